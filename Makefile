@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test test-interop test-vectors lint bench fuzz
+
+demo: $(VENV)/.has-core
+	rm -rf pfc-demo
+	$(BIN)/pfc demo --dir pfc-demo
+	cp pfc-demo/results.md results.md
+	$(BIN)/pfc verify pfc-demo/ledger.jsonl --trust pfc-demo/trust.json
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/interop --ignore tests/vectors
+
+# Real servers, browsers and other implementations, and the tests that take longer.
+test-interop: $(VENV)/.has-dev
+	set -e; for script in tests/interop/setup-*.sh; do sh "$$script"; done
+	$(BIN)/pytest -q -n auto --dist loadfile --timeout 900 tests/interop
+
+# PFC_VECTORS names a folder of published test vectors.
+test-vectors: $(VENV)/.has-test
+	$(BIN)/pytest -q tests/vectors
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict pfc
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-dev
+	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; $(BIN)/python "$$benchmark"; done
+
+FUZZ_SECONDS ?= 60
+fuzz: $(VENV)/.has-test
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS)
+
+$(VENV)/bin/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-core: pyproject.toml | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet --no-compile --editable .
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
+	touch $@

@@ -1,0 +1,197 @@
+"""The sequential part of an audit: every rule on every entry, against the state at its position."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from pfc.audit.compact import CompactTable
+from pfc.audit.disclosures import CALL_PARTS, RESULT_PARTS, Disclosures
+from pfc.audit.report import AuditReport
+from pfc.core.codes import Code
+from pfc.core.facts import Artifact, Boundary, Entry, Failure, Result
+from pfc.core.models.trust import Trust
+from pfc.core.replay import Judgement, judge, record
+from pfc.core.rules.base import Disclosed
+from pfc.core.state import LedgerState
+from pfc.core.text import counted, quoted
+from pfc.core.times import format_time
+from pfc.core.verdict import ChainVerificationResult, lineage, outlived_its_key, verdict_on, violations
+from pfc.errors import InputError
+from pfc.limits import MAX_LISTED_FINDINGS
+
+UNPINNED = "That the governance key is the right one: no trust file pins it"
+OPEN_TAIL = "That no entries are missing from the end, or were rewritten there: no checkpoint fixes the tail"
+OWN_CLOCK = "That grants had not expired when used: this rests on the gateway's own clock"
+_LISTED_OPEN_CALLS = 10
+
+
+class Conclusion:
+    """What an inspector may add to, once the last entry has been replayed."""
+
+    def __init__(self, report: AuditReport, ledger_failures: list[Failure]) -> None:
+        self.report = report
+        self.ledger_failures = ledger_failures
+
+    def fail(self, failure: Failure, sequence_number: int | None = None) -> None:
+        """A fault in the ledger as a whole. It also counts against every receipt."""
+        self.report.add_violation(failure, sequence_number)
+        self.ledger_failures.append(failure)
+
+    def establish(self, gap: str) -> None:
+        self.report.not_established[:] = [other for other in self.report.not_established if other != gap]
+
+
+class Inspector(Protocol):
+    """A further check that rides on the replay, such as that of a checkpoint."""
+
+    def observe(self, state: LedgerState, entry: Entry, judgement: Judgement) -> None:
+        """Called for each line, readable or not, while `state` is still that before it."""
+
+    def conclude(self, state: LedgerState, conclusion: Conclusion) -> None: ...
+
+
+class Auditor:
+    def __init__(
+        self,
+        state: LedgerState,
+        trust: Trust | None,
+        disclosures: Disclosures | None,
+        inspectors: Sequence[Inspector],
+    ) -> None:
+        self.state = state
+        self.report = AuditReport()
+        self.ledger_failures: list[Failure] = []
+        # How many calls each missing piece of evidence bears on.
+        self.gaps: Counter[str] = Counter()
+        # The allowed calls that have no result yet, and their entry numbers.
+        self.open_calls: dict[str, int] = {}
+        self.unproven_outcomes = 0
+        # For each artifact with gaps, by position: which of the few distinct sets of gaps it has.
+        self.gap_sets: list[list[str]] = []
+        self.gap_set_at = CompactTable()
+        self._trust = trust
+        self._disclosures = disclosures
+        self._inspectors = inspectors
+
+    def step(self, entry: Entry, line: int) -> None:
+        state, fact = self.state, entry.fact
+        judgement = judge(state, entry, () if self._disclosures is None else self._disclosed(entry))
+        if state.tip.size == 0 and self._trust is not None and not self._trust.pins(fact):
+            message = (
+                f"this is not the ledger {quoted(self._trust.origin)} with the governance key that is pinned"
+            )
+            judgement.ledger_failures.append(Failure(Code.TRUST_ROOT_MISMATCH, "L0", entry.ref_id, message))
+        if judgement.ledger_failures or judgement.failures:
+            self._report_failures(entry, line, judgement)
+        if isinstance(fact, Boundary):
+            self._count_call(entry, fact, judgement)
+        elif isinstance(fact, Result):
+            self._count_result(entry, fact, judgement)
+        elif entry.readable and entry.recorded_at < state.tip.recorded_at and not state.is_reference:
+            times = f"from {format_time(state.tip.recorded_at)} to {format_time(entry.recorded_at)}"
+            self.report.add_note(f"Entry {entry.sequence} sets the ledger's time back {times}")
+        for inspector in self._inspectors:
+            inspector.observe(state, entry, judgement)
+        record(state, entry, judgement)
+
+    def conclude(self) -> Conclusion:
+        """The verdict so far. The replay can go on afterwards."""
+        report = copy.deepcopy(self.report)
+        tip = self.state.tip
+        report.entries, report.head_hash, report.origin = tip.size, tip.hash, self.state.settings.origin
+        report.outcome_unknown = len(self.open_calls) + self.unproven_outcomes
+        for receipt_id, sequence in list(self.open_calls.items())[:_LISTED_OPEN_CALLS]:
+            report.add_note(
+                f"The call {quoted(receipt_id)} at entry {sequence} has no result: outcome unknown"
+            )
+        if (more := len(self.open_calls) - _LISTED_OPEN_CALLS) > 0:
+            report.add_note(f"{counted(more, 'more call has', 'more calls have')} no result: outcome unknown")
+        report.not_established += [UNPINNED] if self._trust is None else []
+        report.not_established += [OPEN_TAIL, OWN_CLOCK]
+        report.not_established += [_tallied(gap, calls) for gap, calls in self.gaps.items()]
+        if self._disclosures is not None:
+            report.not_established += self._disclosures.unchecked()
+        conclusion = Conclusion(report, list(self.ledger_failures))
+        for inspector in self._inspectors:
+            inspector.conclude(self.state, conclusion)
+        return conclusion
+
+    def verdict(self, artifact_id: str, conclusion: Conclusion) -> ChainVerificationResult:
+        stored = self.state.artifacts.get(artifact_id)
+        of_all_calls = {_tallied(gap, calls) for gap, calls in self.gaps.items()}
+        gaps = [gap for gap in conclusion.report.not_established if gap not in of_all_calls]
+        if stored is None:
+            if conclusion.ledger_failures:  # The damage may be what took it away.
+                return ChainVerificationResult(tuple(conclusion.ledger_failures), False, True, tuple(gaps))
+            raise InputError(f"The ledger has no artifact {quoted(artifact_id)}.")
+        for link in lineage(self.state, stored):
+            if (number := self.gap_set_at.get(str(link.position))) is not None:
+                gaps += self.gap_sets[number]
+        result = self.state.artifacts.result_of(artifact_id)
+        if artifact_id in self.open_calls or (result is not None and result.failures):
+            gaps.append("The outcome of the call: it has no valid result")
+        return verdict_on(self.state, stored, conclusion.ledger_failures, gaps)
+
+    def _disclosed(self, entry: Entry) -> list[Disclosed]:
+        assert self._disclosures is not None
+        if isinstance(entry.fact, Boundary):
+            return self._disclosures.about(entry.fact.id, CALL_PARTS)
+        if isinstance(entry.fact, Result):
+            return self._disclosures.about(entry.fact.boundary_id, RESULT_PARTS)
+        return []
+
+    def _report_failures(self, entry: Entry, line: int, judgement: Judgement) -> None:
+        sequence = entry.sequence if entry.readable else self.state.tip.sequence + 1
+        for failure in judgement.ledger_failures:
+            self.report.add_violation(failure, sequence, line)
+            if len(self.ledger_failures) < MAX_LISTED_FINDINGS:
+                self.ledger_failures.append(failure._replace(message=f"line {line}: {failure.message}"))
+        artifact = entry.fact
+        if not isinstance(artifact, Artifact):
+            return
+        for failure in violations(self.state, artifact, judgement.failures):
+            if failure.artifact_id == artifact.id:
+                self.report.add_violation(failure._replace(artifact_id=entry.ref_id), sequence, line)
+            elif not isinstance(artifact, Result):  # A result adds nothing to what its boundary has reported.
+                message = f"inherited from {quoted(failure.artifact_id)}: {failure.message}"
+                self.report.add_violation(
+                    failure._replace(artifact_id=entry.ref_id, message=message), sequence, line
+                )
+
+    def _count_call(self, entry: Entry, boundary: Boundary, judgement: Judgement) -> None:
+        if boundary.allowed:
+            self.report.allowed += 1
+            if boundary.extensions.retry_of is None:
+                self.open_calls[boundary.id] = entry.sequence
+            if judgement.gaps:
+                self._count_gaps(judgement)
+            return
+        self.report.blocked += 1
+        replayed = {failure.code for failure in judgement.failures}
+        if unexplained := [code for code in boundary.recorded_codes if code not in replayed]:
+            reasons = ", ".join(map(quoted, unexplained[:5]))
+            self.report.add_note(
+                f"The refusal at entry {entry.sequence} gives {reasons}, which the replay cannot confirm"
+            )
+
+    def _count_result(self, entry: Entry, result: Result, judgement: Judgement) -> None:
+        was_open = self.open_calls.pop(result.boundary_id, None) is not None
+        if judgement.gaps:
+            self._count_gaps(judgement)
+        if was_open and judgement.failures and outlived_its_key(self.state, judgement.failures):
+            self.unproven_outcomes += 1
+            self.report.add_note(
+                f"The result at entry {entry.sequence} was signed after its key ended: outcome not established"
+            )
+
+    def _count_gaps(self, judgement: Judgement) -> None:
+        gaps = list(dict.fromkeys(judgement.gaps))
+        self.gaps.update(gaps)
+        if gaps not in self.gap_sets:
+            self.gap_sets.append(gaps)
+        self.gap_set_at[str(self.state.tip.size)] = self.gap_sets.index(gaps)
+
+
+def _tallied(gap: str, calls: int) -> str:
+    return f"{gap} ({counted(calls, 'call')})"

@@ -1,0 +1,143 @@
+"""The decisions in a ledger as plain rows. This reads what the gateway wrote; it verifies nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from pfc.audit.shards import check_length, split
+from pfc.audit.sources import seekable_input, size_of
+from pfc.core.canonical import JsonObject
+from pfc.core.jsontext import parse
+from pfc.core.times import parse_time
+from pfc.errors import InputError
+
+
+class Row(NamedTuple):
+    """`agents` are the holders of the call's token and of those above it, nearest first."""
+
+    sequence_number: int
+    time: str
+    receipt_id: str
+    token_id: str
+    agents: tuple[str, ...]
+    target: str
+    action: str
+    outcome: str
+    codes: tuple[str, ...]
+
+    def to_json(self) -> JsonObject:
+        return {
+            "sequenceNumber": self.sequence_number,
+            "time": self.time,
+            "receiptId": self.receipt_id,
+            "tokenId": self.token_id,
+            "agents": self.agents,
+            "target": self.target,
+            "action": self.action,
+            "status": "BLOCKED" if self.outcome == "refused" else "PRE_EFFECT",
+            "outcome": self.outcome,
+            "codes": self.codes,
+        }
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    since: int | None = None
+    until: int | None = None
+    agent: str | None = None
+    tool: str | None = None
+    outcome: str | None = None
+
+    def admits(self, row: Row) -> bool:
+        outcomes = (None, row.outcome) if row.outcome == "refused" else (None, row.outcome, "allowed")
+        return (
+            (self.since is None or parse_time(row.time) >= self.since)
+            and (self.until is None or parse_time(row.time) < self.until)
+            and self.agent in (None, *row.agents)
+            and self.tool in (None, row.target, row.target.partition(":")[2])
+            and self.outcome in outcomes
+        )
+
+
+def decisions(path: Path) -> Iterator[Row]:
+    """Oldest first. The file is read twice, so that only the calls that did not succeed are remembered."""
+    with seekable_input(path) as file:
+        size = size_of(file)
+        unsuccessful: dict[str, str] = {}
+        holders: dict[str, tuple[str, ...]] = {}
+        line = 0
+        try:
+            for line, _, artifact in _artifacts(file, size):  # noqa: B007 (the error below names the line)
+                _note(artifact, unsuccessful, holders)
+            for line, entry, artifact in _artifacts(file, size):  # noqa: B007
+                if artifact["artifactType"] == "BoundaryReceipt":
+                    yield _row(entry, artifact, unsuccessful, holders)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise _damaged(line) from error
+
+
+def _damaged(line: int) -> InputError:
+    return InputError(f"Line {line} is not a whole entry of a pfc ledger. `pfc verify` says what is wrong.")
+
+
+def _artifacts(file: BinaryIO, size: int) -> Iterator[tuple[int, JsonObject, JsonObject]]:
+    file.seek(0)
+    for shard in split(file, limit=size):
+        for number, offset, line in shard.lines():
+            check_length(line)
+            try:
+                entry = parse(line)
+                artifact = entry["payload"] if entry["kind"] == "ARTIFACT_PUT" else None
+            except (KeyError, TypeError, ValueError) as error:
+                if b"\n" not in shard.data[offset - shard.offset :]:
+                    return  # A write that is under way, or that a crash cut short.
+                raise _damaged(number) from error
+            if artifact is not None:
+                yield number, entry, artifact
+
+
+def _note(artifact: JsonObject, unsuccessful: dict[str, str], holders: dict[str, tuple[str, ...]]) -> None:
+    extensions = artifact.get("extensions", {})
+    match artifact["artifactType"]:
+        case "BoundaryReceipt" if artifact["status"] == "PRE_EFFECT":
+            unsuccessful[artifact["receiptId"]] = "replayed" if "retryOf" in extensions else "unknown"
+        case "ExecutionResultReceipt" if artifact["outcome"] == "SUCCESS":
+            unsuccessful.pop(artifact["boundaryReceiptId"], None)
+        case "ExecutionResultReceipt":
+            unsuccessful[artifact["boundaryReceiptId"]] = "failure"
+        case "DelegationToken":
+            above = holders.get(extensions.get("parent", {}).get("tokenId"), (artifact["issuer"]["agentId"],))
+            holders[artifact["tokenId"]] = _texts([artifact["delegatee"]["agentId"], *above])
+
+
+def _row(
+    entry: JsonObject, call: JsonObject, unsuccessful: dict[str, str], holders: dict[str, tuple[str, ...]]
+) -> Row:
+    receipt_id, token_id, target, action, time = _texts(
+        [
+            call["receiptId"],
+            call["delegation"]["tokenId"],
+            call["requestedTarget"],
+            call["requestedAction"],
+            call["issuedAt"],
+        ]
+    )
+    parse_time(time)
+    return Row(
+        int(entry["sequenceNumber"]),
+        time,
+        receipt_id,
+        token_id,
+        holders.get(token_id) or _texts([call["executingAgent"]]),
+        target,
+        action,
+        unsuccessful.get(receipt_id, "success") if call["status"] == "PRE_EFFECT" else "refused",
+        _texts(call["verification"]["errors"]),
+    )
+
+
+def _texts(values: list[Any]) -> tuple[str, ...]:
+    if not all(isinstance(value, str) for value in values):
+        raise TypeError("not text")
+    return tuple(values)

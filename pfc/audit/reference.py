@@ -1,0 +1,110 @@
+"""The artifacts and keys that a reference ledger keeps in separate files. They are held in memory."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pfc.audit.shards import Shard, Workers, check_length, split
+from pfc.audit.sources import seekable_input, size_of
+from pfc.core.canonical import ZERO_HASH, NotCanonicalError
+from pfc.core.codes import Code
+from pfc.core.facts import Artifact, Boundary, Entry, Key, Malformed, Pointer, Result, Root, Token
+from pfc.core.jsontext import DuplicateKeyError, JsonError, parse_for_hashing
+from pfc.core.models.artifacts import KeyRecord
+from pfc.core.models.base import describe
+from pfc.core.read_artifacts import artifact_id, key_facts, read_artifact
+from pfc.core.text import quoted
+from pfc.errors import InputError, LimitError
+from pfc.ledger.files import read_json
+
+_TYPE_NAMES = {
+    Root: "HumanAuthReceipt",
+    Token: "DelegationToken",
+    Boundary: "BoundaryReceipt",
+    Result: "ExecutionResultReceipt",
+}
+
+
+def read_keys(path: Path) -> list[Key]:
+    records = read_json(path)
+    if not isinstance(records, list):
+        raise InputError(f"{path} is not a JSON array of key records.")
+    keys: dict[str, Key] = {}
+    for number, record in enumerate(records, 1):
+        try:
+            key = key_facts(KeyRecord.model_validate(record))
+        except ValidationError as error:
+            raise InputError(f"Key {number} in {path} is not a key record: {describe(error)}.") from error
+        if keys.setdefault(key.id, key) != key:
+            raise InputError(f"{path} has two different records for the key {quoted(key.id)}.")
+    return list(keys.values())
+
+
+def _read_artifacts(shard: Shard, keys: Mapping[str, bytes]) -> list[Artifact | int]:
+    """Each artifact, or the number of a line that names none."""
+    found: list[Artifact | int] = []
+    for number, _, line in shard.lines():
+        check_length(line)
+        try:
+            document, encode = parse_for_hashing(line)
+            found.append(read_artifact(document, encode, keys) if isinstance(document, dict) else number)
+        except (DuplicateKeyError, NotCanonicalError) as error:
+            found.append(_named_leniently(line, str(error)) or number)
+        except JsonError:
+            found.append(number)
+    return found
+
+
+def _named_leniently(line: bytes, reason: str) -> Malformed | None:
+    """Only the id is taken from such a line, so that the fault is reported against its artifact."""
+    try:
+        document = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return Malformed(artifact_id(document), ZERO_HASH, reason) if isinstance(document, dict) else None
+
+
+class ReferenceArtifacts:
+    def __init__(self, path: Path, keys: list[Key], workers: Workers) -> None:
+        self.by_id: dict[str, Artifact] = {}
+        self.unreadable_lines: list[int] = []
+        self._ambiguous: set[str] = set()
+        public = {key.id: key.public for key in keys}
+        with seekable_input(path, may_be_empty=True) as file:
+            try:
+                for shard in workers.map(
+                    _read_artifacts, ((shard, public) for shard in split(file)), size_of(file)
+                ):
+                    for artifact in shard:
+                        self._add(artifact)
+            except LimitError as error:
+                raise LimitError(f"Cannot read {path}: {error}.") from error
+
+    def _add(self, artifact: Artifact | int) -> None:
+        if isinstance(artifact, int):
+            self.unreadable_lines.append(artifact)
+        elif self.by_id.setdefault(artifact.id, artifact).hash != artifact.hash:
+            self._ambiguous.add(artifact.id)
+
+    def complete(self, entry: Entry) -> Entry:
+        """Put the artifact that an entry points to in the pointer's place."""
+        pointer = entry.fact
+        if not isinstance(pointer, Pointer):
+            return entry
+        artifact = self.by_id.get(entry.ref_id)
+        if artifact is None:
+            fault = "the artifacts file has no readable artifact with this id"
+            artifact = Malformed(entry.ref_id, pointer.hash, fault)
+        elif entry.ref_id in self._ambiguous:
+            fault = "the artifacts file has different artifacts with this id"
+        elif artifact.hash != pointer.hash:
+            fault = "refHash is not the hash of the artifact"
+        elif _TYPE_NAMES.get(type(artifact), pointer.artifact_type) != pointer.artifact_type:
+            fault = "the entry names another artifactType than its artifact"
+        else:
+            return entry._replace(fact=artifact)
+        return entry._replace(
+            fact=artifact, defects=(*entry.defects, (Code.CHAIN_INTEGRITY_VIOLATION, fault))
+        )

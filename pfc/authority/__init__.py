@@ -1,0 +1,1 @@
+"""Private keys, and what their holders sign: grants, registrations, revocations and approvals."""

@@ -1,0 +1,84 @@
+"""The `pfc` command. Each command imports what it needs when it runs, so that start-up stays short."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from pfc.cli import evidence, explain, gateway, grant, keys, log, mcp_setup, operate, verify, witness
+from pfc.cli.common import CANNOT_PROCEED, REFUSED, HomeOption, emit_json, warn
+from pfc.errors import PfcError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"pfc {version('pfc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def pfc(
+    home: HomeOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Give AI agents limited authority, and prove afterwards what was done with it."""
+
+
+for command in (
+    verify.verify,
+    operate.init,
+    grant.grant,
+    operate.revoke,
+    log.log,
+    explain.explain,
+    gateway.gateway,
+    mcp_setup.tools,
+    mcp_setup.wrap,
+    mcp_setup.doctor,
+    evidence.checkpoint,
+    evidence.export,
+    operate.reset_clock,
+):
+    app.command()(command)
+app.add_typer(keys.app, name="key")
+app.add_typer(witness.app, name="witness")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="pfc")
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(CANNOT_PROCEED)
+    except (PfcError, OSError) as error:
+        sys.exit(_report(error))
+
+
+def _report(error: PfcError | OSError) -> int:
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    codes: tuple[str, ...] = getattr(error, "codes", ())
+    warn(f"pfc: {message}")
+    if codes:
+        from pfc.core.codes import remedies
+
+        for remedy in remedies(codes):
+            warn(remedy)
+    own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    if "--json" in own_arguments:
+        emit_json({"ok": False, "error": message, "codes": codes})
+    return REFUSED if codes else CANNOT_PROCEED

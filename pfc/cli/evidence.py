@@ -1,0 +1,123 @@
+"""`pfc checkpoint` and `pfc export`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pfc.cli.common import HomeOption, JsonOption, KeyOption, emit_json, open_home, say, warn
+from pfc.core.text import counted
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.authority.keys import SigningKey
+    from pfc.evidence.keeper import CheckpointKeeper
+    from pfc.home import Home
+    from pfc.ledger.ledger import Ledger
+    from pfc.tlog.checkpoint import Checkpoint
+
+OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+
+
+def checkpoint(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The file to write. Default: standard output."),
+    ] = None,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sign the ledger's size and Merkle root, and ask the witnesses to cosign.
+
+    Whoever keeps the checkpoint can later prove that these entries were cut or rewritten.
+    """
+    from pfc.evidence.signers import Witnesses
+
+    folder = open_home(home)
+    witnesses = Witnesses.of(folder.trust())
+    with folder.ledger() as ledger:
+        made = _keeper(folder, ledger, key).checkpoint()
+    cosigners = [witness.name for witness in witnesses.times(made)]
+    if len(cosigners) < witnesses.quorum:
+        warn(
+            f"Only {len(cosigners)} of the {witnesses.quorum} cosignatures that the trust file demands arrived."
+        )
+    if output is not None:
+        write_output(folder, output, str(made).encode())
+    if as_json:
+        emit_json({"origin": made.origin, "size": made.size, "witnesses": cosigners, "checkpoint": str(made)})
+    elif output is None:
+        typer.echo(str(made).encode(), nl=False)
+    else:
+        cosigned = f", cosigned by {', '.join(cosigners)}," if cosigners else ""
+        say(f"Wrote a checkpoint of {counted(made.size, 'entry', 'entries')}{cosigned} to {output}", "green")
+        say("Keep it where the gateway's operator cannot change it.")
+
+
+def export(
+    receipt: Annotated[str, typer.Argument(metavar="RECEIPT_ID", help="A call's id, as `pfc log` shows it.")],
+    output: OutputOption,
+    disclose: Annotated[
+        bool, typer.Option("--disclose", help="Include the call's arguments and result.")
+    ] = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the evidence for one call, allowed or refused, as a file that anyone can verify offline."""
+    from pfc.evidence.export import export_bundle
+    from pfc.ledger.payloads import PayloadFile
+
+    folder = open_home(home)
+    with folder.ledger() as ledger:
+        payloads = PayloadFile(folder.payloads_path) if disclose else None
+        bundle = export_bundle(_keeper(folder, ledger, key), receipt, payloads)
+    write_output(folder, output, bundle, private=disclose)
+    if as_json:
+        emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})
+        return
+    say(
+        f"Wrote {output} ({len(bundle):,} bytes){', with the arguments and result' if disclose else ''}",
+        "green",
+    )
+    say(
+        f"To check it: pfc verify FILE --trust {folder.trust_path.name}. Send the trust file by another route."
+    )
+
+
+def make_checkpoint(home: "Home", ledger: "Ledger", fallback: "SigningKey") -> "Checkpoint":
+    """A checkpoint for whoever has just signed an entry with `fallback`, which serves without the gateway's key."""
+    from pfc.evidence.keeper import CheckpointKeeper
+    from pfc.home import GATEWAY
+
+    def signer() -> "SigningKey":
+        if home.key_path(GATEWAY).exists():
+            key = home.key(GATEWAY)
+            with ledger.transaction() as view:
+                if view.state.keys.is_active_at(key.key_id, view.ledger_time()):
+                    return key
+        return fallback
+
+    return CheckpointKeeper(ledger, signer, home.trust()).checkpoint()
+
+
+def _keeper(home: "Home", ledger: "Ledger", key: Path | None) -> "CheckpointKeeper":
+    from pfc.evidence.keeper import CheckpointKeeper
+    from pfc.home import GATEWAY
+
+    return CheckpointKeeper(ledger, lambda: home.key(GATEWAY, key), home.trust())
+
+
+def write_output(home: "Home", path: Path, data: bytes, *, private: bool = False) -> None:
+    from pfc.ledger import files
+
+    patterns = ("ledger.*", "keys/*", "witness.db", home.trust_path.name, home.payloads_path.name)
+    own = (file for pattern in patterns for file in home.path.glob(pattern))
+    if path.exists() and any(path.samefile(file) for file in own):
+        raise InputError(f"{path} is one of the home folder's own files. Choose another name.")
+    with files.descriptor_of(
+        path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if private else 0o666
+    ) as file:
+        files.write_all(file, data)

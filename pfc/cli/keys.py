@@ -1,0 +1,202 @@
+"""`pfc key`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pfc.cli.common import (
+    HomeOption,
+    JsonOption,
+    KeyOption,
+    ReasonOption,
+    emit_json,
+    new_passphrase,
+    open_home,
+    say,
+    warn,
+)
+from pfc.core.text import counted, quoted
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.core.facts import Key
+    from pfc.ledger.transaction import Transaction
+
+app = typer.Typer(no_args_is_help=True, help="Register, rotate, revoke and list keys.", rich_markup_mode=None)
+
+OwnerArgument = Annotated[str, typer.Argument(metavar="OWNER", help="The agent or person whose key it is.")]
+TtlOption = Annotated[
+    str | None,
+    typer.Option(metavar="DURATION", help="The key's lifetime. Default: 1y, or 10y for governance."),
+]
+PassphraseOption = Annotated[
+    bool, typer.Option("--passphrase", help="Protect the new key. Asks, or reads PFC_PASSPHRASE.")
+]
+StolenOption = Annotated[
+    bool, typer.Option("--stolen", help="Also revoke every root and token that it issued.")
+]
+
+
+def _owner(name: str) -> str:
+    from pfc.core.facts import GOVERNANCE
+
+    return GOVERNANCE if name == "governance" else name
+
+
+@app.command()
+def register(
+    owner: OwnerArgument,
+    public_key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An Ed25519 public key in PEM. Default: make a key here."),
+    ] = None,
+    ttl: TtlOption = None,
+    passphrase: PassphraseOption = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Register a key, signed by governance."""
+    from pfc.authority.governance import register_key
+    from pfc.authority.rotation import register_new_key
+    from pfc.core.facts import GOVERNANCE
+    from pfc.core.times import parse_duration
+
+    folder, owner = open_home(home), _owner(owner)
+    lifetime = None if ttl is None else parse_duration(ttl)
+    path = folder.key_path(owner)
+    with folder.ledger() as ledger:
+        governance = folder.key(GOVERNANCE, key)
+        if public_key is not None:
+            key_id = register_key(ledger, governance, owner, _read_public_key(public_key), ttl=lifetime)
+        elif path.exists():
+            raise InputError(f"{quoted(owner)} already has the key {path}. Replace it with `pfc key rotate`.")
+        else:
+            secret = new_passphrase() if passphrase else None
+            key_id = register_new_key(ledger, governance, owner, path, secret, lifetime).key_id
+    if as_json:
+        emit_json({"keyId": key_id, "owner": owner})
+    else:
+        say(
+            f"Registered {key_id} for {owner}" + ("" if public_key else f". Its private key is {path}"),
+            "green",
+        )
+
+
+def _read_public_key(path: Path) -> bytes:
+    from pfc.core.signing import public_key_from_pem
+    from pfc.ledger.files import read_document
+
+    try:
+        return public_key_from_pem(read_document(path).decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not an Ed25519 public key in PEM form.") from error
+
+
+@app.command()
+def rotate(
+    owner: OwnerArgument,
+    ttl: TtlOption = None,
+    wait: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long calls in flight may take to end.")
+    ] = "30s",
+    stolen: StolenOption = False,
+    passphrase: PassphraseOption = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace an owner's key file with a new key, and revoke the old one. Running gateways follow."""
+    from pfc.authority.keys import is_protected
+    from pfc.authority.rotation import rotate_key
+    from pfc.core.facts import GOVERNANCE
+    from pfc.core.times import parse_duration
+
+    folder, owner = open_home(home), _owner(owner)
+    lifetime, patience = None if ttl is None else parse_duration(ttl), parse_duration(wait)
+    governance = folder.key(GOVERNANCE, key)
+    path = key if key is not None and owner == GOVERNANCE else folder.key_path(owner)
+    with folder.ledger() as ledger:
+        if owner != GOVERNANCE and not path.exists():
+            raise InputError(
+                f"There is no key file {path} to replace. Use `pfc key register` and `pfc key revoke`."
+            )
+        old = governance if owner == GOVERNANCE else folder.key(owner)
+        secret = new_passphrase() if passphrase or is_protected(path.read_bytes()) else None
+        done = rotate_key(
+            ledger,
+            governance,
+            owner,
+            old.key_id,
+            path,
+            passphrase=secret,
+            ttl=lifetime,
+            wait=patience,
+            stolen=stolen,
+        )
+    if done.calls_left_open:
+        warn(
+            f"{counted(done.calls_left_open, 'call')} by the old key had no result. The audit will note each."
+        )
+    if as_json:
+        emit_json({"keyId": done.key_id, "revokedKeyId": old.key_id, "revokedGrants": done.revoked_grants})
+    else:
+        say(f"{owner} now has {done.key_id}", "green")
+        _say_revoked(old.key_id, done.revoked_grants)
+
+
+@app.command()
+def revoke(
+    key_id: Annotated[str, typer.Argument(metavar="KEY_ID", help="As `pfc key list` shows it.")],
+    reason: ReasonOption = "",
+    stolen: StolenOption = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Revoke a key from now on, signed by governance or by the key itself. What it signed earlier stands."""
+    from pfc.authority.governance import revoke_key
+    from pfc.core.facts import GOVERNANCE
+
+    folder = open_home(home)
+    with folder.ledger() as ledger:
+        with ledger.transaction() as view:
+            if view.state.keys.get(key_id) is None:
+                raise InputError(f"There is no key {quoted(key_id)}. `pfc key list` shows the ids.")
+        grants = revoke_key(ledger, folder.key(GOVERNANCE, key), key_id, reason=reason, with_grants=stolen)
+    if as_json:
+        emit_json({"revokedKeyId": key_id, "revokedGrants": grants})
+    else:
+        _say_revoked(key_id, grants)
+
+
+def _say_revoked(key_id: str, grants: list[str]) -> None:
+    for revoked in (key_id, *grants):
+        say(f"Revoked {revoked}")
+
+
+@app.command("list")
+def list_keys(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List every registered key, oldest first."""
+    with open_home(home).ledger() as ledger, ledger.transaction() as view:
+        rows = [_describe(view, key) for key in view.state.keys]
+    if as_json:
+        emit_json(rows)
+        return
+    for row in rows:
+        say(f"{row['keyId']}  {row['status']:<8} expires {row['expiresAt'][:10]}  {row['owner']}")
+
+
+def _describe(view: "Transaction", key: "Key") -> dict[str, str]:
+    from pfc.core.signing import public_key_to_pem
+    from pfc.core.times import format_time
+
+    return {
+        "keyId": key.id,
+        "owner": key.owner,
+        "status": (view.state.keys.inactivity(key, view.ledger_time()) or "active").lower(),
+        "registeredAt": format_time(key.registered_at),
+        "expiresAt": format_time(key.expires_at),
+        "publicKeyPem": public_key_to_pem(key.public),
+    }

@@ -1,0 +1,139 @@
+"""`pfc log`."""
+
+import csv
+import json
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pfc.cli.common import HomeOption, JsonOption, say, warn
+from pfc.core.text import printable, quoted
+from pfc.core.times import nanoseconds, parse_duration, parse_time
+from pfc.errors import InputError
+from pfc.location import home_path
+
+if TYPE_CHECKING:
+    from pfc.audit.decision_log import Row
+
+_COLOURS = {"refused": "red", "failure": "yellow", "unknown": "yellow"}
+_COLUMNS = (
+    "sequenceNumber",
+    "time",
+    "outcome",
+    "target",
+    "action",
+    "codes",
+    "agents",
+    "receiptId",
+    "tokenId",
+)
+_WHEN = "A date or time (UTC unless it has an offset), or a while ago such as 2h."
+
+
+class Outcome(StrEnum):
+    ALLOWED = "allowed"
+    REFUSED = "refused"
+    SUCCESS = "success"
+    FAILURE = "failure"
+    UNKNOWN = "unknown"
+    REPLAYED = "replayed"
+
+
+def log(
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help=f"From this time on. {_WHEN}")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Before this time.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Calls under a token of this agent.")
+    ] = None,
+    tool: Annotated[str | None, typer.Option(metavar="NAME", help="TOOL or CONNECTOR:TOOL.")] = None,
+    outcome: Annotated[
+        Outcome | None, typer.Option(case_sensitive=False, help="Calls that ended so.")
+    ] = None,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", min=0, metavar="N", help="Only the newest N.")
+    ] = None,
+    ledger: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Another ledger than the home's.")
+    ] = None,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print CSV in which no cell can become a formula.")
+    ] = False,
+    as_json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """List the decisions so far, newest last. This shows what was recorded; `pfc verify` checks it."""
+    from pfc.audit.decision_log import RowFilter, decisions
+
+    if as_csv and as_json:
+        raise InputError("Choose one of --csv and --json.")
+    path = ledger or home_path(home) / "ledger.jsonl"
+    if ledger is None and not path.exists():
+        raise InputError(
+            f"There is no ledger in {path.parent}. Run `pfc init`, or name the home with --home."
+        )
+    wanted = RowFilter(_instant(since), _instant(until), agent, tool, outcome)
+    rows: Iterable[Row] = filter(wanted.admits, decisions(path))
+    if last is not None:
+        rows = deque(rows, maxlen=last)
+    (_print_json if as_json else _print_csv if as_csv else _print_text)(rows)
+
+
+def _instant(text: str | None) -> int | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())
+    except ValueError:
+        try:
+            return time.time_ns() - nanoseconds(parse_duration(text))
+        except InputError:
+            raise InputError(
+                f"{quoted(text)} is not a time. Write it like 2026-03-01, 2026-03-01T09:30 or 2h."
+            ) from None
+
+
+def _print_text(rows: "Iterable[Row]") -> None:
+    row = None
+    for row in rows:
+        operation = row.action.rpartition(".")[2]
+        tool = row.target if operation == "call" else f"{row.target}#{operation}"
+        line = f"{row.time}  {row.outcome:<8}  {row.receipt_id}  {tool}  {' '.join(row.codes)}"
+        say(line.rstrip(), _COLOURS.get(row.outcome))
+    if row is None:
+        warn("No decisions to show.")
+
+
+def _print_json(rows: "Iterable[Row]") -> None:
+    opening = "["
+    for row in rows:
+        sys.stdout.write(f"{opening}\n  {json.dumps(row.to_json())}")
+        opening = ","
+    sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
+
+
+def _print_csv(rows: "Iterable[Row]") -> None:
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for row in rows:
+        fields = row.to_json()
+        writer.writerow(inert_cell(fields[column]) for column in _COLUMNS)
+
+
+def inert_cell(value: object) -> str:
+    """Spreadsheets run a cell that starts like a formula. Where they split on ';', so can text after one."""
+    text = printable(" ".join(value) if isinstance(value, tuple) else str(value))
+    pieces = text.split(";")
+    return ";".join(
+        f"'{piece}" if piece.lstrip(' "').startswith(tuple(_FORMULA_STARTS)) else piece for piece in pieces
+    )
+
+
+_FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"

@@ -1,0 +1,191 @@
+"""`pfc tools`, `pfc wrap` and `pfc doctor`: setting the gateway up."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pfc.cli.common import VIOLATION, HomeOption, JsonOption, YesOption, confirm, emit_json, say, warn
+from pfc.cli.gateway import (
+    CommandArgument,
+    ConfigOption,
+    ConnectorOption,
+    TokenOption,
+    UpstreamOption,
+    gateway,
+)
+from pfc.errors import InputError, PfcError
+from pfc.location import home_path
+
+if TYPE_CHECKING:
+    from pfc.mcp.doctor import Finding
+    from pfc.mcp.wrap import Entry
+
+_CLIENT_HELP = "claude-desktop, claude-code, cursor, vscode, or the path of a configuration file."
+_SUMMARY_CHARACTERS = 80
+
+
+def tools(
+    command: CommandArgument = None,
+    connector: ConnectorOption = None,
+    upstream: UpstreamOption = None,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List an MCP server's tools, and which of them it calls read-only."""
+    from pfc.mcp.config import load_config
+    from pfc.mcp.listing import list_server_tools
+
+    settings = load_config(config, home_path(home))
+    found = list_server_tools(settings.server(connector, command or (), upstream), settings)
+    if as_json:
+        emit_json(
+            [
+                {"name": tool.name, "description": tool.description, "readOnly": tool.read_only}
+                for tool in found
+            ]
+        )
+        return
+    width = max((len(tool.name) for tool in found), default=0)
+    for tool in found:
+        summary = tool.description.strip().partition("\n")[0][:_SUMMARY_CHARACTERS]
+        say(f"{tool.name:{width}}  {'read-only' if tool.read_only else '':9}  {summary}".rstrip())
+    if not found:
+        warn("The server offers no tools.")
+
+
+def wrap(
+    client: Annotated[str, typer.Argument(metavar="CLIENT", help=_CLIENT_HELP)],
+    servers: Annotated[list[str] | None, typer.Argument(metavar="[SERVER]...", help="Default: all.")] = None,
+    token: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The grant to use. Default: one named like the server.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the gateway out again.")] = False,
+    yes: YesOption = False,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Edit an MCP client's configuration so that its servers run behind the gateway."""
+    from pfc.mcp.wrap import ClientFile, plain_name
+
+    def options(server: str) -> list[str]:
+        name = plain_name(server)
+        settings = ["--config", str(config.absolute())] if config else []
+        return ["--home", str(home_path(home)), *settings, "--token", token or name, "--connector", name]
+
+    file = ClientFile(client)
+    entries = [entry for entry in file.entries(servers or ()) if _needs_edit(entry, undo=undo)]
+    if not entries:
+        say(f"Nothing to change in {file.path}.")
+        return
+    text = file.unwrapped(entries) if undo else file.wrapped(entries, options)
+    for line in file.diff(text):
+        say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
+    confirm("Write this change?", yes=yes)
+    say(f"Saved. The file as it was is in {file.save(text)}. Restart the client.")
+    if undo:
+        return
+    if token and token.startswith("dtk_"):
+        warn("A token's id changes when the grant is renewed. A name from `pfc grant --name` does not.")
+    for name in dict.fromkeys(plain_name(entry.name) for entry in entries if not token):
+        say(f"To grant or renew: pfc grant --name {name} --tool {name}:TOOL")
+    say(f"To check the set-up: pfc doctor --client {shlex.quote(client)}")
+
+
+def _needs_edit(entry: "Entry", *, undo: bool) -> bool:
+    if not undo and not entry.command_line:
+        warn(
+            f"{entry.name} starts no command, so it is left UNCHECKED. For a URL, use `pfc gateway --upstream`."
+        )
+        return False
+    return entry.is_wrapped == undo
+
+
+def doctor(
+    command: CommandArgument = None,
+    client: Annotated[str | None, typer.Option("--client", metavar="CLIENT", help=_CLIENT_HELP)] = None,
+    token: TokenOption = None,
+    connector: ConnectorOption = None,
+    upstream: UpstreamOption = None,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the home folder, and a client's configuration or one gateway's options. No tool is run."""
+    from pfc.home import Home
+    from pfc.mcp.doctor import check_home
+
+    options = {
+        "--home": home,
+        "--config": config,
+        "--token": token,
+        "--connector": connector,
+        "--upstream": upstream,
+    }
+    if client is not None:
+        findings = list(_check_client(client))
+    elif command or token or connector or upstream:
+        words = [f"{name}={value}" for name, value in options.items() if value is not None]
+        launch = [sys.executable, "-P", "-m", "pfc"]
+        findings = list(_check_command_line(launch, [*words, "--", *(command or ())], os.environ))
+    else:
+        findings = [check_home(Home(home))]
+    healthy = all(finding.ok for finding in findings)
+    if as_json:
+        emit_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            say(
+                f"{'ok' if finding.ok else 'FAIL':4}  {finding.subject}: {finding.detail}",
+                None if finding.ok else "red",
+            )
+    raise typer.Exit(0 if healthy else VIOLATION)
+
+
+def _check_client(client: str) -> Iterator["Finding"]:
+    from pfc.mcp.doctor import Finding
+    from pfc.mcp.wrap import ClientFile
+
+    for entry in ClientFile(client).entries(()):
+        if not entry.is_wrapped:
+            yield Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")
+            continue
+        launch, _, *arguments = entry.command_line
+        try:
+            for finding in _check_command_line([launch], arguments, {**os.environ, **entry.environment}):
+                yield Finding(f"{entry.name} {finding.subject}", finding.ok, finding.detail)
+        except PfcError as cause:
+            yield Finding(entry.name, False, str(cause))
+
+
+def _check_command_line(
+    launch: list[str], arguments: list[str], environment: Mapping[str, str]
+) -> Iterator["Finding"]:
+    from pfc.home import Home
+    from pfc.mcp.config import load_config
+    from pfc.mcp.doctor import Setup, check_gateway
+
+    given = _gateway_options(arguments)
+    if not given["token"] or given["listen"]:
+        raise InputError("To be checked, a gateway needs --token and no --listen.")
+    home = Home(given["home"] or environment.get("PFC_HOME"))
+    config = load_config(given["config"] and Path(given["config"]), home.path)
+    server = config.server(given["connector"], given["command"] or (), given["upstream"])
+    line = [*launch, "gateway", *arguments]
+    return check_gateway(home, Setup(line, environment, given["token"], given["connector"], server, config))
+
+
+def _gateway_options(arguments: list[str]) -> dict[str, Any]:
+    """Read by the gateway command's own parser, so that the two cannot differ."""
+    parser = typer.Typer(add_completion=False)
+    parser.command()(gateway)
+    try:
+        return typer.main.get_command(parser).make_context("gateway", list(arguments)).params
+    except typer.TyperException as cause:
+        raise InputError(f"The gateway's options are wrong. {cause.format_message()}") from None

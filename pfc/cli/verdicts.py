@@ -1,0 +1,95 @@
+"""Verdicts as text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pfc.cli.common import NOT_VALID, VIOLATION, say
+from pfc.core.text import counted
+
+if TYPE_CHECKING:
+    from pfc.audit.report import AuditReport, Violation
+    from pfc.core.verdict import ChainVerificationResult
+
+_SHOWN_VIOLATIONS = 50
+_SHOWN_NOTES = 20
+
+
+def show_report(report: "AuditReport") -> None:
+    if report.ok:
+        say(f"OK: no violation in {counted(report.entries, 'entry', 'entries')}.", "green")
+    else:
+        found = counted(report.violation_count, "violation")
+        say(f"FAILED: {found} in {counted(report.entries, 'entry', 'entries')}.", "red")
+    say(
+        f"Calls: {report.allowed:,} allowed, {report.blocked:,} refused, {report.outcome_unknown:,} with outcome unknown."
+    )
+    if report.violations:
+        say()
+        for violation in report.violations[:_SHOWN_VIOLATIONS]:
+            show_violation(violation)
+        _say_more(report.violation_count - _SHOWN_VIOLATIONS)
+    _show_list("Notes:", report.notes[:_SHOWN_NOTES])
+    _say_more(report.note_count - _SHOWN_NOTES)
+    _show_list("Not established:", report.not_established)
+
+
+def show_violation(violation: "Violation") -> None:
+    place = [f"line {violation.line}"] if violation.line is not None else []
+    place += [f"entry {violation.sequence_number}"] if violation.sequence_number is not None else []
+    place += [f"rule {violation.rule}"]
+    say(f"{', '.join(place)}: {violation.code} {violation.artifact_id[:120]}".rstrip(), "red")
+    say(f"    {violation.message}")
+
+
+def report_status(report: "AuditReport", *, strict: bool) -> int:
+    if not report.ok:
+        return VIOLATION
+    return NOT_VALID if strict and (report.not_established or report.outcome_unknown) else 0
+
+
+def headline(verdict: "ChainVerificationResult") -> tuple[str, str]:
+    """The verdict in a few words, and its colour."""
+    if verdict.valid:
+        return "VALID", "green"
+    if verdict.violation:
+        return "VIOLATION", "red"
+    if verdict.authorized_at_execution:
+        return "REVOKED SINCE (it had authority at the time)", "yellow"
+    return "AUTHENTIC, BUT NOT VALID", "yellow"
+
+
+def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
+    words, colour = headline(verdict)
+    say(f"{words}: {artifact_id}", colour)
+    flags = {
+        "Chain intact": verdict.chain_intact,
+        "Freshness satisfied": verdict.freshness_satisfied,
+        "Authorized at execution": verdict.authorized_at_execution,
+    }
+    say(" ".join(f"{name}: {'yes' if holds else 'no'}." for name, holds in flags.items()))
+    if verdict.errors:
+        say()
+    for error in verdict.errors[:_SHOWN_VIOLATIONS]:
+        say(f"rule {error.rule}: {error.code} {error.artifact_id[:120]}", colour)
+        say(f"    {error.message}")
+    _say_more(len(verdict.errors) - _SHOWN_VIOLATIONS)
+    _show_list("Not established:", verdict.not_established)
+
+
+def verdict_status(verdict: "ChainVerificationResult", *, strict: bool) -> int:
+    if verdict.violation:
+        return VIOLATION
+    return NOT_VALID if not verdict.valid or (strict and verdict.not_established) else 0
+
+
+def _show_list(title: str, items: Sequence[str]) -> None:
+    if items:
+        say()
+        say(title)
+        for item in items:
+            say(f"  - {item}")
+
+
+def _say_more(hidden: int) -> None:
+    if hidden > 0:
+        say(f"... and {hidden:,} more. --json lists up to a thousand.")

@@ -1,0 +1,199 @@
+"""`pfc witness`: running a witness, and choosing the witnesses of a ledger."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say, warn
+from pfc.cli.evidence import OutputOption, write_output
+from pfc.core.text import counted, quoted
+from pfc.errors import InputError, PfcError
+from pfc.location import home_path
+
+if TYPE_CHECKING:
+    from pfc.core.models.trust import Trust, TrustedWitness
+    from pfc.home import Home
+    from pfc.tlog.checkpoint import Checkpoint
+    from pfc.tlog.note import VerifierKey
+    from pfc.witness.state import Witness
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Run a witness (init, add-log, remove-log, serve), or use witnesses (log-key, trust, untrust, fetch).",
+)
+
+LogKeyArgument = Annotated[
+    str, typer.Argument(metavar="LOG_KEY", help="What `pfc witness log-key` prints beside the ledger.")
+]
+QuorumOption = Annotated[
+    int | None, typer.Option(min=0, metavar="K", help="How many witnesses must cosign. 0 demands none.")
+]
+
+
+def _state_path(home: Path | None) -> Path:
+    return home_path(home) / "witness.db"
+
+
+def _witness(home: Path | None) -> "Witness":
+    from pfc.witness.state import Witness
+
+    return Witness(_state_path(home))
+
+
+def _log_key(text: str) -> "VerifierKey":
+    from pfc.evidence.signers import parse_key
+    from pfc.tlog.note import KeyType
+
+    return parse_key(text, KeyType.LOG)
+
+
+@app.command()
+def init(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name such as example.com/witness.")],
+    home: HomeOption = None,
+) -> None:
+    """Make a witness, and print its key for ledgers' trust files."""
+    from pfc.witness.state import Witness
+
+    say(str(Witness.create(_state_path(home), name).key))
+
+
+@app.command()
+def add_log(log_key: LogKeyArgument, home: HomeOption = None) -> None:
+    """Cosign the checkpoints that this key signs. A running witness needs no restart."""
+    key = _log_key(log_key)
+    _witness(home).add_log(key)
+    say(f"The witness follows {key.name} with the key {key.key_id.hex()}", "green")
+
+
+@app.command()
+def remove_log(log_key: LogKeyArgument, home: HomeOption = None) -> None:
+    """Stop accepting a key. The ledger's next key must still extend what was cosigned."""
+    key = _log_key(log_key)
+    _witness(home).remove_log(key)
+    say(f"The witness no longer accepts the key {key.key_id.hex()} of {key.name}", "green")
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 7380,
+    home: HomeOption = None,
+) -> None:
+    """Serve the C2SP witness protocol until interrupted."""
+    from pfc.witness.server import WitnessServer
+
+    with WitnessServer(_witness(home), host, port) as server, suppress(KeyboardInterrupt):
+        warn(f"Witness {server.witness.key} is listening on {server.url}")
+        server.serve_forever()
+
+
+@app.command()
+def log_key(home: HomeOption = None) -> None:
+    """Print each key that signs this ledger's checkpoints, for a witness's `add-log`."""
+    from pfc.authority.governance import active_keys
+    from pfc.evidence import signers
+    from pfc.home import GATEWAY
+
+    folder = open_home(home)
+    with folder.ledger() as ledger, ledger.transaction() as view:
+        keys = active_keys(view.state, GATEWAY, view.ledger_time())
+    if not keys:
+        raise InputError("The gateway has no active key. Make one with `pfc key rotate gateway`.")
+    for key in keys:
+        say(str(signers.log_key(folder.trust().origin, key.public)))
+
+
+@app.command()
+def trust(
+    key: Annotated[str, typer.Argument(metavar="WITNESS_KEY", help="What `pfc witness init` printed.")],
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Where to ask it to cosign.")
+    ] = None,
+    quorum: QuorumOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a witness to the trust file, or change its URL or the quorum. The first sets the quorum to 1."""
+    from pfc.core.models.trust import TrustedWitness
+    from pfc.evidence.signers import parse_key
+    from pfc.witness.client import checked_url
+
+    folder = open_home(home)
+    current, wanted = folder.trust(), str(parse_key(key))
+    listed = {witness.key.strip(): witness for witness in current.witnesses}
+    if url is not None:
+        listed[wanted] = TrustedWitness(key=wanted, url=checked_url(url))
+    listed.setdefault(wanted, TrustedWitness(key=wanted))
+    if quorum is None:
+        quorum = current.quorum if current.witnesses else 1
+    _write_trust(folder, current, list(listed.values()), quorum, as_json=as_json)
+
+
+@app.command()
+def untrust(
+    witness: Annotated[str, typer.Argument(metavar="NAME", help="The witness's name, or its whole key.")],
+    quorum: QuorumOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take a witness out of the trust file. The quorum falls only if --quorum says so."""
+    folder = open_home(home)
+    current = folder.trust()
+    kept = [each for each in current.witnesses if witness not in (each.key, each.key.partition("+")[0])]
+    if len(kept) == len(current.witnesses):
+        raise InputError(f"{folder.trust_path} lists no witness {quoted(witness)}.")
+    _write_trust(folder, current, kept, current.quorum if quorum is None else quorum, as_json=as_json)
+
+
+def _write_trust(
+    home: "Home", current: "Trust", listed: list["TrustedWitness"], quorum: int, *, as_json: bool
+) -> None:
+    from pfc.evidence.signers import Witnesses
+
+    changed = current.model_copy(update={"witnesses": tuple(listed), "quorum": quorum})
+    names = [key.name for key in Witnesses.of(changed).keys]
+    home.write_trust(changed)
+    if as_json:
+        emit_json({"witnesses": names, "quorum": quorum})
+        return
+    say(f"{home.trust_path} demands {quorum} of {counted(len(names), 'witness', 'witnesses')}", "green")
+    say("Restart running gateways, and give auditors the new file.")
+
+
+@app.command()
+def fetch(
+    output: OutputOption,
+    trust: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The trust file. Default: the home's.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Get the latest checkpoints from the witnesses themselves, for `pfc verify --checkpoint`."""
+    from pfc.evidence.keeper import clients_of
+    from pfc.ledger.files import read_trust
+
+    folder = open_home(home)
+    pinned = read_trust(trust or folder.trust_path)
+    clients = clients_of(pinned)
+    by_text: dict[str, Checkpoint] = {}
+    for client in clients:
+        try:
+            latest = client.latest(pinned.origin)
+        except PfcError as error:
+            warn(str(error))
+            continue
+        say(f"{client.key.name} has seen {counted(latest.size, 'entry', 'entries')}")
+        same = by_text.get(latest.note.text)
+        by_text[latest.note.text] = (
+            latest if same is None else same.with_signatures(latest.note.lines_of(client.key))
+        )
+    if not by_text:
+        raise InputError(
+            "No witness gave a checkpoint." if clients else "The trust file has no witness with a URL."
+        )
+    checkpoints = sorted(by_text.values(), key=lambda checkpoint: checkpoint.size)
+    write_output(folder, output, "".join(map(str, checkpoints)).encode())

@@ -1,0 +1,1 @@
+"""The protocol as pure functions: no clock, no randomness, no files."""

@@ -1,0 +1,141 @@
+"""Failure codes, and what to do about each."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    """The 34 codes of PFC v0.13, then the codes of pfc's extensions."""
+
+    INVALID_SIGNATURE = "INVALID_SIGNATURE"
+    UNKNOWN_KEY = "UNKNOWN_KEY"
+    MALFORMED_ARTIFACT = "MALFORMED_ARTIFACT"
+    CHAIN_INTEGRITY_VIOLATION = "CHAIN_INTEGRITY_VIOLATION"
+    KEY_OWNER_MISMATCH = "KEY_OWNER_MISMATCH"
+    AGENT_MISMATCH = "AGENT_MISMATCH"
+    ROOT_RECEIPT_NOT_FOUND = "ROOT_RECEIPT_NOT_FOUND"
+    TOKEN_NOT_FOUND = "TOKEN_NOT_FOUND"
+    PARENT_HASH_MISMATCH = "PARENT_HASH_MISMATCH"
+    PAYLOAD_HASH_MISMATCH = "PAYLOAD_HASH_MISMATCH"
+    OBSERVED_REQUEST_MISMATCH = "OBSERVED_REQUEST_MISMATCH"
+    RESULT_WITHOUT_VALID_BOUNDARY = "RESULT_WITHOUT_VALID_BOUNDARY"
+    RESULT_FOR_BLOCKED_BOUNDARY = "RESULT_FOR_BLOCKED_BOUNDARY"
+    KEY_NOT_YET_ACTIVE = "KEY_NOT_YET_ACTIVE"
+    ISSUER_KEY_EXPIRED = "ISSUER_KEY_EXPIRED"
+    ISSUER_KEY_REVOKED = "ISSUER_KEY_REVOKED"
+    DELEGATEE_KEY_EXPIRED = "DELEGATEE_KEY_EXPIRED"
+    DELEGATEE_KEY_REVOKED = "DELEGATEE_KEY_REVOKED"
+    EXECUTING_AGENT_KEY_EXPIRED = "EXECUTING_AGENT_KEY_EXPIRED"
+    EXECUTING_AGENT_KEY_REVOKED = "EXECUTING_AGENT_KEY_REVOKED"
+    TIMING_VIOLATION = "TIMING_VIOLATION"
+    SCOPE_EXCEEDS_PARENT = "SCOPE_EXCEEDS_PARENT"
+    ROOT_RECEIPT_EXPIRED = "ROOT_RECEIPT_EXPIRED"
+    ROOT_RECEIPT_REVOKED = "ROOT_RECEIPT_REVOKED"
+    USAGE_LIMIT_EXCEEDED = "USAGE_LIMIT_EXCEEDED"
+    TOKEN_EXPIRED = "TOKEN_EXPIRED"
+    TOKEN_REVOKED = "TOKEN_REVOKED"
+    NONCE_ALREADY_SEEN = "NONCE_ALREADY_SEEN"
+    IDEMPOTENCY_CONFLICT = "IDEMPOTENCY_CONFLICT"
+    ACTION_NOT_PERMITTED = "ACTION_NOT_PERMITTED"
+    TARGET_NOT_PERMITTED = "TARGET_NOT_PERMITTED"
+    FRESHNESS_VIOLATION = "FRESHNESS_VIOLATION"
+    VERIFIER_VERSION_MISMATCH = "VERIFIER_VERSION_MISMATCH"
+    POLICY_NOT_FOUND = "POLICY_NOT_FOUND"
+
+    UNKNOWN_EXTENSION = "UNKNOWN_EXTENSION"
+    ORIGIN_MISMATCH = "ORIGIN_MISMATCH"
+    INVALID_RETRY = "INVALID_RETRY"
+    INVALID_CONTINUATION = "INVALID_CONTINUATION"
+    INVALID_REQUEST = "INVALID_REQUEST"
+    CALLER_NOT_AUTHENTICATED = "CALLER_NOT_AUTHENTICATED"
+    TRUST_ROOT_MISMATCH = "TRUST_ROOT_MISMATCH"
+    WITNESS_QUORUM_NOT_MET = "WITNESS_QUORUM_NOT_MET"
+
+
+PROTOCOL_CODES = tuple(Code)[:34]
+EXTENSION_CODES = tuple(Code)[34:]
+# The first 13 mean that the evidence itself is unsound, and make `chainIntact` false.
+INTEGRITY_CODES = frozenset(PROTOCOL_CODES[:13])
+
+REMEDIES: dict[str, str] = {
+    Code.INVALID_SIGNATURE: (
+        "The artifact was changed after signing, or forged. Compare it with a copy that you trust."
+    ),
+    Code.UNKNOWN_KEY: "Register the key with `pfc key register` before it signs or is delegated to.",
+    Code.MALFORMED_ARTIFACT: (
+        "Whatever wrote this does not follow the format, or it was edited. Do not rely on it."
+    ),
+    Code.CHAIN_INTEGRITY_VIOLATION: (
+        "Entries were changed, removed, reordered or forked. Compare with a backup or a checkpoint."
+    ),
+    Code.KEY_OWNER_MISMATCH: (
+        "Use a key of the agent that the artifact names; `pfc key list` shows the owners."
+    ),
+    Code.AGENT_MISMATCH: "Only the agent that a grant names may use it. Issue a grant to this agent.",
+    Code.ROOT_RECEIPT_NOT_FOUND: (
+        "The root is not earlier in this ledger. Make a grant here with `pfc grant`."
+    ),
+    Code.TOKEN_NOT_FOUND: "Check the token id and the home folder, or make a grant with `pfc grant`.",
+    Code.PARENT_HASH_MISMATCH: (
+        "The parent differs from the one that this was signed against. One of them was replaced."
+    ),
+    Code.PAYLOAD_HASH_MISMATCH: (
+        "The disclosed data is not what the receipt was signed over. Ask for the original."
+    ),
+    Code.OBSERVED_REQUEST_MISMATCH: (
+        "The gateway ran something other than what it checked. Stop it and revoke its key."
+    ),
+    Code.RESULT_WITHOUT_VALID_BOUNDARY: (
+        "The gateway reports an effect that no check came before. Stop it and revoke its key."
+    ),
+    Code.RESULT_FOR_BLOCKED_BOUNDARY: (
+        "The gateway ran a call that it had refused. Stop it and revoke its key."
+    ),
+    Code.KEY_NOT_YET_ACTIVE: "The key was used before its start. Check the signer's clock.",
+    Code.ISSUER_KEY_EXPIRED: "Rotate the issuer's key with `pfc key rotate`, then issue again.",
+    Code.ISSUER_KEY_REVOKED: "Issue again with a key that is active; `pfc key list` shows them.",
+    Code.DELEGATEE_KEY_EXPIRED: "Rotate the delegatee's key with `pfc key rotate`, then issue again.",
+    Code.DELEGATEE_KEY_REVOKED: "Delegate to a key that is active; `pfc key list` shows them.",
+    Code.EXECUTING_AGENT_KEY_EXPIRED: (
+        "Rotate the gateway's key with `pfc key rotate` and restart the gateway."
+    ),
+    Code.EXECUTING_AGENT_KEY_REVOKED: "Restart the gateway with an active key; `pfc key rotate` makes one.",
+    Code.TIMING_VIOLATION: "Correct the clock. If the ledger's time is the wrong one, run `pfc reset-clock`.",
+    Code.SCOPE_EXCEEDS_PARENT: "Ask for no more than the parent grants, or have a wider grant signed.",
+    Code.ROOT_RECEIPT_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.ROOT_RECEIPT_REVOKED: "The grant was withdrawn. Ask whoever revoked it before making a new one.",
+    Code.USAGE_LIMIT_EXCEEDED: "The root has given all the tokens that it allows. Have a new root signed.",
+    Code.TOKEN_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.TOKEN_REVOKED: "The token was withdrawn. Ask whoever revoked it before making a new one.",
+    Code.NONCE_ALREADY_SEEN: "Send each call with a new nonce. To retry safely, use an idempotency key.",
+    Code.IDEMPOTENCY_CONFLICT: "Use a new idempotency key for a different request.",
+    Code.ACTION_NOT_PERMITTED: (
+        "Use a tool and operation that the grant lists, or ask for a grant that has this one."
+    ),
+    Code.TARGET_NOT_PERMITTED: (
+        "Use a connector and tool that the grant lists, or ask for a grant that has this one."
+    ),
+    Code.FRESHNESS_VIOLATION: (
+        "The check did not use the current ledger. Try again; if it recurs, look for a stall or a rollback."
+    ),
+    Code.VERIFIER_VERSION_MISMATCH: (
+        "The call was checked by another verifier version. Audit it with that version."
+    ),
+    Code.POLICY_NOT_FOUND: (
+        "The call was checked against other rules than its token's. `--known-version` tries older verifiers."
+    ),
+    Code.UNKNOWN_EXTENSION: "The artifact carries a limit that this pfc cannot check. Upgrade pfc.",
+    Code.ORIGIN_MISMATCH: "The grant was made for another ledger. Make a grant in this one.",
+    Code.INVALID_RETRY: "A retry must repeat an earlier allowed call exactly, and must not run again.",
+    Code.INVALID_CONTINUATION: "Start the call again from its first round.",
+    Code.INVALID_REQUEST: "Correct the request and send it again.",
+    Code.CALLER_NOT_AUTHENTICATED: (
+        "Present the bearer secret or the holder's signature that the token asks for."
+    ),
+    Code.TRUST_ROOT_MISMATCH: "This is not the ledger that the trust file pins. Check where each came from.",
+    Code.WITNESS_QUORUM_NOT_MET: "Run `pfc checkpoint` once enough witnesses are back, and export again.",
+}
+
+
+def remedies(codes: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(REMEDIES[code] for code in codes if code in REMEDIES))

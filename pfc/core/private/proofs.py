@@ -1,0 +1,55 @@
+"""Between the ledger's form of a policy or proof, and that of pfc.zk."""
+
+from functools import lru_cache
+
+from pfc.core.private.models import Commitments, CommittedPolicy, PolicyProof
+from pfc.tlog.encoding import FormatError, decode_base64
+from pfc.zk.group import Point, ProofError, commit, decode_scalar
+from pfc.zk.statement import Context, PublicPolicy, Statement, execution_commitment, name_scalar
+from pfc.zk.verifier import check_policy, verify
+
+
+def _point(text: str) -> Point:
+    return Point(bytes.fromhex(text))
+
+
+def public_policy(policy: CommittedPolicy) -> PublicPolicy:
+    rows = tuple(map(_point, policy.rows))
+    return PublicPolicy(rows, _point(policy.nullifier_key), _point(policy.approver_key))
+
+
+def _points(commitments: Commitments) -> dict[str, Point]:
+    return {field: _point(text) for field, text in commitments}
+
+
+def execution_commitment_of(policy_commitment: str, commitments: Commitments) -> str:
+    return execution_commitment(bytes.fromhex(policy_commitment), _points(commitments)).hex()
+
+
+def opens(commitment: str, value: int, blinding: str) -> bool:
+    try:
+        return commit(value, decode_scalar(bytes.fromhex(blinding))).hex() == commitment
+    except ProofError:
+        return False
+
+
+def policy_fault(policy: CommittedPolicy) -> str | None:
+    public = public_policy(policy)
+    try:
+        check_policy(public)
+    except ProofError as error:
+        return str(error)
+    return None if public.commitment.hex() == policy.commitment else "its commitment is not that of its rows"
+
+
+# A gateway asks once before it takes the ledger's lock, so that the rule finds the answer ready under it.
+@lru_cache(maxsize=512)
+def proof_fault(policy: CommittedPolicy, context: Context, agent: str, proof: PolicyProof) -> str | None:
+    if not opens(proof.commitments.agent, name_scalar("agent", agent), proof.agent_blinding):
+        return "the proof is about another agent than the token's"
+    statement = Statement(public_policy(policy), context, _points(proof.commitments), _point(proof.nullifier))
+    try:
+        verify(statement, decode_base64(proof.proof, "the proof"))
+    except (ProofError, FormatError) as error:
+        return str(error)
+    return None

@@ -1,0 +1,30 @@
+"""The facts that the rules on a boundary share."""
+
+from collections.abc import Sequence
+
+from pfc.core.facts import Boundary, Root, Token
+from pfc.core.rules.base import Disclosed
+from pfc.core.state import LedgerState
+
+
+class BoundaryCase:
+    """`token`, `path` and `root` are set by B1 and B2, which end the checks on failure."""
+
+    __slots__ = ("boundary", "disclosed", "first_call", "path", "recorded_at", "root", "state", "token")
+
+    token: Token
+    path: list[Token]
+    root: Root
+
+    def __init__(
+        self, state: LedgerState, boundary: Boundary, recorded_at: int, disclosed: Sequence[Disclosed]
+    ) -> None:
+        self.state = state
+        self.boundary = boundary
+        self.recorded_at = recorded_at
+        self.disclosed = disclosed
+        self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
+
+    @property
+    def is_safe_retry(self) -> bool:
+        return self.first_call is not None and self.first_call.request == self.boundary.request

@@ -1,0 +1,324 @@
+"""What a ledger says at one position: the six logs, over any storage.
+
+The logs hold only positions and counts. Facts always come from the entries themselves.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from pfc.core.canonical import ZERO_HASH
+from pfc.core.facts import (
+    Artifact,
+    Boundary,
+    Entry,
+    Failure,
+    Genesis,
+    Grant,
+    Key,
+    KeyRegistration,
+    Result,
+    Root,
+    Token,
+)
+from pfc.core.times import MILLISECOND
+from pfc.limits import MAX_DELEGATION_DEPTH
+
+VERIFIER_VERSION = "pfc-verifier/0.13.0"
+DEFAULT_SKEW_MS = 5000
+_GRANTS_KEPT = 4096
+
+A = TypeVar("A", bound=Artifact)
+
+
+class Table(Protocol):
+    """A map from text to JSON values. A dict will do."""
+
+    def get(self, key: str, /) -> Any: ...
+
+    def __setitem__(self, key: str, value: Any, /) -> None: ...
+
+
+class Entries(Protocol):
+    """The entries before the current position."""
+
+    def load(self, position: int) -> Entry: ...
+
+    def hash_at(self, position: int) -> str | None: ...
+
+
+class Tip(NamedTuple):
+    """The last entry. `size` is also the position of the next one."""
+
+    size: int = 0
+    sequence: int = -1
+    hash: str = ZERO_HASH
+    recorded_at: int = 0
+
+
+class Stored(NamedTuple):
+    """An artifact, with the failures that it had at its position."""
+
+    artifact: Artifact
+    position: int
+    failures: tuple[Failure, ...]
+
+
+class Listing:
+    """Positions in the order they were added."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        return self._table.get("count") or 0
+
+    def __iter__(self) -> Iterator[int]:
+        return (self._table.get(str(number)) for number in range(len(self)))
+
+    def append(self, position: int) -> None:
+        count = len(self)
+        self._table[str(count)] = position
+        self._table["count"] = count + 1
+
+
+class KeyRegistry:
+    """Public keys and their lifetimes. `given` are those of a reference ledger, which records none."""
+
+    def __init__(self, table: Callable[[str], Table], entries: Entries, given: Sequence[Key]) -> None:
+        self._registrations = Listing(table("key-registrations"))
+        self._positions = table("keys")
+        self._revocations = table("key-revocations")
+        self._entries = entries
+        self._given = tuple(given)
+        self._known = {key.id: key for key in given}
+
+    def __iter__(self) -> Iterator[Key]:
+        yield from self._given
+        yield from map(self._key_at, self._registrations)
+
+    def get(self, key_id: str) -> Key | None:
+        key = self._known.get(key_id)
+        if key is None and (position := self.registration_position(key_id)) is not None:
+            key = self._known[key_id] = self._key_at(position)
+        return key
+
+    def registration_position(self, key_id: str) -> int | None:
+        position: int | None = self._positions.get(key_id)
+        return position
+
+    def revocation_position(self, key_id: str) -> int | None:
+        position: int | None = self._revocations.get(key_id)
+        return position
+
+    def inactivity(self, key: Key, instant: int) -> str | None:
+        """Why the key may not be used here for something dated `instant`. Position beats claimed time."""
+        return self._lifetime_fault(key, instant) or (
+            None if self.revocation_position(key.id) is None else "REVOKED"
+        )
+
+    def is_active_at(self, key_id: str, instant: int) -> bool:
+        """Whether the key was usable at that time, past times included."""
+        key = self.get(key_id)
+        if key is None or self._lifetime_fault(key, instant):
+            return False
+        position = self.revocation_position(key_id)
+        return position is None or instant < self._entries.load(position).recorded_at
+
+    def register(self, key: Key, position: int) -> None:
+        self._positions[key.id] = position
+        self._registrations.append(position)
+
+    def revoke(self, key_id: str, position: int) -> None:
+        if self.revocation_position(key_id) is None:
+            self._revocations[key_id] = position
+
+    @staticmethod
+    def _lifetime_fault(key: Key, instant: int) -> str | None:
+        if instant < key.registered_at:
+            return "NOT_YET_ACTIVE"
+        if instant >= key.expires_at:
+            return "EXPIRED"
+        return "REVOKED" if key.revoked_at is not None and key.revoked_at <= instant else None
+
+    def _key_at(self, position: int) -> Key:
+        fact = self._entries.load(position).fact
+        assert isinstance(fact, Genesis | KeyRegistration)
+        return fact.key
+
+
+class FirstSeen:
+    """Where each name first appeared."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.position: Callable[[str], int | None] = table.get
+
+    def __contains__(self, name: str) -> bool:
+        return self.position(name) is not None
+
+    def add(self, name: str, position: int) -> None:
+        if self.position(name) is None:
+            self._table[name] = position
+
+
+class RevocationLog(FirstSeen):
+    """The revoked roots and tokens, by id."""
+
+
+class NonceLog(FirstSeen):
+    """The nonce of every boundary, refusals included."""
+
+
+class UsageLedger:
+    """How much of each grant has been used."""
+
+    def __init__(self, table: Callable[[str], Table]) -> None:
+        self._tokens = table("tokens-issued")
+        self._open_calls = table("open-calls")
+
+    def tokens_under(self, root_id: str) -> int:
+        return self._tokens.get(root_id) or 0
+
+    def count_token(self, root_id: str) -> None:
+        self._tokens[root_id] = self.tokens_under(root_id) + 1
+
+    def open_calls(self, key_id: str) -> int:
+        """How many calls this key has allowed that have no result yet."""
+        return self._open_calls.get(key_id) or 0
+
+    def count_open_call(self, key_id: str, change: int) -> None:
+        self._open_calls[key_id] = self.open_calls(key_id) + change
+
+
+def scoped(owner: str, name: str) -> str:
+    """One table key from two names, which no other two names give."""
+    return f"{len(owner)}:{owner}{name}"
+
+
+class IdempotencyLog:
+    """The allowed call that first took each idempotency key. A key belongs to its token."""
+
+    def __init__(self, table: Table, entries: Entries) -> None:
+        self._taken = FirstSeen(table)
+        self._entries = entries
+
+    def first_call(self, token_id: str, key: str | None) -> Boundary | None:
+        position = None if key is None else self._taken.position(scoped(token_id, key))
+        fact = None if position is None else self._entries.load(position).fact
+        return fact if isinstance(fact, Boundary) else None
+
+    def take(self, token_id: str, key: str, position: int) -> None:
+        self._taken.add(scoped(token_id, key), position)
+
+
+class ArtifactStore:
+    """Artifacts by id."""
+
+    def __init__(self, table: Callable[[str], Table], entries: Entries) -> None:
+        self._positions = table("artifacts")
+        self._failures = table("failures")
+        self._results = FirstSeen(table("results"))
+        self._grant_positions = Listing(table("grants"))
+        self._entries = entries
+        self._grants: dict[str, Stored] = {}
+
+    def __contains__(self, artifact_id: str) -> bool:
+        return self._positions.get(artifact_id) is not None
+
+    def get(self, artifact_id: str) -> Stored | None:
+        stored = self._grants.get(artifact_id)
+        if stored is None and (position := self._positions.get(artifact_id)) is not None:
+            stored = self.at(position)
+            if isinstance(stored.artifact, Grant):
+                if len(self._grants) >= _GRANTS_KEPT:
+                    self._grants.clear()
+                self._grants[artifact_id] = stored
+        return stored
+
+    def find(self, artifact_id: str, kind: type[A]) -> A | None:
+        stored = self.get(artifact_id)
+        return stored.artifact if stored is not None and isinstance(stored.artifact, kind) else None
+
+    def at(self, position: int) -> Stored:
+        artifact = self._entries.load(position).fact
+        assert isinstance(artifact, Artifact)
+        failures = self._failures.get(str(position))
+        return Stored(artifact, position, tuple(Failure(*row) for row in failures) if failures else ())
+
+    def result_of(self, boundary_id: str) -> Stored | None:
+        position = self._results.position(boundary_id)
+        return None if position is None else self.at(position)
+
+    def grants(self) -> Iterator[Stored]:
+        return map(self.at, self._grant_positions)
+
+    def path(self, token: Token) -> list[Token]:
+        """The token and the tokens above it, nearest first. A path longer than the limit is invalid anyway."""
+        path = [token]
+        while (link := path[-1].extensions.parent) is not None and len(path) <= MAX_DELEGATION_DEPTH:
+            parent = self.find(link.token_id, Token)
+            if parent is None or parent.hash != link.token_hash:
+                break
+            path.append(parent)
+        return path
+
+    def put(self, artifact_id: str, artifact: Artifact, position: int, failures: Sequence[Failure]) -> None:
+        self._positions[artifact_id] = position
+        if failures:
+            self._failures[str(position)] = [list(failure) for failure in failures]
+        if isinstance(artifact, Result):
+            self._results.add(artifact.boundary_id, position)
+        elif isinstance(artifact, Root | Token):
+            self._grant_positions.append(position)
+
+
+@dataclass
+class Settings:
+    """What a ledger's genesis fixes. A reference ledger has no origin, and takes the defaults."""
+
+    origin: str | None = None
+    verifier_version: str = VERIFIER_VERSION
+    skew_ms: int = DEFAULT_SKEW_MS
+    other_versions: tuple[str, ...] = ()
+
+    def adopt(self, genesis: Genesis) -> None:
+        self.origin = genesis.origin
+        self.verifier_version = genesis.verifier_version
+        self.skew_ms = genesis.skew_ms
+
+
+class LedgerState:
+    def __init__(
+        self,
+        entries: Entries,
+        table: Callable[[str], Table] = lambda _name: {},
+        *,
+        reference_keys: Sequence[Key] | None = None,
+    ) -> None:
+        self.entries = entries
+        self.tip = Tip()
+        self.settings = Settings()
+        self.is_reference = reference_keys is not None
+        self.keys = KeyRegistry(table, entries, reference_keys or ())
+        self.revocations = RevocationLog(table("revocations"))
+        self.nonces = NonceLog(table("nonces"))
+        self.usage = UsageLedger(table)
+        self.idempotency = IdempotencyLog(table("idempotency"), entries)
+        self.artifacts = ArtifactStore(table, entries)
+        self.continued = FirstSeen(table("continued"))
+        self.bearers = FirstSeen(table("bearers"))
+        self.highest_heads = table("highest-heads")
+        # Entries whose number is not their position, so that one lost line does not fail every later head.
+        self.misplaced = FirstSeen(table("misplaced"))
+
+    @property
+    def skew(self) -> int:
+        return self.settings.skew_ms * MILLISECOND
+
+    def has_entry(self, sequence: int, entry_hash: str) -> bool:
+        if sequence == self.tip.sequence and entry_hash == self.tip.hash:
+            return True
+        if 0 <= sequence < self.tip.size and self.entries.hash_at(sequence) == entry_hash:
+            return True
+        return f"{sequence}:{entry_hash}" in self.misplaced

@@ -1,0 +1,134 @@
+"""A call, the decision on it, and what comes of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pfc.authority.scope import DEFAULT_OPERATION
+from pfc.core.canonical import JsonObject
+from pfc.core.codes import Code
+from pfc.core.facts import Boundary, Failure
+from pfc.core.refusals import RefusedError, codes_of, reasons
+from pfc.core.signing import Signer
+from pfc.errors import LedgerError, PfcError
+
+
+@dataclass(frozen=True)
+class Call:
+    """One tool call. `arguments` is any JSON value, and is left out of the repr to keep it out of logs."""
+
+    connector: str
+    tool: str
+    operation: str = DEFAULT_OPERATION
+    arguments: Any = field(default_factory=dict, repr=False)
+    idempotency_key: str | None = None
+    nonce: str | None = None
+    # What travels beside the arguments, such as a holder's signature: the `_meta` of an MCP request.
+    meta: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # What a later leg of a multi-round call adds.
+    leg_input: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class FirstOutcome:
+    """What came of the call that a safe retry repeats. `value` means something only if it was `kept`."""
+
+    receipt_id: str
+    outcome: Literal["SUCCESS", "FAILURE", "UNKNOWN"]
+    kept: bool = False
+    value: Any = field(default=None, repr=False)
+
+    @property
+    def message(self) -> str:
+        state = {
+            "SUCCESS": "It succeeded, but its result was not kept.",
+            "FAILURE": "It failed. To try again, use a new idempotency key.",
+            "UNKNOWN": "Its outcome is not known: it may still be running, or it may have been cut short.",
+        }[self.outcome]
+        return f"This repeats the call {self.receipt_id}, so it was not run again. {state}"
+
+
+# For the agent that was refused. It is never told how to grant itself more.
+_ADVICE: dict[str, str] = {
+    Code.FRESHNESS_VIOLATION: "Try once more. If it is refused again, stop and tell the user.",
+    Code.IDEMPOTENCY_CONFLICT: "Use a new idempotency key for a different request.",
+    Code.NONCE_ALREADY_SEEN: "Send it again with a new nonce.",
+    Code.INVALID_REQUEST: "Correct the request.",
+}
+_NO_WAY_AROUND = "Do not retry or work around this. If the call is needed, ask the user for authority."
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A signed decision. Forward `call`, the copy that was checked, and only if `should_run`."""
+
+    call: Call
+    receipt: JsonObject
+    boundary: Boundary
+    failures: tuple[Failure, ...]
+    # None for a refusal that could not be recorded, because the ledger was rolled back.
+    sequence_number: int | None
+    signer: Signer = field(repr=False)
+    first_outcome: FirstOutcome | None = None
+    # For the `_meta` of an MCP answer.
+    meta: JsonObject = field(default_factory=dict, repr=False)
+
+    @property
+    def receipt_id(self) -> str:
+        return self.boundary.id
+
+    @property
+    def allowed(self) -> bool:
+        return self.boundary.allowed
+
+    @property
+    def should_run(self) -> bool:
+        return self.allowed and self.first_outcome is None
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return codes_of(self.failures)
+
+    @property
+    def message(self) -> str:
+        """Why it was refused, in words that a model can act on."""
+        advice = [_ADVICE.get(code, _NO_WAY_AROUND) for code in self.codes]
+        what_next = _NO_WAY_AROUND if _NO_WAY_AROUND in advice else " ".join(advice)
+        return f"pfc refused this call, and nothing was run: {reasons(self.failures)}. {what_next}"
+
+
+@dataclass(frozen=True)
+class CallResult:
+    """`replayed` means that this was a safe retry, and `value` is the first call's result."""
+
+    value: Any = field(repr=False)
+    receipt_id: str
+    replayed: bool = False
+    meta: JsonObject = field(default_factory=dict, repr=False)
+
+
+class CallRefusedError(RefusedError):
+    """The call was refused and did not run. `receipt` is the signed refusal."""
+
+    def __init__(self, admission: Admission) -> None:
+        super().__init__(admission.message, admission.failures)
+        self.receipt_id = admission.receipt_id
+        self.receipt = admission.receipt
+
+
+class RetryError(PfcError):
+    """A safe retry has no result to give: the first call failed, is unfinished, or its result was not kept."""
+
+    def __init__(self, first: FirstOutcome) -> None:
+        super().__init__(first.message)
+        self.first_receipt_id = first.receipt_id
+        self.outcome = first.outcome
+
+
+class ResultNotRecordedError(LedgerError):
+    """The call ran, but its result could not be written. The audit will show its outcome as unknown."""
+
+    def __init__(self, receipt_id: str, value: Any, cause: Exception) -> None:
+        super().__init__(f"The call {receipt_id} ran, but its result is not recorded. {cause}")
+        self.receipt_id = receipt_id
+        self.value = value

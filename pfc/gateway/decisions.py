@@ -1,0 +1,115 @@
+"""Signing a decision or a result, under the ledger's lock."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pfc.authority.governance import owner_of
+from pfc.authority.ids import new_id
+from pfc.authority.keys import SigningKey
+from pfc.core import documents
+from pfc.core.canonical import JsonObject
+from pfc.core.codes import Code
+from pfc.core.facts import Boundary, Failure, Token
+from pfc.core.replay import Judgement
+from pfc.core.state import Settings, Tip
+from pfc.gateway.calls import Admission
+from pfc.gateway.request import Request
+from pfc.ledger.transaction import Prepared, Transaction, prepare
+
+
+class Decision(NamedTuple):
+    prepared: Prepared
+    judgement: Judgement
+    failures: tuple[Failure, ...]
+
+
+def decide(view: Transaction, token_id: str, request: Request, key: SigningKey) -> Decision:
+    """Judge the call exactly as an audit would judge it if it were allowed. Nothing is written."""
+    state = view.state
+    head = documents.head(state.tip, view.now())
+    token = state.artifacts.find(token_id, Token)
+    extensions = dict(request.extensions)
+    first = state.idempotency.first_call(token_id, request.idempotency_key)
+    if first is not None and first.request == request.wire and "continues" not in extensions:
+        extensions["retryOf"] = first.id
+    now = view.now()
+    body = _boundary(request, token, state.settings, owner_of(state, key), key, head, now, extensions)
+    prepared = view.prepare("ARTIFACT_PUT", body, key, now)
+    judgement = view.judge(prepared, request.parts)
+    failures = (*request.faults, *judgement.failures)
+    if failures:
+        prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), key, now)
+    return Decision(prepared, judgement, failures)
+
+
+def refuse_unrecorded(
+    request: Request,
+    token: Token | None,
+    settings: Settings,
+    agent: str,
+    key: SigningKey,
+    seen: Tip,
+    now: int,
+    why: str,
+) -> Decision:
+    """A refusal for a ledger that was rolled back. It names the head that was lost, so it is evidence of that."""
+    failures = (Failure(Code.FRESHNESS_VIOLATION, "B16", request.receipt_id, why),)
+    head = documents.head(seen, seen.recorded_at)
+    body = _refusal(_boundary(request, token, settings, agent, key, head, now, request.extensions), failures)
+    return Decision(
+        prepare(seen, "ARTIFACT_PUT", body, key, now), Judgement([], list(failures), []), failures
+    )
+
+
+def _boundary(
+    request: Request,
+    token: Token | None,
+    settings: Settings,
+    agent: str,
+    key: SigningKey,
+    head: JsonObject,
+    now: int,
+    extensions: JsonObject,
+) -> JsonObject:
+    return documents.boundary(
+        receipt_id=request.receipt_id,
+        token=token,
+        settings=settings,
+        agent=agent,
+        key_id=key.key_id,
+        request=request.wire,
+        nonce=request.nonce,
+        idempotency_key=request.idempotency_key,
+        ledger_head=head,
+        now=now,
+        extensions=extensions,
+    )
+
+
+def _refusal(body: JsonObject, failures: Sequence[Failure]) -> JsonObject:
+    return documents.refusal(body, (failure.code for failure in failures))
+
+
+def boundary_of(decision: Decision) -> Boundary:
+    boundary = decision.prepared.entry.fact
+    assert isinstance(boundary, Boundary)
+    return boundary
+
+
+def append_result(
+    view: Transaction, admission: Admission, result_hash: str, *, succeeded: bool, unfinished: bool
+) -> JsonObject:
+    # Never before the call itself, even if the ledger's clock was reset meanwhile.
+    now = view.ledger_time()
+    body = documents.result(
+        receipt_id=new_id("exr"),
+        call=admission.boundary,
+        succeeded=succeeded,
+        result_hash=result_hash,
+        started_at=admission.boundary.issued_at,
+        completed_at=max(now, admission.boundary.issued_at),
+        unfinished=unfinished,
+    )
+    prepared = view.prepare("ARTIFACT_PUT", body, admission.signer, now)
+    view.append(prepared)
+    return prepared.payload

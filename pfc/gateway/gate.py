@@ -1,0 +1,191 @@
+"""The two halves of a call: admit it before the effect, and complete it after."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pfc.authority.governance import owner_of
+from pfc.authority.keys import SigningKey
+from pfc.authority.scope import Scope, text_fault
+from pfc.core.canonical import JsonObject, sha256_hex
+from pfc.core.codes import Code
+from pfc.core.envelopes import snapshot, unwrap, wrap
+from pfc.core.facts import Boundary, Result, Token
+from pfc.core.models.extensions import CallerKind
+from pfc.core.rules.boundary_links import leg_number
+from pfc.core.verdict import is_usable
+from pfc.errors import LedgerError, RollbackError
+from pfc.gateway import decisions
+from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
+from pfc.gateway.request import Request, recorded_form
+from pfc.ledger.index import IndexDamagedError
+from pfc.ledger.ledger import Ledger
+from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.transaction import read_clock
+from pfc.limits import MAX_CALL_LEGS
+
+# A key, or a function that gives the current one, so that a rotation needs no restart.
+KeySource = SigningKey | Callable[[], SigningKey]
+
+
+class Gate:
+    """Blocking and thread-safe. Every method raises LedgerError if the ledger cannot be used."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        key: KeySource,
+        payloads: PayloadFile | None = None,
+        salt_secret: bytes | None = None,
+    ) -> None:
+        self.ledger = ledger
+        self.current_key: Callable[[], SigningKey] = key if callable(key) else lambda: key
+        self._payloads = payloads
+        self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
+        self._agent = ""
+        with suppress(RollbackError), ledger.transaction() as view:  # A rollback is reported on each call.
+            self._agent = owner_of(view.state, self.current_key())
+
+    def admit(
+        self,
+        token_id: str,
+        call: Call,
+        *,
+        caller: CallerKind = "local",
+        continues: str | None = None,
+        refuse: str | None = None,
+    ) -> Admission:
+        """Check a call and make the signed decision durable.
+
+        `continues` is the receipt id of the call's last leg. `refuse` is a reason of the caller's own.
+        """
+        token_id = "" if text_fault(token_id, "token id") else token_id
+        request = None
+        try:
+            request = self._request(token_id, call, caller, continues, refuse)
+            with self.ledger.transaction() as view:
+                key = self.current_key()
+                decision = decisions.decide(view, token_id, request, key)
+                view.append(decision.prepared, decision.judgement)
+            position: int | None = decision.prepared.entry.sequence
+        except RollbackError as error:
+            request = request or self._request(token_id, call, caller, None, refuse)
+            key, ledger, position = self.current_key(), self.ledger, None
+            decision = decisions.refuse_unrecorded(
+                request,
+                None,
+                ledger.settings,
+                self._agent,
+                key,
+                ledger.seen,
+                read_clock(ledger.clock),
+                str(error),
+            )
+        boundary = decisions.boundary_of(decision)
+        if self._payloads is not None and boundary.token_id:  # Callers with no token cannot fill the disk.
+            for part in request.parts:
+                self._payloads.keep(boundary.id, part)
+        retry_of = boundary.extensions.retry_of if boundary.allowed else None
+        first = None if retry_of is None else self._first_outcome(retry_of)
+        return Admission(
+            request.call, decision.prepared.payload, boundary, decision.failures, position, key, first
+        )
+
+    def complete(
+        self, admission: Admission, succeeded: bool, result: Any, *, unfinished: bool = False
+    ) -> JsonObject:
+        """Sign what came of an admitted call, and return that receipt.
+
+        `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
+        """
+        salt = secrets.token_hex(16)
+        try:
+            part, keep = wrap("result", salt, snapshot(result)), True
+        except ValueError:  # The effect has happened, so it gets its receipt whatever came back.
+            part, keep = wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
+        assert part.hash is not None
+        if (
+            self._payloads is not None and keep
+        ):  # First, so that a retry that sees the receipt finds the result.
+            self._payloads.keep(admission.receipt_id, part)
+        try:
+            try:
+                return self._record_result(admission, part.hash, succeeded, unfinished)
+            except IndexDamagedError:  # Nothing was written, and the index has been dropped.
+                return self._record_result(admission, part.hash, succeeded, unfinished)
+        except LedgerError as error:
+            raise ResultNotRecordedError(admission.receipt_id, result, error) from error
+
+    def scope(self, token_id: str) -> Scope | None:
+        """What the token allows now: nothing, if it is unknown, expired or revoked. None if that is secret."""
+        with self.ledger.transaction() as view:
+            stored = view.state.artifacts.get(token_id)
+            if stored and isinstance(stored.artifact, Token) and is_usable(view.state, stored, view.now()):
+                return Scope(stored.artifact.actions, stored.artifact.targets)
+        return Scope()
+
+    def token_for_bearer(self, secret: str) -> str | None:
+        """The id of the token that carries this secret's hash, whether or not it is still in force."""
+        with self.ledger.transaction() as view:
+            position = view.state.bearers.position(bearer_hash(secret))
+            return None if position is None else view.state.artifacts.at(position).artifact.id
+
+    def is_slow(self, token_id: str) -> bool:
+        """Whether `admit` computes for long enough that an event loop should not wait for it."""
+        return False
+
+    def _request(
+        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+    ) -> Request:
+        legs = [] if continues is None else self._legs_until(continues)
+        request = recorded_form(token_id, call, self._salt_secret, legs[-1].nonce if legs else None)
+        request.extensions["caller"] = caller
+        if legs and leg_number(legs[0]) < MAX_CALL_LEGS and request.leg_input is not None:
+            leg = leg_number(legs[0]) + 1
+            request.extensions["continues"] = {
+                "receiptId": legs[0].id,
+                "leg": leg,
+                "inputHash": request.leg_input.hash,
+            }
+        elif continues is not None:
+            request.leg_input = None
+            message = f"it continues no known call, or one that has had its {MAX_CALL_LEGS} legs"
+            request.refuse(message, Code.INVALID_CONTINUATION)
+        if refuse is not None:
+            request.refuse(refuse)
+        return request
+
+    def _legs_until(self, receipt_id: str) -> list[Boundary]:
+        """That leg and those before it, newest first."""
+        legs: list[Boundary] = []
+        with self.ledger.transaction() as view:
+            while len(legs) < MAX_CALL_LEGS and (leg := view.state.artifacts.find(receipt_id, Boundary)):
+                legs.append(leg)
+                if leg.extensions.continues is None:
+                    break
+                receipt_id = leg.extensions.continues.receipt_id
+        return legs
+
+    def _record_result(
+        self, admission: Admission, result_hash: str, succeeded: bool, unfinished: bool
+    ) -> JsonObject:
+        with self.ledger.transaction() as view:
+            return decisions.append_result(
+                view, admission, result_hash, succeeded=succeeded, unfinished=unfinished
+            )
+
+    def _first_outcome(self, receipt_id: str) -> FirstOutcome:
+        with self.ledger.transaction() as view:
+            while (later := view.state.continued.position(receipt_id)) is not None:
+                receipt_id = view.state.artifacts.at(later).artifact.id
+            stored = view.state.artifacts.result_of(receipt_id)
+        if stored is None or stored.failures or not isinstance(result := stored.artifact, Result):
+            return FirstOutcome(receipt_id, "UNKNOWN")
+        kept = self._payloads and self._payloads.find(receipt_id, "result", result.result_hash)
+        value = unwrap("result", kept.value) if kept else None
+        return FirstOutcome(receipt_id, "SUCCESS" if result.succeeded else "FAILURE", bool(kept), value)
+
+
+def bearer_hash(secret: str) -> str:
+    return sha256_hex(secret.encode(errors="surrogatepass"))

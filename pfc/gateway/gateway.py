@@ -1,0 +1,199 @@
+"""ConnectorGateway: runs a call through an adapter or a plain function, if the rules allow it."""
+
+import asyncio
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, ParamSpec, Self, TypeVar, cast
+
+from pfc.authority.scope import parse_tool
+from pfc.errors import GatewayClosedError, InputError
+from pfc.gateway.adapters import ConnectorAdapter, ToolFailedError
+from pfc.gateway.calls import Admission, Call, CallRefusedError, CallResult, RetryError
+from pfc.gateway.gate import Gate, KeySource
+from pfc.ledger.ledger import Ledger
+from pfc.ledger.payloads import PayloadFile
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Execute = Callable[[Call], Any]
+
+
+class ConnectorGateway(Gate):
+    """Checks each call, makes the signed decision durable, and only then runs it."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        key: KeySource,
+        adapters: Iterable[ConnectorAdapter] = (),
+        *,
+        payloads: PayloadFile | None = None,
+        salt_secret: bytes | None = None,
+    ) -> None:
+        super().__init__(ledger, key, payloads, salt_secret)
+        self._adapters: dict[str, Execute] = {}
+        for adapter in adapters:
+            if adapter.name in self._adapters:
+                raise InputError(f"Two adapters are named {adapter.name!r}.")
+            self._adapters[adapter.name] = adapter.execute
+        # What to release once the last call has ended.
+        self.on_close = ExitStack()
+        self._idle = threading.Condition()
+        self._in_flight = 0
+        self._closing = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def call(self, token_id: str, call: Call) -> CallResult:
+        """Raises CallRefusedError for a refusal, and whatever the adapter raises."""
+        return self._run(token_id, call, self._adapter_for(call))
+
+    async def acall(self, token_id: str, call: Call) -> CallResult:
+        """As `call`. A blocking adapter runs in a thread, and is recorded as it ends even if this is cancelled."""
+        return await self._arun(token_id, call, self._adapter_for(call))
+
+    def guard(self, token_id: str, tool: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+        """Decorate a plain or async function, so that each call of it is a checked call of `CONNECTOR:TOOL`.
+
+        Its parameters, defaults included, are the call's arguments. It receives the JSON copy that was checked.
+        """
+        connector, name, operation = parse_tool(tool)
+
+        def decorate(function: Callable[P, R]) -> Callable[P, R]:
+            signature = inspect.signature(function)
+
+            def call_of(*args: Any, **kwargs: Any) -> Call:
+                bound = signature.bind(*args, **kwargs)
+                bound.apply_defaults()
+                return Call(connector, name, operation, dict(bound.arguments))
+
+            def execute(call: Call) -> Any:
+                checked = inspect.BoundArguments(signature, call.arguments)
+                return function(*checked.args, **checked.kwargs)
+
+            async def aexecute(call: Call) -> Any:
+                return await execute(call)
+
+            def guarded(*args: Any, **kwargs: Any) -> Any:
+                return self._run(token_id, call_of(*args, **kwargs), execute).value
+
+            async def aguarded(*args: Any, **kwargs: Any) -> Any:
+                return (await self._arun(token_id, call_of(*args, **kwargs), aexecute)).value
+
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise InputError("A generator cannot be guarded: it would act after its result was signed.")
+            wrapper = aguarded if inspect.iscoroutinefunction(function) else guarded
+            return cast(Callable[P, R], functools.wraps(function)(wrapper))
+
+        return decorate
+
+    def close(self) -> None:
+        """Take no more calls, and wait for those in flight. In a coroutine, use `aclose`."""
+        with self._idle:
+            self._closing = True
+            self._idle.wait_for(lambda: self._in_flight == 0)
+        self.on_close.close()
+
+    async def aclose(self) -> None:
+        self._closing = True
+        await asyncio.to_thread(self.close)
+
+    def _adapter_for(self, call: Call) -> Execute | None:
+        return self._adapters.get(call.connector) if isinstance(call.connector, str) else None
+
+    def _admit_for(self, token_id: str, call: Call, execute: Execute | None) -> Admission:
+        return self.admit(token_id, call, refuse=None if execute else "no adapter serves this connector")
+
+    def _run(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
+        if inspect.iscoroutinefunction(execute):
+            raise InputError(f"The adapter {call.connector!r} is async, so use `acall`.")
+        with self._counted():
+            admission = self._admit_for(token_id, call, execute)
+            if execute is None or not admission.should_run:
+                return _without_running(admission)
+            try:
+                value = execute(admission.call)
+                if inspect.iscoroutine(value):
+                    value.close()
+                    raise InputError("The adapter returned a coroutine. Declare it with `async def`.")
+            except BaseException as error:
+                self.complete(admission, False, _failure_of(error))
+                raise
+            self.complete(admission, True, value)
+            return CallResult(value, admission.receipt_id, meta=admission.meta)
+
+    async def _arun(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
+        if not inspect.iscoroutinefunction(execute):
+            return await asyncio.to_thread(self._run, token_id, call, execute)
+        with self._counted():
+            admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute)
+            if not admission.should_run:
+                if cancelled:
+                    raise cancelled
+                return _without_running(admission)
+            try:
+                if cancelled:
+                    raise cancelled
+                value = await execute(admission.call)
+            except BaseException as error:
+                _, cancelled = await _to_its_end(self.complete, admission, False, _failure_of(error))
+                if cancelled:
+                    raise cancelled from error
+                raise
+            _, cancelled = await _to_its_end(self.complete, admission, True, value)
+            if cancelled:
+                raise cancelled
+            return CallResult(value, admission.receipt_id, meta=admission.meta)
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        with self._idle:
+            if self._closing:
+                raise GatewayClosedError("The gateway is closed.")
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._in_flight -= 1
+                self._idle.notify_all()
+
+
+def _without_running(admission: Admission) -> CallResult:
+    first = admission.first_outcome
+    if first is None:
+        raise CallRefusedError(admission)
+    if first.outcome != "SUCCESS" or not first.kept:
+        raise RetryError(first)
+    return CallResult(first.value, admission.receipt_id, replayed=True, meta=admission.meta)
+
+
+def _failure_of(error: BaseException) -> Any:
+    if isinstance(error, ToolFailedError):
+        return error.result
+    return {"error": type(error).__name__, "message": str(error)}
+
+
+async def _to_its_end(function: Callable[..., R], *args: Any) -> tuple[R, asyncio.CancelledError | None]:
+    """Run ledger work in a thread and wait for it even if cancelled, handing the cancellation back."""
+    work = asyncio.get_running_loop().run_in_executor(None, function, *args)
+    cancelled = None
+    while not work.done():
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    return work.result(), cancelled

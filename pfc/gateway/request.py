@@ -1,0 +1,89 @@
+"""The form in which a call is recorded. It is worked out before the ledger is locked."""
+
+import hmac
+import secrets
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pfc.authority.ids import new_id
+from pfc.authority.scope import action_of, name_fault, target_of, text_fault
+from pfc.core.canonical import JsonObject, sha256_hex
+from pfc.core.codes import Code
+from pfc.core.envelopes import snapshot, wrap
+from pfc.core.exact import dumps_exact
+from pfc.core.facts import Failure
+from pfc.core.rules.base import Disclosed
+from pfc.gateway.calls import Call
+
+_KEPT_PREFIX = 48
+
+
+@dataclass
+class Request:
+    """`faults` are reasons to refuse that no rule can see, because the receipt cannot hold their cause."""
+
+    call: Call
+    receipt_id: str
+    action: str
+    target: str
+    nonce: str
+    idempotency_key: str | None
+    payload: Disclosed
+    leg_input: Disclosed | None = None
+    extensions: JsonObject = field(default_factory=dict)
+    faults: list[Failure] = field(default_factory=list)
+
+    @property
+    def wire(self) -> tuple[str, str, str]:
+        assert self.payload.hash is not None
+        return self.action, self.target, self.payload.hash
+
+    @property
+    def parts(self) -> list[Disclosed]:
+        return [self.payload] if self.leg_input is None else [self.payload, self.leg_input]
+
+    def refuse(self, message: str, code: Code = Code.INVALID_REQUEST) -> None:
+        self.faults.append(Failure(code, "gateway", self.receipt_id, message))
+
+
+def stand_in(name: object) -> str:
+    """What is recorded for a name that a receipt cannot hold: an escaped prefix and a hash."""
+    text = name if isinstance(name, str) else f"<{type(name).__name__}>"
+    digest = sha256_hex(text.encode(errors="surrogatepass"))
+    return f"{text[:_KEPT_PREFIX].encode('unicode_escape').decode()}#sha256={digest}"
+
+
+def derived_salt(secret: bytes, *inputs: Any) -> str:
+    return hmac.digest(secret, dumps_exact(inputs, sort_keys=True), "sha256")[:16].hex()
+
+
+def recorded_form(token_id: str, call: Call, secret: bytes, first_nonce: str | None) -> Request:
+    """`first_nonce` is that of the call's first leg, if this is a later one."""
+    faults: list[str] = []
+
+    def recordable(text: str, noun: str) -> str:
+        if fault := text_fault(text, noun):
+            faults.append(fault)
+            return stand_in(text)
+        return text
+
+    action, target = action_of(call.tool, call.operation), target_of(call.connector, call.tool)
+    if fault := name_fault(call.connector, call.tool, call.operation):
+        faults.append(fault)
+        action, target = stand_in(action), stand_in(target)
+    nonce = secrets.token_hex(16) if call.nonce is None else recordable(call.nonce, "nonce")
+    key = None if call.idempotency_key is None else recordable(call.idempotency_key, "idempotency key")
+    try:
+        call = replace(call, arguments=snapshot(call.arguments), leg_input=snapshot(call.leg_input))
+    except ValueError:
+        faults.append("the arguments are not JSON within the limits")
+        call = replace(call, arguments=None, leg_input=None)
+
+    # Retries and later legs must hash as the first call did.
+    salt = derived_salt(secret, token_id, *(("nonce", first_nonce or nonce) if key is None else ("key", key)))
+    request = Request(call, new_id("bnd"), action, target, nonce, key, wrap("payload", salt, call.arguments))
+    if first_nonce is not None:
+        request.leg_input = wrap("input", secrets.token_hex(16), call.leg_input)
+    for fault in faults:
+        request.refuse(fault)
+    return request

@@ -1,0 +1,178 @@
+"""A home folder: the ledger, the trust file, the payload file and the private keys, under their usual names."""
+
+import os
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+import orjson
+
+from pfc.authority.governance import checked_origin, create_ledger, register_key
+from pfc.authority.keys import Passphrase, SigningKey
+from pfc.core.facts import GOVERNANCE
+from pfc.core.models.trust import Trust
+from pfc.core.text import quoted
+from pfc.errors import InputError, KeyFileError, LedgerError, NewerFormatError
+from pfc.gateway.adapters import ConnectorAdapter
+from pfc.gateway.gateway import ConnectorGateway
+from pfc.ledger import files
+from pfc.ledger.ledger import Ledger
+from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.transaction import Clock, Transaction
+from pfc.location import home_path
+
+ORCHESTRATOR = "orchestrator"
+GATEWAY = "gateway"
+APPROVER = "approver"
+
+NAME_FORMAT = "pfc-grant-name/1"
+_GRANT_NAME = re.compile(r"(?!dtk_|har_)[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+class Home:
+    """`path` defaults to `PFC_HOME`, then the user's data folder. `passphrase` defaults to `PFC_PASSPHRASE`."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        passphrase: Passphrase = None,
+        clock: Clock = time.time_ns,
+    ) -> None:
+        self.path = home_path(path)
+        self.ledger_path = self.path / "ledger.jsonl"
+        self.trust_path = self.path / "trust.json"
+        self.payloads_path = self.path / "payloads.jsonl"
+        self.keys_path = self.path / "keys"
+        self.passphrase = passphrase or os.environ.get("PFC_PASSPHRASE")
+        self.clock = clock
+
+    def initialize(
+        self, *, origin: str | None = None, governance_key: Path | None = None, passphrase: str | None = None
+    ) -> Self:
+        """Make the keys and the ledger. `governance_key` is where that key is, or is to be made, if not here."""
+        origin = checked_origin(origin)
+        if self.ledger_path.exists():
+            raise InputError(f"{self.path} already has a ledger.")
+        if self.trust_path.exists() or (self.keys_path.is_dir() and any(self.keys_path.iterdir())):
+            raise InputError(
+                f"{self.path} has keys or a trust file but no ledger. If the ledger was lost, restore it: "
+                "a new one here would hide that. To start afresh, choose another folder with --home."
+            )
+        self.keys_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if governance_key is not None and governance_key.exists():
+            governance = SigningKey.load(governance_key, passphrase or self.passphrase)
+        else:
+            governance = SigningKey.generate()
+            governance.save(governance_key or self.key_path(GOVERNANCE), passphrase)
+        self.write_trust(create_ledger(self.ledger_path, governance, origin=origin, clock=self.clock))
+        files.write_durably(self._salt_path, secrets.token_bytes(32), private=True)
+        with self.ledger() as ledger:
+            for owner in (ORCHESTRATOR, GATEWAY, APPROVER):
+                key = SigningKey.generate()
+                # A gateway starts unattended, so its key relies on file permissions.
+                key.save(self.key_path(owner), None if owner == GATEWAY else passphrase)
+                register_key(ledger, governance, owner, key.public_key)
+        return self
+
+    def key_path(self, owner: str) -> Path:
+        return self.keys_path / f"{'governance' if owner == GOVERNANCE else quote(owner, safe='@')}.pem"
+
+    def key(self, owner: str, path: Path | None = None) -> SigningKey:
+        """The owner's private key, from `path` if it is kept elsewhere."""
+        if path is None and not self.key_path(owner).exists():
+            self._require_ledger()
+            raise KeyFileError(
+                f"The private key of {quoted(owner)} is not at {self.key_path(owner)}. "
+                "If it is kept elsewhere, name its file with --key."
+            )
+        return SigningKey.load(path or self.key_path(owner), self.passphrase)
+
+    def trust(self) -> Trust:
+        return files.read_trust(self.trust_path)
+
+    def write_trust(self, trust: Trust) -> None:
+        document = trust.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        files.write_durably(self.trust_path, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
+
+    def ledger(self) -> Ledger:
+        self._require_ledger()
+        return Ledger(self.ledger_path, clock=self.clock, guards=[self._refuse_other_ledger])
+
+    def gateway(
+        self, adapters: Iterable[ConnectorAdapter] = (), *, agent: str = GATEWAY, keep_payloads: bool = True
+    ) -> ConnectorGateway:
+        """A gateway on this home's ledger. It reads no private key but its own, and follows rotations."""
+        ledger = self.ledger()
+        try:
+            gateway = ConnectorGateway(
+                ledger,
+                self._following(agent),
+                adapters,
+                payloads=PayloadFile(self.payloads_path) if keep_payloads else None,
+                salt_secret=self._salt_path.read_bytes() if self._salt_path.exists() else None,
+            )
+        except BaseException:
+            ledger.close()
+            raise
+        gateway.on_close.callback(ledger.close)
+        return gateway
+
+    def name_token(self, name: str, token_id: str) -> None:
+        """Point a name at a token, so that a configuration that uses the name outlives each grant."""
+        path = self._name_path(checked_grant_name(name))
+        path.parent.mkdir(exist_ok=True)
+        files.write_durably(path, orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id}) + b"\n")
+
+    def resolve_token(self, id_or_name: str) -> str:
+        """The token that a name points to. Anything else is returned as it is."""
+        if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self._name_path(id_or_name)).exists():
+            return id_or_name
+        document = files.read_json(path)
+        if not isinstance(document, dict) or not isinstance(token_id := document.get("tokenId"), str):
+            raise InputError(f"{path} does not name a token.")
+        if document.get("format") != NAME_FORMAT:
+            raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
+        return token_id
+
+    @property
+    def _salt_path(self) -> Path:
+        # Apart from the gateway's key, so that a retry still hashes alike after a rotation.
+        return self.keys_path / "salt-v1.secret"
+
+    def _name_path(self, name: str) -> Path:
+        return self.path / "grants" / f"{name}.json"
+
+    def _require_ledger(self) -> None:
+        if not self.ledger_path.exists() and not self.trust_path.exists():
+            raise LedgerError(
+                f"There is no ledger in {self.path}. Run `pfc init`, or name the home with --home."
+            )
+
+    def _refuse_other_ledger(self, view: Transaction) -> None:
+        if self.trust_path.exists() and not self.trust().pins(view.state.entries.load(0).fact):
+            raise LedgerError(f"{self.ledger_path} is not the ledger that {self.trust_path} pins.")
+
+    def _following(self, owner: str) -> Callable[[], SigningKey]:
+        path = self.key_path(owner)
+        loaded = files.fingerprint(path), self.key(owner)
+
+        def current() -> SigningKey:
+            nonlocal loaded
+            if (found := files.fingerprint(path)) not in (loaded[0], None):
+                loaded = found, self.key(owner)
+            return loaded[1]
+
+        return current
+
+
+def checked_grant_name(name: str) -> str:
+    if not _GRANT_NAME.fullmatch(name):
+        raise InputError(
+            f"{quoted(name)} cannot name a grant. Use up to 64 letters, digits, '.', '_' and '-'."
+        )
+    return name

@@ -1,0 +1,1 @@
+"""Storage: the ledger file, its rebuildable index, and the private payload file."""

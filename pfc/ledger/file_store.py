@@ -1,0 +1,145 @@
+"""The ledger's JSONL file.
+
+Durability: `append` only writes. An entry is safe once `sync` has returned. After one failed sync the
+kernel may have dropped any unsynced page, so the store refuses all further work.
+"""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import lock_descriptor, unlock_descriptor
+
+from pfc.core.canonical import sha256_hex
+from pfc.errors import LedgerError
+from pfc.ledger import files
+from pfc.limits import LOCK_TIMEOUT_SECONDS, MAX_LEDGER_LINE_BYTES
+
+_LOCK_POLL_SECONDS = 0.0005
+
+
+class FileStore:
+    """All but `sync` need the lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # The lock has its own file, so that it holds even while the ledger is being replaced.
+        self._lock_path = path.with_name(path.name + ".lock")
+        self._lock: int | None = None
+        self._file: int | None = None
+        self._known: tuple[int, int, int] | None = None
+        self._sync_lock = threading.Lock()
+        self._writes = 0
+        self._synced_writes = 0
+        self._sync_failure: str | None = None
+
+    def lock(self) -> None:
+        self._refuse_if_unsure()
+        deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
+        while True:
+            if self._lock is None:
+                self._lock = files.open_descriptor(self._lock_path, os.O_RDWR | os.O_CREAT)
+            if not lock_descriptor(self._lock, blocking=False):
+                if time.monotonic() > deadline:
+                    raise LedgerError(
+                        f"Another process has held {self._lock_path} for {LOCK_TIMEOUT_SECONDS} s."
+                    )
+                time.sleep(_LOCK_POLL_SECONDS)
+            elif os.fstat(self._lock).st_nlink:
+                return
+            else:  # Someone deleted the lock file, and other writers now lock a new one.
+                os.close(self._lock)
+                self._lock = None
+
+    def unlock(self) -> None:
+        assert self._lock is not None
+        unlock_descriptor(self._lock)
+
+    def changed(self) -> bool:
+        """Whether anyone else has touched the file since `settle`."""
+        return self._known is None or files.fingerprint(self.path) != self._known
+
+    def unsettle(self) -> None:
+        self._known = None
+
+    def reopen_if_replaced(self) -> None:
+        self._writes += 1  # What another writer appended may not be synced yet.
+        if self._file is not None and os.path.samestat(os.fstat(self._file), os.stat(self.path)):
+            return
+        replacement = files.open_descriptor(self.path, os.O_WRONLY | os.O_APPEND)
+        with self._sync_lock:
+            if self._file is not None:
+                os.close(self._file)
+            self._file = replacement
+
+    def settle(self) -> None:
+        """Note that the caller has read all that the file now holds."""
+        assert self._file is not None
+        status = os.fstat(self._file)
+        self._known = status.st_ino, status.st_size, status.st_mtime_ns
+
+    def lines_from(self, offset: int) -> Iterator[tuple[int, bytes]]:
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            yield from files.lines_of(file, MAX_LEDGER_LINE_BYTES)
+
+    def line_at(self, offset: int) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            return file.readline(MAX_LEDGER_LINE_BYTES + 2)
+
+    def append(self, data: bytes) -> int:
+        """Write at the end, and return the offset. A failed write leaves nothing behind."""
+        assert self._file is not None
+        offset = os.lseek(self._file, 0, os.SEEK_END)
+        try:
+            files.write_all(self._file, data)
+        except BaseException:
+            self.unsettle()
+            with contextlib.suppress(OSError):  # If this fails too, the next writer sets the torn line aside.
+                os.ftruncate(self._file, offset)
+            raise
+        self._writes += 1
+        return offset
+
+    def set_aside(self, offset: int, torn: bytes) -> Path:
+        """Move an unfinished last line, which nobody was ever told had been written, to a file of its own."""
+        assert self._file is not None
+        aside = self.path.with_name(f"{self.path.name}.torn-{offset}-{sha256_hex(torn)[:8]}")
+        files.write_durably(aside, torn)
+        os.ftruncate(self._file, offset)
+        return aside
+
+    def sync(self) -> None:
+        """Threads that arrive during a sync share the next one."""
+        wanted = self._writes
+        with self._sync_lock:
+            self._refuse_if_unsure()
+            if self._synced_writes >= wanted:
+                return
+            if self._file is None:
+                raise LedgerError(f"{self.path} was closed before it was synced.")
+            covered = self._writes
+            try:
+                files.sync_descriptor(self._file)
+            except OSError as error:
+                self._sync_failure = error.strerror or "unknown error"
+                self._refuse_if_unsure()
+            self._synced_writes = covered
+
+    def close(self) -> None:
+        with self._sync_lock:
+            for descriptor in (self._file, self._lock):
+                if descriptor is not None:
+                    os.close(descriptor)
+            self._file = self._lock = self._known = None
+
+    def _refuse_if_unsure(self) -> None:
+        if self._sync_failure is not None:
+            raise LedgerError(
+                f"Syncing {self.path} failed ({self._sync_failure}), so its last entries may not be on disk. "
+                "Check the disk, run `pfc verify`, and restart."
+            )

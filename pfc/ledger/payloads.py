@@ -1,0 +1,74 @@
+"""The private file of arguments and results. It can be switched off or erased without harming the audit."""
+
+import logging
+import mmap
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from pfc.core.envelopes import disclose
+from pfc.core.jsontext import parse
+from pfc.core.rules.base import Disclosed
+from pfc.ledger.files import descriptor_of, write_all
+from pfc.limits import MAX_PAYLOAD_LINE_BYTES
+
+log = logging.getLogger("pfc")
+
+PAYLOADS_FORMAT = "pfc-payloads/1"
+
+
+class PayloadFile:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._mutex = threading.Lock()
+
+    def keep(self, receipt_id: str, part: Disclosed) -> None:
+        """A failure is logged and no more: the evidence of authority is in the ledger."""
+        document = {"receiptId": receipt_id, part.part: part.value, "format": PAYLOADS_FORMAT}
+        line = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
+        if len(line) > MAX_PAYLOAD_LINE_BYTES:
+            log.warning("The %s of %s is too large to keep", part.part, receipt_id)
+            return
+        try:
+            # Opened each time, so that deleting the file erases it for good.
+            with self._mutex, descriptor_of(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600) as file:
+                write_all(file, line if _ends_a_line(file) else b"\n" + line)
+        except OSError as error:
+            log.warning("Could not keep the %s of %s: %s", part.part, receipt_id, error.strerror)
+
+    def find(self, receipt_id: str, part: str, expected_hash: str) -> Disclosed | None:
+        """The kept part that has this hash. The search starts at the end, where recent calls are."""
+        needle = orjson.dumps(receipt_id)
+        with (
+            suppress(OSError, ValueError),  # Erased, or empty.
+            self.path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+        ):
+            end = len(text)
+            while (hit := text.rfind(needle, 0, end)) >= 0:
+                end = text.rfind(b"\n", 0, hit) + 1
+                text.seek(end)
+                found = _part_of(text.readline(), part)
+                if found is not None and found.hash == expected_hash:
+                    return found
+        return None
+
+
+def _part_of(line: bytes, part: str) -> Disclosed | None:
+    try:
+        document = parse(line)
+    except ValueError:
+        return None
+    return disclose(part, document[part]) if isinstance(document, dict) and part in document else None
+
+
+def _ends_a_line(descriptor: int) -> bool:
+    """A line that a crash cut short must not swallow the next one."""
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    if size == 0:
+        return True
+    os.lseek(descriptor, size - 1, os.SEEK_SET)
+    return os.read(descriptor, 1) == b"\n"

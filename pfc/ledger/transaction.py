@@ -1,0 +1,112 @@
+"""What a writer may do while it holds the ledger's lock."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import orjson
+from pydantic import ValidationError
+
+from pfc.core import documents
+from pfc.core.canonical import JsonObject, NotCanonicalError, canonical, encode_plain, is_plain, sha256_hex
+from pfc.core.facts import Artifact, Entry, Malformed
+from pfc.core.jsontext import parse
+from pfc.core.models.base import describe
+from pfc.core.read_entries import payload_facts, subject_of
+from pfc.core.refusals import RefusedError, reasons
+from pfc.core.replay import Judgement, judge
+from pfc.core.rules.base import Disclosed
+from pfc.core.signing import Seal, Signer, signed
+from pfc.core.state import LedgerState, Tip
+from pfc.core.times import MILLISECOND
+from pfc.core.verdict import violations
+from pfc.errors import InputError, LimitError
+from pfc.ledger.index import Index
+from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
+
+Clock = Callable[[], int]
+
+
+class Prepared(NamedTuple):
+    """A signed entry that would come next. It is nothing until it is appended."""
+
+    payload: JsonObject
+    entry: Entry
+    line: bytes
+
+
+def prepare(tip: Tip, kind: str, body: JsonObject, signer: Signer, recorded_at: int) -> Prepared:
+    """Sign `body` and read it back as any reader will, so that nothing unreadable is ever written."""
+    encode = encode_plain if is_plain(body) else canonical
+    try:
+        payload = signed(body, signer, encode)
+        digest = sha256_hex(encode(payload))
+        fact = payload_facts(
+            kind, payload, digest, lambda key_id, _: Seal(key_id, holds_under=signer.public_key)
+        )
+    except NotCanonicalError as error:
+        raise InputError(f"This cannot be signed: {error}.") from error
+    except ValidationError as error:
+        raise InputError(f"This cannot be signed: {describe(error)}.") from error
+    if isinstance(fact, Malformed):
+        raise InputError(f"This cannot be signed: {fact.reason}.")
+    ref_id = subject_of(fact, "")
+    document = documents.entry(tip, kind, ref_id, digest, payload, recorded_at, encode)
+    line = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
+    if len(line) > MAX_LEDGER_LINE_BYTES:
+        raise LimitError(f"This entry would be longer than the limit of {MAX_LEDGER_LINE_BYTES // MIB} MiB.")
+    entry = Entry(tip.sequence + 1, tip.hash, kind, ref_id, recorded_at, document["entryHash"], fact)
+    return Prepared(payload, entry, line)
+
+
+def read_clock(clock: Clock) -> int:
+    """The time in whole milliseconds, as it is written."""
+    return clock() // MILLISECOND * MILLISECOND
+
+
+class Transaction:
+    """A locked, caught-up view. It must not be used after its `with` block."""
+
+    def __init__(
+        self, state: LedgerState, index: Index, clock: Clock, write: Callable[[Prepared, Judgement], None]
+    ) -> None:
+        self.state = state
+        self.subtree = index.subtree
+        self._index = index
+        self._clock = clock
+        self._write = write
+
+    def clock_reading(self) -> int:
+        return read_clock(self._clock)
+
+    def ledger_time(self) -> int:
+        """The clock, held at the last entry's time if it is behind that."""
+        return max(self.clock_reading(), self.state.tip.recorded_at)
+
+    def now(self) -> int:
+        """The time to put on something that grants or uses authority.
+
+        A clock that is behind beyond skew is not hidden, so that the rules refuse what it dates.
+        """
+        reading, floor = self.clock_reading(), self.state.tip.recorded_at
+        return reading if reading + self.state.skew < floor else max(reading, floor)
+
+    def document_at(self, position: int) -> JsonObject:
+        """An entry as the file holds it."""
+        document: JsonObject = parse(self._index.line(position)[0])
+        return document
+
+    def prepare(self, kind: str, body: JsonObject, signer: Signer, now: int) -> Prepared:
+        return prepare(self.state.tip, kind, body, signer, max(now, self.state.tip.recorded_at))
+
+    def judge(self, prepared: Prepared, disclosed: Sequence[Disclosed] = ()) -> Judgement:
+        return judge(self.state, prepared.entry, disclosed)
+
+    def append(self, prepared: Prepared, judgement: Judgement | None = None) -> None:
+        """Write the entry, unless an audit would call it a violation. It is on disk when the block ends."""
+        judgement = judgement or self.judge(prepared)
+        broken = judgement.ledger_failures
+        if judgement.failures and isinstance(prepared.entry.fact, Artifact):
+            broken = [*broken, *violations(self.state, prepared.entry.fact, judgement.failures)]
+        if broken:
+            raise RefusedError(f"Refused: {reasons(broken)}.", broken)
+        self._write(prepared, judgement)

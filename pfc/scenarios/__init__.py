@@ -1,0 +1,1 @@
+"""Scripted histories, honest and not, for the demo, the fixtures and the tests."""
