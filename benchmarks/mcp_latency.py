@@ -1,0 +1,140 @@
+"""What the gateway adds to a call to mcp-server-time and to start-up, beside no proxy and FastMCP's.
+
+    python benchmarks/mcp_latency.py [--calls 1000] [--starts 7] [--fastmcp-python PYTHON] [--dir DIR]
+
+One official SDK client drives all three over stdio, taking turns call by call so that noise hits them alike.
+The ledger is kept under --dir, whose disk decides what a sync costs.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+import pfc
+
+PFC = [sys.executable, "-m", "pfc"]
+SERVER = [sys.executable, "-m", "mcp_server_time"]
+FASTMCP_PROXY = """
+import sys
+from fastmcp.client.transports import StdioTransport
+from fastmcp.server import create_proxy
+create_proxy(StdioTransport(sys.argv[1], sys.argv[2:])).run(show_banner=False, log_level="ERROR")
+"""
+WARM_UP_CALLS = 50
+
+
+def connect(command: list[str], log: Path, mode: str) -> Client:
+    environment = {**os.environ, "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    server = StdioServerParameters(command=command[0], args=command[1:], env=environment)
+    return Client(stdio_client(server, errlog=log.open("a")), mode=mode)
+
+
+async def timed_call(client: Client) -> float:
+    started = time.perf_counter()
+    result = await client.call_tool("get_current_time", {"timezone": "UTC"})
+    elapsed = time.perf_counter() - started
+    assert not result.is_error, result
+    return elapsed
+
+
+async def call_times(
+    commands: dict[str, list[str]], log: Path, mode: str, calls: int
+) -> dict[str, list[float]]:
+    names = list(commands)
+    times: dict[str, list[float]] = {name: [] for name in names}
+    async with AsyncExitStack() as stack:
+        clients = {
+            name: await stack.enter_async_context(connect(commands[name], log, mode)) for name in names
+        }
+        for turn in range(WARM_UP_CALLS + calls):
+            for name in names if turn % 2 else [names[0], *reversed(names[1:])]:  # Each follows each other.
+                times[name].append(await timed_call(clients[name]))
+    return {name: each[WARM_UP_CALLS:] for name, each in times.items()}
+
+
+async def start_times(
+    commands: dict[str, list[str]], log: Path, mode: str, starts: int
+) -> dict[str, list[float]]:
+    """From launching the command to the answer to the first call."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(starts):
+        for name, command in commands.items():
+            started = time.perf_counter()
+            async with connect(command, log, mode) as client:
+                await timed_call(client)
+                times[name].append(time.perf_counter() - started)
+    return times
+
+
+def sync_seconds(folder: Path) -> float:
+    times = []
+    with (folder / "sync-probe").open("ab", buffering=0) as file:
+        for _ in range(200):
+            started = time.perf_counter()
+            file.write(b"x" * 1200)
+            os.fsync(file.fileno())
+            times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--calls", type=int, default=1000)
+    parser.add_argument("--starts", type=int, default=7)
+    parser.add_argument("--style", choices=["handshake", "stateless"], default="handshake")
+    parser.add_argument(
+        "--fastmcp-python", default=sys.executable, help="a Python that has fastmcp installed"
+    )
+    parser.add_argument("--dir", type=Path)
+    options = parser.parse_args()
+    if subprocess.run([options.fastmcp_python, "-c", "import fastmcp"], capture_output=True).returncode:
+        parser.error("install fastmcp, or name a Python that has it with --fastmcp-python")
+
+    with tempfile.TemporaryDirectory(dir=options.dir) as folder:
+        home, log = pfc.Home(Path(folder, "home")).initialize(), Path(folder, "log")
+        at_home = ["--home", str(home.path)]
+        granted = subprocess.check_output(
+            [*PFC, "grant", *at_home, "--tool", "time:get_current_time", "--json"]
+        )
+        token = json.loads(granted)["tokenId"]
+        commands = {
+            "direct": SERVER,
+            "pfc": [*PFC, "gateway", *at_home, "--token", token, "--connector", "time", "--", *SERVER],
+            "FastMCP": [options.fastmcp_python, "-c", FASTMCP_PROXY, *SERVER],
+        }
+        mode = "legacy" if options.style == "handshake" else "auto"
+        calls = asyncio.run(call_times(commands, log, mode, options.calls))
+        starts = asyncio.run(start_times(commands, log, mode, options.starts))
+        report = pfc.verify_ledger(home.ledger_path, trust=home.trust())
+        assert report.ok
+        assert report.allowed == WARM_UP_CALLS + options.calls + options.starts
+        print(
+            f"{options.calls} calls, {options.style} style; one append and sync: {sync_seconds(home.path) * 1e3:.2f} ms"
+        )
+
+    print(f"{'':8} {'median ms':>10} {'p95 ms':>8} {'x direct':>9} {'start s':>8} {'added s':>8}")
+    for name in commands:
+        median, start = statistics.median(calls[name]), statistics.median(starts[name])
+        p95 = statistics.quantiles(calls[name], n=20)[-1]
+        ratio, added = (
+            median / statistics.median(calls["direct"]),
+            start - statistics.median(starts["direct"]),
+        )
+        print(f"{name:8} {median * 1e3:10.2f} {p95 * 1e3:8.2f} {ratio:9.2f} {start:8.2f} {added:8.2f}")
+
+
+if __name__ == "__main__":
+    main()

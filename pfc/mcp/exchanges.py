@@ -1,0 +1,117 @@
+"""The requests in flight on one upstream connection, and the ids by which the upstream knows them.
+
+An answer is matched to its receipt by id, so no two requests may share one, even after a cancellation.
+A client's own id is kept where it is safe; otherwise the upstream sees a fresh one.
+"""
+
+import asyncio
+import uuid
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from pfc.mcp import jsonrpc, methods
+from pfc.mcp.jsonrpc import Message, RequestId
+
+if TYPE_CHECKING:
+    from pfc.mcp.gate import Passage
+
+_MAX_ABANDONED = 1024
+
+
+class Channel(Protocol):
+    """Where a request's answer, and whatever the server says meanwhile, is sent."""
+
+    @property
+    def is_open(self) -> bool: ...
+
+    def send(self, message: Message) -> None: ...
+
+    def end(self) -> None:
+        """Nothing more will be sent for this request."""
+
+
+@dataclass(eq=False)
+class Exchange:
+    request: Message
+    channel: Channel
+    upstream_id: RequestId
+    upstream_progress: RequestId | None
+    passage: "Passage | None" = None  # Set once the request has gone upstream.
+    timer: asyncio.TimerHandle | None = None
+
+    @property
+    def progress_token(self) -> RequestId | None:
+        return _progress_token(self.request)
+
+    @property
+    def is_subscription(self) -> bool:
+        return bool(self.request["method"] == methods.LISTEN)
+
+    def addressed(self, request: Message) -> Message:
+        """`request` under the ids that the upstream is to see."""
+        if self.upstream_progress != self.progress_token:
+            meta = {**jsonrpc.request_meta(request), "progressToken": self.upstream_progress}
+            request = jsonrpc.with_params(request, _meta=meta)
+        return {**request, "id": self.upstream_id}
+
+
+class Exchanges:
+    def __init__(self) -> None:
+        # Keyed by text, because some servers answer the id "1" with 1.
+        self._by_id: dict[str, Exchange] = {}
+        self._by_progress: dict[str, Exchange] = {}
+        self._abandoned: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def __iter__(self) -> Iterator[Exchange]:
+        """Newest first. Safe against changes meanwhile."""
+        return reversed(list(self._by_id.values()))
+
+    def __contains__(self, exchange: Exchange) -> bool:
+        return self._by_id.get(str(exchange.upstream_id)) is exchange
+
+    def open(self, request: Message, channel: Channel) -> Exchange:
+        may_be_answered_late = str(request["id"]) in self._abandoned or len(self._abandoned) >= _MAX_ABANDONED
+        upstream_id = fresh_id() if may_be_answered_late else _unique(request["id"], self._by_id)
+        token = _progress_token(request)
+        progress = None if token is None else _unique(token, self._by_progress)
+        exchange = self._by_id[str(upstream_id)] = Exchange(request, channel, upstream_id, progress)
+        if progress is not None:
+            self._by_progress[str(progress)] = exchange
+        return exchange
+
+    def close(self, exchange: Exchange, *, answered: bool) -> None:
+        del self._by_id[str(exchange.upstream_id)]
+        if exchange.upstream_progress is not None:
+            del self._by_progress[str(exchange.upstream_progress)]
+        if exchange.timer:
+            exchange.timer.cancel()
+        if not answered and len(self._abandoned) < _MAX_ABANDONED:
+            self._abandoned.add(str(exchange.upstream_id))
+
+    def by_id(self, upstream_id: object) -> Exchange | None:
+        return self._by_id.get(str(upstream_id)) if jsonrpc.is_id(upstream_id) else None
+
+    def by_progress(self, upstream_token: object) -> Exchange | None:
+        return self._by_progress.get(str(upstream_token)) if jsonrpc.is_id(upstream_token) else None
+
+
+def fresh_id() -> str:
+    return f"pfc-{uuid.uuid4()}"
+
+
+def _progress_token(request: Message) -> RequestId | None:
+    token = jsonrpc.request_meta(request).get("progressToken")
+    return token if jsonrpc.is_id(token) else None
+
+
+def _unique(wanted: RequestId, taken: Container[str]) -> RequestId:
+    """`wanted`, unless it is in use or a server could echo it as another: JavaScript rounds large numbers."""
+    if isinstance(wanted, int):
+        echoes_exactly = abs(wanted) < 2**53
+    else:
+        echoes_exactly = wanted.isascii() and wanted.isprintable() and len(wanted) <= 100
+    return wanted if echoes_exactly and str(wanted) not in taken else fresh_id()

@@ -1,0 +1,225 @@
+"""The Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Protocol
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from pfc.errors import PfcError
+from pfc.mcp import jsonrpc, methods
+from pfc.mcp.config import Config
+from pfc.mcp.gate import Gate
+from pfc.mcp.http.access import Allowance, SiteCheck, bearer_secret
+from pfc.mcp.http.mirror import SESSION_HEADER, VERSION_HEADER
+from pfc.mcp.http.responses import MailboxResponse, json_response
+from pfc.mcp.http.sessions import Mailbox, Session, Sessions
+from pfc.mcp.jsonrpc import Message, RequestId, member
+from pfc.mcp.log import log
+
+PATH = "/mcp"
+# Signed refusals for callers without authority: this many at once, then one a minute.
+STRANGER_BURST = 20
+_STRANGER_SECONDS = 60
+_STRANGER_BYTES = 64 << 10
+_STRANGER_READ_SECONDS = 5
+_NO_AUTHORITY = "the request does not carry the bearer secret of a grant in force"
+_STATELESS_STATUS = {jsonrpc.METHOD_NOT_FOUND: 404, jsonrpc.HEADER_MISMATCH: 400, -32021: 400, -32022: 400}
+
+
+class Callers(Protocol):
+    def token_for(self, secret: str) -> str | None: ...
+
+    def gate_for(self, token_id: str | None) -> Gate: ...
+
+
+class _Rejected(Exception):
+    def __init__(self, status: int, answer: Message, headers: Mapping[str, str] | None = None) -> None:
+        self.response = json_response(answer, status, headers)
+
+
+def _reject(status: int, text: str, request_id: RequestId | None = None, **headers: str) -> _Rejected:
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return _Rejected(status, jsonrpc.error(request_id, jsonrpc.INVALID_REQUEST, text), named)
+
+
+class App:
+    def __init__(self, callers: Callers, sessions: Sessions, site: SiteCheck, config: Config) -> None:
+        self._callers = callers
+        self._sessions = sessions
+        self._site = site
+        self._config = config
+        self._allowances: defaultdict[str | None, Allowance] = defaultdict(
+            lambda: Allowance(STRANGER_BURST, _STRANGER_SECONDS)
+        )
+        self.stopping = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._serve(Request(scope, receive), send)
+        except _Rejected as rejected:
+            await rejected.response(scope, receive, send)
+        except ClientDisconnect:
+            pass
+        except (PfcError, OSError) as cause:
+            log("error", reason=str(cause))
+            answer = jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, "The gateway failed. Its log says why.")
+            await json_response(answer, 500)(scope, receive, send)
+
+    async def _serve(self, request: Request, send: Send) -> None:
+        if fault := self._site.fault(request.headers):
+            raise _reject(403, fault)
+        if request.scope["path"].rstrip("/") != PATH:
+            raise _reject(404, f"The MCP endpoint is {PATH}.")
+        secret = bearer_secret(request.headers.getlist("authorization"))
+        token_id = self._callers.token_for(secret) if secret else None
+        if token_id is None:
+            raise await self._refuse_stranger(request)
+        if request.method == "POST":
+            await self._post(request, token_id, send)
+        elif request.method == "GET" and SESSION_HEADER in request.headers:
+            await self._listen(request, self._named_session(request, token_id, None), send)
+        elif request.method == "DELETE":
+            self._sessions.end(self._named_session(request, token_id, None))
+            await Response()(request.scope, request.receive, send)
+        else:
+            raise _reject(405, "Send messages with POST.", allow="POST")
+
+    async def _refuse_stranger(self, request: Request) -> _Rejected:
+        with suppress(_Rejected, TimeoutError):
+            async with asyncio.timeout(_STRANGER_READ_SECONDS):
+                message = await _read(request, _STRANGER_BYTES)
+            if message.get("method") in methods.GATED:
+                return self._turn_away(None, message)
+        return self._turn_away(None, {})
+
+    def _turn_away(self, token_id: str | None, message: Message) -> _Rejected:
+        request_id = message.get("id")
+        answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {_NO_AUTHORITY}.")
+        if message.get("method") in methods.GATED:
+            if not self._allowances[token_id].take():
+                return _too_many(request_id)
+            answer = self._callers.gate_for(token_id).turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
+        return _Rejected(401, answer, {"www-authenticate": 'Bearer realm="pfc"'})
+
+    async def _post(self, request: Request, token_id: str, send: Send) -> None:
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise _reject(415, "Content-Type must be application/json.")
+        message = await _read(request, self._config.message_bytes)
+        stateless = SESSION_HEADER not in request.headers and (
+            jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == jsonrpc.STATELESS_VERSION
+        )
+        stateless = stateless and message.get("method") != "initialize"
+        if stateless and not jsonrpc.is_request(message) and message.get("method") not in methods.GATED:
+            # Such a client cancels by closing its stream. An id here could be another client's.
+            return await Response(status_code=202)(request.scope, request.receive, send)
+        session = self._session_for(request, token_id, message, stateless)
+        if "method" in message and (stateless or jsonrpc.is_stateless(message)):
+            _check_mirrored_headers(request, session, message)
+        with session.in_use():
+            await self._relay(request, session, message, stateless, send)
+
+    def _session_for(self, request: Request, token_id: str, message: Message, stateless: bool) -> Session:
+        request_id = message.get("id")
+        if self.stopping:
+            raise _reject(503, "The gateway is stopping.", request_id)
+        if stateless:
+            session = self._sessions.find(token_id, None)
+        elif message.get("method") == "initialize" and SESSION_HEADER not in request.headers:
+            session = None
+        else:
+            session = self._named_session(request, token_id, request_id)
+        # The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger.
+        if not self._callers.gate_for(token_id).is_in_force():
+            if session is None:
+                raise self._turn_away(token_id, message)
+            if _would_be_receipted(message) and not self._allowances[token_id].take():
+                raise _too_many(request_id)
+        if (session := session or self._sessions.open(token_id, stateless=stateless)) is None:
+            raise _reject(503, f"This grant has its {self._config.sessions} sessions open.", request_id)
+        return session
+
+    def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> Session:
+        if SESSION_HEADER not in request.headers:
+            raise _reject(400, "Mcp-Session-Id is missing. Send initialize first.", request_id)
+        if (session := self._sessions.find(token_id, request.headers[SESSION_HEADER])) is None:
+            raise _reject(404, "No such session. Send initialize again.", request_id)
+        return session
+
+    async def _relay(
+        self, request: Request, session: Session, message: Message, stateless: bool, send: Send
+    ) -> None:
+        mailbox = Mailbox()
+        exchange = session.relay.receive(message, mailbox)
+        if exchange is None:
+            refusal = mailbox.take()
+            response = json_response(refusal, 400) if refusal else Response(status_code=202)
+            return await response(request.scope, request.receive, send)
+        opening = not stateless and SESSION_HEADER not in request.headers
+        headers = {SESSION_HEADER: session.id} if opening else {}
+
+        def as_json(answer: Message) -> Response:
+            session.mirror.learn(answer if message["method"] == "tools/list" else {})
+            if opening and "error" in answer:
+                self._sessions.end(session)
+                return json_response(answer, 200)
+            return json_response(answer, _status(answer) if stateless else 200, headers)
+
+        try:
+            response_stream = MailboxResponse(mailbox, as_json, _accepts_events(request), headers)
+            await response_stream(request.scope, request.receive, send)
+        finally:
+            mailbox.end()
+            if stateless:
+                session.relay.cancel(exchange, "The client closed the stream.")
+
+    async def _listen(self, request: Request, session: Session, send: Send) -> None:
+        if session.has_listener:
+            raise _reject(409, "This session already has a stream open.")
+        session.has_listener = True
+        try:
+            with session.in_use():
+                await MailboxResponse(session.unprompted)(request.scope, request.receive, send)
+        finally:
+            session.has_listener = False
+
+
+async def _read(request: Request, limit: int) -> Message:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise _Rejected(413, jsonrpc.too_large(bytes(body[: jsonrpc.EDGE_BYTES]), limit))
+    try:
+        return jsonrpc.parse(bytes(body))
+    except jsonrpc.MalformedError as malformed:
+        raise _Rejected(400, malformed.answer) from None
+
+
+def _check_mirrored_headers(request: Request, session: Session, message: Message) -> None:
+    if header := session.mirror.mismatch(message, request.headers.items()):
+        text = f"The {header} header does not match the request's body."
+        raise _Rejected(400, jsonrpc.error(message.get("id"), jsonrpc.HEADER_MISMATCH, text))
+
+
+def _would_be_receipted(message: Message) -> bool:
+    method = message.get("method", "")
+    return method in methods.GATED or (jsonrpc.is_request(message) and not methods.is_known(method))
+
+
+def _too_many(request_id: RequestId | None) -> _Rejected:
+    return _reject(429, "Too many calls without authority.", request_id, retry_after=str(_STRANGER_SECONDS))
+
+
+def _accepts_events(request: Request) -> bool:
+    accept = request.headers.get("accept", "*/*")
+    return "text/event-stream" in accept or "*/*" in accept
+
+
+def _status(answer: Message) -> int:
+    code = member(answer, "error").get("code")
+    return _STATELESS_STATUS.get(code, 200) if isinstance(code, int) else 200

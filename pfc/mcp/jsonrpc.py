@@ -1,0 +1,144 @@
+"""JSON-RPC messages as plain dictionaries, and the strict reading of them."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pfc.core.exact import loads_exact
+
+Message = dict[str, Any]
+RequestId = str | int
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+HEADER_MISMATCH = -32020
+# Ours, outside the range that JSON-RPC reserves.
+REFUSED = 403
+UPSTREAM_FAILED = 502
+
+CANCELLED = "notifications/cancelled"
+STATELESS_VERSION = "2026-07-28"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
+
+_ENVELOPE_KEYS = ("jsonrpc", "id", "method", "params", "result", "error")
+
+# SDKs write the id either among the first members or last, so it can be found without reading the middle.
+_SCALAR = rb'(?:"(?:[^"\\]|\\.){0,200}"|-?\d{1,30})'
+_LEADING = rb'\s*\{\s*(?:"\w+"\s*:\s*' + _SCALAR + rb"\s*,\s*){0,3}?"
+_ID_FIRST = re.compile(_LEADING + rb'"id"\s*:\s*(' + _SCALAR + rb")\s*[,}]")
+_ID_LAST = re.compile(
+    rb',\s*"id"\s*:\s*(' + _SCALAR + rb')\s*(?:,\s*"\w+"\s*:\s*' + _SCALAR + rb"\s*){0,2}\}\s*$"
+)
+_RESPONSE_START = re.compile(_LEADING + rb'"(?:result|error)"\s*:')
+EDGE_BYTES = 1024
+
+
+class MalformedError(Exception):
+    """Bytes that are not one unambiguous JSON-RPC message. `answer` is the error to send back."""
+
+    def __init__(self, code: int, reason: str, request_id: RequestId | None) -> None:
+        super().__init__(reason)
+        self.answer = error(request_id, code, reason)
+
+
+def error(request_id: RequestId | None, code: int, text: str, data: Any = None) -> Message:
+    detail = {"code": code, "message": text} | ({} if data is None else {"data": data})
+    return {"jsonrpc": "2.0", "id": request_id, "error": detail}
+
+
+def result(request_id: RequestId, value: Mapping[str, Any]) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "result": value}
+
+
+def request(request_id: RequestId, method: str, params: Mapping[str, Any]) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+
+def cancellation(request_id: RequestId, reason: str) -> Message:
+    return {"jsonrpc": "2.0", "method": CANCELLED, "params": {"requestId": request_id, "reason": reason}}
+
+
+def is_id(value: object) -> bool:
+    return type(value) in (str, int)
+
+
+def is_request(message: Message) -> bool:
+    return "method" in message and "id" in message
+
+
+def member(value: Any, *path: str) -> dict[str, Any]:
+    """The object at `path`, or an empty one where a peer sent anything else."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def request_meta(message: Message) -> dict[str, Any]:
+    return member(message, "params", "_meta")
+
+
+def is_stateless(message: Message) -> bool:
+    return VERSION_KEY in request_meta(message) and message.get("method") != "initialize"
+
+
+def with_params(message: Message, **changes: Any) -> Message:
+    return {**message, "params": {**member(message, "params"), **changes}}
+
+
+def lookalike(keys: Collection[str], names: Collection[str]) -> str | None:
+    """A name that one of `keys` spells in another case. Go's decoder would take that key for the name."""
+    folded = {key.casefold() for key in keys if key not in names}
+    return next((name for name in names if name.casefold() in folded), None) if folded else None
+
+
+def parse(data: bytes) -> Message:
+    """Read one request, notification or response. Raises MalformedError for anything else."""
+    try:
+        message = loads_exact(data)
+    except ValueError as cause:
+        raise MalformedError(PARSE_ERROR, f"pfc cannot read this message: {cause}", find_id(data)) from None
+    if not isinstance(message, dict):
+        raise MalformedError(INVALID_REQUEST, "Send one JSON-RPC object at a time, not a batch.", None)
+    if fault := _envelope_fault(message):
+        answerable = is_id(message.get("id")) and ("method" in message or not is_response(data))
+        raise MalformedError(INVALID_REQUEST, fault, message["id"] if answerable else None)
+    return message
+
+
+def _envelope_fault(message: Message) -> str | None:
+    if name := lookalike(message, _ENVELOPE_KEYS):
+        return f'A key differs from "{name}" only by case.'
+    if message.get("jsonrpc") != "2.0":
+        return '"jsonrpc" must be "2.0".'
+    if sum(key in message for key in ("method", "result", "error")) != 1:
+        return 'A message has exactly one of "method", "result" and "error".'
+    if ("id" in message or "result" in message) and not (is_id(message.get("id")) or "error" in message):
+        return '"id" must be a string or an integer.'
+    if not isinstance(message.get("method", ""), str):
+        return '"method" must be a string.'
+    if not isinstance(message.get("params"), dict | None):
+        return '"params" must be an object.'
+    return None
+
+
+def too_large(edges: bytes, limit: int) -> Message:
+    return error(find_id(edges), INVALID_REQUEST, f"The message is larger than pfc's limit of {limit} bytes.")
+
+
+def find_id(data: bytes) -> RequestId | None:
+    """The id of a message that cannot be read whole, so that its sender need not wait for ever."""
+    found = _ID_FIRST.match(data[:EDGE_BYTES]) or _ID_LAST.search(data[-EDGE_BYTES:])
+    try:
+        return json.loads(found[1]) if found else None
+    except ValueError:
+        return None
+
+
+def is_response(data: bytes) -> bool:
+    return _RESPONSE_START.match(data[:EDGE_BYTES]) is not None

@@ -1,0 +1,110 @@
+"""Asks a server for its tools, in either protocol style. Calls none of them."""
+
+import asyncio
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pfc.errors import PfcError
+from pfc.mcp import jsonrpc
+from pfc.mcp.config import Config, Server
+from pfc.mcp.jsonrpc import Message, RequestId, member
+from pfc.mcp.upstream import Failure, Upstream, connect
+
+MAX_PAGES = 1000
+TIMEOUT_SECONDS = 60
+_HANDSHAKE = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "pfc", "version": "1"},
+}
+_ENVELOPE = {"_meta": {jsonrpc.VERSION_KEY: jsonrpc.STATELESS_VERSION, jsonrpc.CAPABILITIES_KEY: {}}}
+
+
+@dataclass(frozen=True)
+class ToolInfo:
+    name: str
+    description: str
+    read_only: bool  # The server's own claim, which nothing verifies.
+
+
+def list_tools(command: Sequence[str]) -> list[ToolInfo]:
+    """Start the server `command`, list its tools and stop it."""
+    config = Config()
+    return list_server_tools(config.server(None, command, None), config)
+
+
+def list_server_tools(server: Server, config: Config) -> list[ToolInfo]:
+    return asyncio.run(ask_for_tools(connect(server, config)))
+
+
+async def ask_for_tools(upstream: Upstream) -> list[ToolInfo]:
+    client = _Client(upstream)
+    try:
+        return await asyncio.wait_for(client.list_tools(), TIMEOUT_SECONDS)
+    except TimeoutError:
+        raise PfcError(f"The MCP server did not list its tools within {TIMEOUT_SECONDS} seconds.") from None
+    finally:
+        await upstream.close()
+
+
+class _Client:
+    """Asks one question at a time."""
+
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        self._ids = itertools.count(1)
+        self._answers: asyncio.Queue[Message | PfcError] = asyncio.Queue()
+        upstream.start(self)
+
+    async def list_tools(self) -> list[ToolInfo]:
+        params: Message = _ENVELOPE
+        if "result" in await self._ask("initialize", _HANDSHAKE):
+            self._upstream.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+            params = {}
+        tools: list[ToolInfo] = []
+        for _ in range(MAX_PAGES):
+            answer = await self._ask("tools/list", params)
+            if member(answer, "error").get("code") == jsonrpc.METHOD_NOT_FOUND:
+                return []
+            page = member(answer, "result")
+            if not isinstance(page.get("tools"), list):
+                reason = member(answer, "error").get("message", "its answer holds no list")
+                raise PfcError(f"The MCP server did not list its tools: {reason}")
+            tools += [_describe(tool) for tool in page["tools"] if isinstance(member(tool).get("name"), str)]
+            if page.get("nextCursor") is None:
+                return tools
+            params = {**params, "cursor": page["nextCursor"]}
+        raise PfcError(f"The MCP server's list of tools did not end within {MAX_PAGES} pages.")
+
+    async def _ask(self, method: str, params: Message) -> Message:
+        request_id = next(self._ids)
+        self._upstream.send(jsonrpc.request(request_id, method, params))
+        while True:
+            answer = await self._answers.get()
+            if isinstance(answer, PfcError):
+                raise answer
+            if answer.get("id") == request_id:
+                return answer
+
+    def on_message(self, message: Message, related: RequestId | None) -> None:
+        if "method" not in message:
+            self._answers.put_nowait(message)
+        elif jsonrpc.is_request(message):
+            unsupported = jsonrpc.error(message["id"], jsonrpc.METHOD_NOT_FOUND, "Method not found")
+            self._upstream.send(
+                jsonrpc.result(message["id"], {}) if message["method"] == "ping" else unsupported
+            )
+
+    def on_failure(self, request_id: RequestId, failure: Failure) -> None:
+        self.on_closed(failure.reason)
+
+    def on_closed(self, reason: str) -> None:
+        self._answers.put_nowait(PfcError(f"Cannot list the tools. {reason}"))
+
+
+def _describe(tool: dict[str, Any]) -> ToolInfo:
+    description = tool.get("description")
+    read_only = member(tool, "annotations").get("readOnlyHint") is True
+    return ToolInfo(tool["name"], description if isinstance(description, str) else "", read_only)

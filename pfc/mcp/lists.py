@@ -1,0 +1,31 @@
+"""Shows a client only what its token allows. This spares the model; what binds is the check on each call."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pfc.authority.scope import Scope
+from pfc.mcp import answers, methods
+from pfc.mcp.jsonrpc import Message, member
+
+
+def filtered(request: Message, result: dict[str, Any], scope: Scope | None, connector: str) -> dict[str, Any]:
+    """The answer to a list or completion request. Cursors stay, even on a page that ends up empty."""
+    result = answers.private(result)
+    if scope is None:
+        return result
+    if request["method"] == methods.COMPLETE:
+        of_prompt = member(request, "params", "ref").get("type") == "ref/prompt"
+        allowed = scope.allows(connector, methods.GET_PROMPT if of_prompt else methods.READ_RESOURCE)
+        return result if allowed else {**result, "completion": {"values": []}}
+    key, pseudo_tool = methods.LISTS[request["method"]]
+    if pseudo_tool is not None:
+        return result if scope.allows(connector, pseudo_tool) else {**result, key: []}
+    return keeping(
+        result, key, "name", lambda name: name not in methods.PSEUDO_TOOLS and scope.allows(connector, name)
+    )
+
+
+def keeping(result: dict[str, Any], key: str, label: str, shown: Callable[[str], bool]) -> dict[str, Any]:
+    entries = result[key] if isinstance(result.get(key), list) else []
+    named = ((member(entry).get(label), entry) for entry in entries)
+    return {**result, key: [entry for name, entry in named if isinstance(name, str) and shown(name)]}

@@ -1,0 +1,46 @@
+"""Every method a client may send, by what the gateway does with it. Any other is refused."""
+
+CALL_TOOL = "tools/call"
+READ_RESOURCE = "resources/read"
+SUBSCRIBE = "resources/subscribe"
+GET_PROMPT = "prompts/get"
+LISTEN = "subscriptions/listen"
+COMPLETE = "completion/complete"
+
+# A token grants these as if they were tools, so no real tool may be called by one of these names.
+PSEUDO_TOOLS = (READ_RESOURCE, SUBSCRIBE, GET_PROMPT)
+
+# Checked and receipted. A listen request subscribes to each resource that it names.
+GATED = frozenset({CALL_TOOL, LISTEN, *PSEUDO_TOOLS})
+
+# The result's key that holds the list, and the pseudo-tool that makes its entries visible.
+LISTS = {
+    "tools/list": ("tools", None),
+    "resources/list": ("resources", READ_RESOURCE),
+    "resources/templates/list": ("resourceTemplates", READ_RESOURCE),
+    "prompts/list": ("prompts", GET_PROMPT),
+}
+
+# Relayed only for a task that an admitted call started.
+TASK_METHODS = frozenset({"tasks/get", "tasks/result", "tasks/update", "tasks/cancel"})
+
+RELAYED = frozenset(
+    {
+        "initialize",
+        "server/discover",
+        "ping",
+        "logging/setLevel",
+        "resources/unsubscribe",
+        "tasks/list",
+        COMPLETE,
+    }
+)
+
+NOTIFICATIONS = frozenset(
+    f"notifications/{name}"
+    for name in ("initialized", "cancelled", "progress", "roots/list_changed", "tasks/status")
+)
+
+
+def is_known(method: str) -> bool:
+    return method in GATED or method in LISTS or method in TASK_METHODS or method in RELAYED

@@ -1,0 +1,128 @@
+"""Signs what came of admitted calls, including those whose outcome arrives in a later request."""
+
+import hashlib
+import threading
+from dataclasses import replace
+from typing import Any
+
+from pfc.core.exact import dumps_exact
+from pfc.gateway.calls import Admission, Call
+from pfc.gateway.gateway import ConnectorGateway
+from pfc.mcp import answers, jsonrpc
+from pfc.mcp.calls import without_own_meta
+from pfc.mcp.jsonrpc import Message, member
+from pfc.mcp.log import log
+from pfc.mcp.upstream import is_success
+
+# Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
+MAX_REMEMBERED = 1024
+
+
+def log_call(admission: Admission, outcome: str) -> None:
+    boundary = admission.boundary
+    log(
+        "call",
+        receiptId=boundary.id,
+        tokenId=boundary.token_id,
+        action=boundary.action,
+        target=boundary.target,
+        outcome=outcome,
+        codes=boundary.recorded_codes,
+    )
+
+
+class Outcomes:
+    def __init__(self, gateway: ConnectorGateway) -> None:
+        self._gateway = gateway
+        self._lock = threading.Lock()  # A slow admission claims its last leg from another thread.
+        self._awaiting_input: dict[str, bytes] = {}
+        self._tasks: dict[str, Admission | None] = {}  # None once the outcome is recorded.
+
+    def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
+        """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
+        if succeeded is not None:
+            self._gateway.complete(admission, succeeded, value)
+        log_call(admission, {True: "SUCCESS", False: "FAILURE", None: "UNKNOWN"}[succeeded])
+
+    def settle(self, request: Message, admission: Admission, response: Message) -> Message:
+        """Record the server's answer to a gated request. Returns it with the receipt."""
+        response = _as_recorded(response)
+        result = member(response, "result")
+        if (task_id := _task_handle(request, result)) is not None:
+            # Kept without its arguments, which may be large.
+            _remember(self._tasks, task_id, replace(admission, call=replace(admission.call, arguments=None)))
+            log_call(admission, "TASK_STARTED")
+        elif result.get("resultType") == "input_required":
+            self._gateway.complete(admission, True, result, unfinished=True)
+            leg = _leg_key(admission.boundary.token_id, admission.call, result.get("requestState"))
+            with self._lock:
+                _remember(self._awaiting_input, admission.receipt_id, leg)
+            log_call(admission, "INPUT_REQUIRED")
+        elif result.get("resultType", "complete") != "complete":
+            self.record(admission, None, None)  # An extension's interim answer.
+        else:
+            self._record_response(admission, response)
+        return answers.with_receipt(response, admission)
+
+    def claim_last_leg(self, token_id: str, call: Call) -> str | None:
+        """The receipt of the leg that `call` answers, once only. Without one it is a new call."""
+        if call.leg_input is None:
+            return None
+        wanted = _leg_key(token_id, call, call.leg_input.get("requestState"))
+        with self._lock:
+            receipt_id = next((each for each, leg in self._awaiting_input.items() if leg == wanted), None)
+            self._awaiting_input.pop(receipt_id or "", None)
+        return receipt_id
+
+    def owns_task(self, task_id: object) -> bool:
+        return isinstance(task_id, str) and task_id in self._tasks
+
+    def settle_task(self, request: Message, response: Message) -> Message:
+        """Record a task's outcome if this answer holds it: as a whole, or inline in its status."""
+        task_id, status = request["params"]["taskId"], member(response, "result")
+        if (admission := self._tasks.get(task_id)) is None:
+            return response
+        if request["method"] == "tasks/result":
+            if (
+                member(response, "error").get("code") == jsonrpc.INVALID_PARAMS
+            ):  # The server has lost the task.
+                return response
+            outcome = response = _as_recorded(response)
+        elif status.get("status") == "completed" and "result" in status:
+            outcome = {"result": status["result"]}
+        elif status.get("status") == "failed" and "error" in status:
+            outcome = {"error": status["error"]}
+        else:
+            return response
+        self._tasks[task_id] = None
+        self._record_response(admission, outcome)
+        return answers.with_receipt(response, admission)
+
+    def _record_response(self, admission: Admission, response: Message) -> None:
+        value = {"error": response["error"]} if "error" in response else response["result"]
+        self.record(admission, is_success(response), value)
+
+
+def _as_recorded(response: Message) -> Message:
+    """The answer as both the ledger and the client get it. A server may not speak in pfc's name."""
+    if not isinstance(response.get("result"), dict):
+        return response
+    return {**response, "result": answers.private(without_own_meta(response["result"]))}
+
+
+def _task_handle(request: Message, result: Message) -> str | None:
+    if result.get("resultType") != "task":
+        result = member(result, "task") if "task" in member(request, "params") else {}
+    task_id = result.get("taskId")
+    return task_id if isinstance(task_id, str) else None
+
+
+def _leg_key(token_id: str, call: Call, state: Any) -> bytes:
+    parts = [token_id, call.tool, call.operation, call.arguments, call.idempotency_key, state]
+    return hashlib.sha256(dumps_exact(parts, sort_keys=True)).digest()
+
+
+def _remember(table: dict[str, Any], key: str, value: object) -> None:
+    table[key] = value
+    if len(table) > MAX_REMEMBERED:
+        del table[next(iter(table))]

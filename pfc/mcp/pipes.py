@@ -1,0 +1,142 @@
+"""Newline-delimited messages over file descriptors, driven by event-loop callbacks.
+
+asyncio's own pipe streams refuse regular files, limit a line to 64 KiB and cost a loop turn per message.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from pfc.mcp.jsonrpc import EDGE_BYTES
+
+_CHUNK_BYTES = 1 << 16
+MAX_BACKLOG_BYTES = 256 << 20
+
+
+class LineSplitter:
+    """Cuts a byte stream into lines. Of a line past `limit` it keeps and reports only the two ends."""
+
+    def __init__(
+        self, limit: int, on_line: Callable[[bytes], None], on_oversize: Callable[[bytes], None]
+    ) -> None:
+        self._limit = limit
+        self._on_line = on_line
+        self._on_oversize = on_oversize
+        self._line = bytearray()
+        self._oversize = False
+
+    def feed(self, chunk: bytes) -> None:
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            self._extend(piece)
+            self.end_line()
+        self._extend(rest)
+
+    def end_line(self) -> None:
+        line, oversize = bytes(self._line), self._oversize
+        self._line.clear()
+        self._oversize = False
+        if oversize:
+            self._on_oversize(line)
+        elif line := line.strip():
+            self._on_line(line)
+
+    def _extend(self, piece: bytes) -> None:
+        self._line += piece
+        self._oversize = self._oversize or len(self._line) > self._limit
+        if self._oversize:
+            del self._line[EDGE_BYTES:-EDGE_BYTES]
+
+
+class LineReader:
+    """Feeds `lines` from `fd` until its end, then calls `on_end`."""
+
+    def __init__(self, fd: int, lines: LineSplitter, on_end: Callable[[], None]) -> None:
+        self._fd = fd
+        self._lines = lines
+        self._on_end = on_end
+        self._loop = asyncio.get_running_loop()
+        self._open = True
+        try:
+            self._loop.add_reader(fd, self._read)
+        except OSError:  # A regular file cannot be polled, and never blocks.
+            self._loop.call_soon(self._read_file)
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            self._loop.remove_reader(self._fd)
+
+    def _read_file(self) -> None:
+        if self._open:
+            self._read()
+            self._loop.call_soon(self._read_file)
+
+    def _read(self) -> None:
+        try:
+            chunk = os.read(self._fd, _CHUNK_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:
+            chunk = b""
+        if chunk:
+            self._lines.feed(chunk)
+        else:
+            self.close()
+            self._lines.end_line()
+            self._on_end()
+
+
+class LineWriter:
+    """Writes lines without blocking. `on_broken` is called once if the peer closes or stops reading."""
+
+    def __init__(self, fd: int, on_broken: Callable[[], None]) -> None:
+        self._fd = fd
+        self._on_broken = on_broken
+        self._loop = asyncio.get_running_loop()
+        self._backlog = bytearray()
+        self._open = True
+        self._waiting = False
+        self._was_blocking = os.get_blocking(fd)
+        os.set_blocking(fd, False)
+
+    def write(self, line: bytes) -> None:
+        if not self._open:
+            return
+        if len(self._backlog) > MAX_BACKLOG_BYTES:
+            self._break()
+            return
+        self._backlog += line
+        self._backlog += b"\n"
+        if not self._waiting:
+            self._flush()
+
+    async def drain(self, seconds: float) -> None:
+        deadline = self._loop.time() + seconds
+        while self._backlog and self._loop.time() < deadline:
+            await asyncio.sleep(0.005)
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            self._backlog.clear()
+            self._loop.remove_writer(self._fd)
+            os.set_blocking(self._fd, self._was_blocking)  # A terminal shares this flag with the shell.
+
+    def _flush(self) -> None:
+        try:
+            del self._backlog[: os.write(self._fd, self._backlog)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._break()
+            return
+        if self._backlog and not self._waiting:
+            self._loop.add_writer(self._fd, self._flush)
+        elif self._waiting and not self._backlog:
+            self._loop.remove_writer(self._fd)
+        self._waiting = bool(self._backlog)
+
+    def _break(self) -> None:
+        self.close()
+        self._loop.call_soon(self._on_broken)

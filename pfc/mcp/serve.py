@@ -1,0 +1,76 @@
+"""Runs the gateway: joins a home folder, an upstream and a front, until input ends or a signal arrives."""
+
+import asyncio
+import gc
+import signal
+from dataclasses import dataclass
+from typing import Any
+
+from pfc.core.models.extensions import CallerKind
+from pfc.gateway.gateway import ConnectorGateway
+from pfc.home import Home
+from pfc.mcp.child import Child
+from pfc.mcp.config import Config, Server
+from pfc.mcp.gate import Gate
+from pfc.mcp.log import log
+from pfc.mcp.stdio import serve_stdio
+from pfc.mcp.upstream import connect, missing_http_extra
+
+
+@dataclass(frozen=True)
+class Service:
+    """`token` is an id or a grant's name. Over HTTP it narrows the callers to that grant's."""
+
+    home: Home
+    gateway: ConnectorGateway
+    connector: str
+    server: Server
+    config: Config
+    token: str | None
+
+    def token_for(self, secret: str) -> str | None:
+        token_id = self.gateway.token_for_bearer(secret)
+        return token_id if self.token is None or token_id == self._own_token() else None
+
+    def gate_for(self, token_id: str | None) -> Gate:
+        caller: CallerKind = "bearer" if token_id else "none"
+        return Gate(self.gateway, self.connector, self.server, lambda: token_id or "", caller)
+
+    def on_stdio(self, child: Child | None) -> bool:
+        """False if the upstream stopped first."""
+        return asyncio.run(self._on_stdio(child))
+
+    def on_http(self, address: str) -> None:
+        asyncio.run(self._on_http(address))
+
+    async def _on_stdio(self, child: Child | None) -> bool:
+        gate = Gate(self.gateway, self.connector, self.server, self._own_token, "local")
+        if not gate.is_in_force():
+            log("warning", reason="--token names no grant that is in force, so every call will be refused.")
+        return await serve_stdio(gate, connect(self.server, self.config, child), self.config, _begin())
+
+    async def _on_http(self, address: str) -> None:
+        try:
+            from pfc.mcp.http.server import serve_http
+        except ModuleNotFoundError as cause:
+            raise missing_http_extra(cause) from None
+        self.server.headers()  # A missing secret is reported now, not to the first caller.
+        await serve_http(address, self, lambda: connect(self.server, self.config), self.config, _begin())
+
+    def _own_token(self) -> str:
+        return self.home.resolve_token(self.token) if self.token else ""
+
+
+def _begin() -> asyncio.Event:
+    """Returns the event that asks the gateway to stop."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        loop.add_signal_handler(number, stop.set)
+    loop.set_exception_handler(_log_kind_only)
+    gc.freeze()  # What is loaded now stays, so collections during calls need not walk it.
+    return stop
+
+
+def _log_kind_only(_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio's own report would print a callback's arguments."""
+    log("error", reason=type(context.get("exception")).__name__)

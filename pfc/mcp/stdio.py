@@ -1,0 +1,62 @@
+"""Serves one client on standard input and output."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from pfc.core.exact import dumps_exact
+from pfc.mcp import jsonrpc
+from pfc.mcp.config import Config
+from pfc.mcp.gate import Gate
+from pfc.mcp.jsonrpc import Message
+from pfc.mcp.log import log
+from pfc.mcp.pipes import LineReader, LineSplitter, LineWriter
+from pfc.mcp.relay import Relay
+from pfc.mcp.upstream import Upstream
+
+_STDIN, _STDOUT = 0, 1
+
+
+class _Output:
+    is_open = True
+
+    def __init__(self, on_broken: Callable[[], None]) -> None:
+        self.writer = LineWriter(os.dup(_STDOUT), on_broken)
+
+    def send(self, message: Message) -> None:
+        self.writer.write(dumps_exact(message))
+
+    def end(self) -> None:
+        """All requests share the one stream."""
+
+
+async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyncio.Event) -> bool:
+    """Relay until the input ends or `stop` is set. False if the upstream went first."""
+    lost = asyncio.Event()
+
+    def on_lost() -> None:
+        if not stop.is_set():
+            log("upstream-lost")
+            lost.set()
+            stop.set()
+
+    def on_line(line: bytes) -> None:
+        try:
+            message = jsonrpc.parse(line)
+        except jsonrpc.MalformedError as malformed:
+            output.send(malformed.answer)
+        else:
+            relay.receive(message, output)
+
+    def on_oversize(edges: bytes) -> None:
+        output.send(jsonrpc.too_large(edges, config.message_bytes))
+
+    output = _Output(stop.set)
+    relay = Relay(gate, upstream, config, output, on_lost)
+    reader = LineReader(_STDIN, LineSplitter(config.message_bytes, on_line, on_oversize), stop.set)
+    await stop.wait()
+    await relay.close()
+    reader.close()
+    await output.writer.drain(config.shutdown_seconds)
+    output.writer.close()
+    return not lost.is_set()

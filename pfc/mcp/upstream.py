@@ -1,0 +1,144 @@
+"""The server side of a relay: what both transports share, and the stdio one."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from pfc.core.exact import dumps_exact
+from pfc.errors import PfcError
+from pfc.mcp import jsonrpc
+from pfc.mcp.child import Child
+from pfc.mcp.config import Config, Server
+from pfc.mcp.jsonrpc import Message, RequestId
+from pfc.mcp.log import log
+from pfc.mcp.pipes import LineReader, LineSplitter, LineWriter
+
+_BANNER_CHARS = 300
+_EXIT_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a request has no answer to relay. `succeeded` is None when nobody knows whether it took effect."""
+
+    reason: str
+    succeeded: bool | None = None
+    text: str | None = None  # An answer that arrived but cannot be relayed.
+
+
+class Listener(Protocol):
+    def on_message(self, message: Message, related: RequestId | None) -> None:
+        """`related` names the request on whose stream it came, where the transport can tell."""
+
+    def on_failure(self, request_id: RequestId, failure: Failure) -> None: ...
+
+    def on_closed(self, reason: str) -> None: ...
+
+
+class Upstream(Protocol):
+    def start(self, listener: Listener) -> None: ...
+
+    def send(self, message: Message) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+def connect(
+    server: Server, config: Config, child: Child | None = None, environment: Mapping[str, str] = os.environ
+) -> Upstream:
+    """A new connection to `server`. `child` is its process, if the caller has started it already."""
+    if server.url is None:
+        return StdioUpstream(
+            child or Child(server.command, config.for_servers(environment)), config.message_bytes
+        )
+    try:
+        from pfc.mcp.http.client import HttpUpstream
+    except ModuleNotFoundError as cause:
+        raise missing_http_extra(cause) from None
+    return HttpUpstream(server.url, server.headers(environment), config.message_bytes)
+
+
+def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
+    return PfcError(f"Streamable HTTP needs {cause.name}, which comes with pfc's extra: install 'pfc[http]'.")
+
+
+def deliver(data: bytes, listener: Listener, related: RequestId | None = None) -> None:
+    """Hand what a server wrote to `listener`, as a message or as the failure of the request it answers."""
+    try:
+        message = jsonrpc.parse(data)
+    except jsonrpc.MalformedError:
+        if (request_id := _answered_id(data)) is not None:
+            reason = "The server's answer is not strict JSON-RPC, so pfc did not relay it."
+            text = data.decode(errors="backslashreplace")
+            listener.on_failure(request_id, Failure(reason, _apparent_outcome(data), text))
+        elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
+            log("upstream-message-dropped")
+        else:
+            log("upstream-output", text=data[:_BANNER_CHARS].decode(errors="replace"))
+    else:
+        listener.on_message(message, related)
+
+
+def oversize(limit: int) -> Failure:
+    return Failure(f"The server's answer is larger than pfc's limit of {limit} bytes.")
+
+
+def _answered_id(data: bytes) -> RequestId | None:
+    return jsonrpc.find_id(data) if jsonrpc.is_response(data) else None
+
+
+def _apparent_outcome(data: bytes) -> bool | None:
+    """What an answer with NaN, a repeated key or bad UTF-8 in it says of the call."""
+    try:
+        answer = json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return is_success(answer)
+
+
+def is_success(response: Message) -> bool:
+    if "error" in response or not isinstance(response.get("result"), dict):
+        return False
+    return not response["result"].get("isError")
+
+
+class StdioUpstream:
+    def __init__(self, child: Child, message_bytes: int) -> None:
+        self._child = child
+        self._message_bytes = message_bytes
+
+    def start(self, listener: Listener) -> None:
+        self._listener = listener
+        lines = LineSplitter(self._message_bytes, lambda line: deliver(line, listener), self._on_oversize)
+        self._reader = LineReader(self._child.stdout.fileno(), lines, self._on_end)
+        self._writer = LineWriter(self._child.stdin.fileno(), self._on_end)
+        self._watch = asyncio.create_task(self._watch_for_exit())
+
+    def send(self, message: Message) -> None:
+        self._writer.write(dumps_exact(message))
+
+    async def close(self) -> None:
+        self._watch.cancel()
+        await self._writer.drain(1)
+        self._writer.close()
+        self._reader.close()
+        await asyncio.to_thread(self._child.stop)
+
+    async def _watch_for_exit(self) -> None:
+        # Its output does not end with it while a process it started holds the pipe.
+        while not self._child.has_exited():
+            await asyncio.sleep(_EXIT_POLL_SECONDS)
+        await asyncio.sleep(_EXIT_POLL_SECONDS)
+        self._on_end()
+
+    def _on_oversize(self, edges: bytes) -> None:
+        if (request_id := _answered_id(edges)) is None:
+            log("upstream-message-dropped")
+        else:
+            self._listener.on_failure(request_id, oversize(self._message_bytes))
+
+    def _on_end(self) -> None:
+        self._listener.on_closed("The MCP server has stopped.")

@@ -1,0 +1,181 @@
+"""Puts the gateway in front of the servers in an MCP client's configuration file, and takes it out again.
+
+Only an entry's `command` and `args` change. The original command stays in `args`, after `--`.
+"""
+
+import difflib
+import hashlib
+import itertools
+import json
+import os
+import re
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import platformdirs
+
+from pfc.errors import PfcError
+from pfc.mcp import jsonc
+from pfc.mcp.config import read_text
+from pfc.mcp.jsonrpc import member
+
+_MAX_FILE_BYTES = 64 << 20
+_ADDED_ARGS = ', "args": '
+
+CLIENTS: dict[str, Callable[[], list[Path]]] = {
+    "claude-desktop": lambda: [_settings_folder("Claude") / "claude_desktop_config.json"],
+    "claude-code": lambda: [Path.cwd() / ".mcp.json", Path.home() / ".claude.json"],
+    "cursor": lambda: [Path.cwd() / ".cursor/mcp.json", Path.home() / ".cursor/mcp.json"],
+    "vscode": lambda: [Path.cwd() / ".vscode/mcp.json", _settings_folder("Code") / "User/mcp.json"],
+}
+
+_Edit = tuple[int, int, str]
+
+
+def _settings_folder(application: str) -> Path:
+    return platformdirs.user_config_path(application, appauthor=False, roaming=True)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One server in a client's configuration."""
+
+    name: str
+    node: jsonc.Node
+
+    @property
+    def command_line(self) -> list[str]:
+        """Empty unless the entry starts a local server."""
+        command, args = member(self.node.value).get("command"), member(self.node.value).get("args", [])
+        usable = isinstance(args, list) and all(isinstance(word, str) for word in (command, *args))
+        return [command, *args] if usable and command else []
+
+    @property
+    def is_wrapped(self) -> bool:
+        words = self.command_line
+        return words[1:2] == ["gateway"] and PurePath(words[0]).stem == "pfc"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {name: str(value) for name, value in member(self.node.value, "env").items()}
+
+
+class ClientFile:
+    """The configuration of a client named in CLIENTS, or the file at a path."""
+
+    def __init__(self, client_or_path: str) -> None:
+        places = CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
+        path = next((place for place in places if place.exists()), None)
+        if path is None:
+            raise PfcError(
+                f"Found no {' or '.join(map(str, places))}. Give a file's path or one of: {', '.join(CLIENTS)}."
+            )
+        self.path = path.resolve()
+        self.text = read_text(self.path, _MAX_FILE_BYTES)
+        try:
+            root = jsonc.parse(self.text)
+        except ValueError as cause:
+            raise PfcError(f"{self.path} is not valid JSON: {cause}.") from None
+        self._entries = [Entry(*item) for table in _server_tables(root) for item in table.members().items()]
+        if not self._entries:
+            raise PfcError(f'{self.path} lists no MCP servers under "mcpServers" or "servers".')
+
+    def entries(self, names: Sequence[str]) -> list[Entry]:
+        """The entries with these names, or all."""
+        known = [entry.name for entry in self._entries]
+        if missing := [name for name in names if name not in known]:
+            raise PfcError(f"{self.path} has no server {missing[0]!r}. It has: {', '.join(known)}.")
+        return [entry for entry in self._entries if entry.name in names or not names]
+
+    def wrapped(self, entries: Sequence[Entry], options: Callable[[str], list[str]]) -> str:
+        """The text with these entries behind the gateway. `options` gives the gateway's for a server's name."""
+        return self._edited([edit for entry in entries for edit in self._wrap(entry, options(entry.name))])
+
+    def unwrapped(self, entries: Sequence[Entry]) -> str:
+        return self._edited([edit for entry in entries for edit in self._unwrap(entry)])
+
+    def diff(self, text: str) -> list[str]:
+        # No context lines: the neighbouring `env` block holds secrets.
+        old, new = (version.replace("\r\n", "\n").split("\n") for version in (self.text, text))
+        return list(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
+
+    def save(self, text: str) -> Path:
+        """Replace the file in one step. Returns the backup, which never overwrites an earlier one."""
+        if read_text(self.path, _MAX_FILE_BYTES) != self.text:
+            raise PfcError(f"{self.path} changed meanwhile, so nothing was written. Run the command again.")
+        names = (f"{self.path}.pfc-backup{f'-{count}' if count > 1 else ''}" for count in itertools.count(1))
+        backup = Path(next(name for name in names if not os.path.lexists(name)))
+        try:
+            self._write(backup, self.text)
+            self._write(self.path, text)
+        except OSError as cause:
+            raise PfcError(f"Cannot write beside {self.path}: {cause.strerror}.") from None
+        return backup
+
+    def _write(self, target: Path, text: str) -> None:
+        with tempfile.TemporaryDirectory(dir=self.path.parent) as folder:
+            draft = Path(folder, "draft")
+            with draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(self.path, draft)
+            draft.replace(target)
+
+    def _wrap(self, entry: Entry, options: list[str]) -> Iterator[_Edit]:
+        members = entry.node.members()
+        command, args = members["command"], members.get("args")
+        words = [*map(json.dumps, ["gateway", *options, "--"]), self.text[command.start : command.end]]
+        launcher, prefix = json.dumps(str(_executable())), ", ".join(words)
+        if args is None:
+            yield command.start, command.end, f"{launcher}{_ADDED_ARGS}[{prefix}]"
+        else:
+            yield command.start, command.end, launcher
+            yield args.start + 1, args.start + 1, prefix + ("," if args.value else "")
+
+    def _unwrap(self, entry: Entry) -> Iterator[_Edit]:
+        members = entry.node.members()
+        command, args = members["command"], members["args"]
+        if "--" not in args.value[:-1]:
+            raise PfcError(f'The entry {entry.name!r} has no server command after "--" to go back to.')
+        original, *rest = args.items()[args.value.index("--") + 1 :]
+        yield command.start, command.end, self.text[original.start : original.end]
+        if not rest and self.text[command.end : args.start] == _ADDED_ARGS:
+            yield command.end, args.end, ""
+        else:
+            yield args.start + 1, args.after_comma(original), ""
+
+    def _edited(self, edits: list[_Edit]) -> str:
+        text = self.text
+        for start, end, replacement in sorted(edits, reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return text
+
+
+def _server_tables(root: jsonc.Node) -> Iterator[jsonc.Node]:
+    """At the top; under "mcp" in VS Code's settings; under each project in Claude Code's."""
+    top = root.members()
+    owners = [top]
+    if "mcp" in top:
+        owners.append(top["mcp"].members())
+    if "projects" in top:
+        owners += [project.members() for project in top["projects"].members().values()]
+    return (owner[key] for owner in owners for key in ("mcpServers", "servers") if key in owner)
+
+
+def _executable() -> Path:
+    """An absolute path, because desktop clients start servers without the shell's PATH."""
+    found = shutil.which("pfc", path=sysconfig.get_path("scripts")) or shutil.which("pfc")
+    if found is None:
+        raise PfcError("Cannot find the pfc program. Put it on PATH and run this again.")
+    return Path(found).absolute()
+
+
+def plain_name(server: str) -> str:
+    """A name for the server's connector and grant. Where it must be altered, a hash keeps two servers apart."""
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", server).strip("_.-")[:56] or "server"
+    return name if name == server else f"{name}-{hashlib.sha256(ascii(server).encode()).hexdigest()[:6]}"

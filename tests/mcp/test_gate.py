@@ -1,0 +1,210 @@
+"""The gate's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
+
+import asyncio
+import threading
+
+import pytest
+
+from pfc.mcp.config import Config, Server
+from pfc.mcp.gate import Gate, Passage
+from pfc.mcp.relay import Relay
+from tests.mcp.rig import codes_of, receipt_of
+from tests.mcp.wire import ENVELOPE, notification, request, tool_call
+
+DONE = {"result": {"content": []}}
+ASKS = {"result": {"resultType": "input_required", "requestState": "s1"}}
+LEG = {"requestState": "s1", "inputResponses": {"q": {"action": "accept"}}}
+
+
+@pytest.fixture
+def gateway(rig):
+    with rig.home.gateway() as opened:
+        yield opened
+    rig.audit()
+
+
+@pytest.fixture
+def gate_for(rig, gateway):
+    def make(*tools):
+        rig.token, _ = rig.grant(*tools)
+        return Gate(gateway, "x", Server(operations={"sql": "verb"}), lambda: rig.token, "local")
+
+    return make
+
+
+def decide(gate, message):
+    return gate.prepare(message, None)[0]()
+
+
+def through(gate, message, response=DONE):
+    """What the client gets if the server would give `response`."""
+    decision = decide(gate, message)
+    return decision.answered(response) if isinstance(decision, Passage) else decision
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("resources/read", {"uri": "a:b"}),
+        ("resources/subscribe", {"uri": "a:b"}),
+        ("prompts/get", {"name": "p"}),
+    ],
+)
+def test_resources_and_prompts_need_their_own_grant(rig, gate_for, method, params):
+    refused = decide(gate_for("echo"), request(method, params))
+    assert "TARGET_NOT_PERMITTED" in codes_of(refused)
+    assert refused["error"]["code"] == 403
+    gate = gate_for(method)
+    assert rig.outcome(receipt_of(through(gate, request(method, params)))) == "SUCCESS"
+    assert codes_of(decide(gate, tool_call(method, params))) == ["INVALID_REQUEST"]
+    assert codes_of(decide(gate, request(method, {**params, "URI": "c:d"}))) == ["INVALID_REQUEST"]
+
+
+@pytest.mark.parametrize(
+    ("method", "key", "needs"),
+    [
+        ("resources/list", "resources", "resources/read"),
+        ("resources/templates/list", "resourceTemplates", "resources/read"),
+        ("prompts/list", "prompts", "prompts/get"),
+    ],
+)
+def test_lists_are_empty_without_that_grant(gate_for, method, key, needs):
+    listed = {"result": {key: [{"name": "a"}]}}
+    assert through(gate_for("echo"), request(method), listed)["result"] == {key: []}
+    assert through(gate_for(needs), request(method), listed) == listed
+
+
+def test_completions_reveal_nothing_without_that_grant(gate_for):
+    asked = request("completion/complete", {"ref": {"type": "ref/prompt"}})
+    offered = {"result": {"completion": {"values": ["a"]}}}
+    assert through(gate_for("resources/read"), asked, offered)["result"] == {"completion": {"values": []}}
+    assert through(gate_for("prompts/get"), asked, offered) == offered
+
+
+def test_a_secret_scope_filters_nothing(gateway, gate_for, monkeypatch):
+    monkeypatch.setattr(gateway, "scope", lambda token_id: None)
+    listed = {"result": {"tools": [{"name": "any"}]}}
+    assert through(gate_for("echo"), request("tools/list"), listed) == listed
+
+
+def test_a_configured_argument_is_the_operation(rig, gate_for):
+    gate = gate_for("sql#select")
+    assert (
+        rig.boundary(through(gate, tool_call("sql", {"verb": "select"})))["requestedAction"] == "sql.select"
+    )
+    assert codes_of(decide(gate, tool_call("sql", {"verb": "drop"}))) == ["ACTION_NOT_PERMITTED"]
+    for arguments in ({}, {"verb": ["select"]}, {"verb": "select", "VERB": "drop"}):
+        assert "INVALID_REQUEST" in codes_of(decide(gate, tool_call("sql", arguments)))
+
+
+def test_a_tool_error_is_a_failure(rig, gate_for):
+    answer = through(gate_for("echo"), tool_call("echo"), {"result": {"content": [], "isError": True}})
+    assert rig.outcome(receipt_of(answer)) == "FAILURE"
+
+
+@pytest.mark.parametrize("meta", [ENVELOPE, {**ENVELOPE, "pfc/idempotency-key": "k"}])
+def test_a_later_leg_links_to_the_last(rig, gate_for, meta):
+    gate = gate_for("ask")
+    first = through(gate, tool_call("ask", {"n": 1}, _meta=meta), ASKS)
+    second = through(gate, tool_call("ask", {"n": 1}, _meta=meta, **LEG))
+    assert rig.boundary(second)["extensions"]["continues"]["receiptId"] == receipt_of(first)
+    assert rig.outcome(receipt_of(second)) == "SUCCESS"
+
+
+def test_a_leg_links_only_once_and_only_with_the_same_arguments(rig, gate_for):
+    gate = gate_for("ask")
+    through(gate, tool_call("ask", {"n": 1}), ASKS)
+    legs = [through(gate, tool_call("ask", {"n": n}, **LEG)) for n in (2, 1, 1)]
+    assert ["continues" in rig.boundary(leg)["extensions"] for leg in legs] == [False, True, False]
+
+
+def test_each_leg_is_checked_for_revocation(rig, gate_for, cli):
+    gate = gate_for("ask")
+    through(gate, tool_call("ask", _meta=ENVELOPE), ASKS)
+    assert cli("revoke", rig.token, "--home", rig.home.path).status == 0
+    refused = decide(gate, tool_call("ask", _meta=ENVELOPE, **LEG))
+    assert codes_of(refused) == ["TOKEN_REVOKED"]
+    assert refused["result"]["resultType"] == "complete"
+
+
+@pytest.mark.parametrize(
+    ("handle", "method", "ending", "outcome"),
+    [
+        ({"task": {"taskId": "t"}}, "tasks/result", {"content": []}, "SUCCESS"),
+        (
+            {"resultType": "task", "taskId": "t"},
+            "tasks/get",
+            {"status": "completed", "result": {}},
+            "SUCCESS",
+        ),
+        ({"resultType": "task", "taskId": "t"}, "tasks/get", {"status": "failed", "error": {}}, "FAILURE"),
+    ],
+)
+def test_a_task_handle_is_not_the_outcome(rig, gate_for, handle, method, ending, outcome):
+    gate, about = gate_for("job"), {"taskId": "t"}
+    assert decide(gate, request(method, about))["error"]["code"] == -32602
+    receipt = receipt_of(through(gate, tool_call("job", task={}), {"result": handle}))
+    through(gate, request("tasks/get", about), {"result": {"status": "working"}})
+    assert rig.outcome(receipt) is None
+    for _ in range(2):
+        through(gate, request(method, about), {"result": ending})
+    assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == [outcome]
+    listed = through(gate, request("tasks/list"), {"result": {"tasks": [about, {"taskId": "of another"}]}})
+    assert listed["result"]["tasks"] == [about]
+
+
+def test_listening_to_a_resource_is_a_subscription(rig, gate_for):
+    def listen(**wanted):
+        return request("subscriptions/listen", {"notifications": wanted, "_meta": ENVELOPE})
+
+    gate = gate_for("echo")
+    assert isinstance(decide(gate, listen(toolsListChanged=True)), Passage)
+    assert "TARGET_NOT_PERMITTED" in codes_of(decide(gate, listen(resourceSubscriptions=["a:1"])))
+    gate = gate_for("resources/subscribe")
+    for wanted in ({"ResourceSubscriptions": ["a:1"]}, {"resourceSubscriptions": ["a:1"] * 65}):
+        assert "INVALID_REQUEST" in codes_of(decide(gate, listen(**wanted)))
+    passage = decide(gate, listen(resourceSubscriptions=["a:1", "a:2"]))
+    passage.acknowledged({"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
+    passage.answered({"result": {}})
+    assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == ["FAILURE", "SUCCESS"]
+
+
+class Recorder:
+    """Stands in for an upstream or a channel."""
+
+    is_open = True
+
+    def __init__(self):
+        self.sent = []
+        self.send = self.sent.append
+        self.start = self.end = lambda *_: None
+
+    async def close(self):
+        pass
+
+
+def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate_for, monkeypatch):
+    proven, admit = threading.Event(), gateway.admit
+    monkeypatch.setattr(gateway, "is_slow", lambda token_id: True)
+    monkeypatch.setattr(gateway, "admit", lambda *given, **named: proven.wait(30) and admit(*given, **named))
+    upstream, client = Recorder(), Recorder()
+
+    async def run():
+        relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+        for message in (tool_call("echo", id=1), tool_call("echo", id=2), request("ping", id=3)):
+            relay.receive(message, client)
+        relay.receive(notification("notifications/cancelled", requestId=1), client)
+        assert [message["id"] for message in upstream.sent] == [3]
+        proven.set()
+        while len(upstream.sent) < 2:
+            await asyncio.sleep(0.01)
+        for message in upstream.sent:
+            relay.on_message({"id": message["id"], **DONE}, None)
+        await relay.close()
+
+    asyncio.run(run())
+    assert [message["id"] for message in upstream.sent] == [3, 2]
+    assert sorted(result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")) == [
+        "FAILURE",
+        "SUCCESS",
+    ]

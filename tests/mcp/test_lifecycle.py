@@ -1,0 +1,168 @@
+"""Starting, stopping, dying, and sharing a ledger."""
+
+import json
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.mcp.rig import PFC, TRANSPORTS, codes_of, eventually, is_running, receipt_of, text_of
+from tests.mcp.wire import PATIENCE, StdioClient, encoded, tool_call
+
+
+def start_slow_call(rig, client):
+    release = rig.folder / "release"
+    client.send(tool_call("slow", {"until": str(release)}, id="slow"))
+    eventually(lambda: rig.received(str(release)))
+    return release
+
+
+@pytest.mark.parametrize("transports", TRANSPORTS)
+def test_pending_calls_get_an_error_when_the_upstream_dies(rig, transports):
+    client = rig.start(transports)
+    start_slow_call(rig, client)
+    client.send(tool_call("die", id="die"))
+    answers = [client.receive(), client.receive()]
+    assert {answer["id"] for answer in answers} == {"slow", "die"}
+    for answer in answers:
+        assert "may or may not have taken effect" in answer["error"]["message"]
+        assert rig.outcome(receipt_of(answer)) is None
+    if transports == "stdio-stdio":
+        assert rig.process.wait(PATIENCE) == 1
+    elif transports == "http-stdio":
+        assert client.exchange(tool_call("echo"))[0] == 404
+        assert "result" in rig.connect().shake_hands().call("echo")
+    else:  # This one provably never left.
+        rig.upstream.wait(PATIENCE)
+        assert rig.outcome(receipt_of(client.call("echo"))) == "FAILURE"
+    rig.audit()
+
+
+@pytest.mark.parametrize("front", ["stdio", "http"])
+def test_twenty_connections_leave_no_child_or_grandchild(rig, front):
+    client, pids = rig.start(f"{front}-stdio"), []
+    for round in range(20):
+        client = rig.connect().shake_hands() if round else client
+        pids += json.loads(text_of(client.call("spawn")))
+        assert is_running(pids[-1])
+        if front == "http":
+            assert client.exchange(method="DELETE")[0] == 200
+        else:
+            (rig.process.stdin.close, rig.process.terminate, rig.process.kill)[round % 3]()
+    eventually(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize(
+    ("transports", "how"), [("stdio-stdio", "end of input"), *((t, "SIGTERM") for t in TRANSPORTS)]
+)
+def test_calls_in_flight_finish_before_it_stops(rig, transports, how):
+    client = rig.start(transports)
+    release = start_slow_call(rig, client)
+    if how == "SIGTERM":
+        rig.process.send_signal(signal.SIGTERM)
+        eventually(lambda: "stopping" in json.dumps(client.call("echo")))
+    else:
+        rig.process.stdin.close()
+    release.touch()
+    assert rig.outcome(receipt_of(client.receive())) == "SUCCESS"
+    assert rig.process.wait(PATIENCE) == 0
+    assert (rig.back == "http") == ({"deleted": "upstream-session"} in rig.journal())
+
+
+def test_it_waits_for_a_call_only_so_long(rig):
+    rig.configure("[timeouts]\nshutdown_seconds = 0.1")
+    client = rig.start()
+    start_slow_call(rig, client)
+    rig.process.stdin.close()
+    answer = client.receive()
+    assert "gateway stopped" in answer["error"]["message"]
+    assert rig.process.wait(PATIENCE) == 0
+    assert rig.outcome(receipt_of(answer)) is None
+
+
+def test_a_call_that_times_out_is_cancelled_upstream(rig):
+    rig.configure("[timeouts]\ncall_seconds = 1")
+    answer = rig.start().call("slow", id="slow")
+    assert "within 1 seconds" in answer["error"]["message"]
+    eventually(lambda: rig.received('"requestId":"slow"'))
+
+
+def test_by_default_it_takes_16_mib_and_512_calls_in_flight(rig):
+    client, release = rig.start(), rig.folder / "release"
+    for _ in range(512):
+        client.send(tool_call("slow", {"until": str(release)}))
+    refused = client.call("echo")
+    assert "512 calls are in flight" in text_of(refused)
+    assert rig.boundary(refused)["status"] == "BLOCKED"
+    release.touch()
+    assert len({receipt_of(client.receive()) for _ in range(512)}) == 512
+    assert text_of(client.call("rich", {"padding": "x" * (17 << 20)})) == "rich"
+
+
+@pytest.mark.parametrize("front", ["stdio", "http"])
+def test_two_gateways_make_one_chain_even_after_a_lost_newline(rig, front):
+    first = rig.start(f"{front}-stdio")
+    if front == "http":
+        rig.listen(*rig.behind)
+    second = rig.connect().shake_hands()
+    rig.home.ledger_path.write_bytes(rig.home.ledger_path.read_bytes().removesuffix(b"\n"))
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(lambda client: [client.call("echo") for _ in range(25)], (first, second))
+        receipts = {receipt_of(answer) for each in answers for answer in each}
+    assert receipts == {boundary["receiptId"] for boundary in rig.boundaries()}
+    assert len(rig.artifacts("ExecutionResultReceipt")) == 50
+    rig.audit()
+
+
+def test_a_renewed_grant_needs_no_restart(rig):
+    client = StdioClient(rig.launch("--token", "work", "--", *rig.server_command))
+    assert codes_of(client.call("echo")) == ["TOKEN_NOT_FOUND"]
+    assert rig.events("warning")
+    for _ in range(2):
+        token, _ = rig.grant("echo")
+        rig.home.name_token("work", token)
+        assert rig.boundary(client.call("echo"))["delegation"]["tokenId"] == token
+
+
+def test_with_no_token_every_call_gets_a_signed_refusal_even_from_a_file(rig):
+    requests = rig.folder / "requests"
+    requests.write_bytes(
+        b"\xef\xbb\xbf" + encoded(tool_call("echo")) + b"\r\n\r\n" + encoded(tool_call("rich"))
+    )
+    with requests.open() as source:
+        command = [*PFC, "gateway", "--connector", "x", "--", *rig.server_command]
+        output = subprocess.run(
+            command, stdin=source, capture_output=True, env=rig.environment, check=True
+        ).stdout
+    answers = [json.loads(line) for line in output.splitlines()]
+    assert [rig.boundary(answer)["verification"]["errors"] for answer in answers] == [["TOKEN_NOT_FOUND"]] * 2
+    assert rig.journal() == []
+    rig.audit()
+
+
+def test_nothing_runs_when_the_ledger_is_lost(rig):
+    client = rig.start()
+    rig.home.ledger_path.write_bytes(b"")
+    answer = client.call("echo", {"m": "unrecorded"})
+    assert "error" in answer or answer["result"]["isError"]
+    assert not rig.received("unrecorded")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--", "/no/such/server"], "Cannot start the MCP server '/no/such/server'"),
+        ([], "[upstreams.x]"),
+        (["--upstream", "ftp://127.0.0.1"], "--upstream must be"),
+        (["--upstream", "http://127.0.0.1", "--", "cat"], "not both"),
+        (["--home", "/no/such/home", "--", "cat"], "pfc init"),
+        (["--config", "/no/such.toml", "--", "cat"], "Cannot read /no/such.toml"),
+        (["--listen", "eighty", "--", "cat"], "--listen takes"),
+        (["--connector", "a:b", "--", "cat"], "cannot name a connector"),
+    ],
+)
+def test_bad_options_get_a_plain_error(home, cli, arguments, message):
+    ran = cli("gateway", "--connector", "x", *arguments)
+    assert (ran.status, ran.out) == (2, "")
+    assert message in ran.err

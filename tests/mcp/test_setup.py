@@ -1,0 +1,181 @@
+"""`pfc tools`, `pfc wrap` and `pfc doctor`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from pfc.mcp import jsonc
+from pfc.mcp.listing import list_tools
+from pfc.mcp.wrap import CLIENTS, plain_name
+
+SERVERS = {
+    "git": {"command": "uvx", "args": ["mcp-server-git", "--", "-r"], "env": {"API_KEY": "hunter2"}},
+    "time": {"command": "mcp-server-time"},
+    "empty": {"args": [], "command": "naïve"},
+    "remote": {"url": "https://mcp.example/mcp"},
+}
+PRETTY = json.dumps({"theme": 1.50, "mcpServers": SERVERS}, indent=2, ensure_ascii=False)
+FILES = {
+    "plain": PRETTY,
+    "windows": "\ufeff" + PRETTY.replace("\n", "\r\n").replace("  ", "\t"),
+    "vscode": "// mine\n" + PRETTY.replace("mcpServers", "servers").replace('"-r"', '"-r", /* "a//b" */'),
+    "vscode settings": json.dumps({"mcp": {"servers": SERVERS}}, indent=4),
+    "claude code": json.dumps({"projects": {"/src": {"mcpServers": SERVERS}, "/other": {}}}, indent=2),
+}
+
+
+def servers_in(path):
+    value = jsonc.parse(path.read_text()).value
+    value = value.get("mcp") or value.get("projects", {}).get("/src") or value
+    return value.get("mcpServers") or value["servers"]
+
+
+@pytest.fixture
+def client_file(tmp_path):
+    path = tmp_path / "client.json"
+    path.write_text(PRETTY)
+    return path
+
+
+def test_tools_lists_every_page_and_runs_nothing(rig, cli):
+    listed = cli("tools", "--json", "--", *rig.server_command).json
+    assert [(tool["name"], tool["readOnly"]) for tool in listed[:2]] == [("hidden", False), ("echo", True)]
+    assert [tool.name for tool in list_tools(rig.server_command)] == [tool["name"] for tool in listed]
+    shown = cli("tools", "--upstream", rig.http_upstream()).out
+    assert "echo       read-only  The echo tool.\\x1b[2J\n" in shown
+    assert not rig.received("tools/call")
+
+
+def test_tools_says_when_the_server_dies(cli):
+    ran = cli("tools", "--", sys.executable, "-S", "-c", "")
+    assert (ran.status, ran.err) == (2, "pfc: Cannot list the tools. The MCP server has stopped.\n")
+
+
+@pytest.mark.parametrize("text", FILES.values(), ids=FILES)
+def test_wrap_changes_only_the_commands_and_undo_restores_every_byte(cli, client_file, monkeypatch, text):
+    monkeypatch.chdir(client_file.parent)
+    client_file.write_bytes(text.encode())
+    client_file.chmod(0o600)
+    ran = cli("wrap", "client.json", "--home", "relative", "--yes")
+    assert '"gateway"' in ran.out
+    assert "hunter2" not in ran.out
+    assert "remote starts no command" in ran.err
+
+    servers = servers_in(client_file)
+    for name in ("git", "time", "empty"):
+        launcher, original = Path(servers[name]["command"]), SERVERS[name]
+        assert launcher.is_absolute()
+        assert os.access(launcher, os.X_OK)
+        assert servers[name]["args"] == [
+            *(
+                "gateway",
+                "--home",
+                str(client_file.parent / "relative"),
+                "--token",
+                name,
+                "--connector",
+                name,
+            ),
+            *("--", original["command"], *original.get("args", [])),
+        ]
+    assert (servers["git"]["env"], servers["remote"]) == (SERVERS["git"]["env"], SERVERS["remote"])
+    assert "Nothing to change" in cli("wrap", client_file, "--yes").out
+
+    assert cli("wrap", client_file, "--undo", "--yes").status == 0
+    for path in (client_file, Path(f"{client_file}.pfc-backup")):
+        assert path.read_bytes() == text.encode()
+        assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_undo_keeps_later_edits_and_survives_reformatting(cli, client_file):
+    cli("wrap", client_file, "git", "--token", "work", "--yes")
+    document = json.loads(client_file.read_text())
+    assert document["mcpServers"]["time"] == SERVERS["time"]
+    client_file.write_text(json.dumps({**document, "added": True}, indent=4))
+    cli("wrap", client_file, "--undo", "--yes")
+    assert json.loads(client_file.read_text()) == {**json.loads(PRETTY), "added": True}
+
+
+def test_wrap_writes_nothing_unconfirmed(cli, client_file):
+    ran = cli("wrap", client_file)
+    assert (ran.status, client_file.read_text()) == (2, PRETTY)
+    assert "--yes" in ran.err
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_wrap_finds_each_clients_file_and_follows_a_link(cli, client_file, monkeypatch, client):
+    monkeypatch.chdir(client_file.parent)
+    for variable in ("HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(client_file.parent))
+    assert "Found no" in cli("wrap", client, "--yes").err
+    place = CLIENTS[client]()[-1]
+    place.parent.mkdir(parents=True, exist_ok=True)
+    place.symlink_to(client_file)
+    cli("wrap", client, "--yes")
+    assert place.is_symlink()
+    assert servers_in(client_file)["git"]["args"][0] == "gateway"
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "message"),
+    [
+        ('{\n"mcpServers": {oops}}', [], "line 2"),
+        ("[]", [], "lists no MCP servers"),
+        ("[" * 100_000, [], "nested too deeply"),
+        (PRETTY, ["gti"], "no server 'gti'. It has: git, time"),
+    ],
+    ids=range(4),
+)
+def test_wrap_leaves_a_file_it_cannot_use(cli, client_file, text, names, message):
+    client_file.write_text(text)
+    ran = cli("wrap", client_file, *names, "--yes")
+    assert (ran.status, client_file.read_text()) == (2, text)
+    assert message in ran.err
+
+
+def test_servers_with_odd_names_never_share_a_grant():
+    assert plain_name("git") == "git"
+    assert len({plain_name(name) for name in ("a b", "a:b", "a-b", "日", "本")}) == 5
+
+
+def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client_file):
+    def failures():
+        ran = cli("doctor", "--client", client_file, "--json")
+        assert ran.status == (0 if ran.json["ok"] else 1)
+        return [f"{check['subject']}: {check['detail']}" for check in ran.json["checks"] if not check["ok"]]
+
+    command, *args = rig.server_command
+    client_file.write_text(json.dumps({"mcpServers": {"x": {"command": command, "args": args}}}))
+    assert failures() == ["x: It is not behind the gateway, so its calls are not checked."]
+    cli("wrap", client_file, "--home", rig.home.path, "--yes")
+    assert failures()[0].startswith("x grant: 'x' is unknown, expired or revoked")
+    for tools, connector, expected in (
+        (["echo"], "y", "x grant: It allows nothing on the connector 'x', only on y."),
+        (["sql#select"], "x", "Set upstreams.x.operations.sql."),
+        (["ehco"], "x", "x server: The grant allows ehco, which it does not offer."),
+    ):
+        rig.home.name_token("x", rig.grant(*tools, connector=connector)[0])
+        assert expected in failures()[0]
+    rig.home.name_token("x", rig.grant("echo", "resources/read")[0])
+    assert failures() == []
+    assert rig.boundaries() == rig.received("tools/call") == []
+
+    client_file.write_text(client_file.read_text().replace("--connector", "--conector"))
+    assert "--conector" in failures()[0]
+
+
+def test_doctor_checks_options_or_just_the_home(rig, cli):
+    token, _ = rig.grant("echo")
+    ran = cli(
+        "doctor", "--home", rig.home.path, "--token", token, "--connector", "x", "--", *rig.server_command
+    )
+    assert (ran.status, ran.out.splitlines()[-1]) == (
+        0,
+        "ok    gateway: It starts, and shows the client 1 tool.",
+    )
+    assert cli("doctor", "--home", rig.home.path).status == 0
+    missing = cli("doctor")
+    assert (missing.status, "pfc init" in missing.out) == (1, True)
