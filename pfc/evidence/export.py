@@ -1,0 +1,166 @@
+"""Making a bundle from the ledger's index, without reading the ledger through."""
+
+from collections.abc import Iterable, Iterator
+
+import orjson
+
+from pfc.core.canonical import JsonObject
+from pfc.core.facts import Act, Boundary, Genesis, Grant, Result, Token
+from pfc.core.refusals import reasons
+from pfc.core.replay import parent_of
+from pfc.core.state import LedgerState, Stored
+from pfc.core.text import quoted
+from pfc.core.verdict import lineage
+from pfc.errors import InputError, LedgerError
+from pfc.evidence.bundle import BUNDLE_FORMAT
+from pfc.evidence.keeper import CheckpointKeeper
+from pfc.evidence.signers import CheckpointFault, Witnesses, log_key
+from pfc.evidence.verify import verify_bundle
+from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.transaction import Transaction
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.encoding import encode_base64
+from pfc.tlog.merkle import prove_inclusion
+
+
+def export_bundle(keeper: CheckpointKeeper, receipt_id: str, disclose: PayloadFile | None = None) -> bytes:
+    """The evidence for one call, named by its boundary's or its result's id, as JSON text.
+
+    With `disclose`, the bundle also holds the call's arguments and result from that file.
+    """
+    with keeper.ledger.transaction() as view:
+        stored, call = _call_named(view.state, receipt_id)
+        result = view.state.artifacts.result_of(call.id)
+        last = result or stored
+        revocations = [
+            view.state.revocations.position(link.artifact.id) for link in lineage(view.state, last)
+        ]
+    checkpoint = _checkpoint_covering(keeper, max(filter(None, [last.position, *revocations])))
+    with keeper.ledger.transaction() as view:
+        document = {
+            "format": BUNDLE_FORMAT,
+            "receiptId": call.id,
+            **_excerpt(view, last.position, checkpoint),
+        }
+    if disclose is not None:
+        document["disclosed"] = _disclosed(disclose, call, result)
+    bundle = orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    _check(bundle, keeper, stored)
+    return bundle
+
+
+def _call_named(state: LedgerState, receipt_id: str) -> tuple[Stored, Boundary]:
+    stored = state.artifacts.get(receipt_id)
+    if stored is not None and isinstance(stored.artifact, Result):
+        stored = parent_of(state, stored.artifact)
+    if stored is None or not isinstance(stored.artifact, Boundary):
+        raise InputError(
+            f"The ledger has no call {quoted(receipt_id)}. `pfc log` lists the calls and their ids."
+        )
+    return stored, stored.artifact
+
+
+def _checkpoint_covering(keeper: CheckpointKeeper, position: int) -> Checkpoint:
+    """The first that a quorum cosigned, since it bounds the call's time most tightly. Else one made now."""
+    witnesses = Witnesses.of(keeper.trust)
+    if witnesses.keys:
+        for checkpoint in keeper.kept.witnessed_from(keeper.trust.origin, position + 1):
+            try:
+                if witnesses.sighting(witnesses.times(checkpoint)):
+                    return checkpoint
+            except CheckpointFault as fault:
+                raise LedgerError(f"In {keeper.kept.witnessed_path}, {fault}.") from fault
+    return keeper.checkpoint()
+
+
+def _excerpt(view: Transaction, position: int, checkpoint: Checkpoint) -> JsonObject:
+    state = view.state
+    if checkpoint.size > state.tip.size:
+        raise LedgerError(
+            f"Witnesses cosigned {checkpoint.size} entries, and the ledger has {state.tip.size}."
+        )
+    signers = [
+        key.id for key in state.keys if checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
+    ]
+    positions = _with_dependencies(state, [0, position, *_key_history(state, signers)], checkpoint.size)
+    heads = sorted(set(_distant_heads(state, positions)) - set(positions))
+    excerpt: JsonObject = {"entries": [view.document_at(each) for each in positions]}
+    if heads:
+        excerpt["heads"] = [
+            {"sequenceNumber": head, "entryHash": state.entries.hash_at(head)} for head in heads
+        ]
+    proof = prove_inclusion([*positions, *heads], checkpoint.size, view.subtree)
+    return excerpt | {"proof": [encode_base64(node) for node in proof], "checkpoint": str(checkpoint)}
+
+
+def _with_dependencies(state: LedgerState, positions: Iterable[int | None], size: int) -> list[int]:
+    """These entries and all that judging them takes, among the first `size`, in order."""
+    found: set[int] = set()
+    pending = list(positions)
+    while pending:
+        position = pending.pop()
+        if position is not None and position < size and position not in found:
+            found.add(position)
+            pending += _needs(state, position)
+    return sorted(found)
+
+
+def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
+    fact = state.entries.load(position).fact
+    if isinstance(fact, Genesis | Act | Grant | Boundary | Result):
+        yield from _key_history(state, [fact.seal.key_id])
+    if isinstance(fact, Token):
+        yield from _key_history(state, [fact.holder_key_id])
+    if isinstance(fact, Grant):
+        yield state.revocations.position(fact.id)
+    parent = parent_of(state, fact) if isinstance(fact, Grant | Boundary | Result) else None
+    if parent and isinstance(parent.artifact, Boundary if isinstance(fact, Result) else Grant):
+        yield parent.position
+    if isinstance(fact, Boundary) and fact.allowed:
+        if fact.extensions.retry_of and (first := state.artifacts.get(fact.extensions.retry_of)):
+            yield first.position
+        if fact.extensions.continues and (
+            leg := state.artifacts.result_of(fact.extensions.continues.receipt_id)
+        ):
+            yield leg.position
+
+
+def _key_history(state: LedgerState, key_ids: Iterable[str]) -> Iterator[int | None]:
+    for key_id in key_ids:
+        yield state.keys.registration_position(key_id)
+        yield state.keys.revocation_position(key_id)
+
+
+def _distant_heads(state: LedgerState, positions: Iterable[int]) -> Iterator[int]:
+    """An entry's `prevHash` already shows the head just before it."""
+    for position in positions:
+        fact = state.entries.load(position).fact
+        if isinstance(fact, Boundary) and fact.head_sequence < position - 1:
+            yield fact.head_sequence
+
+
+def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> JsonObject:
+    hashes = {"payload": call.payload_hash}
+    if call.extensions.continues is not None:
+        hashes["input"] = call.extensions.continues.input_hash
+    if result is not None and isinstance(result.artifact, Result):
+        hashes["result"] = result.artifact.result_hash
+    disclosed = {}
+    for part, digest in hashes.items():
+        found = payloads.find(call.id, part, digest)
+        if found is None:
+            raise InputError(
+                f"The call's {part} is not in {payloads.path}: it was not kept, or was erased. "
+                "Export without --disclose."
+            )
+        disclosed[part] = found.value
+    return disclosed
+
+
+def _check(bundle: bytes, keeper: CheckpointKeeper, call: Stored) -> None:
+    """Hand over nothing that fails for want of evidence, or that looks better than the ledger."""
+    verdict = verify_bundle(bundle, keeper.trust)
+    if unsound := [error for error in verdict.errors if error.artifact_id in ("checkpoint", "bundle")]:
+        raise LedgerError(f"The bundle would not verify: {reasons(unsound)}.")
+    if call.failures and verdict.authorized_at_execution:
+        raise LedgerError(f"A bundle would hide what only the whole ledger shows: {reasons(call.failures)}.")

@@ -1,0 +1,128 @@
+"""Checkpoints in the audit: what they catch, and how much of the ledger they fix."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from pfc.audit.auditor import OPEN_TAIL, Conclusion
+from pfc.core.codes import Code
+from pfc.core.facts import Entry, Failure
+from pfc.core.models.trust import Trust
+from pfc.core.replay import Judgement
+from pfc.core.state import LedgerState
+from pfc.core.text import counted, quoted
+from pfc.errors import InputError
+from pfc.evidence.checkpoint_files import read_checkpoints
+from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
+from pfc.evidence.timeline import Timeline
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.merkle import RootBuilder, leaf_hash
+from pfc.tlog.note import VerifierKey
+
+
+class CheckpointInspector:
+    """Judges each checkpoint when the replay reaches its size. `checkpoints` come smallest first."""
+
+    def __init__(self, checkpoints: Iterable[Checkpoint], trust: Trust | None) -> None:
+        self._witnesses = Witnesses.of(trust)
+        self._later: Iterator[Checkpoint] = iter(checkpoints)
+        self._next = next(self._later, None)
+        if self._next is not None and self._next.size == 0:
+            raise InputError("A checkpoint covers no entries, and every ledger has at least one.")
+        self._tree = RootBuilder()
+        self._timeline = Timeline()
+        # One fault spoils every later checkpoint too, so the first of each kind is enough.
+        self._faults: dict[tuple[str, str], Failure] = {}
+        self._matched_size = 0
+        self._complete = (0, "")
+        self._cosigned_size: dict[VerifierKey, int] = dict.fromkeys(self._witnesses.keys, 0)
+
+    @classmethod
+    def of_files(cls, paths: Iterable[Path], trust: Trust | None) -> Self:
+        return cls(heapq.merge(*map(read_checkpoints, paths), key=lambda checkpoint: checkpoint.size), trust)
+
+    def observe(self, state: LedgerState, entry: Entry, judgement: Judgement) -> None:
+        if self._next is not None:
+            self._judge_due(state)
+            self._tree.append(leaf_hash(bytes.fromhex(entry.hash)))
+        if self._witnesses.keys:
+            self._timeline.entry(state, entry)
+
+    def conclude(self, state: LedgerState, conclusion: Conclusion) -> None:
+        self._judge_due(state)
+        for failure in (*self._faults.values(), *self._faults_past_the_end(state)):
+            conclusion.fail(failure)
+        sound = not conclusion.ledger_failures
+        self._timeline.conclude(conclusion)
+        size, vouchers = self._complete
+        past = state.tip.size - size
+        report = conclusion.report
+        if size and sound:
+            conclusion.establish(OPEN_TAIL)
+            lie_past = counted(past, "entry lies", "entries lie")
+            report.add_note(
+                f"The ledger is complete through entry {size - 1}, {vouchers}; {lie_past} past it"
+            )
+            if past:
+                report.not_established.append(
+                    f"That nothing after entry {size - 1} was removed or rewritten: {lie_past} past the checkpoint"
+                )
+        if self._witnesses.quorum and past:
+            report.not_established.append(
+                f"That witnesses saw the last {counted(past, 'entry', 'entries')}: no checkpoint of them has "
+                f"the {counted(self._witnesses.quorum, 'cosignature')} that the trust file demands"
+            )
+        for key, cosigned in self._cosigned_size.items():
+            if cosigned < state.tip.size:
+                report.add_note(
+                    f"Witness {quoted(key.name)} cosigned no checkpoint that covers entry {cosigned} or later"
+                )
+
+    def _judge_due(self, state: LedgerState) -> None:
+        while self._next is not None and self._next.size == state.tip.size:
+            try:
+                self._judge(self._next, state)
+            except CheckpointFault as fault:
+                self._faults.setdefault((fault.failure.code, fault.failure.rule), fault.failure)
+            self._next = next(self._later, None)
+
+    def _judge(self, checkpoint: Checkpoint, state: LedgerState) -> None:
+        """C2: its root is that of the ledger's first entries."""
+        signer = signer_of(checkpoint, state)
+        times = self._witnesses.times(checkpoint)
+        if checkpoint.root != self._tree.root():
+            first = self._matched_size if self._matched_size < checkpoint.size else 0
+            message = (
+                f"is of another history: the ledger was rewritten or forked within entries {first} "
+                f"to {checkpoint.size - 1}"
+            )
+            raise CheckpointFault(Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, message)
+        self._matched_size = checkpoint.size
+        self._cosigned_size |= dict.fromkeys(times, checkpoint.size)
+        if (sighting := self._witnesses.sighting(times)) is not None:
+            self._timeline.sighted(state, sighting)
+            self._complete = (checkpoint.size, f"by a checkpoint that {sighting}")
+        elif not self._witnesses.quorum and self._timeline.witnessed_size < checkpoint.size:
+            self._complete = (checkpoint.size, f"by a checkpoint that {quoted(signer.owner)} alone signed")
+
+    def _faults_past_the_end(self, state: LedgerState) -> list[Failure]:
+        """C2: the ledger is at least as long as each checkpoint."""
+        if self._next is None:
+            return []
+        later = list(self._later)
+        self._later = iter(later)  # The replay may go on after this conclusion.
+        ends = f"covers more than the ledger, which ends at entry {state.tip.size - 1}"
+        unvouched: list[Failure] = []
+        for checkpoint in reversed([self._next, *later]):
+            try:
+                signer_of(checkpoint, state)
+            except CheckpointFault as fault:
+                # The entry that registered its key may be among those that were cut.
+                unvouched = unvouched or [fault.failure._replace(message=f"{fault}, and it {ends}")]
+            else:
+                cut = CheckpointFault(
+                    Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, f"{ends}: the tail was cut"
+                )
+                return [cut.failure, *unvouched]
+        return unvouched

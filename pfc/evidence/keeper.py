@@ -1,0 +1,149 @@
+"""Making checkpoints and having them cosigned. A call never waits for any of this."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Self
+
+from pfc.core.models.trust import Trust
+from pfc.core.times import SECOND
+from pfc.errors import KeyFileError, PfcError
+from pfc.evidence.checkpoint_files import KeptCheckpoints
+from pfc.evidence.signers import CheckpointFault, Witnesses, parse_key, signer_of
+from pfc.ledger.ledger import Ledger
+from pfc.limits import WITNESS_WAIT_SECONDS
+from pfc.tlog import merkle
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.ed25519 import Signer
+from pfc.tlog.note import Signature
+from pfc.witness.client import WitnessClient, gather
+
+log = logging.getLogger("pfc")
+
+INTERVAL_SECONDS = 10.0
+# Whoever stops a gateway does not wait long for it.
+_WAIT_ON_STOP_SECONDS = 1.0
+
+
+def clients_of(trust: Trust) -> list[WitnessClient]:
+    return [WitnessClient(parse_key(witness.key), witness.url) for witness in trust.witnesses if witness.url]
+
+
+class CheckpointKeeper:
+    """Keeps a ledger's checkpoint up to date: on request, or in the background inside a `with` block.
+
+    `signer` gives a gateway or governance key, and is asked only when there is something new to sign.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        signer: Callable[[], Signer],
+        trust: Trust,
+        *,
+        interval: float = INTERVAL_SECONDS,
+    ) -> None:
+        self.ledger = ledger
+        self.trust = trust
+        self.kept = KeptCheckpoints(ledger.path)
+        self._signer = signer
+        self._witnesses = Witnesses.of(trust)
+        self._clients = clients_of(trust)
+        self._interval = interval
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._keep_up, name="pfc-checkpoints", daemon=True)
+        self._reported: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join(_WAIT_ON_STOP_SECONDS)
+        self._round(_WAIT_ON_STOP_SECONDS)
+
+    def checkpoint(self, wait: float = WITNESS_WAIT_SECONDS) -> Checkpoint:
+        """A checkpoint of the whole ledger, with the cosignatures that arrive within `wait` seconds."""
+        checkpoint = self._sign()
+        asked = [client for client in self._clients if not checkpoint.note.lines_of(client.key)]
+
+        def prove_from(old_size: int) -> list[bytes]:
+            with self.ledger.transaction() as view:
+                return merkle.prove_consistency(old_size, checkpoint.size, view.subtree)
+
+        cosignatures, problems = gather(asked, checkpoint, prove_from, wait)
+        cosignatures = self._timely(checkpoint, cosignatures, problems)
+        self._report(problems)
+        return self._keep_cosigned(checkpoint, cosignatures) if cosignatures else checkpoint
+
+    def _sign(self) -> Checkpoint:
+        with self.kept.locked():
+            with self.ledger.transaction() as view:
+                self.kept.refuse_rollback(view)  # Never sign two checkpoints that contradict each other.
+                size = view.state.tip.size
+            latest = self.kept.latest()
+            if latest is not None and latest.size == size:
+                return latest
+            signer = self._signer()  # This may ask for a passphrase, so not under the ledger's lock.
+            with self.ledger.transaction() as view:
+                size = view.state.tip.size
+                checkpoint = Checkpoint.sign(
+                    self.trust.origin, size, merkle.tree_root(size, view.subtree), signer
+                )
+                try:
+                    signer_of(checkpoint, view.state)
+                except CheckpointFault as fault:
+                    raise KeyFileError(
+                        f"No checkpoint was made, since an audit would say: {fault}."
+                    ) from fault
+            self.ledger.sync()  # A crash must not lose an entry that a checkpoint covers.
+            self.kept.save(checkpoint)
+            return checkpoint
+
+    def _timely(
+        self, checkpoint: Checkpoint, cosignatures: list[Signature], problems: list[str]
+    ) -> list[Signature]:
+        """Drop each cosignature that is dated after the next entry, which it would make look backdated."""
+        if not cosignatures:
+            return []
+        with self.ledger.transaction() as view:
+            state = view.state
+            grown = state.tip.size > checkpoint.size
+            limit = state.skew + (
+                state.entries.load(checkpoint.size).recorded_at if grown else view.ledger_time()
+            )
+        times = self._witnesses.times(checkpoint.with_signatures(cosignatures))
+        late = [key for key, time in times.items() if time > limit and not checkpoint.note.lines_of(key)]
+        problems += [
+            f"Witness {key.name} dated its cosignature more than {state.skew // SECOND} s ahead of the ledger, "
+            "so it was not kept. Compare the two clocks."
+            for key in late
+        ]
+        return [line for line in cosignatures if not any(line.names(key) for key in late)]
+
+    def _keep_cosigned(self, checkpoint: Checkpoint, cosignatures: list[Signature]) -> Checkpoint:
+        cosigned = checkpoint.with_signatures(cosignatures)
+        with self.kept.locked():
+            self.kept.add_witnessed(cosigned)
+            if self.kept.latest() == checkpoint:
+                self.kept.save(cosigned)
+        return cosigned
+
+    def _keep_up(self) -> None:
+        self._round(WITNESS_WAIT_SECONDS)
+        while not self._stop.wait(self._interval):
+            self._round(WITNESS_WAIT_SECONDS)
+
+    def _round(self, wait: float) -> None:
+        try:
+            self.checkpoint(wait)
+        except PfcError as error:
+            self._report([str(error)])
+
+    def _report(self, problems: list[str]) -> None:
+        """A witness that stays down is logged once, not at every round."""
+        for problem in problems:
+            if problem not in self._reported:
+                log.warning("%s", problem)
+        self._reported = problems

@@ -1,0 +1,114 @@
+"""Who stands behind a checkpoint: a key that governance vouched for, and the trust file's witnesses."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pfc.core.codes import Code
+from pfc.core.facts import GOVERNANCE, Failure, Key
+from pfc.core.models.trust import Trust
+from pfc.core.state import LedgerState
+from pfc.core.text import counted, quoted
+from pfc.core.times import SECOND, format_time
+from pfc.errors import InputError
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.encoding import FormatError
+from pfc.tlog.note import KeyType, SignatureError, VerifierKey
+
+# Agents and approvers have registered keys too, and no say in what the ledger holds.
+SIGNING_OWNERS = ("gateway", GOVERNANCE)
+
+
+class CheckpointFault(Exception):
+    """A checkpoint that shows nothing, or that shows the evidence beside it to be wrong."""
+
+    def __init__(self, code: Code, rule: str, checkpoint: Checkpoint, message: str) -> None:
+        subject = f"the checkpoint of {counted(checkpoint.size, 'entry', 'entries')}"
+        self.failure = Failure(code, rule, "checkpoint", f"{subject} {message}")
+        super().__init__(self.failure.message)
+
+
+def log_key(origin: str, public_key: bytes) -> VerifierKey:
+    try:
+        return VerifierKey(origin, KeyType.LOG, public_key)
+    except FormatError as error:
+        raise InputError(f"The origin {quoted(origin)} cannot name a checkpoint: {error}.") from error
+
+
+def signer_of(checkpoint: Checkpoint, state: LedgerState) -> Key:
+    """C1: it names this ledger, and a gateway or governance key that is active in `state` signed it."""
+    if checkpoint.origin != state.settings.origin:
+        message = f"is of another ledger, {quoted(checkpoint.origin)}"
+        raise CheckpointFault(Code.TRUST_ROOT_MISMATCH, "C1", checkpoint, message)
+    code, message = Code.UNKNOWN_KEY, "is not signed by a gateway or governance key that the entries register"
+    for key in (key for key in state.keys if key.owner in SIGNING_OWNERS):
+        try:
+            if not checkpoint.note.signed_by(log_key(checkpoint.origin, key.public)):
+                continue
+        except SignatureError:
+            message = f"was altered: the signature by {quoted(key.id)} does not hold"
+            raise CheckpointFault(Code.INVALID_SIGNATURE, "C1", checkpoint, message) from None
+        # The date that it was registered does not matter: a reset of the clock may precede it.
+        reason = state.keys.inactivity(key, max(state.tip.recorded_at, key.registered_at))
+        if reason is None:
+            return key
+        code = Code(f"ISSUER_KEY_{reason}")
+        message = f"is signed by {quoted(key.id)}, which was {reason.lower()} by then"
+    raise CheckpointFault(code, "C1", checkpoint, message)
+
+
+class Sighting(NamedTuple):
+    """When a quorum saw a checkpoint. Fewer witnesses than the quorum can stretch neither bound."""
+
+    witnesses: int
+    earliest: int
+    latest: int
+
+    def __str__(self) -> str:
+        return f"{counted(self.witnesses, 'witness', 'witnesses')} had cosigned by {format_time(self.latest)}"
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """The witnesses that a trust file lists, and how many of them it demands."""
+
+    keys: tuple[VerifierKey, ...] = ()
+    quorum: int = 0
+
+    @classmethod
+    def of(cls, trust: Trust | None) -> "Witnesses":
+        if trust is None:
+            return cls()
+        keys = tuple(parse_key(witness.key) for witness in trust.witnesses)
+        # A cosignature does not cover its witness's name, so one key under two names would count twice.
+        if len({key.public_key for key in keys}) < len(keys):
+            raise InputError("The trust file lists one witness key twice.")
+        if trust.quorum > len(keys):
+            listed = counted(len(keys), "witness", "witnesses")
+            raise InputError(f"The quorum of {trust.quorum} can never be met: the trust file has {listed}.")
+        return cls(keys, trust.quorum)
+
+    def times(self, checkpoint: Checkpoint) -> dict[VerifierKey, int]:
+        """C3: each cosignature by a listed witness holds. Gives their times as instants."""
+        try:
+            times = {key: checkpoint.note.cosigned_at(key) for key in self.keys}
+        except SignatureError as error:
+            raise CheckpointFault(Code.INVALID_SIGNATURE, "C3", checkpoint, f"was altered: {error}") from None
+        return {key: time * SECOND for key, time in times.items() if time is not None}
+
+    def sighting(self, times: dict[VerifierKey, int]) -> Sighting | None:
+        """None without a quorum. Where none is demanded, any one listed witness counts."""
+        needed = max(self.quorum, 1)
+        if len(times) < needed:
+            return None
+        ascending = sorted(times.values())
+        # Witnesses round their time down to a second.
+        return Sighting(needed, earliest=ascending[-needed], latest=ascending[needed - 1] + SECOND)
+
+
+def parse_key(text: str, expected: KeyType = KeyType.WITNESS) -> VerifierKey:
+    try:
+        return VerifierKey.parse(text.strip(), expected)
+    except FormatError as error:
+        raise InputError(
+            f"{quoted(text)} is not a {expected.name.lower()}'s verifier key: {error}."
+        ) from error

@@ -1,0 +1,98 @@
+"""What witnesses' signed times say about the dates that a gateway gave its own entries."""
+
+from collections import Counter
+from datetime import timedelta
+
+from pfc.audit.auditor import OWN_CLOCK, Conclusion
+from pfc.core.codes import Code
+from pfc.core.facts import Boundary, Entry, Failure, Token
+from pfc.core.state import LedgerState
+from pfc.core.text import counted, quoted
+from pfc.core.times import SECOND, format_time
+from pfc.evidence.signers import Sighting
+from pfc.limits import MAX_LISTED_FINDINGS
+
+# Several rounds of a gateway's checkpoints, so that only an outage is worth a note.
+_LONG_WAIT = 60 * SECOND
+
+
+class Timeline:
+    """An entry was made after the last sighting of a ledger without it, and before the first with it."""
+
+    def __init__(self) -> None:
+        self.witnessed_size = 0
+        self._floor = 0
+        self._floor_breached = False
+        self._failures: list[tuple[Failure, int]] = []
+        # The allowed calls since the last sighting, counted by when their token expires.
+        self._unseen_calls: Counter[int] = Counter()
+        self._unbounded_calls = 0
+        self._first_unseen: Entry | None = None
+        self._longest_wait = (_LONG_WAIT, "")
+        self._postdated = ""
+
+    def entry(self, state: LedgerState, entry: Entry) -> None:
+        """C5: no entry is dated before, and no call runs on a token that had expired by, the last sighting."""
+        if not entry.readable:
+            return
+        self._first_unseen = self._first_unseen or entry
+        earliest = self._floor - state.skew
+        if entry.recorded_at < earliest and not self._floor_breached:
+            self._floor_breached = True  # The entries after it share the fault.
+            self._fail(Code.TIMING_VIOLATION, entry, f"it is dated {format_time(entry.recorded_at)}")
+        call = entry.fact
+        if (
+            isinstance(call, Boundary)
+            and call.allowed
+            and (token := state.artifacts.find(call.token_id, Token))
+        ):
+            self._unseen_calls[token.expires_at] += 1
+            if call.issued_at < token.expires_at <= earliest:
+                self._fail(
+                    Code.TOKEN_EXPIRED,
+                    entry,
+                    f"{quoted(token.id)} expired at {format_time(token.expires_at)}",
+                )
+
+    def sighted(self, state: LedgerState, sighting: Sighting) -> None:
+        """A quorum saw exactly the entries that `state` has replayed."""
+        last = state.tip.sequence
+        if (first := self._first_unseen) is not None:
+            wait = sighting.latest - first.recorded_at
+            note = (
+                f"The longest gap in witnessing: entries {first.sequence} to {last} went unseen for up to "
+                f"{timedelta(seconds=wait // SECOND)}, until {format_time(sighting.latest)}"
+            )
+            self._longest_wait = max(self._longest_wait, (wait, note if wait > _LONG_WAIT else ""))
+        if state.tip.recorded_at > sighting.latest + state.skew and not self._postdated:
+            self._postdated = (
+                f"Entry {last} is dated {format_time(state.tip.recorded_at)}, "
+                f"but witnesses had seen it by {format_time(sighting.latest)}"
+            )
+        self._unbounded_calls += sum(
+            n for expiry, n in self._unseen_calls.items() if expiry < sighting.latest
+        )
+        self._unseen_calls.clear()
+        self._first_unseen = None
+        self.witnessed_size = state.tip.size
+        if sighting.earliest > self._floor:
+            self._floor, self._floor_breached = sighting.earliest, False
+
+    def conclude(self, conclusion: Conclusion) -> None:
+        for failure, sequence in self._failures:
+            conclusion.fail(failure, sequence)
+        for note in filter(None, (self._longest_wait[1], self._postdated)):
+            conclusion.report.add_note(note)
+        if self.witnessed_size:
+            conclusion.establish(OWN_CLOCK)
+            if calls := self._unbounded_calls + self._unseen_calls.total():
+                conclusion.report.not_established.append(
+                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before the token's expiry"
+                )
+
+    def _fail(self, code: Code, entry: Entry, claim: str) -> None:
+        if len(self._failures) < MAX_LISTED_FINDINGS:
+            message = (
+                f"{claim}, but at {format_time(self._floor)} witnesses saw the ledger without this entry"
+            )
+            self._failures.append((Failure(code, "C5", entry.ref_id, message), entry.sequence))

@@ -1,0 +1,1 @@
+"""Both ends of the witness protocol (c2sp.org/tlog-witness)."""
