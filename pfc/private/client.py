@@ -1,0 +1,55 @@
+"""For callers: check that the gateway committed to the call that was sent, and not to a milder one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from pfc.authority.scope import DEFAULT_OPERATION, format_tool
+from pfc.core.canonical import JsonObject
+from pfc.core.models.base import ClosedModel
+from pfc.core.private.asks import Fields, PrivateCall, UnreadableCallError
+from pfc.core.private.models import Commitments, ScalarHex
+from pfc.core.private.openings import OpeningError, checked_openings, opening_document, values_of
+from pfc.core.private.proofs import execution_commitment_of
+from pfc.ledger.payloads import PAYLOADS_FORMAT
+
+RECEIPT_KEY = "io.zkmcp/authorization-receipt"
+OPENING_KEY = "pfc/opening"
+
+
+class CallerOpening(ClosedModel):
+    """What a caller needs, beside its own call, to open that call. It repeats none of the call's values."""
+
+    receipt_id: str
+    salt: str
+    fields: Fields
+    commitments: Commitments
+    blindings: dict[str, ScalarHex]
+
+
+def private_call(connector: str, tool: str, operation: str, arguments: Any) -> PrivateCall:
+    """A policy names a tool as a grant does: TOOL, or TOOL#OPERATION."""
+    name = format_tool("", tool, operation).removeprefix(":")
+    return PrivateCall(connector=connector, tool=name, arguments=arguments)
+
+
+def check_own_call(
+    meta: Mapping[str, Any], connector: str, tool: str, arguments: Any, operation: str = DEFAULT_OPERATION
+) -> JsonObject:
+    """Raises OpeningError unless the receipt in a result's `meta` commits to this very call.
+
+    Returns a line for a payload file, with which `pfc verify --payloads` checks the same against the ledger.
+    """
+    call = private_call(connector, tool, operation, arguments)
+    try:
+        given, receipt = CallerOpening.model_validate(meta[OPENING_KEY]), meta[RECEIPT_KEY]
+        opening = opening_document(values_of(given.fields.read("", call)), given.fields, given.blindings)
+        executed = execution_commitment_of(receipt["policyCommitment"], given.commitments)
+        if executed != receipt["executionCommitment"]:
+            raise OpeningError("the commitments are not those of the receipt")
+    except (KeyError, TypeError, ValidationError, UnreadableCallError):
+        raise OpeningError("the result has no opening for this call") from None
+    checked_openings([opening], given.commitments)
+    payload = call.payload(given.salt).value
+    return {"receiptId": given.receipt_id, "payload": payload, "opening": opening, "format": PAYLOADS_FORMAT}

@@ -1,0 +1,32 @@
+"""Reading and writing this package's versioned JSON files. Their numbers are exact up to 2^64."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from pfc.core.exact import loads_exact
+from pfc.core.models.base import ClosedModel, describe
+from pfc.errors import InputError, NewerFormatError
+from pfc.ledger.files import read_document
+
+M = TypeVar("M", bound=ClosedModel)
+
+
+def dump(model: ClosedModel) -> bytes:
+    return json.dumps(model.model_dump(by_alias=True, exclude_defaults=True), indent=2).encode() + b"\n"
+
+
+def load(path: Path, model: type[M], format_name: str) -> M:
+    try:
+        document = loads_exact(read_document(path))
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+    stated = document.get("format") if isinstance(document, dict) else None
+    if stated != format_name and str(stated).startswith(format_name.partition("/")[0] + "/"):
+        raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{path} is not a {format_name} file: {describe(error)}.") from None

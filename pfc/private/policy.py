@@ -1,0 +1,151 @@
+"""A private policy as its owner writes it, what it means, and the rows that commit to it."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from pfc.core.models.base import ClosedModel, Many, describe
+from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, Name, scalar_of
+from pfc.core.text import printable, quoted
+from pfc.errors import InputError
+from pfc.ledger.files import read_document
+from pfc.limits import MIB
+from pfc.zk.statement import NAMES, PADDING, POLICY_SIZES, Row, make_row
+
+MAX_POLICY_BYTES = 1 * MIB
+
+Amount = Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
+
+
+class Rule(ClosedModel):
+    agent: Name | None = None
+    connector: Name | None = None
+    tool: Name | None = None
+    resource: str | None = None
+    max: Amount | None = None
+    threshold: Amount | None = None
+    approval: bool = False
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        return {field: name for field in NAMES if (name := getattr(self, field)) is not None}
+
+    def limit(self, *, approved: bool) -> int:
+        """The largest amount allowed, or -1 if none is."""
+        if self.approval and not approved:
+            return -1
+        caps = (self.max,) if approved else (self.max, self.threshold)
+        return min((cap for cap in caps if cap is not None), default=MAX_AMOUNT)
+
+    def allows(self, ask: Ask, *, approved: bool) -> bool:
+        matches = all(getattr(ask, field) == name for field, name in self.wanted.items())
+        return matches and ask.amount <= self.limit(approved=approved)
+
+    def loosens(self, other: "Rule") -> bool:
+        """Whether some call that `other` matches and holds back is let through by this rule."""
+        overlaps = all(other.wanted.get(field, name) == name for field, name in self.wanted.items())
+        return overlaps and any(self.limit(approved=a) > other.limit(approved=a) for a in (False, True))
+
+
+class Policy(ClosedModel):
+    rules: Many[Rule] = Field(alias="rule", default=())
+    fields: Mapping[str, Fields] = {}
+    pad: int | None = None
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if not 1 <= len(self.rules) <= POLICY_SIZES[-1]:
+            raise ValueError(
+                f"it needs from 1 to {POLICY_SIZES[-1]} [[rule]] tables, and has {len(self.rules)}"
+            )
+        if self.pad is not None and (self.pad not in POLICY_SIZES or self.pad < len(self.rules)):
+            raise ValueError(f"pad must be one of {POLICY_SIZES}, and no less than the number of rules")
+        for number, rule in enumerate(self.rules, 1):
+            for key, field in (("resource", "resource"), ("max", "amount"), ("threshold", "amount")):
+                if getattr(rule, key) is not None and getattr(self.fields_of(rule.tool), field) is None:
+                    need = f"a tool whose {field} is mapped under [fields]"
+                    raise ValueError(f"rule {number} has `{key}`, so it must name {need}")
+        if unnamed := self.fields.keys() - {rule.tool for rule in self.rules}:
+            raise ValueError(f"[fields] maps {quoted(min(unnamed))}, which no rule names")
+        return self
+
+    @property
+    def size(self) -> int:
+        return self.pad or next(size for size in POLICY_SIZES if size >= len(self.rules))
+
+    def fields_of(self, tool: str | None) -> Fields:
+        return Fields() if tool is None else self.fields.get(tool, Fields())
+
+    def read(self, agent: str, connector: str, tool: str, arguments: Any) -> Ask:
+        return self.fields_of(tool).read(agent, connector, tool, arguments)
+
+    def allowing(self, ask: Ask, *, approved: bool) -> list[int]:
+        """The index of each rule that allows the call. This is the plain meaning of the policy."""
+        return [index for index, rule in enumerate(self.rules) if rule.allows(ask, approved=approved)]
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        return (*map(self._row, self.rules), *[PADDING] * (self.size - len(self.rules)))
+
+    def _row(self, rule: Rule) -> Row:
+        wanted = {
+            field: scalar_of(field, name, self.fields_of(rule.tool)) for field, name in rule.wanted.items()
+        }
+        return make_row(wanted, rule.limit(approved=False), rule.limit(approved=True))
+
+    def warnings(self) -> list[str]:
+        """Rules only allow, so a broad rule quietly lifts the limits of a narrow one."""
+        numbered = list(enumerate(self.rules, 1))
+        found = []
+        for number, broad in numbered:
+            lifted = [str(n) for n, rule in numbered if rule.tool is not None and broad.loosens(rule)]
+            if broad.tool is None and lifted:
+                found.append(
+                    f"Rule {number} names no tool, so it lifts the limits of rule {', '.join(lifted)}."
+                )
+        return found
+
+    def as_document(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def parse_policy(text: str, source: str = "the policy") -> Policy:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {printable(str(error))}") from None
+    try:
+        return Policy.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{source} cannot be used: {_explain(error)}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    fault = error.errors(include_input=False)[0]
+    match fault["loc"], fault["type"]:
+        case (), _:
+            return fault["msg"].removeprefix("Value error, ")
+        case ("rule",), _:
+            return "start each rule with [[rule]], in double brackets"
+        case ("rule", int(index), str(key)), "extra_forbidden":
+            return f"rule {index + 1} has {quoted(key)}, which is not one of {', '.join(Rule.model_fields)}"
+        case ("rule", int(index), str(key)), _:
+            return f"`{key}` in rule {index + 1}: {fault['msg']}"
+        case ("fields", str(tool), str(key)), "extra_forbidden":
+            found = (
+                f"[fields] has {quoted(key)} under {quoted(tool)}, where only resource and amount may stand"
+            )
+            return f"{found}. A tool name with a dot needs quotes around it"
+    return describe(error)
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    try:
+        return parse_policy(read_document(Path(path), MAX_POLICY_BYTES).decode("utf-8-sig"), str(path))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

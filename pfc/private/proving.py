@@ -1,0 +1,79 @@
+"""From a call to the proof that a private policy allows it. Slow, so never run under the ledger's lock."""
+
+import secrets
+from dataclasses import dataclass
+
+from pfc.core.canonical import JsonObject
+from pfc.core.private.asks import PrivateCall
+from pfc.core.private.models import PolicyProof
+from pfc.core.private.openings import CALL_FIELDS, opening_document, values_of
+from pfc.core.rules.base import Disclosed
+from pfc.private.approvals import Approval, Attempt
+from pfc.private.grants import PrivateGrant
+from pfc.private.store import HeldPolicy
+from pfc.tlog.encoding import encode_base64
+from pfc.zk.group import encode_scalar
+from pfc.zk.prover import prove
+from pfc.zk.statement import Context, field_blinding
+
+
+@dataclass(frozen=True, repr=False)
+class Draft:
+    """One attempt at a call. All of it follows from the policy's secret and the receipt id."""
+
+    grant: PrivateGrant
+    held: HeldPolicy
+    call: PrivateCall
+    attempt: Attempt
+    payload: Disclosed
+
+    @staticmethod
+    def of(grant: PrivateGrant, held: HeldPolicy, call: PrivateCall, receipt_id: str) -> "Draft":
+        salt = held.derive("salt", grant.token.hash, receipt_id)[:16].hex()
+        payload = call.payload(salt)
+        # The payload's hash covers every committed value, so no seed ever blinds two different calls.
+        seed = held.derive("seed", grant.token.hash, str(payload.hash)).hex()
+        secrets_of = {"receiptId": receipt_id, "salt": salt, "seed": seed}
+        attempt = Attempt.model_validate({**secrets_of, "fields": held.policy.fields_of(call.tool)})
+        return Draft(grant, held, call, attempt, payload)
+
+    def context(self, nonce: str, not_after: int) -> Context:
+        grant, receipt_id = self.grant, self.attempt.receipt_id
+        return Context(grant.origin, receipt_id, grant.token.hash, nonce, str(self.payload.hash), not_after)
+
+    def prove(self, row: int, context: Context, approval: Approval | None) -> PolicyProof:
+        ask = self.attempt.fields.read(self.grant.agent, self.call)
+        if approval is None:
+            request = self.attempt.request(ask, context.not_after)
+        else:
+            request = self.attempt.request(ask, approval.deadline, bytes.fromhex(approval.signature))
+        statement, proof = prove(
+            self.held.secret, self.held.public, row, request, context, secrets.token_bytes(32)
+        )
+        return PolicyProof.model_validate(
+            {
+                "notAfter": context.not_after,
+                "commitments": {field: point.hex() for field, point in statement.commitments.items()},
+                "agentBlinding": self._blinding("agent"),
+                "nullifier": statement.nullifier.hex(),
+                "proof": encode_base64(proof),
+            }
+        )
+
+    def opening(self, *, approved: bool) -> JsonObject:
+        """For the owner's payload file."""
+        fields = self.attempt.fields
+        values = values_of(fields.read(self.grant.agent, self.call)) | {"approved": str(int(approved))}
+        return opening_document(values, fields, {field: self._blinding(field) for field in values})
+
+    def caller_opening(self, proof: PolicyProof) -> JsonObject:
+        return {
+            "receiptId": self.attempt.receipt_id,
+            "salt": self.attempt.salt,
+            "fields": self.attempt.fields.model_dump(exclude_none=True),
+            "commitments": dict(proof.commitments),
+            "blindings": {field: self._blinding(field) for field in CALL_FIELDS},
+        }
+
+    def _blinding(self, field: str) -> str:
+        return encode_scalar(field_blinding(bytes.fromhex(self.attempt.seed), field)).hex()

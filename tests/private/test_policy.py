@@ -1,0 +1,173 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pfc.scenarios.private import POLICY
+
+from pfc.errors import InputError, LimitError
+from pfc.private.policy import MAX_AMOUNT, Fields, Policy, UnreadableCallError, load_policy, parse_policy
+from pfc.zk.prover import prove
+from pfc.zk.statement import NAMES, Request, SecretPolicy, approval_message
+from tests.zk.support import APPROVER, CONTEXT, accepts
+
+REFERENCE = parse_policy(POLICY)
+PAY = "payments.transfer"
+
+
+def allowed(policy, tool, arguments, approved=False, agent="LegalAgent"):
+    return bool(policy.allowing(policy.read(agent, "office", tool, arguments), approved=approved))
+
+
+@pytest.mark.parametrize(
+    ("amount", "alone", "with_approval"),
+    [(0, True, True), (4000, True, True), (4001, False, True), (5000, False, True), (5001, False, False)],
+)
+def test_limits_are_inclusive(amount, alone, with_approval):
+    assert allowed(REFERENCE, PAY, {"amount": amount}) is alone
+    assert allowed(REFERENCE, PAY, {"amount": amount}, approved=True) is with_approval
+
+
+def test_every_name_in_a_rule_must_match_exactly():
+    assert allowed(REFERENCE, "documents.read", {"matterId": "matter:thompson"})
+    assert not allowed(REFERENCE, "documents.read", {"matterId": "matter:thompson"}, agent="Intern")
+    assert not allowed(REFERENCE, "documents.read", {"matterId": "Matter:Thompson"})
+    assert not allowed(REFERENCE, "documents.delete", {"matterId": "matter:thompson"}, approved=True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        None,
+        [1],
+        *(
+            {"amount": bad}
+            for bad in (-1, 1.5, 10.0, Decimal("1.0000000000000000001"), True, "1", None, 2**64)
+        ),
+        {"amount": 1, "Amount": 8000},
+        {"AMOUNT": 1},
+    ],
+)
+def test_an_amount_that_is_not_one_plain_integer_is_never_read_as_zero(arguments):
+    with pytest.raises(UnreadableCallError):
+        REFERENCE.read("a", "c", PAY, arguments)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"matterId": 7}, {"matterId": ["x"]}, {"matterId": "x", "matter\u0131d": "y"}]
+)
+def test_a_resource_must_be_one_string(arguments):
+    with pytest.raises(UnreadableCallError):
+        REFERENCE.read("a", "c", "documents.read", arguments)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", r"from 1 to 256 \[\[rule\]\] tables, and has 0"),
+        ("[[rule]]\n" * 257, "has 257"),
+        ("[rule]\ntool = 'a'", "double brackets"),
+        ("[[rules]]\ntool = 'a'", "rules"),
+        ("[[rule]]\ntool = 'a'\n[[rule]]\nmaximum = 5", "rule 2 has 'maximum'"),
+        ("[[rule]]\ntool = 'a'\nmax = 5", "rule 1 has `max`.*amount is mapped"),
+        ("[[rule]]\nthreshold = 5", "rule 1 has `threshold`"),
+        ("[[rule]]\ntool = 'a'\nresource = 'r'\n[fields]\na = {amount = 'n'}", "resource is mapped"),
+        ("[[rule]]\ntool = 'a'\n[fields]\nb = {amount = 'n'}", "maps 'b', which no rule names"),
+        ("[[rule]]\ntool = 'a.b'\n[fields]\na.b = {amount = 'n'}", "needs quotes"),
+        *((f"[[rule]]\nmax = {bad}", "`max` in rule 1") for bad in ("-1", "1.5", "'5'", "true", 2**64)),
+        ("[[rule]]\napproval = 'false'", "`approval` in rule 1"),
+        ("[[rule]]\ntool = ''", "`tool` in rule 1"),
+        ("[[rule]]\nmax = 5,000", "not valid TOML.*line 2"),
+        ("[[rule]]\nmax = " + "9" * 5000, "not valid TOML"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("pad = 10\n[[rule]]", "pad must be"),
+        ("pad = 8\n" + "[[rule]]\n" * 9, "pad must be"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_faulty_policy_is_refused_with_its_cause(text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        parse_policy(text)
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    path = tmp_path / "policy.toml"
+    path.write_bytes(b"\xef\xbb\xbf" + POLICY.replace("\n", " \r\n\r\n").encode())
+    assert load_policy(path) == REFERENCE
+
+
+def test_an_unreadable_file_is_refused_with_its_cause(tmp_path):
+    path = tmp_path / "policy.toml"
+    with pytest.raises(InputError, match="cannot read"):
+        load_policy(path)
+    path.write_text(POLICY, encoding="utf-16")
+    with pytest.raises(InputError, match="not UTF-8"):
+        load_policy(path)
+    path.write_text("#" * 2**20 + "\n")
+    with pytest.raises(LimitError):
+        load_policy(path)
+
+
+@pytest.mark.parametrize(("text", "size"), [("", 8), ("pad = 64\n", 64), ("[[rule]]\n" * 8, 64)])
+def test_rows_are_padded_to_a_standard_size(text, size):
+    assert len(parse_policy(text + "[[rule]]").rows) == size
+
+
+def test_a_broad_rule_that_lifts_a_limit_draws_a_warning():
+    assert REFERENCE.warnings() == []
+    assert parse_policy("[[rule]]\nagent = 'Partner'\n" + POLICY).warnings() == [
+        "Rule 1 names no tool, so it lifts the limits of rule 3, 4."
+    ]
+
+
+def provable(policy, row, ask, approved):
+    """Whether the raw prover, which checks nothing, can convince the verifier."""
+    secret = SecretPolicy(policy.rows, b"s" * 32)
+    public = secret.publish(bytes(APPROVER.verify_key))
+    values = ask.scalars, ask.amount, CONTEXT.not_after, b"seed"
+    bound_to = CONTEXT.origin, CONTEXT.token_hash, CONTEXT.payload_hash
+    message = approval_message(public.commitment, *bound_to, Request(*values).commitments())
+    request = Request(*values, APPROVER.sign(message).signature if approved else None)
+    return accepts(*prove(secret, public, row, request, CONTEXT, b"entropy"))
+
+
+def test_a_gateway_that_reads_the_amount_from_another_argument_has_no_proof():
+    arguments = {"amount": 8000, "fee": 1}
+    assert not provable(REFERENCE, 2, Fields(amount="fee").read("a", "c", PAY, arguments), False)
+    assert not provable(REFERENCE, 2, Fields().read("a", "c", PAY, arguments), False)
+    assert provable(REFERENCE, 2, REFERENCE.read("a", "c", PAY, {"amount": 1}), False)
+
+
+AMOUNTS = st.sampled_from([0, 1, 2, 2**32, MAX_AMOUNT - 1, MAX_AMOUNT])
+RULES = st.fixed_dictionaries(
+    {"tool": st.just("x")},
+    optional={
+        **dict.fromkeys(("agent", "connector", "resource"), st.just("x")),
+        **dict.fromkeys(("max", "threshold"), AMOUNTS),
+        "approval": st.booleans(),
+    },
+) | st.fixed_dictionaries({}, optional={"agent": st.just("x"), "approval": st.booleans()})
+
+
+def plainly_allows(rule, call, amount, approved):
+    """The sentences of docs/private-policies.md, one per line."""
+    return (
+        all(rule[field] == call[field] for field in NAMES if field in rule)
+        and amount <= rule.get("max", amount)
+        and (approved or amount <= rule.get("threshold", amount))
+        and (approved or not rule.get("approval"))
+    )
+
+
+@settings(max_examples=50, derandomize=True, deadline=None, database=None)
+@given(RULES, st.integers(0, 7), st.sampled_from([None] * 6 + [*NAMES]), AMOUNTS, st.booleans())
+def test_a_proof_exists_exactly_when_the_rule_plainly_allows_the_call(rule, row, odd, amount, approved):
+    others = [{"tool": "x", "agent": "nobody"}] * 7
+    fields = {"x": {"resource": "r", "amount": "n"}}
+    policy = Policy.model_validate({"rule": [*others[:row], rule, *others[row:]], "fields": fields})
+    call = {field: "y" if field == odd else "x" for field in NAMES}
+    ask = policy.read(call["agent"], call["connector"], call["tool"], {"r": call["resource"], "n": amount})
+    expected = plainly_allows(rule, call, amount, approved)
+    assert policy.allowing(ask, approved=approved) == ([row] if expected else [])
+    assert provable(policy, row, ask, approved) is expected
