@@ -7,6 +7,9 @@ from pfc.audit.report import AuditReport
 from pfc.audit.run import StrPath, open_audit
 from pfc.core.models.trust import Trust
 from pfc.core.verdict import ChainVerificationResult
+from pfc.evidence.inspector import checkpoint_inspectors
+from pfc.evidence.verify import BundleVerdict as BundleVerdict
+from pfc.evidence.verify import verify_bundle as verify_bundle
 from pfc.ledger.files import read_trust
 
 
@@ -19,6 +22,7 @@ def verify_ledger(
     path: StrPath,
     *,
     trust: Trust | None = None,
+    checkpoints: Sequence[StrPath] = (),
     payloads: StrPath | None = None,
     artifacts: StrPath | None = None,
     keys: StrPath | None = None,
@@ -27,6 +31,7 @@ def verify_ledger(
 ) -> AuditReport:
     """Audit a ledger. Raises InputError if it cannot be verified either way.
 
+    `checkpoints` are files of one or more checkpoints each.
     More than one job starts worker processes, so the program needs an `if __name__ == "__main__"` guard.
     """
     with open_audit(
@@ -37,6 +42,7 @@ def verify_ledger(
         keys=keys,
         known_versions=known_versions,
         jobs=jobs,
+        inspectors=checkpoint_inspectors(checkpoints, trust),
     ) as audit:
         audit.advance()
         return audit.conclude().report
@@ -47,6 +53,7 @@ def verify_receipt(
     artifact_id: str,
     *,
     trust: Trust | None = None,
+    checkpoints: Sequence[StrPath] = (),
     payloads: StrPath | None = None,
     artifacts: StrPath | None = None,
     keys: StrPath | None = None,
@@ -62,6 +69,7 @@ def verify_receipt(
         keys=keys,
         known_versions=known_versions,
         jobs=jobs,
+        inspectors=checkpoint_inspectors(checkpoints, trust),
     ) as audit:
         audit.advance()
         return audit.verdict(artifact_id)

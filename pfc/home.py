@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -17,6 +18,8 @@ from pfc.core.facts import GOVERNANCE
 from pfc.core.models.trust import Trust
 from pfc.core.text import quoted
 from pfc.errors import InputError, KeyFileError, LedgerError, NewerFormatError
+from pfc.evidence.checkpoint_files import KeptCheckpoints
+from pfc.evidence.keeper import CheckpointKeeper
 from pfc.gateway.adapters import ConnectorAdapter
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.ledger import files
@@ -24,6 +27,7 @@ from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.location import home_path
+from pfc.tlog.checkpoint import Checkpoint
 
 ORCHESTRATOR = "orchestrator"
 GATEWAY = "gateway"
@@ -100,27 +104,50 @@ class Home:
         files.write_durably(self.trust_path, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
 
     def ledger(self) -> Ledger:
+        """The ledger, which refuses all use while it is behind its last checkpoint."""
         self._require_ledger()
-        return Ledger(self.ledger_path, clock=self.clock, guards=[self._refuse_other_ledger])
+        guards = [self._refuse_other_ledger, KeptCheckpoints(self.ledger_path).refuse_rollback]
+        return Ledger(self.ledger_path, clock=self.clock, guards=guards)
 
     def gateway(
         self, adapters: Iterable[ConnectorAdapter] = (), *, agent: str = GATEWAY, keep_payloads: bool = True
     ) -> ConnectorGateway:
-        """A gateway on this home's ledger. It reads no private key but its own, and follows rotations."""
-        ledger = self.ledger()
-        try:
+        """A gateway on this home's ledger. It reads no private key but its own, and follows rotations.
+
+        Under the default `agent` it also keeps the checkpoint recent and cosigned, in the background.
+        """
+        with ExitStack() as opened:
+            ledger = opened.enter_context(self.ledger())
+            key = self._following(agent)
             gateway = ConnectorGateway(
                 ledger,
-                self._following(agent),
+                key,
                 adapters,
                 payloads=PayloadFile(self.payloads_path) if keep_payloads else None,
                 salt_secret=self._salt_path.read_bytes() if self._salt_path.exists() else None,
             )
-        except BaseException:
-            ledger.close()
-            raise
-        gateway.on_close.callback(ledger.close)
+            if agent == GATEWAY:
+                opened.enter_context(CheckpointKeeper(ledger, key, self.trust()))
+            gateway.on_close.push(opened.pop_all())
         return gateway
+
+    def checkpoint(self, ledger: Ledger, fallback: SigningKey | None = None) -> Checkpoint:
+        """Sign and keep a checkpoint of the whole ledger, and wait a few seconds for cosignatures.
+
+        The gateway's key signs, since witnesses know it. Where it is missing or has ended, `fallback` does.
+        """
+
+        def signer() -> SigningKey:
+            if fallback is None:
+                return self.key(GATEWAY)
+            with suppress(KeyFileError, InputError):
+                key = self.key(GATEWAY)
+                with ledger.transaction() as view:
+                    if view.state.keys.is_active_at(key.key_id, view.ledger_time()):
+                        return key
+            return fallback
+
+        return CheckpointKeeper(ledger, signer, self.trust()).checkpoint()
 
     def name_token(self, name: str, token_id: str) -> None:
         """Point a name at a token, so that a configuration that uses the name outlives each grant."""

@@ -8,7 +8,7 @@ import typer
 
 from pfc.cli.common import HomeOption, JsonOption, KeyOption, emit_json, open_home, say, warn
 from pfc.core.text import counted
-from pfc.errors import InputError
+from pfc.errors import InputError, PfcError
 
 if TYPE_CHECKING:
     from pfc.authority.keys import SigningKey
@@ -87,20 +87,19 @@ def export(
     )
 
 
-def make_checkpoint(home: "Home", ledger: "Ledger", fallback: "SigningKey") -> "Checkpoint":
-    """A checkpoint for whoever has just signed an entry with `fallback`, which serves without the gateway's key."""
-    from pfc.evidence.keeper import CheckpointKeeper
-    from pfc.home import GATEWAY
+def checkpoint_after(home: "Home", ledger: "Ledger", signer: "SigningKey") -> "Checkpoint | None":
+    """A checkpoint for whoever has just revoked something, which stands even if none can be made."""
+    try:
+        return home.checkpoint(ledger, signer)
+    except PfcError as error:
+        warn(f"The revocation stands, but no checkpoint covers it yet. {error}")
+        return None
 
-    def signer() -> "SigningKey":
-        if home.key_path(GATEWAY).exists():
-            key = home.key(GATEWAY)
-            with ledger.transaction() as view:
-                if view.state.keys.is_active_at(key.key_id, view.ledger_time()):
-                    return key
-        return fallback
 
-    return CheckpointKeeper(ledger, signer, home.trust()).checkpoint()
+def hand_over(checkpoint: "Checkpoint") -> None:
+    say("Save the lines below. With them, `pfc verify --checkpoint FILE` catches a ledger that drops this.")
+    say()
+    typer.echo(str(checkpoint).encode(), nl=False)
 
 
 def _keeper(home: "Home", ledger: "Ledger", key: Path | None) -> "CheckpointKeeper":

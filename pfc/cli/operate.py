@@ -16,6 +16,7 @@ from pfc.cli.common import (
     open_home,
     say,
 )
+from pfc.cli.evidence import checkpoint_after, hand_over, write_output
 from pfc.core.text import quoted
 from pfc.errors import InputError
 
@@ -58,6 +59,12 @@ def init(
 def revoke(
     artifact: Annotated[str, typer.Argument(metavar="ID", help="A root's or token's id, or a grant's name.")],
     reason: ReasonOption = "",
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Save the checkpoint that covers the revocation."
+        ),
+    ] = None,
     key: KeyOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -70,13 +77,23 @@ def revoke(
     with folder.ledger() as ledger:
         with ledger.transaction() as view:
             revoker = _revoker(folder, view.state, artifact_id)
-        newly = governance.revoke(
-            ledger, folder.key(revoker, key), artifact_id, reason=reason, by=current_user()
-        )
+        signer = folder.key(revoker, key)
+        newly = governance.revoke(ledger, signer, artifact_id, reason=reason, by=current_user())
+        if not as_json:  # Before any wait for witnesses.
+            say(f"Revoked {artifact_id}" if newly else f"{artifact_id} was already revoked", "green")
+        checkpoint = checkpoint_after(folder, ledger, signer)
+    if checkpoint and output:
+        write_output(folder, output, str(checkpoint).encode())
     if as_json:
-        emit_json({"revoked": artifact_id, "alreadyRevoked": not newly})
-    else:
-        say(f"Revoked {artifact_id}" if newly else f"{artifact_id} was already revoked", "green")
+        emit_json(
+            {
+                "revoked": artifact_id,
+                "alreadyRevoked": not newly,
+                "checkpoint": checkpoint and str(checkpoint),
+            }
+        )
+    elif checkpoint and not output:
+        hand_over(checkpoint)
 
 
 def _revoker(home: "Home", state: "LedgerState", artifact_id: str) -> str:

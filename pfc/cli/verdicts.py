@@ -9,6 +9,7 @@ from pfc.core.text import counted
 if TYPE_CHECKING:
     from pfc.audit.report import AuditReport, Violation
     from pfc.core.verdict import ChainVerificationResult
+    from pfc.evidence.verify import BundleVerdict
 
 _SHOWN_VIOLATIONS = 50
 _SHOWN_NOTES = 20
@@ -20,9 +21,8 @@ def show_report(report: "AuditReport") -> None:
     else:
         found = counted(report.violation_count, "violation")
         say(f"FAILED: {found} in {counted(report.entries, 'entry', 'entries')}.", "red")
-    say(
-        f"Calls: {report.allowed:,} allowed, {report.blocked:,} refused, {report.outcome_unknown:,} with outcome unknown."
-    )
+    unknown = f"{report.outcome_unknown:,} with outcome unknown"
+    say(f"Calls: {report.allowed:,} allowed, {report.blocked:,} refused, {unknown}.")
     if report.violations:
         say()
         for violation in report.violations[:_SHOWN_VIOLATIONS]:
@@ -74,6 +74,11 @@ def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
         say(f"    {error.message}")
     _say_more(len(verdict.errors) - _SHOWN_VIOLATIONS)
     _show_list("Not established:", verdict.not_established)
+
+
+def show_bundle(verdict: "BundleVerdict") -> None:
+    show_verdict(verdict.receipt_id, verdict)
+    _show_list("Notes:", verdict.notes)
 
 
 def verdict_status(verdict: "ChainVerificationResult", *, strict: bool) -> int:

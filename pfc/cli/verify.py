@@ -1,15 +1,21 @@
 """`pfc verify`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pfc.cli import verdicts
 from pfc.cli.common import JsonOption, emit_json
+from pfc.core.text import quoted
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.core.models.trust import Trust
+    from pfc.evidence.verify import BundleVerdict
 
 
 def _file(help_text: str) -> typer.models.OptionInfo:
@@ -26,6 +32,9 @@ def verify(
         Path, typer.Argument(metavar="FILE", help="A ledger, or an exported bundle.", readable=False)
     ],
     trust: Annotated[Path | None, _file("The trust.json that pins the ledger's governance key.")] = None,
+    checkpoint: Annotated[
+        list[Path] | None, _file("Checkpoints that the ledger must begin with. Repeatable.")
+    ] = None,
     payloads: Annotated[
         Path | None, _file("Disclosed arguments and results, to check against the receipts.")
     ] = None,
@@ -50,16 +59,27 @@ def verify(
     """
     from pfc.audit.run import open_audit
     from pfc.audit.shards import available_cores
+    from pfc.evidence.bundle import is_bundle
+    from pfc.evidence.inspector import checkpoint_inspectors
     from pfc.ledger.files import read_trust
 
+    pinned = None if trust is None else read_trust(trust)
+    if is_bundle(file):
+        for_ledgers = {"checkpoint": checkpoint, "payloads": payloads, "artifacts": artifacts, "keys": keys}
+        if given := [name for name, value in for_ledgers.items() if value]:
+            raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
+        bundle = _bundle_verdict(file, pinned, receipt, known_version or ())
+        emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle)
+        raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     with open_audit(
         file,
-        trust=None if trust is None else read_trust(trust),
+        trust=pinned,
         payloads=payloads,
         artifacts=artifacts,
         keys=keys,
         known_versions=known_version or (),
         jobs=jobs or available_cores(),
+        inspectors=checkpoint_inspectors(checkpoint or (), pinned),
     ) as audit:
         with _progress_bar() as progress:
             audit.advance(progress)
@@ -70,6 +90,21 @@ def verify(
         report = audit.conclude().report
     emit_json(report.to_json()) if as_json else verdicts.show_report(report)
     raise typer.Exit(verdicts.report_status(report, strict=strict))
+
+
+def _bundle_verdict(
+    file: Path, trust: "Trust | None", receipt: str | None, known_versions: Sequence[str]
+) -> "BundleVerdict":
+    from pfc.evidence.verify import verify_bundle
+    from pfc.ledger.files import read_document
+    from pfc.limits import BUNDLE_BYTES
+
+    if trust is None:
+        raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
+    verdict = verify_bundle(read_document(file, BUNDLE_BYTES), trust, known_versions=known_versions)
+    if receipt not in (None, verdict.receipt_id) and not verdict.violation:
+        raise InputError(f"{file} is the bundle of another call, {quoted(verdict.receipt_id)}.")
+    return verdict
 
 
 @contextmanager

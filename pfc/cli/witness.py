@@ -124,7 +124,7 @@ def trust(
 
     folder = open_home(home)
     current, wanted = folder.trust(), str(parse_key(key))
-    listed = {witness.key.strip(): witness for witness in current.witnesses}
+    listed = {witness.key: witness for witness in current.witnesses}
     if url is not None:
         listed[wanted] = TrustedWitness(key=wanted, url=checked_url(url))
     listed.setdefault(wanted, TrustedWitness(key=wanted))
@@ -152,10 +152,16 @@ def untrust(
 def _write_trust(
     home: "Home", current: "Trust", listed: list["TrustedWitness"], quorum: int, *, as_json: bool
 ) -> None:
-    from pfc.evidence.signers import Witnesses
+    from pydantic import ValidationError
 
-    changed = current.model_copy(update={"witnesses": tuple(listed), "quorum": quorum})
-    names = [key.name for key in Witnesses.of(changed).keys]
+    from pfc.core.models.base import describe
+
+    pinned = {"format": current.format, "origin": current.origin, "governanceKey": current.governance_key}
+    try:
+        changed = current.model_validate(pinned | {"witnesses": listed, "quorum": quorum})
+    except ValidationError as error:
+        raise InputError(f"The trust file was left as it is: {describe(error)}.") from error
+    names = [witness.verifier_key.name for witness in changed.witnesses]
     home.write_trust(changed)
     if as_json:
         emit_json({"witnesses": names, "quorum": quorum})

@@ -64,6 +64,7 @@ class KeptCheckpoints:
     """A ledger's latest checkpoint, and every one that a witness cosigned. Both files are public."""
 
     def __init__(self, ledger_path: Path) -> None:
+        ledger_path = ledger_path.resolve()  # As the ledger does, so that a link and its target share these.
         self.latest_path = ledger_path.with_suffix(".checkpoint")
         self.witnessed_path = ledger_path.with_suffix(".witnessed")
         self._lock_path = ledger_path.with_suffix(".checkpoint.lock")

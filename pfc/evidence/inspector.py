@@ -1,11 +1,11 @@
 """Checkpoints in the audit: what they catch, and how much of the ledger they fix."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
 
 from pfc.audit.auditor import OPEN_TAIL, Conclusion
+from pfc.audit.run import StrPath
 from pfc.core.codes import Code
 from pfc.core.facts import Entry, Failure
 from pfc.core.models.trust import Trust
@@ -37,10 +37,6 @@ class CheckpointInspector:
         self._matched_size = 0
         self._complete = (0, "")
         self._cosigned_size: dict[VerifierKey, int] = dict.fromkeys(self._witnesses.keys, 0)
-
-    @classmethod
-    def of_files(cls, paths: Iterable[Path], trust: Trust | None) -> Self:
-        return cls(heapq.merge(*map(read_checkpoints, paths), key=lambda checkpoint: checkpoint.size), trust)
 
     def observe(self, state: LedgerState, entry: Entry, judgement: Judgement) -> None:
         if self._next is not None:
@@ -126,3 +122,13 @@ class CheckpointInspector:
                 )
                 return [cut.failure, *unvouched]
         return unvouched
+
+
+def checkpoint_inspectors(paths: Sequence[StrPath], trust: Trust | None) -> list[CheckpointInspector]:
+    """What an audit needs for these files of checkpoints, and for the witnesses that `trust` lists."""
+    if isinstance(paths, str):
+        raise InputError("Give the checkpoint files as a list.")
+    if not paths and (trust is None or not trust.witnesses):
+        return []
+    files = [read_checkpoints(Path(path)) for path in paths]
+    return [CheckpointInspector(heapq.merge(*files, key=lambda checkpoint: checkpoint.size), trust)]

@@ -9,7 +9,7 @@ from pfc.core.models.trust import Trust
 from pfc.core.times import SECOND
 from pfc.errors import KeyFileError, PfcError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
-from pfc.evidence.signers import CheckpointFault, Witnesses, parse_key, signer_of
+from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
 from pfc.ledger.ledger import Ledger
 from pfc.limits import WITNESS_WAIT_SECONDS
 from pfc.tlog import merkle
@@ -26,7 +26,7 @@ _WAIT_ON_STOP_SECONDS = 1.0
 
 
 def clients_of(trust: Trust) -> list[WitnessClient]:
-    return [WitnessClient(parse_key(witness.key), witness.url) for witness in trust.witnesses if witness.url]
+    return [WitnessClient(witness.verifier_key, witness.url) for witness in trust.witnesses if witness.url]
 
 
 class CheckpointKeeper:

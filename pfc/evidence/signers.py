@@ -9,7 +9,7 @@ from pfc.core.models.trust import Trust
 from pfc.core.state import LedgerState
 from pfc.core.text import counted, quoted
 from pfc.core.times import SECOND, format_time
-from pfc.errors import InputError
+from pfc.errors import InputError, PfcError
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError
 from pfc.tlog.note import KeyType, SignatureError, VerifierKey
@@ -18,7 +18,7 @@ from pfc.tlog.note import KeyType, SignatureError, VerifierKey
 SIGNING_OWNERS = ("gateway", GOVERNANCE)
 
 
-class CheckpointFault(Exception):
+class CheckpointFault(PfcError):
     """A checkpoint that shows nothing, or that shows the evidence beside it to be wrong."""
 
     def __init__(self, code: Code, rule: str, checkpoint: Checkpoint, message: str) -> None:
@@ -78,14 +78,7 @@ class Witnesses:
     def of(cls, trust: Trust | None) -> "Witnesses":
         if trust is None:
             return cls()
-        keys = tuple(parse_key(witness.key) for witness in trust.witnesses)
-        # A cosignature does not cover its witness's name, so one key under two names would count twice.
-        if len({key.public_key for key in keys}) < len(keys):
-            raise InputError("The trust file lists one witness key twice.")
-        if trust.quorum > len(keys):
-            listed = counted(len(keys), "witness", "witnesses")
-            raise InputError(f"The quorum of {trust.quorum} can never be met: the trust file has {listed}.")
-        return cls(keys, trust.quorum)
+        return cls(tuple(witness.verifier_key for witness in trust.witnesses), trust.quorum)
 
     def times(self, checkpoint: Checkpoint) -> dict[VerifierKey, int]:
         """C3: each cosignature by a listed witness holds. Gives their times as instants."""

@@ -1,5 +1,6 @@
 """Verifying a bundle: no ledger, no files, no clock and no network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,15 +48,14 @@ class BundleVerdict(ChainVerificationResult):
         return {"receiptId": self.receipt_id, **super().to_json(), "notes": list(self.notes)}
 
 
-def verify_bundle(bundle: bytes | str, trust: Trust) -> BundleVerdict:
+def verify_bundle(bundle: bytes | str, trust: Trust, *, known_versions: Sequence[str] = ()) -> BundleVerdict:
     """Judge the call in a bundle's text against a trust file that came by another route.
 
     Raises InputError only for text that is no bundle, is past the limits, or is from a newer pfc.
     """
-    witnesses = Witnesses.of(trust)
     document = _document(bundle.encode(errors="surrogatepass") if isinstance(bundle, str) else bundle)
     try:
-        return _Verification(Bundle.model_validate(document), trust, witnesses).verdict()
+        return _Verification(Bundle.model_validate(document), trust, known_versions).verdict()
     except (ValidationError, FormatError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
         failure = Failure(Code.MALFORMED_ARTIFACT, "E1", "bundle", f"the bundle is malformed: {cause}")
@@ -103,14 +103,15 @@ class _Excerpt:
 
 
 class _Verification:
-    def __init__(self, bundle: Bundle, trust: Trust, witnesses: Witnesses) -> None:
+    def __init__(self, bundle: Bundle, trust: Trust, known_versions: Sequence[str]) -> None:
         if len(bundle.checkpoint) > CHECKPOINT_BYTES:
             raise FormatError("its checkpoint is too long")
-        self._bundle, self._trust, self._witnesses = bundle, trust, witnesses
+        self._bundle, self._trust, self._witnesses = bundle, trust, Witnesses.of(trust)
         self._checkpoint = Checkpoint.parse(bundle.checkpoint)
         self._proof = [decode_hash(node, "a proof hash") for node in bundle.proof]
         self._excerpt = _Excerpt(bundle)
         self._state = LedgerState(self._excerpt)
+        self._state.settings.other_versions = tuple(known_versions)
         self._unchecked = dict(bundle.disclosed)
         self._faults: list[Failure] = []
         self._gaps: list[str] = list(NEEDS_THE_LEDGER)

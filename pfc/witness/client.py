@@ -2,10 +2,8 @@
 
 import threading
 import time
-import urllib.request
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from http.client import HTTPException
 from urllib.parse import urlsplit
 
 from pfc import limits
@@ -87,6 +85,10 @@ class WitnessClient:
         raise self.error("kept changing the size that it had last seen")
 
     def _exchange(self, path: str, body: bytes | None) -> tuple[int, str]:
+        # Every gateway loads this module, and most never need these.
+        import urllib.request
+        from http.client import HTTPException
+
         # These handlers alone: no redirect is followed, and every status comes back as it is.
         opener = urllib.request.OpenerDirector()
         opener.add_handler(urllib.request.ProxyHandler())

@@ -1,9 +1,12 @@
 """What an auditor who holds checkpoints can prove, and what stays open."""
 
 import copy
+import json
+from dataclasses import replace
 
 import pytest
 
+import pfc
 from pfc.audit.auditor import OPEN_TAIL, OWN_CLOCK
 from pfc.audit.run import open_audit
 from pfc.core.times import SECOND
@@ -148,9 +151,13 @@ def test_a_forged_cosignature_is_a_violation(story, tmp_path):
 
 
 @pytest.mark.parametrize(("listed", "quorum"), [([ONE], 2), ([ONE, ONE], 2)])
-def test_a_quorum_that_means_nothing_is_refused(story, listed, quorum):
-    with pytest.raises(InputError, match="trust file"):
-        CheckpointInspector([], trust_of(story, listed, quorum))
+def test_a_quorum_that_means_nothing_is_refused(story, tmp_path, listed, quorum):
+    witnesses = [{"key": str(replace(key.as_witness, name=f"w{n}"))} for n, key in enumerate(listed)]
+    (path := tmp_path / "trust.json").write_text(
+        json.dumps(story.trust | {"witnesses": witnesses, "quorum": quorum})
+    )
+    with pytest.raises(InputError, match=r"quorum is 2|listed twice"):
+        pfc.load_trust(path)
 
 
 def test_a_gateway_that_freezes_its_clock_to_use_an_expired_grant_is_caught(story, tmp_path):

@@ -1,11 +1,14 @@
 """The trust file."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
 
 from pfc.core.facts import Genesis
 from pfc.core.models.artifacts import KeyRecord
 from pfc.core.models.base import ClosedModel, Count, Many, Omittable
 from pfc.core.read_artifacts import key_facts
+from pfc.tlog.note import KeyType, VerifierKey
 
 TRUST_FORMAT = "pfc-trust/1"
 
@@ -13,6 +16,15 @@ TRUST_FORMAT = "pfc-trust/1"
 class TrustedWitness(ClosedModel):
     key: str
     url: Omittable[str] = None
+
+    @field_validator("key")
+    @classmethod
+    def _a_witness_key(cls, text: str) -> str:
+        return str(VerifierKey.parse(text.strip(), KeyType.WITNESS))
+
+    @property
+    def verifier_key(self) -> VerifierKey:
+        return VerifierKey.parse(self.key, KeyType.WITNESS)
 
 
 class Trust(ClosedModel):
@@ -23,6 +35,15 @@ class Trust(ClosedModel):
     governance_key: KeyRecord
     witnesses: Many[TrustedWitness] = ()
     quorum: Count = 0
+
+    @model_validator(mode="after")
+    def _a_quorum_that_means_something(self) -> Self:
+        # A cosignature does not cover its witness's name, so one key under two names would count twice.
+        if len({witness.verifier_key.public_key for witness in self.witnesses}) < len(self.witnesses):
+            raise ValueError("one witness key is listed twice")
+        if self.quorum > len(self.witnesses):
+            raise ValueError(f"the quorum is {self.quorum}, but the witnesses number {len(self.witnesses)}")
+        return self
 
     def pins(self, genesis: object) -> bool:
         return (
