@@ -19,13 +19,14 @@ from pfc.core.jsontext import parse
 from pfc.core.models.trust import TRUST_FORMAT
 from pfc.core.read_artifacts import artifact_id, read_artifact
 from pfc.core.signing import signed
-from pfc.core.state import Settings, Tip
-from pfc.core.times import MILLISECOND, SECOND, parse_time
+from pfc.core.state import DEFAULT_SKEW_MS, Settings, Tip
+from pfc.core.times import MILLISECOND, SECOND, format_time, parse_time
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
 from pfc.ledger.payloads import PAYLOADS_FORMAT
 
 START = parse_time("2026-01-01T00:00:00.000Z")
 HOUR = 3600 * SECOND
+SKEW_MS = DEFAULT_SKEW_MS
 READ, WRITE = "files:read", "files:write"
 
 # Changes by dotted path, such as {"verification.result": "FAIL"}.
@@ -85,6 +86,8 @@ class Story:
         self.settings = Settings(origin)
         self.entries: list[JsonObject] = []
         self.payloads: list[JsonObject] = []
+        # Further files that go with the ledger, by name.
+        self.attachments: dict[str, bytes] = {}
         self.keys = {GOVERNANCE: fixed_key(GOVERNANCE)}
         self._facts: dict[str, Artifact] = {}
         self._serial = 0
@@ -123,6 +126,10 @@ class Story:
 
     def wait(self, milliseconds: int) -> None:
         self.now += milliseconds * MILLISECOND
+
+    def time(self, milliseconds: int = 0) -> str:
+        """The time that many milliseconds from now, as it is written."""
+        return format_time(self.now + milliseconds * MILLISECOND)
 
     def append(self, kind: str, ref_id: str, payload: JsonObject) -> JsonObject:
         self.entries.append(documents.entry(self.tip, kind, ref_id, hash_of(payload), payload, self.now))
@@ -285,12 +292,19 @@ class Story:
         self.payloads.append({"receiptId": boundary.id, "result": outcome.value, "format": PAYLOADS_FORMAT})
         return self._put({**body, "executingAgentKeyId": self.keys[key].key_id}, key, edits, tamper)
 
+    def files(self) -> dict[str, bytes]:
+        return {
+            "ledger.jsonl": jsonl(self.entries),
+            "trust.json": jsonl([self.trust]),
+            "payloads.jsonl": jsonl(self.payloads),
+            **self.attachments,
+        }
+
     def write(self, folder: Path) -> Path:
-        """Write ledger.jsonl, trust.json and payloads.jsonl, and return the ledger's path."""
+        """Write the story's files, and return the ledger's path."""
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "trust.json").write_bytes(jsonl([self.trust]))
-        (folder / "payloads.jsonl").write_bytes(jsonl(self.payloads))
-        (folder / "ledger.jsonl").write_bytes(jsonl(self.entries))
+        for name, data in self.files().items():
+            (folder / name).write_bytes(data)
         return folder / "ledger.jsonl"
 
     def _id(self, prefix: str) -> str:
