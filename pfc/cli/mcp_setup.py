@@ -4,7 +4,8 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from contextlib import chdir
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -72,23 +73,31 @@ def wrap(
     home: HomeOption = None,
 ) -> None:
     """Edit an MCP client's configuration so that its servers run behind the gateway."""
-    from pfc.mcp.wrap import ClientFile, plain_name
+    from pfc.mcp.wrap import client_files, plain_name
 
     def options(server: str) -> list[str]:
         name = plain_name(server)
         settings = ["--config", str(config.absolute())] if config else []
         return ["--home", str(home_path(home)), *settings, "--token", token or name, "--connector", name]
 
-    file = ClientFile(client)
-    entries = [entry for entry in file.entries(servers or ()) if _needs_edit(entry, undo=undo)]
-    if not entries:
-        say(f"Nothing to change in {file.path}.")
+    entries: list[Entry] = []
+    changes = []
+    for file in client_files(client, servers or ()):
+        named = (entry for entry in file.entries if not servers or entry.name in servers)
+        if chosen := [entry for entry in named if _needs_edit(entry, undo=undo)]:
+            entries += chosen
+            changes.append((file, file.unwrapped(chosen) if undo else file.wrapped(chosen, options)))
+        else:
+            say(f"Nothing to change in {file.path}.")
+    if not changes:
         return
-    text = file.unwrapped(entries) if undo else file.wrapped(entries, options)
-    for line in file.diff(text):
-        say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
+    for file, text in changes:
+        for line in file.diff(text):
+            say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
     confirm("Write this change?", yes=yes)
-    say(f"Saved. The file as it was is in {file.save(text)}. Restart the client.")
+    for file, text in changes:
+        say(f"Saved. The file as it was is in {file.save(text)}.")
+    say("Restart the client.")
     if undo:
         return
     if token and token.startswith("dtk_"):
@@ -150,18 +159,20 @@ def doctor(
 
 def _check_client(client: str) -> Iterator["Finding"]:
     from pfc.mcp.doctor import Finding
-    from pfc.mcp.wrap import ClientFile
+    from pfc.mcp.wrap import client_files
 
-    for entry in ClientFile(client).entries(()):
+    for entry in (entry for file in client_files(client) for entry in file.entries):
         if not entry.is_wrapped:
             yield Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")
             continue
-        launch, _, *arguments = entry.command_line
+        (launch, _, *arguments), environment, folder = entry.as_launched()
         try:
-            for finding in _check_command_line([launch], arguments, {**os.environ, **entry.environment}):
-                yield Finding(f"{entry.name} {finding.subject}", finding.ok, finding.detail)
-        except PfcError as cause:
+            with chdir(folder):
+                findings = list(_check_command_line([launch], arguments, environment))
+        except (PfcError, OSError) as cause:
             yield Finding(entry.name, False, str(cause))
+        else:
+            yield from (replace(each, subject=f"{entry.name} {each.subject}") for each in findings)
 
 
 def _check_command_line(

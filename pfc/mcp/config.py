@@ -177,7 +177,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def _read(document: dict[str, Any]) -> Config:
-    _check(document, _TOP, "")
+    _check({"version": 1, **document}, _TOP, "")  # The version first: a newer file may have other keys.
     settings: dict[str, Any] = {}
     for section, rules in _SECTIONS.items():
         settings |= _check(document.get(section, {}), rules, f"{section}.")

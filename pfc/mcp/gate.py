@@ -15,6 +15,8 @@ from pfc.mcp.log import log
 from pfc.mcp.outcomes import Outcomes, log_call
 from pfc.mcp.upstream import Failure, is_success
 
+_NO_SUCH_LEG = "it answers a question that no call here is waiting on, so start the call afresh"
+
 
 @dataclass
 class Passage:
@@ -74,18 +76,26 @@ class Gate:
         self._gateway = gateway
         self._connector = connector
         self._server = server
-        self._token = token
+        self.token = token
         self._caller = caller
         self._outcomes = Outcomes(gateway)
 
     def is_in_force(self) -> bool:
-        scope = self._gateway.scope(self._token())
+        scope = self._gateway.scope(self.token())
         return scope is None or bool(scope.targets)
+
+    def may_hear_of_resources(self) -> bool:
+        """A subscription does not outlive the grant that allowed it."""
+        try:
+            scope = self._gateway.scope(self.token())
+        except (PfcError, OSError):
+            return False
+        return scope is None or scope.allows(self._connector, methods.SUBSCRIBE)
 
     def prepare(self, request: Message, obstacle: str | None) -> tuple[Callable[[], Passage | Message], bool]:
         """The work of deciding, and whether it is too slow for the event loop. Neither ever raises."""
         try:
-            token_id = self._token()
+            token_id = self.token()
             slow = request["method"] in methods.GATED and self._gateway.is_slow(token_id)
         except Exception as cause:
             answer = _broken(cause)
@@ -114,7 +124,7 @@ class Gate:
         try:
             calls = read_request(message, self._connector, self._server.operations).calls
             call = calls[0] if calls else Call(self._connector, message["method"])
-            return self._refuse(self._token(), message, call, reason, code)
+            return self._refuse(self.token(), message, call, reason, code)
         except Exception as cause:
             return _broken(cause)
 
@@ -135,6 +145,9 @@ class Gate:
             return jsonrpc.error(
                 None, jsonrpc.INVALID_PARAMS, "No call on this connection started that task."
             )
+        if method == methods.UPDATE_TASK and not self.is_in_force():  # Its input moves the task on.
+            call = Call(self._connector, method, arguments=params)
+            return self._refuse(token_id, request, call, "the task's grant is no longer in force")
         return Passage(outbound(request), self._outcomes, lambda response: self._shown(request, response))
 
     def _shown(self, request: Message, response: Message) -> Message:
@@ -143,10 +156,12 @@ class Gate:
             return self._outcomes.settle_task(request, response)
         if "error" in response:
             return response
+        if method == "initialize" and self._caller == "local":
+            return {**response, "result": lists.announcing_changes(result)}
         if method == "tasks/list":
             return {**response, "result": lists.keeping(result, "tasks", "taskId", self._outcomes.owns_task)}
         if method in methods.LISTS or method == methods.COMPLETE:
-            scope = self._gateway.scope(self._token())
+            scope = self._gateway.scope(self.token())
             return {**response, "result": lists.filtered(request, result, scope, self._connector)}
         return response
 
@@ -161,6 +176,9 @@ class Gate:
         admitted: list[Admission] = []
         for call in asked.calls:
             last_leg = self._outcomes.claim_last_leg(token_id, call)
+            if call.leg_input is not None and last_leg is None:
+                # Only a linked leg's input is hashed, so this one would reach the server off the record.
+                return self._refuse(token_id, request, call, _NO_SUCH_LEG)
             admission = self._gateway.admit(token_id, call, caller=self._caller, continues=last_leg)
             if not admission.should_run:
                 for earlier in admitted:

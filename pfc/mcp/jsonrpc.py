@@ -102,7 +102,8 @@ def parse(data: bytes) -> Message:
     try:
         message = loads_exact(data)
     except ValueError as cause:
-        raise MalformedError(PARSE_ERROR, f"pfc cannot read this message: {cause}", find_id(data)) from None
+        reason = f"pfc cannot read this message: {cause}"
+        raise MalformedError(PARSE_ERROR, reason, _request_id(data)) from None
     if not isinstance(message, dict):
         raise MalformedError(INVALID_REQUEST, "Send one JSON-RPC object at a time, not a batch.", None)
     if fault := _envelope_fault(message):
@@ -128,7 +129,14 @@ def _envelope_fault(message: Message) -> str | None:
 
 
 def too_large(edges: bytes, limit: int) -> Message:
-    return error(find_id(edges), INVALID_REQUEST, f"The message is larger than pfc's limit of {limit} bytes.")
+    return error(
+        _request_id(edges), INVALID_REQUEST, f"The message is larger than pfc's limit of {limit} bytes."
+    )
+
+
+def _request_id(data: bytes) -> RequestId | None:
+    """A response's id is the other side's. An error under it could pass for the answer to another request."""
+    return None if is_response(data) else find_id(data)
 
 
 def find_id(data: bytes) -> RequestId | None:

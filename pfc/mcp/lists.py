@@ -25,6 +25,15 @@ def filtered(request: Message, result: dict[str, Any], scope: Scope | None, conn
     )
 
 
+def announcing_changes(hello: dict[str, Any]) -> dict[str, Any]:
+    """A renewed grant changes the list of tools even if the server's own never does."""
+    capabilities = member(hello, "capabilities")
+    if "tools" not in capabilities:
+        return hello
+    tools = {**member(capabilities, "tools"), "listChanged": True}
+    return {**hello, "capabilities": {**capabilities, "tools": tools}}
+
+
 def keeping(result: dict[str, Any], key: str, label: str, shown: Callable[[str], bool]) -> dict[str, Any]:
     entries = result[key] if isinstance(result.get(key), list) else []
     named = ((member(entry).get(label), entry) for entry in entries)

@@ -6,6 +6,7 @@ SUBSCRIBE = "resources/subscribe"
 GET_PROMPT = "prompts/get"
 LISTEN = "subscriptions/listen"
 COMPLETE = "completion/complete"
+UPDATE_TASK = "tasks/update"
 
 # A token grants these as if they were tools, so no real tool may be called by one of these names.
 PSEUDO_TOOLS = (READ_RESOURCE, SUBSCRIBE, GET_PROMPT)
@@ -22,7 +23,7 @@ LISTS = {
 }
 
 # Relayed only for a task that an admitted call started.
-TASK_METHODS = frozenset({"tasks/get", "tasks/result", "tasks/update", "tasks/cancel"})
+TASK_METHODS = frozenset({"tasks/get", "tasks/result", UPDATE_TASK, "tasks/cancel"})
 
 RELAYED = frozenset(
     {

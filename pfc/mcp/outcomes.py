@@ -65,7 +65,7 @@ class Outcomes:
         return answers.with_receipt(response, admission)
 
     def claim_last_leg(self, token_id: str, call: Call) -> str | None:
-        """The receipt of the leg that `call` answers, once only. Without one it is a new call."""
+        """The receipt of the leg that `call` answers, once only."""
         if call.leg_input is None:
             return None
         wanted = _leg_key(token_id, call, call.leg_input.get("requestState"))

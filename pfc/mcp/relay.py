@@ -28,6 +28,7 @@ class Relay:
         self._admitting: set[asyncio.Task[None]] = set()
         self._closing = False
         self._lost = False
+        self._listed_in_session = False
         upstream.start(self)
 
     # From the client
@@ -47,6 +48,17 @@ class Relay:
         channel.end()
         return None
 
+    def grant_changed(self) -> None:
+        """Tell a client that has listed the tools to list them again."""
+        notice = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+        if self._listed_in_session:
+            self._unprompted.send(notice)
+        for exchange in self._exchanges:
+            wanted = member(exchange.request, "params", "notifications")
+            if exchange.is_subscription and wanted.get("toolsListChanged") is True:
+                meta = {jsonrpc.SUBSCRIPTION_KEY: exchange.request["id"]}
+                exchange.channel.send(jsonrpc.with_params(notice, _meta=meta))
+
     def cancel(self, exchange: Exchange, reason: str) -> None:
         if exchange in self._exchanges:
             self._abandon(exchange, jsonrpc.cancellation(exchange.upstream_id, reason))
@@ -65,6 +77,8 @@ class Relay:
         await self._upstream.close()
 
     def _request(self, request: Message, channel: Channel) -> Exchange:
+        if request["method"] == "tools/list" and not jsonrpc.is_stateless(request):
+            self._listed_in_session = True
         decide, is_slow = self._gate.prepare(request, self._obstacle())
         exchange = self._exchanges.open(request, channel)
         if is_slow:
@@ -151,6 +165,8 @@ class Relay:
 
     def _server_spoke(self, message: Message, exchange: Exchange | None) -> None:
         params = member(message, "params")
+        if message["method"] == "notifications/resources/updated" and not self._gate.may_hear_of_resources():
+            return
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
                 exchange, message = owner, jsonrpc.with_params(message, progressToken=owner.progress_token)

@@ -3,8 +3,10 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from pfc.core.exact import dumps_exact
+from pfc.errors import PfcError
 from pfc.mcp import jsonrpc
 from pfc.mcp.config import Config
 from pfc.mcp.gate import Gate
@@ -15,6 +17,7 @@ from pfc.mcp.relay import Relay
 from pfc.mcp.upstream import Upstream
 
 _STDIN, _STDOUT = 0, 1
+_RENEWAL_POLL_SECONDS = 1
 
 
 class _Output:
@@ -54,9 +57,23 @@ async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyn
     output = _Output(stop.set)
     relay = Relay(gate, upstream, config, output, on_lost)
     reader = LineReader(_STDIN, LineSplitter(config.message_bytes, on_line, on_oversize), stop.set)
+    watching = asyncio.create_task(_watch_for_renewal(gate, relay))
     await stop.wait()
+    watching.cancel()
     await relay.close()
     reader.close()
     await output.writer.drain(config.shutdown_seconds)
     output.writer.close()
     return not lost.is_set()
+
+
+async def _watch_for_renewal(gate: Gate, relay: Relay) -> None:
+    """A client that started under an expired grant would otherwise show no tools until it was restarted."""
+    known = None
+    while True:
+        with suppress(PfcError, OSError):  # The next request reports it.
+            current = gate.token()
+            if known not in (None, current):
+                relay.grant_changed()
+            known = current
+        await asyncio.sleep(_RENEWAL_POLL_SECONDS)

@@ -13,7 +13,7 @@ from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
 from pfc.mcp.config import Config, Server
 from pfc.mcp.jsonrpc import Message, RequestId
-from pfc.mcp.log import log
+from pfc.mcp.log import log, pass_on
 from pfc.mcp.pipes import LineReader, LineSplitter, LineWriter
 
 _BANNER_CHARS = 300
@@ -77,7 +77,7 @@ def deliver(data: bytes, listener: Listener, related: RequestId | None = None) -
         elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
             log("upstream-message-dropped")
         else:
-            log("upstream-output", text=data[:_BANNER_CHARS].decode(errors="replace"))
+            pass_on(data[:_BANNER_CHARS].decode(errors="replace"))
     else:
         listener.on_message(message, related)
 

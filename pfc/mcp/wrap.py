@@ -24,6 +24,7 @@ from pfc.mcp.config import read_text
 from pfc.mcp.jsonrpc import member
 
 _MAX_FILE_BYTES = 64 << 20
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _ADDED_ARGS = ', "args": '
 
 CLIENTS: dict[str, Callable[[], list[Path]]] = {
@@ -59,37 +60,47 @@ class Entry:
         words = self.command_line
         return words[1:2] == ["gateway"] and PurePath(words[0]).stem == "pfc"
 
-    @property
-    def environment(self) -> dict[str, str]:
-        return {name: str(value) for name, value in member(self.node.value, "env").items()}
+    def as_launched(self) -> tuple[list[str], dict[str, str], str]:
+        """The command line, environment and folder that a client started from here would use."""
+        added = {name: _expanded(str(value)) for name, value in member(self.node.value, "env").items()}
+        folder = _expanded(str(member(self.node.value).get("cwd") or "."))
+        return [*map(_expanded, self.command_line)], {**os.environ, **added}, folder
+
+
+def _expanded(text: str) -> str:
+    """Variables as the clients write them. One that only the client can know stays as it is."""
+    values = {**os.environ, "workspaceFolder": str(Path.cwd()), "userHome": str(Path.home())}
+    return _VARIABLE.sub(lambda use: values.get(use[1], use[0] if use[2] is None else use[2]), text)
+
+
+def client_files(client_or_path: str, names: Sequence[str] = ()) -> list["ClientFile"]:
+    """The file at a path, or every file that a client in CLIENTS reads here. Each of `names` must be in one."""
+    places = CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
+    files = [ClientFile(path) for path in dict.fromkeys(each.resolve() for each in places) if path.exists()]
+    if not files:
+        raise PfcError(
+            f"Found no {' or '.join(map(str, places))}. Give a file's path or one of: {', '.join(CLIENTS)}."
+        )
+    where = " or ".join(str(file.path) for file in files)
+    known = dict.fromkeys(entry.name for file in files for entry in file.entries)
+    if not known:
+        raise PfcError(f'There are no MCP servers under "mcpServers" or "servers" in {where}.')
+    if missing := [name for name in names if name not in known]:
+        raise PfcError(f"There is no server {missing[0]!r} in {where}. There are: {', '.join(known)}.")
+    return files
 
 
 class ClientFile:
-    """The configuration of a client named in CLIENTS, or the file at a path."""
+    """One configuration file of an MCP client."""
 
-    def __init__(self, client_or_path: str) -> None:
-        places = CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
-        path = next((place for place in places if place.exists()), None)
-        if path is None:
-            raise PfcError(
-                f"Found no {' or '.join(map(str, places))}. Give a file's path or one of: {', '.join(CLIENTS)}."
-            )
-        self.path = path.resolve()
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.text = read_text(self.path, _MAX_FILE_BYTES)
         try:
             root = jsonc.parse(self.text)
         except ValueError as cause:
             raise PfcError(f"{self.path} is not valid JSON: {cause}.") from None
-        self._entries = [Entry(*item) for table in _server_tables(root) for item in table.members().items()]
-        if not self._entries:
-            raise PfcError(f'{self.path} lists no MCP servers under "mcpServers" or "servers".')
-
-    def entries(self, names: Sequence[str]) -> list[Entry]:
-        """The entries with these names, or all."""
-        known = [entry.name for entry in self._entries]
-        if missing := [name for name in names if name not in known]:
-            raise PfcError(f"{self.path} has no server {missing[0]!r}. It has: {', '.join(known)}.")
-        return [entry for entry in self._entries if entry.name in names or not names]
+        self.entries = [Entry(*item) for table in _server_tables(root) for item in table.members().items()]
 
     def wrapped(self, entries: Sequence[Entry], options: Callable[[str], list[str]]) -> str:
         """The text with these entries behind the gateway. `options` gives the gateway's for a server's name."""

@@ -21,7 +21,7 @@ ROUTED = {"type": "object", "properties": {"region": {"type": "string", "x-mcp-h
 FIXED = {
     "initialize": {
         "protocolVersion": "2025-11-25",
-        "capabilities": {},
+        "capabilities": {"tools": {}},
         "serverInfo": {"name": "f", "version": "1"},
     },
     "resources/list": {"resources": [{"uri": "note://a", "name": "a"}]},

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pfc
 from pfc.gateway.gate import bearer_hash
-from tests.mcp.wire import PATIENCE, HttpClient, StdioClient
+from tests.mcp.wire import PATIENCE, HttpClient, StdioClient, tool_call
 
 PFC = [sys.executable, "-m", "pfc"]
 FAULT_SERVER = [sys.executable, "-S", "-E", str(Path(__file__).with_name("fault_server.py"))]
@@ -31,11 +31,12 @@ def eventually(probe):
     return value
 
 
-def is_running(pid):
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
-    ).stdout.strip()
-    return state != "" and not state.startswith("Z")
+def any_running(pids):
+    listed = subprocess.run(
+        ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))], capture_output=True, text=True
+    )
+    assert not listed.stderr
+    return any(not state.startswith("Z") for state in listed.stdout.split())
 
 
 def json_lines(path):
@@ -85,8 +86,9 @@ class Rig(ExitStack):
         return token.token_id, secret
 
     def revoke(self, token):
-        """In another process, as a person would."""
-        subprocess.run([*PFC, "revoke", token], env=self.environment, check=True, capture_output=True)
+        """From the test's process, which is not the gateway's."""
+        with self.home.ledger() as ledger:
+            pfc.revoke(ledger, self.home.key("governance-layer"), token)
 
     def configure(self, text):
         (self.home.path / "pfc.toml").write_text(text)
@@ -135,6 +137,13 @@ class Rig(ExitStack):
         if self.front == "http":
             return HttpClient(self.url, self.secret)
         return StdioClient(self.launch("--token", self.token, *self.behind))
+
+    def start_slow_call(self, client):
+        """Returns once the server is at work. Creating the file that is returned lets it finish."""
+        release = self.folder / "release"
+        client.send(tool_call("slow", {"until": str(release)}, id="slow"))
+        eventually(lambda: self.received(str(release)))
+        return release
 
     def events(self, name):
         lines = self.log_path.read_text().split("\n")[:-1] if self.log_path.exists() else []

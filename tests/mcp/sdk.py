@@ -8,6 +8,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.mcp.rig import PFC
 
+STYLES = {"legacy": "2025-11-25", "auto": "2026-07-28"}
+
 
 @asynccontextmanager
 async def through_gateway(rig, tools, behind, front="stdio", **options):

@@ -1,6 +1,7 @@
 """pfc.toml, and the framing of lines."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -34,6 +35,24 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, text):
     assert config.server("db", ["other"], None) == Server(["other"], operations={"query": "verb"})
 
 
+def test_the_frozen_sample_of_version_1_still_reads():
+    config = load_config(Path(__file__).parents[2] / "fixtures/formats/pfc-v1.toml", Path())
+    assert config == Config(
+        {
+            "db": Server(["db-server", "--safe"], operations={"query": "verb"}, pass_methods=["db/status"]),
+            "wiki": Server(url="https://wiki.example/mcp", headers_from_env={"Authorization": "WIKI_KEY"}),
+        },
+        message_bytes=1_000_000,
+        calls_in_flight=100,
+        sessions=8,
+        call_seconds=120,
+        shutdown_seconds=5,
+        idle_seconds=600,
+        allowed_hosts=["mcp.example"],
+        allowed_origins=["https://app.example"],
+    )
+
+
 def test_the_file_is_optional(tmp_path):
     assert load_config(None, tmp_path) == Config()
 
@@ -46,7 +65,7 @@ def test_the_file_is_optional(tmp_path):
         ("[timeouts]\ncall_seconds = nan", "timeouts.call_seconds must be a number"),
         ("[limits]\nsessions = true", "limits.sessions must be a whole number"),
         ("limits = 3", "limits must be a table"),
-        ("version = 2", "newer pfc"),
+        ("later = true\nversion = 2", "newer pfc"),
         ("[upstreams]\ngit = 'git'", "upstreams.git must be a table"),
         ("[upstreams.git]\ncommand = 'git serve'", "upstreams.git.command must be a list"),
         ("[upstreams.git]\nurl = 'http://[oops'", "upstreams.git.url must be"),
@@ -85,7 +104,7 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(lines, size):
     assert seen == [line if len(line) <= 10 else None for line in lines]
 
 
-@given(st.permutations(["jsonrpc", "id", "result"]), st.integers(0, 2**60) | st.text(max_size=10))
+@given(st.permutations(["jsonrpc", "id", "result"]), st.integers(0, 2**60) | st.text('a1"\\,}é', max_size=10))
 def test_the_id_of_an_unreadable_message_is_never_a_nested_one(order, request_id):
     members = {
         "jsonrpc": "2.0",

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -116,12 +117,14 @@ def test_a_leg_links_only_once_and_only_with_the_same_arguments(rig, gate_for):
     through(gate, tool_call("ask", {"n": 1}), ASKS)
     legs = [through(gate, tool_call("ask", {"n": n}, **LEG)) for n in (2, 1, 1)]
     assert ["continues" in rig.boundary(leg)["extensions"] for leg in legs] == [False, True, False]
+    # An unlinked leg's input is not on the record, so it must not reach the server.
+    assert [codes_of(leg) for leg in legs[::2]] == [["INVALID_REQUEST"]] * 2
 
 
-def test_each_leg_is_checked_for_revocation(rig, gate_for, cli):
+def test_each_leg_is_checked_for_revocation(rig, gate_for):
     gate = gate_for("ask")
     through(gate, tool_call("ask", _meta=ENVELOPE), ASKS)
-    assert cli("revoke", rig.token, "--home", rig.home.path).status == 0
+    rig.revoke(rig.token)
     refused = decide(gate, tool_call("ask", _meta=ENVELOPE, **LEG))
     assert codes_of(refused) == ["TOKEN_REVOKED"]
     assert refused["result"]["resultType"] == "complete"
@@ -153,6 +156,15 @@ def test_a_task_handle_is_not_the_outcome(rig, gate_for, handle, method, ending,
     assert listed["result"]["tasks"] == [about]
 
 
+def test_a_task_takes_no_input_after_a_revocation(rig, gate_for):
+    gate, update = gate_for("job"), request("tasks/update", {"taskId": "t", "inputResponses": {}})
+    through(gate, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}})
+    assert isinstance(decide(gate, update), Passage)
+    rig.revoke(rig.token)
+    assert "TOKEN_REVOKED" in codes_of(decide(gate, update))
+    assert isinstance(decide(gate, request("tasks/cancel", {"taskId": "t"})), Passage)
+
+
 def test_listening_to_a_resource_is_a_subscription(rig, gate_for):
     def listen(**wanted):
         return request("subscriptions/listen", {"notifications": wanted, "_meta": ENVELOPE})
@@ -181,6 +193,42 @@ class Recorder:
 
     async def close(self):
         pass
+
+
+def test_resource_updates_stop_at_a_revocation(rig, gate_for):
+    client, update = Recorder(), notification("notifications/resources/updated", uri="a:1")
+    relay = Relay(gate_for("resources/subscribe"), Recorder(), Config(), client, lambda: None)
+    relay.on_message(update, None)
+    rig.revoke(rig.token)
+    relay.on_message(update, None)
+    assert client.sent == [update]
+
+
+def test_a_stateless_client_hears_of_a_renewal_only_if_it_listens(gate_for):
+    client = Recorder()
+    relay = Relay(gate_for("echo"), Recorder(), Config(), client, lambda: None)
+    relay.receive(request("tools/list", {"_meta": ENVELOPE}), client)
+    for name in ("promptsListChanged", "toolsListChanged"):
+        listen = request("subscriptions/listen", {"notifications": {name: True}, "_meta": ENVELOPE}, name)
+        relay.receive(listen, client)
+    relay.grant_changed()
+    meta = {"io.modelcontextprotocol/subscriptionId": "toolsListChanged"}
+    assert client.sent == [notification("notifications/tools/list_changed", _meta=meta)]
+
+
+def test_the_gate_reads_meta_and_adds_its_own_to_answers(gateway, gate_for, monkeypatch):
+    seen, admit = [], gateway.admit
+
+    def admit_with_meta(token_id, call, **options):
+        seen.append(call.meta)
+        return replace(admit(token_id, call, **options), meta={"pfc/extra": 1})
+
+    monkeypatch.setattr(gateway, "admit", admit_with_meta)
+    gate, meta = gate_for("echo"), {"pfc/anything": "p", "com.example/m": 1}
+    passage = decide(gate, tool_call("echo", _meta=meta))
+    assert (seen, passage.request["params"]["_meta"]) == ([meta], {"com.example/m": 1})
+    for answer in (passage.answered(DONE), decide(gate, tool_call("hidden"))):
+        assert answer["result"]["_meta"]["pfc/extra"] == 1
 
 
 def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate_for, monkeypatch):

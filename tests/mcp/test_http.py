@@ -8,7 +8,7 @@ from mcp.shared.inbound import encode_header_value
 from pfc.mcp.http.access import Allowance
 from pfc.mcp.http.app import STRANGER_BURST
 from pfc.mcp.http.mirror import Mirror
-from tests.mcp.rig import codes_of, eventually, is_running, receipt_of, text_of
+from tests.mcp.rig import any_running, codes_of, eventually, receipt_of, text_of
 from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, notification, request, tool_call
 
 on_http = pytest.mark.parametrize("running", ["http-stdio", "http-http"], indirect=True)
@@ -129,29 +129,25 @@ def test_callers_without_authority_cannot_fill_the_disk(rig):
     rig.audit()
 
 
-def test_sessions_are_limited_and_expire(rig):
-    rig.configure(
-        '[limits]\nsessions = 1\n[timeouts]\nidle_seconds = 2\n[http]\nallowed_hosts = ["mcp.example"]'
-    )
-    first, release = rig.start("http-stdio"), rig.folder / "release"
-    first.send(tool_call("slow", {"until": str(release)}))
-    eventually(lambda: rig.received(str(release)))
-    assert rig.connect().exchange(request("initialize", HELLO), host="mcp.example")[0] == 503
+def test_sessions_are_limited_and_a_token_option_narrows_the_callers(rig):
+    rig.configure('[limits]\nsessions = 1\n[http]\nallowed_hosts = ["mcp.example"]')
+    (token, secret), (_, other) = rig.grant("slow"), rig.grant("slow")
+    url = rig.listen("--token", token, "--", *rig.server_command)
+    assert HttpClient(url, other).exchange(request("initialize", HELLO))[0] == 401
+    first, second = HttpClient(url, secret).shake_hands(), HttpClient(url, secret)
+    release = rig.start_slow_call(first)
+    assert second.exchange(request("initialize", HELLO), host="mcp.example")[0] == 503
     release.touch()
     assert rig.outcome(receipt_of(first.receive())) == "SUCCESS"
-    second = rig.connect().shake_hands()
+    eventually(lambda: second.exchange(request("initialize", HELLO))[0] == 200)
     assert first.exchange(request("ping"))[0] == 404
-    pids = json.loads(text_of(second.call("spawn")))
-    eventually(lambda: not any(map(is_running, pids)))
 
 
-def test_a_token_option_narrows_the_callers(rig):
-    (token, secret), (_, other) = rig.grant("echo"), rig.grant("echo")
-    url = rig.listen("--token", token, "--", *rig.server_command)
-    assert [HttpClient(url, each).exchange(request("initialize", HELLO))[0] for each in (secret, other)] == [
-        200,
-        401,
-    ]
+def test_an_idle_session_ends_with_its_server(rig):
+    rig.configure("[timeouts]\nidle_seconds = 0.1")
+    client = HttpClient(rig.listen("--", *rig.server_command), rig.grant("spawn")[1])
+    pids = json.loads(text_of(client.call("spawn", _meta=ENVELOPE)))
+    eventually(lambda: not any_running(pids))
 
 
 def test_an_allowance_refills_up_to_its_burst():

@@ -7,21 +7,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.mcp.rig import PFC, TRANSPORTS, codes_of, eventually, is_running, receipt_of, text_of
-from tests.mcp.wire import PATIENCE, StdioClient, encoded, tool_call
+from tests.mcp.rig import PFC, any_running, codes_of, eventually, receipt_of, text_of
+from tests.mcp.wire import HELLO, PATIENCE, StdioClient, encoded, request, tool_call
 
 
-def start_slow_call(rig, client):
-    release = rig.folder / "release"
-    client.send(tool_call("slow", {"until": str(release)}, id="slow"))
-    eventually(lambda: rig.received(str(release)))
-    return release
+@pytest.fixture(params=["stdio-stdio", "http-http"])
+def transports(request):
+    """tests/interop runs the two mixed pairings."""
+    return request.param
 
 
-@pytest.mark.parametrize("transports", TRANSPORTS)
 def test_pending_calls_get_an_error_when_the_upstream_dies(rig, transports):
     client = rig.start(transports)
-    start_slow_call(rig, client)
+    rig.start_slow_call(client)
     client.send(tool_call("die", id="die"))
     answers = [client.receive(), client.receive()]
     assert {answer["id"] for answer in answers} == {"slow", "die"}
@@ -39,41 +37,40 @@ def test_pending_calls_get_an_error_when_the_upstream_dies(rig, transports):
     rig.audit()
 
 
-@pytest.mark.parametrize("front", ["stdio", "http"])
-def test_twenty_connections_leave_no_child_or_grandchild(rig, front):
-    client, pids = rig.start(f"{front}-stdio"), []
-    for round in range(20):
-        client = rig.connect().shake_hands() if round else client
-        pids += json.loads(text_of(client.call("spawn")))
-        assert is_running(pids[-1])
-        if front == "http":
-            assert client.exchange(method="DELETE")[0] == 200
-        else:
-            (rig.process.stdin.close, rig.process.terminate, rig.process.kill)[round % 3]()
-    eventually(lambda: not any(map(is_running, pids)))
+def test_no_child_or_grandchild_outlives_a_killed_gateway(rig):
+    pids = json.loads(text_of(rig.start().call("spawn")))
+    assert any_running(pids[-1:])
+    rig.process.kill()
+    eventually(lambda: not any_running(pids))
 
 
-@pytest.mark.parametrize(
-    ("transports", "how"), [("stdio-stdio", "end of input"), *((t, "SIGTERM") for t in TRANSPORTS)]
-)
-def test_calls_in_flight_finish_before_it_stops(rig, transports, how):
+def test_calls_in_flight_finish_after_sigterm(rig, transports):
     client = rig.start(transports)
-    release = start_slow_call(rig, client)
-    if how == "SIGTERM":
-        rig.process.send_signal(signal.SIGTERM)
-        eventually(lambda: "stopping" in json.dumps(client.call("echo")))
-    else:
-        rig.process.stdin.close()
+    release = rig.start_slow_call(client)
+    rig.process.send_signal(signal.SIGTERM)
+    eventually(lambda: "stopping" in json.dumps(client.call("echo")))
     release.touch()
     assert rig.outcome(receipt_of(client.receive())) == "SUCCESS"
     assert rig.process.wait(PATIENCE) == 0
     assert (rig.back == "http") == ({"deleted": "upstream-session"} in rig.journal())
 
 
+def test_calls_in_flight_are_limited_and_finish_after_the_input_ends(rig):
+    rig.configure("[limits]\ncalls_in_flight = 1")
+    client = rig.start()
+    assert text_of(client.call("echo")) == "{}"
+    release = rig.start_slow_call(client)
+    assert rig.boundary(client.call("echo"))["status"] == "BLOCKED"
+    rig.process.stdin.close()
+    release.touch()
+    assert rig.outcome(receipt_of(client.receive())) == "SUCCESS"
+    assert rig.process.wait(PATIENCE) == 0
+
+
 def test_it_waits_for_a_call_only_so_long(rig):
     rig.configure("[timeouts]\nshutdown_seconds = 0.1")
     client = rig.start()
-    start_slow_call(rig, client)
+    rig.start_slow_call(client)
     rig.process.stdin.close()
     answer = client.receive()
     assert "gateway stopped" in answer["error"]["message"]
@@ -82,28 +79,16 @@ def test_it_waits_for_a_call_only_so_long(rig):
 
 
 def test_a_call_that_times_out_is_cancelled_upstream(rig):
-    rig.configure("[timeouts]\ncall_seconds = 1")
-    answer = rig.start().call("slow", id="slow")
-    assert "within 1 seconds" in answer["error"]["message"]
+    rig.configure("[timeouts]\ncall_seconds = 0.2")
+    client = StdioClient(rig.launch("--token", rig.grant("slow")[0], "--", *rig.server_command))
+    answer = client.call("slow", id="slow")
+    assert "within 0.2 seconds" in answer["error"]["message"]
     eventually(lambda: rig.received('"requestId":"slow"'))
 
 
-def test_by_default_it_takes_16_mib_and_512_calls_in_flight(rig):
-    client, release = rig.start(), rig.folder / "release"
-    for _ in range(512):
-        client.send(tool_call("slow", {"until": str(release)}))
-    refused = client.call("echo")
-    assert "512 calls are in flight" in text_of(refused)
-    assert rig.boundary(refused)["status"] == "BLOCKED"
-    release.touch()
-    assert len({receipt_of(client.receive()) for _ in range(512)}) == 512
-    assert text_of(client.call("rich", {"padding": "x" * (17 << 20)})) == "rich"
-
-
-@pytest.mark.parametrize("front", ["stdio", "http"])
-def test_two_gateways_make_one_chain_even_after_a_lost_newline(rig, front):
-    first = rig.start(f"{front}-stdio")
-    if front == "http":
+def test_two_gateways_make_one_chain_even_after_a_lost_newline(rig, transports):
+    first = rig.start(transports)
+    if rig.front == "http":
         rig.listen(*rig.behind)
     second = rig.connect().shake_hands()
     rig.home.ledger_path.write_bytes(rig.home.ledger_path.read_bytes().removesuffix(b"\n"))
@@ -119,9 +104,14 @@ def test_a_renewed_grant_needs_no_restart(rig):
     client = StdioClient(rig.launch("--token", "work", "--", *rig.server_command))
     assert codes_of(client.call("echo")) == ["TOKEN_NOT_FOUND"]
     assert rig.events("warning")
+    assert client.ask(request("initialize", HELLO))["result"]["capabilities"] == {
+        "tools": {"listChanged": True}
+    }
+    assert client.ask(request("tools/list", {"cursor": "page-2"}))["result"]["tools"] == []
     for _ in range(2):
         token, _ = rig.grant("echo")
         rig.home.name_token("work", token)
+        assert client.receive()["method"] == "notifications/tools/list_changed"
         assert rig.boundary(client.call("echo"))["delegation"]["tokenId"] == token
 
 

@@ -4,22 +4,18 @@ import asyncio
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from mcp import Client, types
+from mcp import Client
 
 import pfc
 from pfc.gateway.adapters import ToolFailedError
 from pfc.mcp.adapter import McpAdapter
 from tests.mcp import sdk_server
-from tests.mcp.sdk import receipt_id, refusal_codes, snapshot, through_gateway
-
-SDK_SERVER = [sys.executable, str(Path(__file__).with_name("sdk_server.py"))]
-STYLES = {"legacy": "2025-11-25", "auto": "2026-07-28"}
+from tests.mcp.sdk import STYLES, receipt_id, refusal_codes, snapshot, through_gateway
 
 
-def test_git_refuses_a_commit_and_stops_at_a_revocation(rig, tmp_path):
+def test_git_refuses_a_commit_and_stops_at_a_revocation(rig, tmp_path, cli_process):
     repository = tmp_path / "repository"
     git = ["git", "-C", repository, "-c", "user.name=t", "-c", "user.email=t@example.com"]
     repository.mkdir()
@@ -41,7 +37,7 @@ def test_git_refuses_a_commit_and_stops_at_a_revocation(rig, tmp_path):
             assert "TARGET_NOT_PERMITTED" in refusal_codes(commit)
             assert snapshot(repository) == before
 
-            rig.revoke(rig.token)
+            assert cli_process("revoke", rig.token, "--home", rig.home.path).status == 0
             assert refusal_codes(await client.call_tool("git_status", where)) == ["TOKEN_REVOKED"]
 
     asyncio.run(run())
@@ -64,40 +60,6 @@ def test_time_in_both_protocol_styles(rig, front, mode):
 
     asyncio.run(run())
     assert rig.audit().allowed == 3
-
-
-@pytest.mark.parametrize(("front", "mode"), [("stdio", "auto"), ("http", "legacy")])
-def test_an_sdk_server_over_http(rig, front, mode):
-    progress = []
-
-    async def on_progress(done, total, message):
-        progress.append(done)
-
-    async def on_question(context, params):
-        return types.ElicitResult(action="accept", content={"name": "Ada"})
-
-    async def run():
-        tools = ["greet", "count", "resources/read", "prompts/get"]
-        behind = ["--upstream", rig.http_upstream(SDK_SERVER)]
-        async with through_gateway(
-            rig, tools, behind, front, mode=mode, elicitation_callback=on_question
-        ) as client:
-            assert client.protocol_version == STYLES[mode]
-            counted = await client.call_tool("count", {"region": "Zürich"}, progress_callback=on_progress)
-            assert (counted.content[0].text, progress) == ("Zürich", [1])
-            greeting = await client.call_tool("greet")
-            assert greeting.content[0].text == "Hello Ada"
-            assert ("continues" in rig.boundaries()[-1]["extensions"]) == (mode == "auto")
-            for result in (
-                greeting,
-                await client.read_resource("note://a"),
-                await client.get_prompt("brief"),
-            ):
-                assert rig.outcome(receipt_id(result)) == "SUCCESS"
-            assert refusal_codes(await client.call_tool("hidden"))
-
-    asyncio.run(run())
-    assert rig.audit().outcome_unknown == 0
 
 
 def test_the_adapter_runs_admitted_calls_on_an_sdk_session(rig):

@@ -127,7 +127,7 @@ def test_a_lone_surrogate_gets_an_answer_and_a_receipt(running):
 
 def test_a_banner_goes_to_standard_error(running):
     assert "result" in running.client.call("banner")
-    assert running.events("upstream-output")[-1]["text"] == "Server ready!"
+    assert "server: Server ready!" in running.log_path.read_text().split("\n")
 
 
 def test_an_answer_that_is_not_json_still_gets_its_receipt(running):
@@ -187,6 +187,7 @@ MALFORMED = {
     ),
     "posing as a response": (f'{{"jsonrpc":"2.0","id":7,"result":{{}},{CALL}}}'.encode(), -32600, 7),
     "params as a list": (b'{"jsonrpc":"2.0","id":7,"method":"tools/call","params":["smuggled"]}', -32600, 7),
+    "unreadable response": (b'{"jsonrpc":"2.0","id":7,"result":{"smuggled":NaN}}', -32700, None),
     "NaN": (raw_call('{"smuggled":NaN}'), -32700, 7),
     "deep": (raw_call('{"smuggled":' + "[" * 100_000 + "]" * 100_000 + "}"), -32700, 7),
     "oversize": (raw_call('{"smuggled":"' + "x" * 6_000_000 + '"}'), -32600, 7),

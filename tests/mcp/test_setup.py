@@ -119,13 +119,23 @@ def test_wrap_finds_each_clients_file_and_follows_a_link(cli, client_file, monke
     assert servers_in(client_file)["git"]["args"][0] == "gateway"
 
 
+def test_a_projects_file_does_not_hide_the_users_servers(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = dict(zip(("git", "time"), CLIENTS["claude-code"](), strict=True))
+    for name, path in files.items():
+        path.write_text(json.dumps({"mcpServers": {name: SERVERS[name]}}))
+    assert cli("wrap", "claude-code", "--yes").status == 0
+    assert [servers_in(path)[name]["args"][0] for name, path in files.items()] == ["gateway"] * 2
+
+
 @pytest.mark.parametrize(
     ("text", "names", "message"),
     [
         ('{\n"mcpServers": {oops}}', [], "line 2"),
-        ("[]", [], "lists no MCP servers"),
+        ("[]", [], "no MCP servers"),
         ("[" * 100_000, [], "nested too deeply"),
-        (PRETTY, ["gti"], "no server 'gti'. It has: git, time"),
+        (PRETTY, ["gti"], "There are: git, time"),
     ],
     ids=range(4),
 )
@@ -141,14 +151,17 @@ def test_servers_with_odd_names_never_share_a_grant():
     assert len({plain_name(name) for name in ("a b", "a:b", "a-b", "日", "本")}) == 5
 
 
-def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client_file):
+def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client_file, monkeypatch):
     def failures():
         ran = cli("doctor", "--client", client_file, "--json")
         assert ran.status == (0 if ran.json["ok"] else 1)
         return [f"{check['subject']}: {check['detail']}" for check in ran.json["checks"] if not check["ok"]]
 
-    command, *args = rig.server_command
-    client_file.write_text(json.dumps({"mcpServers": {"x": {"command": command, "args": args}}}))
+    command, *flags, script, journal = map(Path, rig.server_command)
+    monkeypatch.setenv("SERVER_PYTHON", str(command))
+    args = [*map(str, flags), script.name, f"${{UNSET:-{journal}}}"]
+    entry = {"command": "${env:SERVER_PYTHON}", "args": args, "cwd": str(script.parent)}
+    client_file.write_text(json.dumps({"mcpServers": {"x": entry}}))
     assert failures() == ["x: It is not behind the gateway, so its calls are not checked."]
     cli("wrap", client_file, "--home", rig.home.path, "--yes")
     assert failures()[0].startswith("x grant: 'x' is unknown, expired or revoked")
@@ -161,6 +174,7 @@ def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client
         assert expected in failures()[0]
     rig.home.name_token("x", rig.grant("echo", "resources/read")[0])
     assert failures() == []
+    assert rig.received("tools/list")
     assert rig.boundaries() == rig.received("tools/call") == []
 
     client_file.write_text(client_file.read_text().replace("--connector", "--conector"))

@@ -90,8 +90,7 @@ class HttpUpstream:
 
     def on_message(self, message: Message, related: RequestId | None) -> None:
         post = None if related is None else self._posts.get(related)
-        if post and "method" not in message:
-            # An error may carry no id, or one of the server's own. It still answers this request.
+        if post and self._is_answer(message, post):
             post.answer = message = {**message, "id": related}
             if post.request["method"] == "tools/list":
                 self._mirror.learn(message)
@@ -108,6 +107,15 @@ class HttpUpstream:
 
     def on_closed(self, reason: str) -> None:
         self._listener.on_closed(reason)
+
+    def _is_answer(self, message: Message, post: _Post) -> bool:
+        """An error may carry no id, or one of the server's own. It still answers the request on its stream."""
+        if "method" in message:
+            return False
+        named = str(message.get("id"))
+        if named == str(post.request["id"]):
+            return True
+        return "error" in message and named not in map(str, self._posts)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -144,7 +152,7 @@ class HttpUpstream:
             async with self._post(message, self._session, timeout=_NOTIFY_SECONDS) as response:
                 if response.is_success and message.get("method") == "notifications/initialized":
                     self._spawn(self._follow_server_stream())
-        except httpx2.HTTPError:
+        except Exception:  # Whatever it was, the messages behind this one must still be sent.
             log("upstream-notification-lost")
 
     def _post(self, message: Message, headers: Mapping[str, str], **options: Any) -> Any:
@@ -161,7 +169,7 @@ class HttpUpstream:
             failure = Failure("pfc cannot reach the MCP server.", None if post.written.is_set() else False)
         except httpx2.SSEError:
             failure = oversize(self._message_bytes)
-        except httpx2.HTTPError as cause:  # Its text could quote a header, so only its kind is passed on.
+        except Exception as cause:  # Its text could quote a header, so only its kind is passed on.
             failure = Failure(f"The connection to the MCP server failed ({type(cause).__name__}).")
         finally:
             post.written.set()
@@ -193,6 +201,8 @@ class HttpUpstream:
         if stream.last_event_id and not stateless:
             await self._resume(stream, post)
         reason = f"The MCP server sent no answer (HTTP {response.status_code})."
+        if response.status_code in (401, 403):
+            reason += " Check its credentials under headers_from_env in pfc.toml."
         return Failure(reason, succeeded=False if response.is_client_error or response.is_redirect else None)
 
     async def _learn_mirrored_arguments(self, call: Message) -> None:
@@ -222,7 +232,8 @@ class HttpUpstream:
         return bytes(body)
 
     async def _read_events(self, response: httpx2.Response, stream: _Stream, post: _Post | None) -> None:
-        async for event in httpx2.EventSource(response, max_event_size=self._message_bytes):
+        events = aiter(httpx2.EventSource(response, max_event_size=self._message_bytes))
+        async for event in events:
             if event.id and event.id.isascii():
                 stream.last_event_id = event.id
             if event.retry is not None:
@@ -230,7 +241,12 @@ class HttpUpstream:
             if event.event == "message" and event.data:
                 deliver(event.data.encode(), self, post.request["id"] if post else None)
             if post and post.answer is not None:
-                return
+                break
+        # Only a response that is read to its end leaves its connection free for the next call.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                async for _ in events:
+                    pass
 
     async def _get_events(self, stream: _Stream, post: _Post | None) -> bool:
         """Read one GET stream to its end. False if the server offers none."""
