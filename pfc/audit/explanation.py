@@ -17,7 +17,7 @@ from pfc.core.state import LedgerState, Stored
 from pfc.core.times import format_time
 from pfc.core.verdict import ChainVerificationResult, lineage
 
-_KINDS: dict[type, tuple[str, Sequence[Rule[Any]]]] = {
+RULES_BY_KIND: dict[type, tuple[str, Sequence[Rule[Any]]]] = {
     Root: ("root", ROOT_RULES),
     Token: ("token", TOKEN_RULES),
     Boundary: ("call", BOUNDARY_RULES),
@@ -39,7 +39,7 @@ def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationRe
 
 
 def _link(state: LedgerState, stored: Stored) -> JsonObject:
-    kind, rules = _KINDS[type(stored.artifact)]
+    kind, rules = RULES_BY_KIND[type(stored.artifact)]
     return {
         "kind": kind,
         "id": stored.artifact.id,

@@ -54,7 +54,8 @@ def log(
     ] = None,
     tool: Annotated[str | None, typer.Option(metavar="NAME", help="TOOL or CONNECTOR:TOOL.")] = None,
     outcome: Annotated[
-        Outcome | None, typer.Option(case_sensitive=False, help="Calls that ended so.")
+        Outcome | None,
+        typer.Option(case_sensitive=False, metavar="HOW", help=f"Calls that ended so: {', '.join(Outcome)}."),
     ] = None,
     last: Annotated[
         int | None, typer.Option("--last", "-n", min=0, metavar="N", help="Only the newest N.")

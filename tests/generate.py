@@ -1,0 +1,67 @@
+"""Writes the files that are made from the code: `python -m tests.generate [conformance] [schemas] [docs]`."""
+
+import json
+import sys
+from pathlib import Path
+
+from pfc.core.models.schemas import artifact_schemas
+from pfc.scenarios.cases import all_cases
+from tests.reference_pages import commands_page, rules_page
+
+ROOT = Path(__file__).parent.parent
+
+
+def conformance():
+    return {
+        f"fixtures/conformance/{case.name}/{name}": data
+        for case in all_cases()
+        for name, data in case.files().items()
+    }
+
+
+def schemas():
+    return {
+        f"fixtures/schemas/{name}.json": json.dumps(schema, indent=2).encode() + b"\n"
+        for name, schema in artifact_schemas().items()
+    }
+
+
+def docs():
+    return {"docs/rules.md": rules_page().encode(), "docs/commands.md": commands_page().encode()}
+
+
+# What makes each sort of file, and where those files are.
+SORTS = {
+    "conformance": (conformance, ["fixtures/conformance/*/*"]),
+    "schemas": (schemas, ["fixtures/schemas/*.json"]),
+    "docs": (docs, ["docs/rules.md", "docs/commands.md"]),
+}
+
+
+def outdated(sort):
+    """Each file that differs from what the code gives, and what it should hold: None if it should not exist."""
+    make, patterns = SORTS[sort]
+    wanted = {ROOT / name: data for name, data in make().items()}
+    found = {path: path.read_bytes() for pattern in patterns for path in ROOT.glob(pattern)}
+    return {path: wanted.get(path) for path in wanted | found if wanted.get(path) != found.get(path)}
+
+
+def assert_current(sort):
+    names = [str(path.relative_to(ROOT)) for path in outdated(sort)]
+    assert not names, f"Run `make generate`. Out of date: {names}"
+
+
+def main(sorts):
+    for sort in sorts or SORTS:
+        for path, data in outdated(sort).items():
+            if data is None:
+                path.unlink()
+                if not any(path.parent.iterdir()):
+                    path.parent.rmdir()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
