@@ -1,0 +1,13 @@
+import pytest
+
+import pfc
+from pfc.scenarios.evidence import SCENARIOS
+from pfc.scenarios.stage import Stage, play
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_scenario_ends_as_expected_and_leaves_the_home_sound(scenario, home, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    outcome = play(scenario, Stage(home, scratch))
+    assert outcome.as_expected, outcome.steps
+    assert pfc.verify_ledger(home.ledger_path, trust=home.trust()).ok
