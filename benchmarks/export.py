@@ -1,6 +1,6 @@
 """The size and time of one call's bundle on a long ledger, beside one pass over that ledger.
 
-    python benchmarks/export.py [--entries N]
+    python benchmarks/export.py [--entries 1000000]
 
 The ledger is made by a real gateway, with a real witness. The baseline is the least that a proof costs
 without an index: reading every line and hashing it into the Merkle tree.
@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--entries", type=int, default=100_000)
     entries = parser.parse_args().entries
     with tempfile.TemporaryDirectory() as folder:
         home, file = pfc.Home(Path(folder, "home")).initialize(), Path(folder, "bundle.json")

@@ -78,10 +78,9 @@ def export(
     if as_json:
         emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})
         return
-    say(
-        f"Wrote {output} ({len(bundle):,} bytes){', with the arguments and result' if disclose else ''}",
-        "green",
-    )
+    say(f"Wrote {output} ({len(bundle):,} bytes)", "green")
+    if disclose:
+        say("It discloses what the call sent and got back.")
     say(
         f"To check it: pfc verify FILE --trust {folder.trust_path.name}. Send the trust file by another route."
     )
@@ -94,6 +93,16 @@ def checkpoint_after(home: "Home", ledger: "Ledger", signer: "SigningKey") -> "C
     except PfcError as error:
         warn(f"The revocation stands, but no checkpoint covers it yet. {error}")
         return None
+
+
+def saved(home: "Home", checkpoint: "Checkpoint", path: Path) -> bool:
+    """Write a revoker's checkpoint. A failure must not read as if the revocation had failed."""
+    try:
+        write_output(home, path, str(checkpoint).encode())
+    except (InputError, OSError) as error:
+        warn(f"The revocation stands, but its checkpoint was not saved: {error}")
+        return False
+    return True
 
 
 def hand_over(checkpoint: "Checkpoint") -> None:
@@ -116,6 +125,8 @@ def write_output(home: "Home", path: Path, data: bytes, *, private: bool = False
     own = (file for pattern in patterns for file in home.path.glob(pattern))
     if path.exists() and any(path.samefile(file) for file in own):
         raise InputError(f"{path} is one of the home folder's own files. Choose another name.")
+    if private and path.is_file():
+        path.chmod(0o600)
     with files.descriptor_of(
         path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if private else 0o666
     ) as file:

@@ -16,7 +16,7 @@ from pfc.cli.common import (
     open_home,
     say,
 )
-from pfc.cli.evidence import checkpoint_after, hand_over, write_output
+from pfc.cli.evidence import checkpoint_after, hand_over, saved
 from pfc.core.text import quoted
 from pfc.errors import InputError
 
@@ -82,8 +82,7 @@ def revoke(
         if not as_json:  # Before any wait for witnesses.
             say(f"Revoked {artifact_id}" if newly else f"{artifact_id} was already revoked", "green")
         checkpoint = checkpoint_after(folder, ledger, signer)
-    if checkpoint and output:
-        write_output(folder, output, str(checkpoint).encode())
+    in_file = checkpoint and output and saved(folder, checkpoint, output)
     if as_json:
         emit_json(
             {
@@ -92,7 +91,7 @@ def revoke(
                 "checkpoint": checkpoint and str(checkpoint),
             }
         )
-    elif checkpoint and not output:
+    elif checkpoint and not in_file:
         hand_over(checkpoint)
 
 

@@ -78,6 +78,7 @@ def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
 
 def show_bundle(verdict: "BundleVerdict") -> None:
     show_verdict(verdict.receipt_id, verdict)
+    _show_list("The chain:", [f"{link.kind}: {'; '.join(link.summary)}" for link in verdict.chain])
     _show_list("Notes:", verdict.notes)
 
 

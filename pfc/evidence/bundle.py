@@ -1,11 +1,12 @@
 """The bundle: one call's evidence as one JSON document."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from pfc.core.models.base import ClosedModel, Count, Hash, Many
-from pfc.ledger.files import open_input
+from pfc.ledger.files import is_blank, open_input
 from pfc.limits import BUNDLE_BYTES, MAX_LEDGER_LINE_BYTES
 
 BUNDLE_FORMAT = "pfc-bundle/1"
@@ -37,11 +38,8 @@ def is_bundle(path: Path) -> bool:
     if not path.is_file():
         return False
     with open_input(path) as file:
-        first_line = file.readline(MAX_LEDGER_LINE_BYTES)
-        if (
-            not _NAMES_A_BUNDLE.search(first_line)
-            and b'"entryHash"' in first_line
-            and first_line.endswith(b"\n")
-        ):
-            return False
+        lines = iter(partial(file.readline, MAX_LEDGER_LINE_BYTES), b"")
+        first_line = next((line for line in lines if not is_blank(line)), b"")
+        if b'"entryHash"' in first_line and first_line.endswith(b"\n"):  # A ledger is not read any further.
+            return _NAMES_A_BUNDLE.search(first_line) is not None
         return _NAMES_A_BUNDLE.search(first_line + file.read(BUNDLE_BYTES)) is not None

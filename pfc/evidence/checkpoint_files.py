@@ -20,6 +20,8 @@ from pfc.tlog.encoding import FormatError
 from pfc.tlog.merkle import tree_root
 from pfc.tlog.note import SIGNATURE_LINE_START
 
+_SIGNATURE_LINE = re.compile(f"{SIGNATURE_LINE_START}.+\n".encode())
+
 
 def read_checkpoints(path: Path) -> Iterator[Checkpoint]:
     """The one checkpoint in a file, or the many that follow each other there, smallest first."""
@@ -119,12 +121,14 @@ class KeptCheckpoints:
         """Append, unless another process has already added a larger one."""
         with self.witnessed_path.open("a+b") as file:
             start = file.seek(max(0, file.seek(0, io.SEEK_END) - 2 * CHECKPOINT_BYTES))
-            size, end = 0, start and file.seek(0, io.SEEK_END)
-            file.seek(start)
-            for record in _record_pattern(checkpoint.origin).finditer(file.read()):
-                size, end = int(record["size"]), start + record.end()
+            tail, size, end = file.read(), 0, 0
+            for record in _record_pattern(checkpoint.origin).finditer(tail):
+                size, end = int(record["size"]), record.end()
             if size <= checkpoint.size:
-                file.truncate(end)  # Whatever follows the last whole checkpoint was torn by a crash.
+                if not _SIGNATURE_LINE.search(tail, end):  # What a crash tore holds no evidence.
+                    file.truncate(start + end)
+                elif not tail.endswith(b"\n"):
+                    file.write(b"\n")
                 file.write(str(checkpoint).encode())
                 file.flush()
                 files.sync_descriptor(file.fileno())

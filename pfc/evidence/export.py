@@ -1,5 +1,6 @@
 """Making a bundle from the ledger's index, without reading the ledger through."""
 
+import logging
 from collections.abc import Iterable, Iterator
 
 import orjson
@@ -10,17 +11,19 @@ from pfc.core.refusals import reasons
 from pfc.core.replay import parent_of
 from pfc.core.state import LedgerState, Stored
 from pfc.core.text import quoted
-from pfc.core.verdict import lineage
+from pfc.core.verdict import lineage, violations
 from pfc.errors import InputError, LedgerError
 from pfc.evidence.bundle import BUNDLE_FORMAT
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.evidence.signers import CheckpointFault, Witnesses, log_key
-from pfc.evidence.verify import verify_bundle
+from pfc.evidence.verify import BundleVerdict, verify_bundle
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
+
+log = logging.getLogger("pfc")
 
 
 def export_bundle(keeper: CheckpointKeeper, receipt_id: str, disclose: PayloadFile | None = None) -> bytes:
@@ -32,9 +35,9 @@ def export_bundle(keeper: CheckpointKeeper, receipt_id: str, disclose: PayloadFi
         stored, call = _call_named(view.state, receipt_id)
         result = view.state.artifacts.result_of(call.id)
         last = result or stored
-        revocations = [
-            view.state.revocations.position(link.artifact.id) for link in lineage(view.state, last)
-        ]
+        chain = lineage(view.state, last)
+        revocations = [view.state.revocations.position(link.artifact.id) for link in chain]
+        blameless = not any(violations(view.state, link.artifact, link.failures) for link in chain)
     checkpoint = _checkpoint_covering(keeper, max(filter(None, [last.position, *revocations])))
     with keeper.ledger.transaction() as view:
         document = {
@@ -42,11 +45,16 @@ def export_bundle(keeper: CheckpointKeeper, receipt_id: str, disclose: PayloadFi
             "receiptId": call.id,
             **_excerpt(view, last.position, checkpoint),
         }
+    bundle = _as_text(document)
+    _check(verify_bundle(bundle, keeper.trust), stored, blameless=blameless)
     if disclose is not None:
-        document["disclosed"] = _disclosed(disclose, call, result)
-    bundle = orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    _check(bundle, keeper, stored)
+        bundle = _as_text(document | {"disclosed": _disclosed(disclose, call, result)})
+        verify_bundle(bundle, keeper.trust)  # Raises if the disclosure takes it past a reader's limits.
     return bundle
+
+
+def _as_text(document: JsonObject) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
 def _call_named(state: LedgerState, receipt_id: str) -> tuple[Stored, Boundary]:
@@ -148,19 +156,21 @@ def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> 
     disclosed = {}
     for part, digest in hashes.items():
         found = payloads.find(call.id, part, digest)
-        if found is None:
-            raise InputError(
-                f"The call's {part} is not in {payloads.path}: it was not kept, or was erased. "
-                "Export without --disclose."
-            )
-        disclosed[part] = found.value
+        missing = f"The call's {part} is not in {payloads.path}: it was not kept, or was erased."
+        if found is not None:
+            disclosed[part] = found.value
+        elif part == "payload":
+            raise InputError(f"{missing} Export without --disclose.")
+        else:
+            log.warning("%s The bundle has only its hash.", missing)
     return disclosed
 
 
-def _check(bundle: bytes, keeper: CheckpointKeeper, call: Stored) -> None:
+def _check(verdict: BundleVerdict, call: Stored, *, blameless: bool) -> None:
     """Hand over nothing that fails for want of evidence, or that looks better than the ledger."""
-    verdict = verify_bundle(bundle, keeper.trust)
     if unsound := [error for error in verdict.errors if error.artifact_id in ("checkpoint", "bundle")]:
         raise LedgerError(f"The bundle would not verify: {reasons(unsound)}.")
+    if verdict.violation and blameless:
+        raise LedgerError(f"A bundle would show a fault that the ledger does not: {reasons(verdict.errors)}.")
     if call.failures and verdict.authorized_at_execution:
         raise LedgerError(f"A bundle would hide what only the whole ledger shows: {reasons(call.failures)}.")

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
+from pfc import limits
 from pfc.core.models.trust import Trust
 from pfc.core.times import SECOND
 from pfc.errors import KeyFileError, PfcError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
 from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
 from pfc.ledger.ledger import Ledger
-from pfc.limits import WITNESS_WAIT_SECONDS
 from pfc.tlog import merkle
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.ed25519 import Signer
@@ -63,7 +63,7 @@ class CheckpointKeeper:
         self._thread.join(_WAIT_ON_STOP_SECONDS)
         self._round(_WAIT_ON_STOP_SECONDS)
 
-    def checkpoint(self, wait: float = WITNESS_WAIT_SECONDS) -> Checkpoint:
+    def checkpoint(self, wait: float | None = None) -> Checkpoint:
         """A checkpoint of the whole ledger, with the cosignatures that arrive within `wait` seconds."""
         checkpoint = self._sign()
         asked = [client for client in self._clients if not checkpoint.note.lines_of(client.key)]
@@ -72,7 +72,7 @@ class CheckpointKeeper:
             with self.ledger.transaction() as view:
                 return merkle.prove_consistency(old_size, checkpoint.size, view.subtree)
 
-        cosignatures, problems = gather(asked, checkpoint, prove_from, wait)
+        cosignatures, problems = gather(asked, checkpoint, prove_from, wait or limits.WITNESS_WAIT_SECONDS)
         cosignatures = self._timely(checkpoint, cosignatures, problems)
         self._report(problems)
         return self._keep_cosigned(checkpoint, cosignatures) if cosignatures else checkpoint
@@ -131,15 +131,16 @@ class CheckpointKeeper:
         return cosigned
 
     def _keep_up(self) -> None:
-        self._round(WITNESS_WAIT_SECONDS)
+        self._round()
         while not self._stop.wait(self._interval):
-            self._round(WITNESS_WAIT_SECONDS)
+            self._round()
 
-    def _round(self, wait: float) -> None:
+    def _round(self, wait: float | None = None) -> None:
         try:
             self.checkpoint(wait)
         except PfcError as error:
-            self._report([str(error)])
+            if wait or not self._stop.is_set():  # A round that outlives the block finds the ledger closed.
+                self._report([str(error)])
 
     def _report(self, problems: list[str]) -> None:
         """A witness that stays down is logged once, not at every round."""

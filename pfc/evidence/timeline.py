@@ -16,15 +16,24 @@ from pfc.limits import MAX_LISTED_FINDINGS
 _LONG_WAIT = 60 * SECOND
 
 
+def authority_ends(state: LedgerState, call: Boundary) -> int:
+    """When the call's token or signing key expires. A call that witnesses saw by then was made in time."""
+    token, key = state.artifacts.find(call.token_id, Token), state.keys.get(call.seal.key_id)
+    return min(token.expires_at, key.expires_at) if token and key else 0
+
+
 class Timeline:
-    """An entry was made after the last sighting of a ledger without it, and before the first with it."""
+    """An entry was made before the first sighting of a ledger with it, and after the last without it.
+
+    The second bound holds only if checkpoints reach the witnesses within skew, which is the gateway's duty.
+    """
 
     def __init__(self) -> None:
         self.witnessed_size = 0
         self._floor = 0
         self._floor_breached = False
         self._failures: list[tuple[Failure, int]] = []
-        # The allowed calls since the last sighting, counted by when their token expires.
+        # The allowed calls since the last sighting, counted by when their authority ends.
         self._unseen_calls: Counter[int] = Counter()
         self._unbounded_calls = 0
         self._first_unseen: Entry | None = None
@@ -46,7 +55,7 @@ class Timeline:
             and call.allowed
             and (token := state.artifacts.find(call.token_id, Token))
         ):
-            self._unseen_calls[token.expires_at] += 1
+            self._unseen_calls[authority_ends(state, call)] += 1
             if call.issued_at < token.expires_at <= earliest:
                 self._fail(
                     Code.TOKEN_EXPIRED,
@@ -87,12 +96,13 @@ class Timeline:
             conclusion.establish(OWN_CLOCK)
             if calls := self._unbounded_calls + self._unseen_calls.total():
                 conclusion.report.not_established.append(
-                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before the token's expiry"
+                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before the token or key expired"
                 )
 
     def _fail(self, code: Code, entry: Entry, claim: str) -> None:
         if len(self._failures) < MAX_LISTED_FINDINGS:
             message = (
-                f"{claim}, but at {format_time(self._floor)} witnesses saw the ledger without this entry"
+                f"{claim}, but at {format_time(self._floor)} witnesses saw the ledger without this entry. "
+                "The gateway backdated it, unless that checkpoint reached the witnesses late"
             )
             self._failures.append((Failure(code, "C5", entry.ref_id, message), entry.sequence))

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from pfc.audit.auditor import OWN_CLOCK
 from pfc.audit.disclosures import CALL_PARTS, RESULT_PARTS
+from pfc.audit.explanation import explanation
 from pfc.core.canonical import JsonObject
 from pfc.core.codes import Code
 from pfc.core.envelopes import disclose
-from pfc.core.facts import Artifact, Boundary, Entry, Failure, Result, Token
+from pfc.core.facts import Artifact, Boundary, Entry, Failure, Result
 from pfc.core.jsontext import JsonError, parse
 from pfc.core.models.base import describe
 from pfc.core.models.trust import Trust
@@ -20,10 +21,11 @@ from pfc.core.replay import judge, record
 from pfc.core.rules.base import Disclosed
 from pfc.core.state import LedgerState, Stored, Tip
 from pfc.core.text import counted, quoted
-from pfc.core.verdict import ChainVerificationResult, lineage, verdict_on, violations
+from pfc.core.verdict import ChainVerificationResult, verdict_on, violations
 from pfc.errors import InputError, LimitError, NewerFormatError
 from pfc.evidence.bundle import BUNDLE_FORMAT, Bundle
 from pfc.evidence.signers import CheckpointFault, Sighting, Witnesses, signer_of
+from pfc.evidence.timeline import authority_ends
 from pfc.limits import BUNDLE_BYTES, CHECKPOINT_BYTES
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError, decode_hash
@@ -36,16 +38,25 @@ NEEDS_THE_LEDGER = (
 UNWITNESSED = "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
 
 
+class Link(NamedTuple):
+    """A root, token, call or result, and what it says in a few lines."""
+
+    kind: str
+    id: str
+    summary: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class BundleVerdict(ChainVerificationResult):
-    """The verdict on a bundle's call. `chain` runs from the root to the result, as far as the bundle has it."""
+    """The verdict on a bundle's call. `chain` runs from the root to the result, and is empty after a violation."""
 
     receipt_id: str = ""
-    chain: tuple[Artifact, ...] = ()
+    chain: tuple[Link, ...] = ()
     notes: tuple[str, ...] = ()
 
     def to_json(self) -> JsonObject:
-        return {"receiptId": self.receipt_id, **super().to_json(), "notes": list(self.notes)}
+        chain = [{"kind": link.kind, "id": link.id, "summary": list(link.summary)} for link in self.chain]
+        return {"receiptId": self.receipt_id, **super().to_json(), "chain": chain, "notes": list(self.notes)}
 
 
 def verify_bundle(bundle: bytes | str, trust: Trust, *, known_versions: Sequence[str] = ()) -> BundleVerdict:
@@ -190,8 +201,7 @@ class _Verification:
         if sighting is None:
             self._gaps.append(UNWITNESSED)
         if call.allowed:
-            token = state.artifacts.find(call.token_id, Token)
-            if sighting is None or token is None or token.expires_at < sighting.latest:
+            if sighting is None or authority_ends(state, call) < sighting.latest:
                 self._gaps.append(OWN_CLOCK)
             if result is None or result.failures:
                 self._gaps.append("The outcome of the call: the bundle has no valid result")
@@ -201,6 +211,7 @@ class _Verification:
             self._gaps.append("What the result was: the bundle has only its hash")
         others = [fault for fault in self._faults if fault not in stored.failures]
         verdict = verdict_on(state, stored, others)
+        links = explanation(state, stored, verdict)["chain"]
         unmet = self._unmet_quorum() if sighting is None else ()
         return BundleVerdict(
             errors=(*verdict.errors, *unmet),
@@ -208,7 +219,7 @@ class _Verification:
             violation=bool(self._faults),
             not_established=tuple(dict.fromkeys(self._gaps)),
             receipt_id=call.id,
-            chain=tuple(link.artifact for link in lineage(state, result or stored)),
+            chain=() if self._faults else tuple(Link(e["kind"], e["id"], tuple(e["summary"])) for e in links),
             notes=() if self._faults else tuple(self._notes),
         )
 

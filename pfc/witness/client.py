@@ -18,6 +18,8 @@ ProveFrom = Callable[[int], list[bytes]]
 
 _ATTEMPTS = 3  # one to learn the witness's size, and one more if another gateway moves it meanwhile
 
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
 _REFUSALS: dict[int, str] = {
     HTTPStatus.NOT_FOUND: "does not follow this ledger; its operator can run `pfc witness add-log`",
     HTTPStatus.FORBIDDEN: "does not know this checkpoint key; its operator can run `pfc witness add-log`",
@@ -32,10 +34,9 @@ class WitnessError(PfcError):
 class WitnessClient:
     """One witness, on behalf of one log. Nothing it returns is taken on trust."""
 
-    def __init__(self, key: VerifierKey, url: str, timeout: float = limits.WITNESS_WAIT_SECONDS) -> None:
+    def __init__(self, key: VerifierKey, url: str) -> None:
         self.key = key
         self._url = checked_url(url)
-        self._timeout = timeout
         self._size = 0
         self._busy = threading.Lock()
 
@@ -91,13 +92,15 @@ class WitnessClient:
 
         # These handlers alone: no redirect is followed, and every status comes back as it is.
         opener = urllib.request.OpenerDirector()
-        opener.add_handler(urllib.request.ProxyHandler())
+        if urlsplit(self._url).hostname not in _THIS_MACHINE:
+            opener.add_handler(urllib.request.ProxyHandler())
         opener.add_handler(urllib.request.HTTPHandler())
+        opener.add_handler(urllib.request.UnknownHandler())  # An error, for a proxy of another scheme.
         if self._url.startswith("https:"):
             opener.add_handler(urllib.request.HTTPSHandler())
         request = urllib.request.Request(self._url + path, body, {"Content-Type": "text/plain"})
         try:
-            with opener.open(request, timeout=self._timeout) as response:
+            with opener.open(request, timeout=limits.WITNESS_WAIT_SECONDS) as response:
                 answer = response.read(limits.CHECKPOINT_BYTES + 1)
                 if len(answer) > limits.CHECKPOINT_BYTES:
                     raise self.error("gave an answer that is too long")
@@ -122,7 +125,7 @@ def gather(
     clients: Sequence[WitnessClient],
     checkpoint: Checkpoint,
     prove_from: ProveFrom,
-    wait: float = limits.WITNESS_WAIT_SECONDS,
+    wait: float,
 ) -> tuple[list[Signature], list[str]]:
     """Ask all the witnesses at once. After at most `wait` seconds: the cosignatures, and why not more."""
     answers: list[Signature | PfcError] = [

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 from typing import Any
 
 from pfc import limits
@@ -42,6 +43,10 @@ class WitnessServer(ThreadingHTTPServer):
                 yield self
             finally:
                 self.shutdown()
+
+    def server_bind(self) -> None:
+        TCPServer.server_bind(self)  # HTTPServer's would also look up this host's name, which can hang.
+        self.server_port = self.server_address[1]
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         return self._slots.acquire(blocking=False)

@@ -1,5 +1,7 @@
 import pytest
 
+from pfc import limits
+from pfc.evidence import keeper
 from pfc.scenarios.builder import Story
 from pfc.witness.server import WitnessServer
 from pfc.witness.state import Witness
@@ -11,8 +13,11 @@ def story():
 
 
 @pytest.fixture
-def witness(home, cli, tmp_path):
+def witness(home, cli, tmp_path, monkeypatch):
     """A running witness that follows the home's ledger, and that its trust file demands."""
+    # It always answers, so on a loaded machine waiting longer is all that it takes.
+    monkeypatch.setattr(keeper, "_WAIT_ON_STOP_SECONDS", 60)
+    monkeypatch.setattr(limits, "WITNESS_WAIT_SECONDS", 60)
     folder = tmp_path / "witness"
     key = cli("witness", "init", "example.org/witness", "--home", folder).out
     assert cli("witness", "add-log", cli("witness", "log-key").out, "--home", folder).status == 0

@@ -1,5 +1,7 @@
 """Checkpoints and cosignatures over a story's entries, signed by whoever the test says."""
 
+import json
+
 from pfc.audit.run import open_audit
 from pfc.core.models.trust import Trust
 from pfc.core.times import SECOND
@@ -9,6 +11,8 @@ from pfc.evidence.keeper import CheckpointKeeper
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.encoding import encode_base64
+from pfc.tlog.merkle import prove_inclusion
 from pfc.tlog.note import cosign
 from tests.tlog.support import Key, Tree
 
@@ -52,6 +56,22 @@ def exported(story, folder, call, *, trust=None, witnessed=(), disclose=False):
             keeper.kept.add_witnessed(checkpoint)
         payloads = PayloadFile(folder / "payloads.jsonl") if disclose else None
         return export_bundle(keeper, call["receiptId"], payloads)
+
+
+def assembled(story, call, without=(), by="gateway"):
+    """The bundle that a liar would make, of any entries that it likes."""
+    entries = [entry for entry in story.entries if entry["sequenceNumber"] not in without]
+    tree = tree_of(story.entries)
+    proof = prove_inclusion([entry["sequenceNumber"] for entry in entries], tree.size, tree.subtree)
+    return json.dumps(
+        {
+            "format": "pfc-bundle/1",
+            "receiptId": call["receiptId"],
+            "entries": entries,
+            "proof": [encode_base64(node) for node in proof],
+            "checkpoint": str(checkpoint_of(story, by)),
+        }
+    )
 
 
 def found(failures):

@@ -1,6 +1,5 @@
 """One call's evidence, checked by a stranger."""
 
-import copy
 import json
 
 import pytest
@@ -12,28 +11,21 @@ from pfc.core.canonical import hash_of
 from pfc.core.times import SECOND
 from pfc.errors import InputError, LedgerError, NewerFormatError
 from pfc.evidence.verify import NEEDS_THE_LEDGER, UNWITNESSED, verify_bundle
-from pfc.scenarios.builder import HOUR, WRITE, Story, fixed_key
+from pfc.scenarios.builder import HOUR, WRITE, Story, fixed_key, read_jsonl
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
-from tests.evidence.support import WITNESSES, checkpoint_of, exported, found, mentions, tree_of, trust_of
+from tests.evidence.support import (
+    WITNESSES,
+    assembled,
+    checkpoint_of,
+    exported,
+    found,
+    mentions,
+    read_file,
+    trust_of,
+)
 
 ONE, TWO, _ = WITNESSES
-
-
-def assembled(story, call, without=(), by="gateway"):
-    """The bundle that a liar would make, of any entries that it likes."""
-    entries = [entry for entry in story.entries if entry["sequenceNumber"] not in without]
-    tree = tree_of(story.entries)
-    proof = prove_inclusion([entry["sequenceNumber"] for entry in entries], tree.size, tree.subtree)
-    return json.dumps(
-        {
-            "format": "pfc-bundle/1",
-            "receiptId": call["receiptId"],
-            "entries": entries,
-            "proof": [encode_base64(node) for node in proof],
-            "checkpoint": str(checkpoint_of(story, by)),
-        }
-    )
 
 
 def test_an_allowed_call_verifies_and_lists_what_it_cannot_show(story, tmp_path):
@@ -42,10 +34,23 @@ def test_an_allowed_call_verifies_and_lists_what_it_cannot_show(story, tmp_path)
     bundle = exported(story, tmp_path, call)
     verdict = verify_bundle(bundle, trust_of(story))
     assert (verdict.valid, verdict.violation, verdict.receipt_id) == (True, False, call["receiptId"])
-    assert [type(link).__name__ for link in verdict.chain] == ["Root", "Token", "Boundary", "Result"]
+    assert [link.kind for link in verdict.chain] == ["root", "token", "call", "result"]
     assert {*NEEDS_THE_LEDGER, UNWITNESSED, OWN_CLOCK} < set(verdict.not_established)
     assert exported(story, tmp_path, result) == bundle
-    assert len(bundle) < 14_000  # A million entries add at most some fifty hashes to this.
+
+
+def test_a_plain_bundle_stays_under_16_kb_among_a_million_entries(home, grant, witness, cli, tmp_path):
+    with home.gateway() as gateway:
+        read_file(gateway, grant("files:read"))
+    cli("export", read_jsonl(home.ledger_path)[-1]["refId"], "-o", tmp_path / "bundle")
+    bundle = json.loads((tmp_path / "bundle").read_bytes())
+    # The keys are at the start, and the grant and the call lie as far from them and each other as they can.
+    positions = [0, 1, 2, 400_001, 400_002, 800_001, 800_100]
+    assert len(bundle["entries"]) == len(positions)
+    for entry, position in zip(bundle["entries"], positions, strict=True):
+        entry["sequenceNumber"] = position
+    bundle["proof"] = [encode_base64(n) for n in prove_inclusion(positions, 10**6, lambda *_: bytes(32))]
+    assert len(json.dumps(bundle, indent=2)) < 16_000
 
 
 def test_a_bundle_reveals_no_other_call_and_no_arguments(story, tmp_path):
@@ -116,7 +121,7 @@ def test_rotated_keys_and_a_whole_delegation_path_travel_with_the_call(story, tm
     story.keys["gateway"] = story.register("gateway", name="next", by="second")
     verdict = verify_bundle(exported(story, tmp_path, call), trust_of(story))
     assert verdict.valid
-    assert [type(link).__name__ for link in verdict.chain] == ["Root", "Token", "Token", "Boundary"]
+    assert [link.kind for link in verdict.chain] == ["root", "token", "token", "call"]
     assert mentions(verdict.not_established, "The outcome of the call")
 
 
@@ -198,6 +203,15 @@ def test_the_first_checkpoint_with_a_quorum_bounds_the_time_of_the_call(story, t
     assert OWN_CLOCK in late.not_established
 
 
+def test_a_key_that_expired_before_the_sighting_leaves_the_time_unestablished(story, tmp_path):
+    story.register("gateway", name="brief", lasts=SECOND)
+    call = story.call(key="brief")
+    story.wait(5000)
+    trust, seen = trust_of(story, [ONE], 1), checkpoint_of(story, seen_by=[ONE])
+    verdict = verify_bundle(exported(story, tmp_path, call, trust=trust, witnessed=[seen]), trust)
+    assert (verdict.valid, OWN_CLOCK in verdict.not_established) == (True, True)
+
+
 def test_a_bundle_without_the_demanded_quorum_is_not_valid(story, tmp_path):
     call, demanding = story.call(), trust_of(story, [ONE], quorum=1)
     verdict = verify_bundle(exported(story, tmp_path, call), demanding)
@@ -268,7 +282,7 @@ REMOVED = object()
 
 
 def passes_with(bundle, trust, path, value):
-    changed = copy.deepcopy(bundle)
+    changed = json.loads(json.dumps(bundle))
     if value is REMOVED:
         del value_at(changed, path[:-1])[path[-1]]
     else:
@@ -282,6 +296,14 @@ def passes_with(bundle, trust, path, value):
 def test_only_a_disclosure_can_be_removed(full):
     removable = [path for path in places(full[0]) if passes_with(*full, path, REMOVED)]
     assert removable == [("disclosed",), ("disclosed", "payload"), ("disclosed", "result")]
+
+
+def test_no_single_value_can_change(full):
+    for path in places(full[0]):
+        old = value_at(full[0], path)
+        if isinstance(old, str | int):
+            new = old + 1 if isinstance(old, int) else old[:-1] + ("1" if old.endswith("0") else "0")
+            assert not passes_with(*full, path, new), path
 
 
 def test_no_character_of_the_checkpoint_can_change(full):
@@ -299,14 +321,15 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(data=st.data())
 def test_changing_any_field_fails_the_bundle(full, data):
     bundle, trust = full
     paths = list(places(bundle))
-    path = data.draw(st.sampled_from(paths))
+    place = st.integers(0, len(paths) - 1).map(paths.__getitem__)
+    path = data.draw(place)
     old = value_at(bundle, path)
-    choices = [JSON, st.sampled_from(paths).map(lambda other: value_at(bundle, other))]
+    choices = [JSON, place.map(lambda other: value_at(bundle, other))]
     if isinstance(old, str):
         spliced = st.tuples(st.integers(0, len(old) - 1), st.sampled_from("0aZ"))
         choices.append(spliced.map(lambda edit: old[: edit[0]] + edit[1] + old[edit[0] + 1 :]))

@@ -73,3 +73,9 @@ def test_a_checkpoint_torn_by_a_crash_does_not_spoil_the_file(kept):
         kept.add_witnessed(at(8))
         first, *_, last = read_checkpoints(kept.witnessed_path)
         assert (first, last) == (at(3), at(8))
+
+
+def test_checkpoints_that_an_editor_saved_again_are_not_lost(kept):
+    kept.witnessed_path.write_bytes(TEXT.replace("\n", "\r\n").rstrip().encode())
+    kept.add_witnessed(at(8))
+    assert list(read_checkpoints(kept.witnessed_path)) == [at(3), at(5), at(8)]

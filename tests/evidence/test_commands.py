@@ -45,6 +45,23 @@ def test_the_revoker_is_handed_a_checkpoint_even_without_the_gateway_key(home, c
     assert "complete through entry 8" in cli("verify", home.ledger_path, "--checkpoint", file).out
 
 
+def test_a_revocation_stands_whatever_becomes_of_its_checkpoint(home, call, cli, tmp_path):
+    token, file = call["delegation"]["tokenId"], tmp_path / "checkpoint"
+    ran = cli("revoke", token, "-o", tmp_path / "no-such-folder" / "checkpoint")
+    assert (ran.status, "The revocation stands" in ran.err) == (0, True)
+    assert cli("revoke", token, "-o", file).status == 0
+    assert ran.out.endswith("\n\n" + file.read_text("utf-8"))
+
+
+def test_a_bundle_is_shown_as_its_chain_and_takes_no_option_of_a_ledger(home, call, cli, tmp_path):
+    bundle = tmp_path / "bundle.json"
+    cli("export", call["receiptId"], "-o", bundle)
+    verify = ["verify", bundle, "--trust", home.trust_path]
+    assert "call: gateway allowed read.call on files:read" in cli(*verify, "--receipt", call["receiptId"]).out
+    assert "another call" in cli(*verify, "--receipt", "bnd_other").err
+    assert "is for a ledger" in cli(*verify, "--checkpoint", home.path / "ledger.checkpoint").err
+
+
 def test_a_stranger_verifies_a_bundle_with_the_trust_file_alone(home, call, cli, cli_process, tmp_path):
     bundle, trust = tmp_path / "bundle.json", shutil.copy(home.trust_path, tmp_path)
     assert cli("export", call["receiptId"], "-o", bundle).status == 0
@@ -74,12 +91,16 @@ def test_a_bundle_verifies_however_it_was_saved(home, call, cli, tmp_path, resav
 
 
 def test_a_disclosure_is_private_and_needs_the_payload_file(home, call, cli, tmp_path):
-    bundle = tmp_path / "bundle.json"
+    (bundle := tmp_path / "bundle.json").touch(0o644)
     cli("export", call["receiptId"], "-o", bundle, "--disclose")
     assert stat.S_IMODE(bundle.stat().st_mode) == 0o600
     bundle.write_bytes(bundle.read_bytes().replace(b"/srv/notes.txt", b"/srv/other.txt"))
     ran = cli("verify", bundle, "--trust", home.trust_path)
     assert (ran.status, "PAYLOAD_HASH_MISMATCH" in ran.out) == (1, True)
+
+    cut_last_entry(home.payloads_path)
+    assert cli("export", call["receiptId"], "-o", bundle, "--disclose").status == 0
+    assert list(json.loads(bundle.read_bytes())["disclosed"]) == ["payload"]
 
     home.payloads_path.unlink()
     ran = cli("export", call["receiptId"], "-o", bundle, "--disclose")

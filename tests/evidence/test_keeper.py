@@ -108,7 +108,11 @@ def test_a_key_that_no_audit_would_accept_signs_no_checkpoint(home):
     assert keeper.kept.latest() is None
 
 
-def test_calls_go_on_while_a_witness_is_stalled_and_the_audit_shows_the_gap(home, grant, cli, caplog):
+def test_calls_go_on_while_a_witness_is_stalled_and_the_audit_shows_the_gap(
+    home, grant, cli, caplog, monkeypatch
+):
+    monkeypatch.setattr("pfc.limits.WITNESS_WAIT_SECONDS", 600)
+    monkeypatch.setattr("pfc.evidence.keeper._WAIT_ON_STOP_SECONDS", 0.01)
     token = grant("files:read")
     with stalled() as (url, asked):
         cli("witness", "trust", WITNESSES[0].as_witness, "--url", url)

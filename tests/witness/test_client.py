@@ -23,6 +23,12 @@ def test_clients_that_share_a_witness_learn_its_size(server, witness):
     assert one.latest(LOG.name).root == TREE.root(20)
 
 
+def test_a_witness_on_this_machine_is_not_asked_through_a_proxy(server, witness, monkeypatch):
+    with stand_in(lambda _: (502, "", {})) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        assert ask(WitnessClient(witness.key, server.url), 5).note.cosigned_at(witness.key)
+
+
 def test_a_witness_that_saw_more_or_other_entries_says_so(server, witness):
     client = WitnessClient(witness.key, server.url)
     ask(client, 9)
@@ -62,10 +68,11 @@ def test_a_published_checkpoint_needs_the_witness_own_cosignature():
         WitnessClient(OTHER.as_witness, url).latest(LOG.name)
 
 
-def test_a_stalled_witness_costs_one_wait_and_one_thread(server, witness):
+def test_a_stalled_witness_costs_one_wait_and_one_thread(server, witness, monkeypatch):
+    monkeypatch.setattr(limits, "WITNESS_WAIT_SECONDS", 60)
     checkpoint = TREE.checkpoint(5, LOG)
     with stalled() as (url, asked):
-        stuck, working = WitnessClient(OTHER.as_witness, url, 60), WitnessClient(witness.key, server.url)
+        stuck, working = WitnessClient(OTHER.as_witness, url), WitnessClient(witness.key, server.url)
         assert gather([stuck], checkpoint, TREE.prover(5), wait=0.01) == (
             [],
             [f"Witness {OTHER.name} did not answer within 0.01 s."],
