@@ -1,11 +1,11 @@
 """The sequential part of an audit: every rule on every entry, against the state at its position."""
 
 import copy
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
-from pfc.audit.compact import CompactTable
 from pfc.audit.disclosures import CALL_PARTS, RESULT_PARTS, Disclosures
 from pfc.audit.report import AuditReport
 from pfc.core.codes import Code
@@ -13,7 +13,7 @@ from pfc.core.facts import Artifact, Boundary, Entry, Failure, Result
 from pfc.core.models.trust import Trust
 from pfc.core.replay import Judgement, judge, record
 from pfc.core.rules.base import Disclosed
-from pfc.core.state import LedgerState
+from pfc.core.state import LedgerState, Table
 from pfc.core.text import counted, quoted
 from pfc.core.times import format_time
 from pfc.core.verdict import ChainVerificationResult, lineage, outlived_its_key, verdict_on, violations
@@ -51,25 +51,34 @@ class Inspector(Protocol):
     def conclude(self, state: LedgerState, conclusion: Conclusion) -> None: ...
 
 
+@dataclass
+class Tally:
+    """All that the auditor has found so far. A state file keeps it, so it holds only what JSON can."""
+
+    report: AuditReport = field(default_factory=AuditReport)
+    ledger_failures: list[Failure] = field(default_factory=list)
+    # How many calls each missing piece of evidence bears on.
+    gaps: dict[str, int] = field(default_factory=dict)
+    # The few distinct sets of gaps that artifacts have.
+    gap_sets: list[list[str]] = field(default_factory=list)
+    # The allowed calls that have no result yet, and their entry numbers.
+    open_calls: dict[str, int] = field(default_factory=dict)
+    unproven_outcomes: int = 0
+
+
 class Auditor:
     def __init__(
         self,
         state: LedgerState,
+        table: Callable[[str], Table],
         trust: Trust | None,
         disclosures: Disclosures | None,
         inspectors: Sequence[Inspector],
     ) -> None:
         self.state = state
-        self.report = AuditReport()
-        self.ledger_failures: list[Failure] = []
-        # How many calls each missing piece of evidence bears on.
-        self.gaps: Counter[str] = Counter()
-        # The allowed calls that have no result yet, and their entry numbers.
-        self.open_calls: dict[str, int] = {}
-        self.unproven_outcomes = 0
-        # For each artifact with gaps, by position: which of the few distinct sets of gaps it has.
-        self.gap_sets: list[list[str]] = []
-        self.gap_set_at = CompactTable()
+        self.tally = Tally()
+        # For each artifact with gaps, by position: which of the tally's sets of gaps it has.
+        self._gap_set_at = table("gap-sets")
         self._trust = trust
         self._disclosures = disclosures
         self._inspectors = inspectors
@@ -90,46 +99,46 @@ class Auditor:
             self._count_result(entry, fact, judgement)
         elif entry.readable and entry.recorded_at < state.tip.recorded_at and not state.is_reference:
             times = f"from {format_time(state.tip.recorded_at)} to {format_time(entry.recorded_at)}"
-            self.report.add_note(f"Entry {entry.sequence} sets the ledger's time back {times}")
+            self.tally.report.add_note(f"Entry {entry.sequence} sets the ledger's time back {times}")
         for inspector in self._inspectors:
             inspector.observe(state, entry, judgement)
         record(state, entry, judgement)
 
     def conclude(self) -> Conclusion:
         """The verdict so far. The replay can go on afterwards."""
-        report = copy.deepcopy(self.report)
+        report = copy.deepcopy(self.tally.report)
         tip = self.state.tip
         report.entries, report.head_hash, report.origin = tip.size, tip.hash, self.state.settings.origin
-        report.outcome_unknown = len(self.open_calls) + self.unproven_outcomes
-        for receipt_id, sequence in list(self.open_calls.items())[:_LISTED_OPEN_CALLS]:
+        report.outcome_unknown = len(self.tally.open_calls) + self.tally.unproven_outcomes
+        for receipt_id, sequence in islice(self.tally.open_calls.items(), _LISTED_OPEN_CALLS):
             report.add_note(
                 f"The call {quoted(receipt_id)} at entry {sequence} has no result: outcome unknown"
             )
-        if (more := len(self.open_calls) - _LISTED_OPEN_CALLS) > 0:
+        if (more := len(self.tally.open_calls) - _LISTED_OPEN_CALLS) > 0:
             report.add_note(f"{counted(more, 'more call has', 'more calls have')} no result: outcome unknown")
         report.not_established += [UNPINNED] if self._trust is None else []
         report.not_established += [OPEN_TAIL, OWN_CLOCK]
-        report.not_established += [_tallied(gap, calls) for gap, calls in self.gaps.items()]
+        report.not_established += [_tallied(gap, calls) for gap, calls in self.tally.gaps.items()]
         if self._disclosures is not None:
             report.not_established += self._disclosures.unchecked()
-        conclusion = Conclusion(report, list(self.ledger_failures))
+        conclusion = Conclusion(report, list(self.tally.ledger_failures))
         for inspector in self._inspectors:
             inspector.conclude(self.state, conclusion)
         return conclusion
 
     def verdict(self, artifact_id: str, conclusion: Conclusion) -> ChainVerificationResult:
         stored = self.state.artifacts.get(artifact_id)
-        of_all_calls = {_tallied(gap, calls) for gap, calls in self.gaps.items()}
+        of_all_calls = {_tallied(gap, calls) for gap, calls in self.tally.gaps.items()}
         gaps = [gap for gap in conclusion.report.not_established if gap not in of_all_calls]
         if stored is None:
             if conclusion.ledger_failures:  # The damage may be what took it away.
                 return ChainVerificationResult(tuple(conclusion.ledger_failures), False, True, tuple(gaps))
             raise InputError(f"The ledger has no artifact {quoted(artifact_id)}.")
         for link in lineage(self.state, stored):
-            if (number := self.gap_set_at.get(str(link.position))) is not None:
-                gaps += self.gap_sets[number]
+            if (number := self._gap_set_at.get(str(link.position))) is not None:
+                gaps += self.tally.gap_sets[number]
         result = self.state.artifacts.result_of(artifact_id)
-        if artifact_id in self.open_calls or (result is not None and result.failures):
+        if artifact_id in self.tally.open_calls or (result is not None and result.failures):
             gaps.append("The outcome of the call: it has no valid result")
         return verdict_on(self.state, stored, conclusion.ledger_failures, gaps)
 
@@ -144,53 +153,54 @@ class Auditor:
     def _report_failures(self, entry: Entry, line: int, judgement: Judgement) -> None:
         sequence = entry.sequence if entry.readable else self.state.tip.sequence + 1
         for failure in judgement.ledger_failures:
-            self.report.add_violation(failure, sequence, line)
-            if len(self.ledger_failures) < MAX_LISTED_FINDINGS:
-                self.ledger_failures.append(failure._replace(message=f"line {line}: {failure.message}"))
+            self.tally.report.add_violation(failure, sequence, line)
+            if len(self.tally.ledger_failures) < MAX_LISTED_FINDINGS:
+                self.tally.ledger_failures.append(failure._replace(message=f"line {line}: {failure.message}"))
         artifact = entry.fact
         if not isinstance(artifact, Artifact):
             return
         for failure in violations(self.state, artifact, judgement.failures):
             if failure.artifact_id == artifact.id:
-                self.report.add_violation(failure._replace(artifact_id=entry.ref_id), sequence, line)
+                self.tally.report.add_violation(failure._replace(artifact_id=entry.ref_id), sequence, line)
             elif not isinstance(artifact, Result):  # A result adds nothing to what its boundary has reported.
                 message = f"inherited from {quoted(failure.artifact_id)}: {failure.message}"
-                self.report.add_violation(
+                self.tally.report.add_violation(
                     failure._replace(artifact_id=entry.ref_id, message=message), sequence, line
                 )
 
     def _count_call(self, entry: Entry, boundary: Boundary, judgement: Judgement) -> None:
         if boundary.allowed:
-            self.report.allowed += 1
+            self.tally.report.allowed += 1
             if boundary.extensions.retry_of is None:
-                self.open_calls[boundary.id] = entry.sequence
+                self.tally.open_calls[boundary.id] = entry.sequence
             if judgement.gaps:
                 self._count_gaps(judgement)
             return
-        self.report.blocked += 1
+        self.tally.report.blocked += 1
         replayed = {failure.code for failure in judgement.failures}
         if unexplained := [code for code in boundary.recorded_codes if code not in replayed]:
             reasons = ", ".join(map(quoted, unexplained[:5]))
-            self.report.add_note(
+            self.tally.report.add_note(
                 f"The refusal at entry {entry.sequence} gives {reasons}, which the replay cannot confirm"
             )
 
     def _count_result(self, entry: Entry, result: Result, judgement: Judgement) -> None:
-        was_open = self.open_calls.pop(result.boundary_id, None) is not None
+        was_open = self.tally.open_calls.pop(result.boundary_id, None) is not None
         if judgement.gaps:
             self._count_gaps(judgement)
         if was_open and judgement.failures and outlived_its_key(self.state, judgement.failures):
-            self.unproven_outcomes += 1
-            self.report.add_note(
+            self.tally.unproven_outcomes += 1
+            self.tally.report.add_note(
                 f"The result at entry {entry.sequence} was signed after its key ended: outcome not established"
             )
 
     def _count_gaps(self, judgement: Judgement) -> None:
         gaps = list(dict.fromkeys(judgement.gaps))
-        self.gaps.update(gaps)
-        if gaps not in self.gap_sets:
-            self.gap_sets.append(gaps)
-        self.gap_set_at[str(self.state.tip.size)] = self.gap_sets.index(gaps)
+        for gap in gaps:
+            self.tally.gaps[gap] = self.tally.gaps.get(gap, 0) + 1
+        if gaps not in self.tally.gap_sets:
+            self.tally.gap_sets.append(gaps)
+        self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(gaps)
 
 
 def _tallied(gap: str, calls: int) -> str:

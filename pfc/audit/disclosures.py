@@ -1,90 +1,164 @@
 """A payload file as an auditor receives it."""
 
-from pathlib import Path
-from typing import Any, BinaryIO
+import struct
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
-from pfc.audit.compact import CompactTable
-from pfc.audit.history import line_at
-from pfc.core.envelopes import disclose
-from pfc.core.jsontext import JsonError, parse
+from pfc.audit.shards import Shard, check_length
+from pfc.audit.sources import Source
+from pfc.audit.storage import Storage
+from pfc.audit.workers import Workers
+from pfc.core.canonical import Encoder, NotCanonicalError, sha256_hex
+from pfc.core.jsontext import JsonError, parse_for_hashing
 from pfc.core.rules.base import Disclosed
 from pfc.core.text import counted
-from pfc.errors import InputError, LimitError, NewerFormatError
-from pfc.ledger.files import is_blank, lines_of
+from pfc.errors import InputError, NewerFormatError
 from pfc.ledger.payloads import PAYLOADS_FORMAT
-from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 CALL_PARTS = ("payload", "input")
 RESULT_PARTS = ("result",)
 
+_PARTS = (*CALL_PARTS, *RESULT_PARTS)
+# The row before it about the same entry or 0, the line's offset, the part, and its hash if it has one.
+_ROW = struct.Struct("<QQB?32s")
+
+
+class _Hashed(NamedTuple):
+    """The key, offset, part and hash of everything that a shard discloses, and the lines that are unreadable."""
+
+    parts: list[tuple[str, int, int, str | None]]
+    unreadable: list[tuple[int, int]]
+    end: int
+    last_line: int
+
+
+class _OnDisk(Disclosed):
+    """Most rules want only the hash, so the value is read again for those that ask."""
+
+    __slots__ = ()
+
+    @property
+    def value(self) -> Any:  # type: ignore[override]
+        read: Callable[[], Any] = self[2]
+        return read()
+
+
+@dataclass
+class DisclosureTally:
+    parts: int = 0
+    checked: int = 0
+    unreadable_lines: int = 0
+    first_unreadable_line: int = 0
+
 
 class Disclosures:
-    """Only offsets are kept. Every line about a receipt is checked, so a false one cannot hide behind a true one."""
+    """Every line about a receipt is checked, so a false one cannot hide behind a true one."""
 
-    def __init__(self, file: BinaryIO, path: Path) -> None:
-        self._file = file
-        self._path = path
-        self._last_line = CompactTable()
-        self._earlier_line: dict[tuple[int, str], int] = {}
-        self._unreadable: list[int] = []
-        self._parts = 0
-        self._checked = 0
+    def __init__(self, source: Source, storage: Storage, workers: Workers) -> None:
+        self.source = source
+        self.tally = DisclosureTally()
+        # Whether a line came after the replay had passed its receipt.
+        self.came_late = False
+        self._workers = workers
+        # Twice the number of the last row about each entry, plus one once the replay has asked about it.
+        self._latest = storage.table("disclosed")
+        self._rows = storage.spool("disclosed")
+        self._torn_line = 0
+
+    def advance(self) -> None:
+        """Take in the lines up to the file's present end."""
+        source, size = self.source, self.source.size()
+        self._torn_line = 0
+        shards = ((shard,) for shard in source.shards(size))
         try:
-            for number, (offset, line) in enumerate(lines_of(file, MAX_PAYLOAD_LINE_BYTES), 1):
-                if not is_blank(line):
-                    self._index(number, offset, line.strip())
-        except LimitError as error:
-            raise LimitError(f"Cannot read {path}: {error}.") from error
-        if self._unreadable and not self._parts:
+            with closing(self._workers.map(_hash_shard, shards, size - source.offset)) as hashed:
+                for shard in hashed:
+                    self._index(shard)
+        except InputError as error:
+            raise type(error)(f"Cannot read {source.path}: {error}.") from error
+        if (self.tally.unreadable_lines or self._torn_line) and not self.tally.parts:
             raise InputError(
-                f"{path} is not a payload file: no line is an object with a receiptId and a payload."
+                f"{source.path} is not a payload file: no line is an object with a receiptId and a payload."
             )
 
     def about(self, receipt_id: str, parts: tuple[str, ...]) -> list[Disclosed]:
-        found = []
-        for part in parts:
-            offset = self._last_line.get(f"{part}:{receipt_id}")
-            while offset is not None:
-                found.append(disclose(part, self._read(offset, part)))
-                offset = self._earlier_line.get((offset, part))
-        self._checked += len(found)
+        key = _key(receipt_id, parts)
+        row, asked_before = divmod(self._latest.get(key) or 0, 2)
+        self._latest[key] = 2 * row + 1
+        found: list[Disclosed] = []
+        while row:
+            row, offset, part, has_hash, raw = _ROW.unpack(self._rows.read((row - 1) * _ROW.size, _ROW.size))
+            digest = raw.hex() if has_hash else None
+            found.append(_OnDisk(_PARTS[part], digest, partial(self._read, offset, _PARTS[part], digest)))
+        if not asked_before:
+            self.tally.checked += len(found)
         return found
 
     def unchecked(self) -> list[str]:
         """What the file says that the ledger does not back."""
-        gaps = []
-        if self._unreadable:
-            lines = counted(len(self._unreadable), "unreadable line")
-            gaps.append(f"Anything in {lines} of the payload file, from line {self._unreadable[0]}")
-        if self._checked < self._parts:
+        gaps, tally = [], self.tally
+        if unreadable := tally.unreadable_lines + bool(self._torn_line):
+            lines, first = counted(unreadable, "unreadable line"), tally.first_unreadable_line
+            gaps.append(f"Anything in {lines} of the payload file, from line {first or self._torn_line}")
+        if tally.checked < tally.parts:
             parts = counted(
-                self._parts - self._checked, "disclosed payload or result", "disclosed payloads or results"
+                tally.parts - tally.checked, "disclosed payload or result", "disclosed payloads or results"
             )
             gaps.append(f"The truth of {parts} for which the ledger has no receipt")
         return gaps
 
-    def _read(self, offset: int, part: str) -> Any:
-        try:
-            return parse(line_at(self._file, offset, MAX_PAYLOAD_LINE_BYTES))[part]
-        except (JsonError, KeyError, TypeError) as error:
-            raise InputError(f"{self._path} changed while it was being read") from error
+    def _index(self, shard: _Hashed) -> None:
+        tally, place = self.tally, (shard.end, shard.last_line)
+        for key, offset, part, digest in shard.parts:
+            earlier, asked = divmod(self._latest.get(key) or 0, 2)
+            self.came_late = self.came_late or bool(asked)
+            self._rows.append(_ROW.pack(earlier, offset, part, digest, bytes.fromhex(digest or "")))
+            tally.parts += 1
+            self._latest[key] = 2 * tally.parts
+        for number, offset in shard.unreadable:
+            if number == shard.last_line:  # It has no newline, so the rest of it may yet be written.
+                self._torn_line, place = number, (offset, number)
+            else:
+                tally.unreadable_lines += 1
+                tally.first_unreadable_line = tally.first_unreadable_line or number
+        self.source.passed(*place)
 
-    def _index(self, number: int, offset: int, line: bytes) -> None:
+    def _read(self, offset: int, part: str, digest: str | None) -> Any:
+        with suppress(JsonError, KeyError, TypeError):
+            document, encode = parse_for_hashing(self.source.line_at(offset))
+            if _hash(document[part], encode) == digest:
+                return document[part]
+        raise InputError(f"{self.source.path} changed while it was being read")
+
+
+def _key(receipt_id: str, parts: tuple[str, ...]) -> str:
+    return f"{parts[0]}:{receipt_id}"
+
+
+def _hash(value: Any, encode: Encoder) -> str | None:
+    try:
+        return sha256_hex(encode(value))
+    except NotCanonicalError:
+        return None
+
+
+def _hash_shard(shard: Shard) -> _Hashed:
+    hashed = _Hashed([], [], shard.end, shard.last_line)
+    for number, offset, line in shard.lines():
         try:
-            document = parse(line)
+            document, encode = parse_for_hashing(check_length(line, shard.line_limit))
         except JsonError:
             document = None
         if not isinstance(document, dict) or not isinstance(document.get("receiptId"), str):
-            self._unreadable.append(number)
-            return
+            hashed.unreadable.append((number, offset))
+            continue
         if document.get("format", PAYLOADS_FORMAT) != PAYLOADS_FORMAT:
-            raise NewerFormatError(
-                f"Line {number} of {self._path} was made by a newer pfc. Upgrade pfc to read it."
-            )
-        for part in (*CALL_PARTS, *RESULT_PARTS):
+            raise NewerFormatError(f"line {number} was made by a newer pfc. Upgrade pfc to read it")
+        for index, part in enumerate(_PARTS):
             if part in document:
-                key = f"{part}:{document['receiptId']}"
-                if (earlier := self._last_line.get(key)) is not None:
-                    self._earlier_line[offset, part] = earlier
-                self._last_line[key] = offset
-                self._parts += 1
+                key = _key(document["receiptId"], CALL_PARTS if part in CALL_PARTS else RESULT_PARTS)
+                hashed.parts.append((key, offset, index, _hash(document[part], encode)))
+    return hashed

@@ -1,45 +1,37 @@
-"""The entries that an audit has passed: 40 bytes each in memory, and the rest read again when needed."""
+"""The entries that an audit has passed. Each is a hash and an offset, and is read again when needed."""
 
-from array import array
+import struct
 from collections.abc import Callable
-from typing import BinaryIO
 
+from pfc.audit.sources import Source
+from pfc.audit.storage import Spool
 from pfc.core.facts import Entry
 from pfc.errors import InputError
 from pfc.ledger.recent import RecentEntries
-from pfc.limits import MAX_LEDGER_LINE_BYTES
 
-_HASH_BYTES = 32
-
-
-def line_at(file: BinaryIO, offset: int, limit: int) -> bytes:
-    """Read one line without disturbing whoever is streaming the file."""
-    place = file.tell()
-    file.seek(offset)
-    line = file.readline(limit + 3)
-    file.seek(place)
-    return line.strip()
+# The entry's hash, its offset, and whether it had defects.
+_ROW = struct.Struct("<32sQ?")
 
 
 class History:
-    def __init__(self, file: BinaryIO, read: Callable[[bytes], Entry]) -> None:
-        self._file = file
+    def __init__(self, source: Source, read: Callable[[bytes], Entry], rows: Spool) -> None:
+        self._source = source
         self._read = read
-        self.offsets = array("Q")
-        self.hashes = bytearray()
+        self._rows = rows
         self._recent = RecentEntries(self._reread)
         self.load = self._recent.load
 
     def add(self, entry: Entry, offset: int) -> None:
-        self._recent.keep(len(self.offsets), entry)
-        self.offsets.append(offset)
-        self.hashes += bytes.fromhex(entry.hash)
+        self._recent.keep(self._rows.size // _ROW.size, entry)
+        self._rows.append(_ROW.pack(bytes.fromhex(entry.hash), offset, entry.defects))
 
     def hash_at(self, position: int) -> str:
-        return self.hashes[position * _HASH_BYTES : (position + 1) * _HASH_BYTES].hex()
+        return self._rows.read(position * _ROW.size, 32).hex()
 
     def _reread(self, position: int) -> Entry:
-        entry = self._read(line_at(self._file, self.offsets[position], MAX_LEDGER_LINE_BYTES))
-        if entry.hash != self.hash_at(position):
+        entry_hash, offset, had_defects = _ROW.unpack(self._rows.read(position * _ROW.size, _ROW.size))
+        entry = self._read(self._source.line_at(offset))
+        # A line only claims its hash. It is the lack of defects that says that it has it.
+        if entry.hash != entry_hash.hex() or bool(entry.defects) != had_defects:
             raise InputError("the file changed while it was being verified")
         return entry

@@ -2,32 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from pfc.audit.auditor import Auditor, Conclusion, Inspector
-from pfc.audit.compact import CompactTable
 from pfc.audit.disclosures import Disclosures
 from pfc.audit.history import History
 from pfc.audit.reference import ReferenceArtifacts, read_keys
-from pfc.audit.shards import ReadShard, Workers, check_length, read_shard, split
-from pfc.audit.sources import seekable_input, size_of
+from pfc.audit.shards import ReadShard, Shard, keys_claimed, read_numbered, read_shard
+from pfc.audit.sources import Source, seekable_input
+from pfc.audit.storage import Storage
+from pfc.audit.workers import LocalWorkers, Workers
 from pfc.core.codes import Code
 from pfc.core.facts import Entry, Failure, Genesis
 from pfc.core.models.trust import Trust
 from pfc.core.read_entries import read_line
-from pfc.core.state import LedgerState, Table
+from pfc.core.state import LedgerState
 from pfc.core.text import counted, quoted
 from pfc.core.verdict import ChainVerificationResult
 from pfc.errors import InputError
+from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 StrPath = str | os.PathLike[str]
 # Told how many bytes of how many have been replayed.
 Progress = Callable[[int, int], None]
 
-_TABLES_WITH_A_ROW_PER_CALL = frozenset({"artifacts", "nonces", "results", "idempotency"})
 _REFERENCE_GAPS = (
     "That the keys are the right ones: a reference ledger does not record them, so the keys file is believed",
     "Who made each revocation: a reference ledger does not sign them",
@@ -39,8 +38,8 @@ class Audit:
 
     def __init__(
         self,
-        file: BinaryIO,
-        path: Path,
+        source: Source,
+        storage: Storage,
         workers: Workers,
         *,
         trust: Trust | None,
@@ -49,47 +48,47 @@ class Audit:
         keys: StrPath | None,
         inspectors: Sequence[Inspector],
     ) -> None:
-        self._file, self._path, self._workers = file, path, workers
+        self.source, self.storage, self._workers = source, storage, workers
+        self.trust, self.disclosures, self.inspectors = trust, disclosures, inspectors
         self._reference: ReferenceArtifacts | None = None
         reference_keys = None
         if self._is_reference(completed=artifacts is not None):
             if artifacts is None or keys is None:
                 raise InputError(
-                    f"{path} is a reference ledger, which holds only hashes. "
+                    f"{source.path} is a reference ledger, which holds only hashes. "
                     "Give its artifacts with --artifacts and its keys with --keys."
                 )
             reference_keys = read_keys(Path(keys))
             self._reference = ReferenceArtifacts(Path(artifacts), reference_keys, workers)
-        self.tables: dict[str, Table] = {}
-        self.history = History(file, self._read)
-        self.state = LedgerState(self.history, self._table, reference_keys=reference_keys)
-        self.auditor = Auditor(self.state, trust, disclosures, inspectors)
+        self.history = History(source, self._read, storage.spool("history"))
+        self.state = LedgerState(self.history, storage.table, reference_keys=reference_keys)
+        self.auditor = Auditor(self.state, storage.table, trust, disclosures, inspectors)
         if self._reference is None and (artifacts or keys):
-            self.auditor.report.add_note(
+            self.auditor.tally.report.add_note(
                 "The artifacts and keys files were not read: this ledger holds its own"
             )
-        # Where the next line starts, and its number.
-        self.offset, self.line = 0, 1
         self._torn_line: int | None = None
+        self._likely_keys: dict[str, bytes] = {}
 
     def advance(self, progress: Progress | None = None) -> None:
         """Replay up to the file's present end."""
-        size = size_of(self._file)
-        self._file.seek(self.offset)
+        size = self.source.size()
+        if self.disclosures is not None:
+            self.disclosures.advance()
+        self.replay(size, progress)
+
+    def replay(self, size: int, progress: Progress | None = None, entries: int | None = None) -> None:
+        """Replay the lines that begin before byte `size`, but stop once there are that many `entries`."""
         self._torn_line = None
-        reference = self._reference is not None
-        shards = (
-            (shard, {key.id: key.public for key in self.state.keys}, reference)
-            for shard in split(self._file, self.line, size)
-        )
         try:
-            with closing(self._workers.map(read_shard, shards, size - self.offset)) as read:
+            with closing(self._workers.map(read_shard, self._work(size), size - self.source.offset)) as read:
                 for shard in read:
-                    self._replay(shard)
+                    if not self._replay(shard, entries):
+                        break
                     if progress is not None:
                         progress(shard.end, size)
         except InputError as error:
-            raise type(error)(f"Cannot verify {self._path}: {error}.") from error
+            raise type(error)(f"Cannot verify {self.source.path}: {error}.") from error
 
     def conclude(self) -> Conclusion:
         conclusion = self.auditor.conclude()
@@ -113,48 +112,54 @@ class Audit:
     def verdict(self, artifact_id: str) -> ChainVerificationResult:
         return self.auditor.verdict(artifact_id, self.conclude())
 
-    def _replay(self, shard: ReadShard) -> None:
-        self.offset, self.line = shard.end, shard.last_line
+    def _work(self, size: int) -> Iterator[tuple[Shard, dict[str, bytes], bool]]:
+        keys = self._likely_keys or {key.id: key.public for key in self.state.keys}
+        for shard in self.source.shards(size):
+            if claimed := keys_claimed(shard):
+                keys = claimed | keys
+            self._likely_keys = keys
+            yield shard, keys, self._reference is not None
+
+    def _replay(self, shard: ReadShard, entries: int | None) -> bool:
+        """Whether to go on to the next shard."""
         for line, offset, entry in shard.entries:
-            if (
-                line == shard.last_line and not entry.readable
-            ):  # What a crash leaves: no newline, and cut short.
-                self.offset, self._torn_line = offset, line
-                break
+            # What a crash leaves: no newline, and cut short.
+            if torn := line == shard.last_line and not entry.readable:
+                self._torn_line = line
+            if torn or self.state.tip.size == entries:
+                self.source.passed(offset, line)
+                return False
             if self._reference is not None:
                 entry = self._reference.complete(entry)
             self.history.add(entry, offset)
             self.auditor.step(entry, line)
         if shard.refusal is not None:
             raise shard.refusal
+        self.source.passed(shard.end, shard.last_line)
+        return True
 
     def _read(self, line: bytes) -> Entry:
         entry = read_line(line, reference=self._reference is not None)
         return entry if self._reference is None else self._reference.complete(entry)
 
-    def _table(self, name: str) -> Table:
-        return self.tables.setdefault(name, CompactTable() if name in _TABLES_WITH_A_ROW_PER_CALL else {})
-
     def _is_reference(self, *, completed: bool) -> bool:
         """Tell the format from the first entry, and refuse a file that is no ledger at all."""
-        shard = next((shard for shard in split(self._file) if any(shard.lines())), None)
+        path = self.source.path
+        shard = next((shard for shard in self.source.shards(self.source.size()) if any(shard.lines())), None)
         if shard is None:
-            raise InputError(f"{self._path} is empty.")
+            raise InputError(f"{path} is empty.")
         for line, _, text in shard.lines():
             try:
-                check_length(text)
-                entry = read_line(text)
+                entry = read_numbered(line, text)
             except InputError as error:
-                raise type(error)(f"Cannot verify {self._path}: line {line}: {error}.") from error
+                raise type(error)(f"Cannot verify {path}: {error}.") from error
             if entry.readable:
                 if isinstance(entry.fact, Genesis):
                     return False
                 return completed or (entry.kind == "GENESIS" and not read_line(text, reference=True).defects)
         line, _, text = next(shard.lines())
         cause = read_line(text).defects[0][1]
-        raise InputError(
-            f"{self._path} is not a ledger, which has one JSON entry a line. Line {line}: {cause}."
-        )
+        raise InputError(f"{path} is not a ledger, which has one JSON entry a line. Line {line}: {cause}.")
 
 
 @contextmanager
@@ -167,21 +172,26 @@ def open_audit(
     keys: StrPath | None = None,
     known_versions: Sequence[str] = (),
     jobs: int = 1,
-    executor: Executor | None = None,
+    cluster: Workers | None = None,
     inspectors: Sequence[Inspector] = (),
+    marked: bool = False,
 ) -> Iterator[Audit]:
-    """An audit that has not replayed anything yet."""
+    """An audit that has not replayed anything yet. To be resumed or followed, it must be `marked`."""
     with ExitStack() as stack:
-        file = stack.enter_context(seekable_input(Path(path)))
+        source = Source(stack.enter_context(seekable_input(Path(path))), Path(path), marked=marked)
+        storage = stack.enter_context(closing(Storage()))
+        local = stack.enter_context(closing(LocalWorkers(jobs)))
         disclosures = None
         if payloads is not None:
+            file = stack.enter_context(seekable_input(Path(payloads), may_be_empty=True))
+            # Payloads are private, so they never go to a cluster.
             disclosures = Disclosures(
-                stack.enter_context(seekable_input(Path(payloads), may_be_empty=True)), Path(payloads)
+                Source(file, Path(payloads), MAX_PAYLOAD_LINE_BYTES, marked=marked), storage, local
             )
         audit = Audit(
-            file,
-            Path(path),
-            Workers(jobs, executor),
+            source,
+            storage,
+            cluster or local,
             trust=trust,
             disclosures=disclosures,
             artifacts=artifacts,

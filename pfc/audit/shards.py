@@ -1,25 +1,20 @@
 """The parallel part of an audit: parsing, hashing and signature checks, none of which need the state."""
 
-import multiprocessing
-import os
-import signal
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import BinaryIO, NamedTuple, TypeVar
+import copyreg
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
 
-from pfc.core.facts import Entry, Genesis, KeyRegistration
-from pfc.core.read_entries import read_line
-from pfc.errors import InputError, PfcError
+from pfc.audit.workers import Workers as Workers
+from pfc.audit.workers import available_cores as available_cores
+from pfc.core.facts import Boundary, Entry, Genesis, KeyRegistration, Result
+from pfc.core.read_entries import read_line, read_lines
+from pfc.core.signing import Seal
+from pfc.errors import InputError
 from pfc.ledger.files import is_blank, line_too_long
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
 
-T = TypeVar("T")
-
 SHARD_BYTES = MIB // 2
-# Below this, starting worker processes costs more than it saves.
-_PARALLEL_FROM_BYTES = 4 * MIB
 
 
 class Shard(NamedTuple):
@@ -27,18 +22,47 @@ class Shard(NamedTuple):
 
     offset: int
     first_line: int
+    # The number of the line after the last newline.
+    last_line: int
     data: bytes
+    line_limit: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.data)
 
     def lines(self) -> Iterator[tuple[int, int, bytes]]:
         """The number, offset and text of each line that is not blank."""
         offset = self.offset
         for number, line in enumerate(self.data.split(b"\n"), self.first_line):
             # A line past the limit stays whole, so that spaces cannot hide that `split` cut it short.
-            if len(line) > MAX_LEDGER_LINE_BYTES + 1:
+            if len(line) > self.line_limit + 1:
                 yield number, offset, line
             elif line[:1] == b"{" or not is_blank(line):
                 yield number, offset, line.strip()
             offset += len(line) + 1
+
+
+def split(
+    file: BinaryIO, first_line: int = 1, limit: int | None = None, line_limit: int = MAX_LEDGER_LINE_BYTES
+) -> Iterator[Shard]:
+    """From the file's current place to `limit`, so that an audit of a growing ledger ends."""
+    offset = file.tell()
+    while data := file.read(SHARD_BYTES if limit is None else max(0, min(SHARD_BYTES, limit - offset))):
+        if not data.endswith(b"\n"):
+            data += file.readline(line_limit + 3)
+        shard = Shard(offset, first_line, first_line + data.count(b"\n"), data, line_limit)
+        yield shard
+        if not data.endswith(b"\n"):
+            return
+        # The file may have been read elsewhere meanwhile.
+        offset, first_line = file.seek(shard.end), shard.last_line
+
+
+def check_length(line: bytes, limit: int = MAX_LEDGER_LINE_BYTES) -> bytes:
+    if len(line) > limit:
+        raise line_too_long(limit)
+    return line
 
 
 class ReadShard(NamedTuple):
@@ -46,88 +70,54 @@ class ReadShard(NamedTuple):
 
     entries: list[tuple[int, int, Entry]]
     end: int
-    # The number of the line after the shard's last newline.
     last_line: int
     refusal: InputError | None
 
 
-def split(file: BinaryIO, first_line: int = 1, limit: int | None = None) -> Iterator[Shard]:
-    """From the file's current place to `limit`, so that an audit of a growing ledger ends."""
-    offset = file.tell()
-    while data := file.read(SHARD_BYTES if limit is None else max(0, min(SHARD_BYTES, limit - offset))):
-        if not data.endswith(b"\n"):
-            data += file.readline(MAX_LEDGER_LINE_BYTES + 3)
-        yield Shard(offset, first_line, data)
-        if not data.endswith(b"\n"):
-            return
-        offset += len(data)
-        first_line += data.count(b"\n")
-
-
-def check_length(line: bytes) -> None:
-    if len(line) > MAX_LEDGER_LINE_BYTES:
-        raise line_too_long(MAX_LEDGER_LINE_BYTES)
-
-
 def read_shard(shard: Shard, keys: Mapping[str, bytes], reference: bool) -> ReadShard:
     """`keys` only lets signatures be checked early. The replay decides which key each one needed."""
-    known = dict(keys)
-    entries = []
-    end = shard.offset + len(shard.data)
-    last_number = shard.first_line + shard.data.count(b"\n")
-    number = shard.first_line
+    lines = list(shard.lines())
     try:
-        for number, offset, line in shard.lines():
-            check_length(line)
-            entry = read_line(line, known, reference=reference)
-            entries.append((number, offset, entry))
-            if isinstance(entry.fact, Genesis | KeyRegistration):
-                known.setdefault(entry.fact.key.id, entry.fact.key.public)
+        entries = read_lines([check_length(text) for _, _, text in lines], keys, reference=reference)
+    except InputError:
+        return _up_to_the_refusal(shard, reference)
+    placed = [(number, offset, entry) for (number, offset, _), entry in zip(lines, entries, strict=True)]
+    return ReadShard(placed, shard.end, shard.last_line, None)
+
+
+def _up_to_the_refusal(shard: Shard, reference: bool) -> ReadShard:
+    entries = []
+    try:
+        for number, offset, text in shard.lines():
+            entries.append((number, offset, read_numbered(number, text, reference=reference)))
     except InputError as error:
-        return ReadShard(entries, end, last_number, type(error)(f"line {number}: {error}"))
-    return ReadShard(entries, end, last_number, None)
+        return ReadShard(entries, shard.end, shard.last_line, error)
+    return ReadShard(entries, shard.end, shard.last_line, None)
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def read_numbered(number: int, text: bytes, *, reference: bool = False) -> Entry:
+    try:
+        return read_line(check_length(text), reference=reference)
+    except InputError as error:
+        raise type(error)(f"line {number}: {error}") from error
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports it, once.
+def keys_claimed(shard: Shard) -> dict[str, bytes]:
+    """A quick look ahead for new keys, so that the shards that follow need not wait for the replay to meet them."""
+    keys: dict[str, bytes] = {}
+    if b"publicKeyPem" in shard.data:
+        with suppress(InputError):  # `read_shard` reports it.
+            for _, _, text in shard.lines():
+                fact = read_line(check_length(text)).fact if b"publicKeyPem" in text else None
+                if isinstance(fact, Genesis | KeyRegistration):
+                    keys.setdefault(fact.key.id, fact.key.public)
+    return keys
 
 
-class Workers:
-    """Runs shards in order, a bounded number ahead of the replay, here or on an executor."""
+def _as_plain_tuple(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple.__new__, (type(row), tuple(row))
 
-    def __init__(self, jobs: int, executor: Executor | None = None) -> None:
-        self._jobs = jobs
-        self._given = executor
 
-    def map(
-        self, work: Callable[..., T], arguments: Iterator[tuple[object, ...]], size: int
-    ) -> Generator[T, None, None]:
-        """`arguments` is drawn late, so that it can name the keys that the replay has met by then."""
-        if self._given is not None:
-            yield from self._ahead(self._given, work, arguments)
-        elif self._jobs == 1 or size < _PARALLEL_FROM_BYTES:
-            yield from (work(*shard) for shard in arguments)
-        else:
-            # Not fork, which is unsafe in a program that has threads.
-            pool = ProcessPoolExecutor(self._jobs, multiprocessing.get_context("spawn"), _ignore_interrupts)
-            try:
-                yield from self._ahead(pool, work, arguments)
-            except BrokenProcessPool as error:
-                raise PfcError("A worker process died, so there is no verdict. Try `--jobs 1`.") from error
-            finally:
-                pool.shutdown(cancel_futures=True)
-
-    def _ahead(
-        self, executor: Executor, work: Callable[..., T], arguments: Iterator[tuple[object, ...]]
-    ) -> Iterator[T]:
-        started: deque[Future[T]] = deque()
-        for shard in arguments:
-            started.append(executor.submit(work, *shard))
-            if len(started) > 2 * self._jobs:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+# Pickle's own way with named tuples runs Python code on both sides, and the replay's side is sequential.
+for _kind in (Entry, Boundary, Result, Seal):
+    copyreg.pickle(_kind, _as_plain_tuple)

@@ -23,15 +23,22 @@ from pfc.core.times import parse_time
 Sealer = Callable[[str, str], Seal]
 
 
-def sealer(document: JsonObject, encode: Encoder, keys: Mapping[str, bytes]) -> Sealer:
+def sealer(document: Any, encode: Encoder, keys: Mapping[str, bytes]) -> Sealer:
     """Seals that are checked at once where the signer is among `keys`, and otherwise when a rule asks."""
 
     def seal(key_id: str, signature: str) -> Seal:
         unchecked = Seal(key_id, encode(without(document, "signature")), bytes.fromhex(signature))
         key = keys.get(key_id)
-        return Seal(key_id, holds_under=key) if key is not None and unchecked.holds(key) else unchecked
+        return Seal(key_id, b"", b"", key) if key is not None and unchecked.holds(key) else unchecked
 
-    return seal
+    if not keys:
+        return seal
+    try:  # A receipt's seal is made now, so that a batch has all its signatures checked in a row.
+        claimed = document["executingAgentKeyId"], document["signature"]
+        early = seal(*claimed)
+    except (KeyError, TypeError, ValueError):  # Another artifact, or one that its model will refuse.
+        return seal
+    return lambda *named: early if named == claimed else seal(*named)
 
 
 def artifact_id(document: JsonObject) -> str:

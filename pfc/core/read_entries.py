@@ -1,6 +1,6 @@
 """From a ledger line to its facts. Needs no other line, so any number of lines can be read at once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -42,22 +42,43 @@ class _DefectError(Exception):
     """The payload does not belong in its envelope."""
 
 
-def read_line(line: bytes, keys: Mapping[str, bytes] = NO_KEYS, *, reference: bool = False) -> Entry:
+# A line's document, and the function that canonicalizes its parts.
+_Parsed = tuple[Any, Encoder]
+# A sound envelope, the hash of its payload, and the faults found so far.
+_Opened = tuple[models.LedgerEntry, Encoder, str, list[tuple[Code, str]]]
+
+
+def read_line(line: bytes, *, reference: bool = False) -> Entry:
     """Raises only for a line past the limits or from a newer pfc. Any other fault is one of its defects."""
+    parsed = _parse(line)
+    return parsed if isinstance(parsed, Entry) else read_entry(*parsed, reference=reference)
+
+
+def read_entry(document: Any, encode: Encoder = canonical, *, reference: bool = False) -> Entry:
+    opened = _open((document, encode), reference)
+    return opened if isinstance(opened, Entry) else _finish(opened, _sealer(opened, NO_KEYS), reference)
+
+
+def read_lines(lines: Sequence[bytes], keys: Mapping[str, bytes], *, reference: bool = False) -> list[Entry]:
+    """`read_line` for each, with the signatures by `keys` checked ahead.
+
+    Each step runs over all lines before the next begins, which keeps its code in the processor's cache.
+    """
+    parsed = [_parse(line) for line in lines]
+    opened = [item if isinstance(item, Entry) else _open(item, reference) for item in parsed]
+    sealed = [item if isinstance(item, Entry) else (item, _sealer(item, keys)) for item in opened]
+    return [item if isinstance(item, Entry) else _finish(*item, reference) for item in sealed]
+
+
+def _parse(line: bytes) -> _Parsed | Entry:
     try:
-        document, encode = parse_for_hashing(line)
+        return parse_for_hashing(line)
     except JsonError as error:
         return _unreadable(str(error))
-    return read_entry(document, encode, keys, reference=reference)
 
 
-def read_entry(
-    document: Any,
-    encode: Encoder = canonical,
-    keys: Mapping[str, bytes] = NO_KEYS,
-    *,
-    reference: bool = False,
-) -> Entry:
+def _open(parsed: _Parsed, reference: bool) -> _Opened | Entry:
+    document, encode = parsed
     try:
         envelope = models.LedgerEntry.model_validate(document)
         intact = sha256_hex(encode(without(document, "entryHash"))) == envelope.entry_hash
@@ -70,20 +91,28 @@ def read_entry(
         _refuse_newer(envelope)
     else:
         defects.append((Code.CHAIN_INTEGRITY_VIOLATION, "entryHash is not the hash of this entry"))
+    digest = sha256_hex(encode(envelope.payload))
+    if not reference and digest != envelope.ref_hash:
+        defects.append((Code.CHAIN_INTEGRITY_VIOLATION, "refHash is not the hash of the payload"))
+    return envelope, encode, digest, defects
+
+
+def _sealer(opened: _Opened, keys: Mapping[str, bytes]) -> Sealer:
+    return sealer(opened[0].payload, opened[1], keys)
+
+
+def _finish(opened: _Opened, seal: Sealer, reference: bool) -> Entry:
+    envelope, _, digest, defects = opened
+    kind, payload, ref_id = envelope.kind, envelope.payload, envelope.ref_id
     fact: Fact = None
     try:
         if reference:
-            fact = _reference_fact(envelope, encode)
+            fact = _reference_fact(envelope, digest)
+        elif isinstance(payload, dict) and kind in _KINDS:
+            fact = payload_facts(kind, payload, digest, seal)
         else:
-            digest = sha256_hex(encode(envelope.payload))
-            if digest != envelope.ref_hash:
-                defects.append((Code.CHAIN_INTEGRITY_VIOLATION, "refHash is not the hash of the payload"))
-            if not isinstance(envelope.payload, dict) or envelope.kind not in _KINDS:
-                raise _DefectError(f"the entry has no payload of kind {quoted(envelope.kind)}")
-            fact = payload_facts(
-                envelope.kind, envelope.payload, digest, sealer(envelope.payload, encode, keys)
-            )
-        if envelope.ref_id != subject_of(fact, envelope.ref_id):
+            raise _DefectError(f"the entry has no payload of kind {quoted(kind)}")
+        if ref_id != subject_of(fact, ref_id):
             raise _DefectError("refId is not the id of the payload")
     except _DefectError as error:
         defects.append((Code.CHAIN_INTEGRITY_VIOLATION, str(error)))
@@ -92,8 +121,8 @@ def read_entry(
     return Entry(
         envelope.sequence_number,
         envelope.prev_hash,
-        envelope.kind,
-        envelope.ref_id,
+        kind,
+        ref_id,
         parse_time(envelope.recorded_at),
         envelope.entry_hash,
         fact,
@@ -169,7 +198,7 @@ def _act_facts(act: models.ActPayload, seal: Seal, head: facts.Head) -> facts.Ac
     raise AssertionError(type(act))
 
 
-def _reference_fact(envelope: models.LedgerEntry, encode: Encoder) -> Fact:
+def _reference_fact(envelope: models.LedgerEntry, digest: str) -> Fact:
     if envelope.kind == "GENESIS" and envelope.ref_id == "genesis" and envelope.payload is None:
         return None
     if envelope.kind == "ARTIFACT_PUT" and isinstance(envelope.payload, dict):
@@ -177,6 +206,6 @@ def _reference_fact(envelope: models.LedgerEntry, encode: Encoder) -> Fact:
     if envelope.kind != "REVOCATION":
         raise _DefectError(f"a reference ledger has no such {quoted(envelope.kind)} entry")
     revocation = models.ReferenceRevocationPayload.model_validate(envelope.payload)
-    if sha256_hex(encode(envelope.payload)) != envelope.ref_hash:
+    if digest != envelope.ref_hash:
         raise _DefectError("refHash is not the hash of the payload")
     return facts.UnsignedRevocation(revocation.artifact_id, revocation.reason, revocation.revoked_by)

@@ -1,0 +1,95 @@
+"""Processes that work ahead of the replay."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, Protocol, TypeVar
+
+from pfc.errors import PfcError
+from pfc.limits import MIB
+
+T = TypeVar("T")
+Arguments = Iterable[tuple[object, ...]]
+
+# Below this, starting worker processes costs more than it saves.
+PARALLEL_FROM_BYTES = 4 * MIB
+
+
+class Task(Protocol):
+    def result(self) -> Any: ...
+
+    def cancel(self) -> object: ...
+
+
+class Workers(Protocol):
+    def map(self, work: Callable[..., T], arguments: Arguments, size: int) -> Generator[T, None, None]:
+        """The results in order. `size` is about how many bytes of ledger the work is worth."""
+
+
+def in_order(start: Callable[..., Task], arguments: Arguments, ahead: int) -> Generator[Any, None, None]:
+    """Only `ahead` tasks are under way at once, which is what bounds an audit's memory."""
+    started: deque[Task] = deque()
+    try:
+        for each in arguments:
+            started.append(start(*each))
+            if len(started) > ahead:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        for task in started:
+            task.cancel()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalWorkers:
+    """Starts its processes when there is first enough work for them."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._pool: ProcessPoolExecutor | None = None
+
+    def map(self, work: Callable[..., T], arguments: Arguments, size: int) -> Generator[T, None, None]:
+        if self._jobs == 1 or (self._pool is None and size < PARALLEL_FROM_BYTES):
+            yield from (work(*each) for each in arguments)
+            return
+        # Not fork, which is unsafe in a program that has threads.
+        pool = self._pool = self._pool or ProcessPoolExecutor(
+            self._jobs, multiprocessing.get_context("spawn"), _become_worker
+        )
+        try:
+            yield from in_order(lambda *each: pool.submit(work, *each), arguments, 2 * self._jobs + 2)
+        except BrokenProcessPool as error:
+            raise PfcError("A worker process died, so there is no verdict. Try `--jobs 1`.") from error
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that only audits. It makes millions of tuples and next to no cycles."""
+    gc.set_threshold(50_000)
+
+
+def _become_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports it, once.
+    collect_garbage_rarely()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever on a parent that was killed."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
