@@ -41,7 +41,7 @@ class _OnDisk(Disclosed):
     __slots__ = ()
 
     @property
-    def value(self) -> Any:  # type: ignore[override]
+    def value(self) -> Any:
         read: Callable[[], Any] = self[2]
         return read()
 
