@@ -8,7 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 from pfc.audit.shards import check_length, split
 from pfc.audit.sources import seekable_input, size_of
 from pfc.core.canonical import JsonObject
-from pfc.core.jsontext import parse
+from pfc.core.jsontext import JsonError, parse
+from pfc.core.read_entries import read_line
 from pfc.core.times import parse_time
 from pfc.errors import InputError
 
@@ -66,35 +67,55 @@ def decisions(path: Path) -> Iterator[Row]:
         size = size_of(file)
         unsuccessful: dict[str, str] = {}
         holders: dict[str, tuple[str, ...]] = {}
-        line = 0
-        try:
-            for line, _, artifact in _artifacts(file, size):  # noqa: B007 (the error below names the line)
-                _note(artifact, unsuccessful, holders)
-            for line, entry, artifact in _artifacts(file, size):  # noqa: B007
-                if artifact["artifactType"] == "BoundaryReceipt":
-                    yield _row(entry, artifact, unsuccessful, holders)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise _damaged(line) from error
+        # The first reading also makes each row, so that a damaged file is refused before any is shown.
+        for _ in _rows(file, path, size, unsuccessful, holders, noting=True):
+            pass
+        yield from _rows(file, path, size, unsuccessful, holders, noting=False)
 
 
-def _damaged(line: int) -> InputError:
-    return InputError(f"Line {line} is not a whole entry of a pfc ledger. `pfc verify` says what is wrong.")
-
-
-def _artifacts(file: BinaryIO, size: int) -> Iterator[tuple[int, JsonObject, JsonObject]]:
+def _rows(
+    file: BinaryIO,
+    path: Path,
+    size: int,
+    unsuccessful: dict[str, str],
+    holders: dict[str, tuple[str, ...]],
+    *,
+    noting: bool,
+) -> Iterator[Row]:
     file.seek(0)
+    started = False
     for shard in split(file, limit=size):
         for number, offset, line in shard.lines():
-            check_length(line)
             try:
+                check_length(line)
                 entry = parse(line)
-                artifact = entry["payload"] if entry["kind"] == "ARTIFACT_PUT" else None
-            except (KeyError, TypeError, ValueError) as error:
-                if b"\n" not in shard.data[offset - shard.offset :]:
+                kind, started = entry["kind"], True
+                if kind != "ARTIFACT_PUT":
+                    _check_other_entry(entry, line)
+                    continue
+                if noting:
+                    _note(entry["payload"], unsuccessful, holders)
+                if entry["payload"]["artifactType"] == "BoundaryReceipt":
+                    yield _row(entry, entry["payload"], unsuccessful, holders)
+            except InputError as error:
+                raise type(error)(f"Cannot read {path}: line {number}: {error}.") from error
+            except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+                if not started:
+                    raise InputError(f"{path} is not a ledger, which has one JSON entry a line.") from error
+                if isinstance(error, JsonError) and b"\n" not in shard.data[offset - shard.offset :]:
                     return  # A write that is under way, or that a crash cut short.
-                raise _damaged(number) from error
-            if artifact is not None:
-                yield number, entry, artifact
+                message = f"Line {number} of {path} is not a whole entry. `pfc verify` says what is wrong."
+                raise InputError(message) from error
+    if not started:
+        raise InputError(f"{path} is empty.")
+
+
+def _check_other_entry(entry: JsonObject, line: bytes) -> None:
+    if entry["kind"] == "GENESIS" and "payload" not in entry:
+        raise InputError(
+            "this is a reference ledger, which holds only hashes and so has no decisions to list"
+        )
+    read_line(line)  # Refuses a kind or format from a newer pfc.
 
 
 def _note(artifact: JsonObject, unsuccessful: dict[str, str], holders: dict[str, tuple[str, ...]]) -> None:

@@ -1,15 +1,16 @@
 """Replacing a key while gateways run."""
 
 import os
-import time
 from datetime import timedelta
 from pathlib import Path
+from time import monotonic, sleep
 from typing import NamedTuple
 
 from pfc.authority.governance import register_key, revoke_key
 from pfc.authority.keys import SigningKey
 from pfc.core.facts import GOVERNANCE
-from pfc.errors import PfcError
+from pfc.core.text import quoted
+from pfc.errors import KeyFileError, PfcError
 from pfc.ledger.files import sync_folder
 from pfc.ledger.ledger import Ledger
 
@@ -32,6 +33,7 @@ def register_new_key(
 ) -> SigningKey:
     """Make a key, register it, and only then put it at `path`, where a gateway may pick it up."""
     key = SigningKey.generate()
+    path = path.resolve()  # A link to a key that is kept elsewhere stays a link.
     draft = path.with_name(f"{path.name}.{key.key_id}")
     key.save(draft, passphrase)
     try:
@@ -57,10 +59,15 @@ def rotate_key(
     stolen: bool = False,
 ) -> Rotation:
     """Put a new key at `path`, let the old key's calls finish, and revoke it. A stolen key gets no time."""
+    with ledger.transaction() as view:
+        old = view.state.keys.get(old_key_id)
+    if old is None or old.owner != owner:
+        whose = "is not registered in this ledger" if old is None else f"belongs to {quoted(old.owner)}"
+        raise KeyFileError(f"The key {path} {whose}, so it is not replaced.")
     key = register_new_key(ledger, governance, owner, path, passphrase, ttl)
-    deadline = time.monotonic() + (0 if stolen else wait.total_seconds())
-    while (open_calls := _open_calls(ledger, old_key_id)) and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
+    deadline = monotonic() + (0 if stolen else wait.total_seconds())
+    while (open_calls := _open_calls(ledger, old_key_id)) and monotonic() < deadline:
+        sleep(_POLL_SECONDS)
     signer = key if owner == GOVERNANCE else governance
     grants = revoke_key(
         ledger, signer, old_key_id, reason="stolen" if stolen else "rotated", with_grants=stolen

@@ -39,8 +39,11 @@ StolenOption = Annotated[
 
 
 def _owner(name: str) -> str:
+    from pfc.authority.scope import text_fault
     from pfc.core.facts import GOVERNANCE
 
+    if fault := text_fault(name, "owner's name"):
+        raise InputError(f"{quoted(name)} cannot own a key: {fault}.")
     return GOVERNANCE if name == "governance" else name
 
 

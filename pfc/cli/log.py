@@ -82,7 +82,7 @@ def log(
     wanted = RowFilter(_instant(since), _instant(until), agent, tool, outcome)
     rows: Iterable[Row] = filter(wanted.admits, decisions(path))
     if last is not None:
-        rows = deque(rows, maxlen=last)
+        rows = deque(rows, maxlen=min(last, sys.maxsize))
     (_print_json if as_json else _print_csv if as_csv else _print_text)(rows)
 
 

@@ -1,11 +1,13 @@
 """ConnectorGateway: runs a call through an adapter or a plain function, if the rules allow it."""
 
 import asyncio
+import contextvars
 import functools
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from pfc.authority.scope import parse_tool
@@ -38,6 +40,7 @@ class ConnectorGateway(Gate):
         for adapter in adapters:
             if adapter.name in self._adapters:
                 raise InputError(f"Two adapters are named {adapter.name!r}.")
+            _refuse_generator(adapter.execute)
             self._adapters[adapter.name] = adapter.execute
         # What to release once the last call has ended.
         self.on_close = ExitStack()
@@ -93,8 +96,7 @@ class ConnectorGateway(Gate):
             async def aguarded(*args: Any, **kwargs: Any) -> Any:
                 return (await self._arun(token_id, call_of(*args, **kwargs), aexecute)).value
 
-            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-                raise InputError("A generator cannot be guarded: it would act after its result was signed.")
+            _refuse_generator(function)
             wrapper = aguarded if inspect.iscoroutinefunction(function) else guarded
             return cast(Callable[P, R], functools.wraps(function)(wrapper))
 
@@ -137,7 +139,7 @@ class ConnectorGateway(Gate):
 
     async def _arun(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
         if not inspect.iscoroutinefunction(execute):
-            return await asyncio.to_thread(self._run, token_id, call, execute)
+            return await self._run_in_thread(token_id, call, execute)
         with self._counted():
             admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute)
             if not admission.should_run:
@@ -157,6 +159,24 @@ class ConnectorGateway(Gate):
             if cancelled:
                 raise cancelled
             return CallResult(value, admission.receipt_id, meta=admission.meta)
+
+    async def _run_in_thread(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
+        cancelled = threading.Event()
+
+        def unless_cancelled(checked: Call) -> Any:
+            assert execute is not None
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+            return execute(checked)
+
+        # A thread of its own: in the loop's small pool, a few slow tools would hold up every other call.
+        thread = ThreadPoolExecutor(1, "pfc-call")
+        try:
+            run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None)
+            return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))
+        finally:
+            cancelled.set()
+            thread.shutdown(wait=False)
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
@@ -184,7 +204,15 @@ def _without_running(admission: Admission) -> CallResult:
 def _failure_of(error: BaseException) -> Any:
     if isinstance(error, ToolFailedError):
         return error.result
-    return {"error": type(error).__name__, "message": str(error)}
+    failure = {"error": type(error).__name__}
+    with suppress(Exception):  # A broken __str__ must not cost the call its result.
+        failure["message"] = str(error)
+    return failure
+
+
+def _refuse_generator(function: object) -> None:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise InputError("A generator cannot be guarded: it would act after its result was signed.")
 
 
 async def _to_its_end(function: Callable[..., R], *args: Any) -> tuple[R, asyncio.CancelledError | None]:

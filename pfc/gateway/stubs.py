@@ -1,7 +1,7 @@
 """Three STUB connectors for the demo. They wait about as long as the real services and reach no network."""
 
 import random
-import time
+from time import sleep
 from typing import Any, ClassVar
 from uuid import uuid4
 
@@ -21,7 +21,7 @@ class _Stub:
     def execute(self, call: Call) -> Any:
         self.calls.append(call)
         if self._delay:
-            time.sleep(random.uniform(*self.latency_ms) / 1000)
+            sleep(random.uniform(*self.latency_ms) / 1000)
         return {"stub": True, **self.answer(call.arguments)}
 
     def answer(self, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,174 @@
+"""Ledgers as people save them, and files that are no ledgers."""
+
+import json
+
+import pytest
+
+from pfc.core import documents
+from pfc.core.canonical import hash_of
+from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
+from pfc.scenarios.builder import WRITE, Story, edited, jsonl, rechained
+
+BOM = b"\xef\xbb\xbf"
+
+
+def respelled(data, **options):
+    def reverse(pairs):
+        return dict(reversed(pairs))
+
+    lines = (json.dumps(json.loads(line, object_pairs_hook=reverse), **options) for line in data.splitlines())
+    return "\n".join(lines).encode() + b"\n"
+
+
+SAVED_AS = {
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom": lambda data: BOM + data,
+    "blank lines": lambda data: b"\n" + data.replace(b"\n", b"\n \t\n\n"),
+    "no last newline": lambda data: data.rstrip(),
+    "reordered, spaced and escaped": respelled,
+    "reordered only": lambda data: respelled(data, separators=(",", ":"), ensure_ascii=False),
+    "all at once": lambda data: BOM + b"\r\n" + respelled(data).replace(b"\n", b" \r\n\r\n").rstrip(),
+}
+
+
+class ReferenceStory(Story):
+    """Keeps artifacts and keys beside a ledger that holds only hashes."""
+
+    def __init__(self):
+        self.artifacts, self.key_records = [], []
+        super().__init__()
+
+    def append(self, kind, ref_id, payload):
+        if kind == "ARTIFACT_PUT":
+            self.artifacts.append(payload)
+        else:
+            self.key_records.append(payload.get("key") or payload["governanceKey"])
+        if kind != "KEY_REGISTERED":
+            pointer = {"artifactType": payload["artifactType"]} if kind == "ARTIFACT_PUT" else None
+            self.entries.append(documents.entry(self.tip, kind, ref_id, hash_of(payload), pointer, self.now))
+        return payload
+
+
+def told(story, *, honest=True):
+    token = story.token(story.root(edits={"authority.grantedBy": "human:é\u2028"}))
+    story.result(story.call(token, arguments={"price": 1.5}))
+    story.call(token, WRITE, refused=["ACTION_NOT_PERMITTED"] if honest else [])
+    return story
+
+
+def as_reference(folder, *, honest=True):
+    """Writes the files, and returns the arguments that verify them."""
+    story = told(ReferenceStory(), honest=honest)
+    ledger, artifacts, keys = folder / "ledger.jsonl", folder / "artifacts.jsonl", folder / "keys.json"
+    for path, lines in ((ledger, story.entries), (artifacts, story.artifacts), (keys, [story.key_records])):
+        path.write_bytes(jsonl(lines))
+    return [ledger, "--artifacts", artifacts, "--keys", keys]
+
+
+def as_ours(folder, *, honest):
+    ledger = told(Story(), honest=honest).write(folder)
+    return [ledger, "--trust", folder / "trust.json", "--payloads", folder / "payloads.jsonl"]
+
+
+def verdict(ran):
+    return ran.status, {**ran.json, "violations": [{**found, "line": 0} for found in ran.json["violations"]]}
+
+
+@pytest.mark.parametrize("write", [as_ours, as_reference])
+@pytest.mark.parametrize("honest", [True, False])
+def test_saving_the_files_again_changes_no_verdict(write, honest, cli, tmp_path):
+    arguments = write(tmp_path, honest=honest)
+    clean = {path: path.read_bytes() for path in arguments[::2]}
+    wanted = verdict(cli("verify", *arguments, "--json"))
+    assert wanted[0] == (0 if honest else 1)
+    for name, save in SAVED_AS.items():
+        for path, data in clean.items():
+            path.write_bytes(save(data))
+        assert verdict(cli("verify", *arguments, "--json")) == wanted, name
+
+
+def test_saving_the_ledger_again_changes_no_log_or_explanation(cli, tmp_path):
+    story = told(Story())
+    path, call = story.write(tmp_path), story.entries[-1]["refId"]
+
+    def shown():
+        return cli("log", "--ledger", path).out, cli("explain", call, "--ledger", path).out
+
+    wanted = shown()
+    assert all(call in text for text in wanted)
+    for name, save in SAVED_AS.items():
+        path.write_bytes(save(jsonl(story.entries)))
+        assert shown() == wanted, name
+
+
+SOUND = told(Story()).entries
+TEXT = jsonl(SOUND)
+NO_LEDGER = {
+    "utf-16": (TEXT.decode().encode("utf-16"), "UTF-16"),
+    "utf-16 without a bom": (TEXT.decode().encode("utf-16-be"), "UTF-16"),
+    "empty": (b"", "empty"),
+    "only blank lines": (BOM + b"\r\n\r\n", "empty"),
+    "prose": (b"hello\n", "not a ledger"),
+    "other json": (b'{"a": 1}\n', "not a ledger"),
+    "binary": (bytes(range(1, 256)), "not a ledger"),
+    "long line": (TEXT + b"x" * (MAX_LEDGER_LINE_BYTES + 10) + b"\n", "1 MiB"),
+    "deep line": (TEXT + b"[" * 100_000 + b"\n", f"limit of {MAX_NESTING}"),
+    "newer kind": (jsonl(rechained([*SOUND, {**SOUND[-1], "kind": "TELEPORT"}])), "newer pfc"),
+    "newer format": (jsonl(rechained([edited(SOUND[0], {"payload.format": "pfc-ledger/2"})])), "newer pfc"),
+}
+
+
+@pytest.mark.parametrize("name", NO_LEDGER)
+def test_a_file_that_cannot_be_verified_names_the_cause(name, cli, tmp_path):
+    data, cause = NO_LEDGER[name]
+    (path := tmp_path / "ledger.jsonl").write_bytes(data)
+    ran = cli("verify", path, "--json")
+    assert (ran.status, ran.json["ok"]) == (2, False)
+    assert cause in ran.err.replace(str(tmp_path), "")
+    for ran in (cli("log", "--ledger", path, "--json"), cli("explain", "bnd_1", "--ledger", path, "--json")):
+        assert (ran.status, ran.json["ok"]) == (2, False)
+        assert cause in ran.err.replace(str(tmp_path), "")
+
+
+def test_a_folder_a_missing_file_and_a_lone_reference_ledger_name_the_cause(cli, tmp_path):
+    reference = as_reference(tmp_path)[0]
+    for path, cause in (
+        (tmp_path, "folder"),
+        (tmp_path / "other", "No such file"),
+        (reference, "reference ledger"),
+    ):
+        for ran in (cli("verify", path), cli("log", "--ledger", path)):
+            assert ran.status == 2
+            assert cause in ran.err.replace(str(tmp_path), "")
+
+
+def test_a_write_that_was_cut_short_is_a_note_only_at_the_end(cli, tmp_path):
+    (path := tmp_path / "ledger.jsonl").write_bytes(TEXT[:-40])
+    ran = cli("verify", path, "--json")
+    assert (ran.status, ran.json["entries"]) == (0, len(SOUND) - 1)
+    assert "unfinished write" in ran.json["notes"][0]
+    assert len(cli("log", "--ledger", path, "--json").json) == 1
+    path.write_bytes(TEXT[:-40] + b"\n")
+    assert cli("verify", path).status == 1
+
+
+def test_a_duplicate_key_is_a_violation(cli, tmp_path):
+    path = tmp_path / "ledger.jsonl"
+    path.write_bytes(TEXT.replace(b'"outcome":', b'"outcome":"FAILURE","outcome":'))
+    ran = cli("verify", path, "--json")
+    assert (ran.status, ran.json["violations"][0]["code"]) == (1, "MALFORMED_ARTIFACT")
+
+
+def test_a_reference_artifact_that_is_missing_or_replaced_is_a_violation(cli, tmp_path):
+    arguments = as_reference(tmp_path)
+    assert cli("verify", *arguments).status == 0
+    lines = arguments[2].read_bytes().splitlines(keepends=True)
+    replaced = lines[3].replace(b"SUCCESS", b"FAILURE")
+    for kept in (
+        [*lines[:3], lines[4]],
+        [*lines[:3], replaced, lines[4]],
+        [*lines, replaced],
+        [*lines, b"x\n"],
+    ):
+        arguments[2].write_bytes(b"".join(kept))
+        assert cli("verify", *arguments).status == 1
