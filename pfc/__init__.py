@@ -7,11 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pfc.api import BundleVerdict as BundleVerdict
     from pfc.api import load_trust as load_trust
+    from pfc.api import verify_bundle as verify_bundle
     from pfc.api import verify_ledger as verify_ledger
     from pfc.api import verify_receipt as verify_receipt
     from pfc.audit.report import AuditReport as AuditReport
     from pfc.audit.report import Violation as Violation
+    from pfc.authority.approving import PendingRequest as PendingRequest
     from pfc.authority.governance import create_ledger as create_ledger
     from pfc.authority.governance import register_key as register_key
     from pfc.authority.governance import revoke as revoke
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from pfc.authority.issuing import issue_root as issue_root
     from pfc.authority.issuing import issue_token as issue_token
     from pfc.authority.keys import SigningKey as SigningKey
+    from pfc.authority.terms_text import parse_terms as parse_terms
     from pfc.core.codes import Code as Code
     from pfc.core.facts import Failure as Failure
     from pfc.core.models.artifacts import BoundaryReceipt as BoundaryReceipt
@@ -27,7 +31,9 @@ if TYPE_CHECKING:
     from pfc.core.models.artifacts import HumanAuthReceipt as HumanAuthReceipt
     from pfc.core.models.artifacts import PolicySnapshot as PolicySnapshot
     from pfc.core.refusals import RefusedError as RefusedError
+    from pfc.core.terms.models import Terms as Terms
     from pfc.core.verdict import ChainVerificationResult as ChainVerificationResult
+    from pfc.desk import ApprovalDesk as ApprovalDesk
     from pfc.errors import GatewayClosedError as GatewayClosedError
     from pfc.errors import InputError as InputError
     from pfc.errors import KeyFileError as KeyFileError
@@ -40,16 +46,20 @@ if TYPE_CHECKING:
     from pfc.gateway.calls import ResultNotRecordedError as ResultNotRecordedError
     from pfc.gateway.calls import RetryError as RetryError
     from pfc.gateway.gateway import ConnectorGateway as ConnectorGateway
+    from pfc.gateway.holder import Holder as Holder
+    from pfc.gateway.preview import Preview as Preview
     from pfc.home import Home as Home
     from pfc.ledger.ledger import Ledger as Ledger
     from pfc.ledger.payloads import PayloadFile as PayloadFile
 
 _EXPORTS = {
-    "pfc.api": ["load_trust", "verify_ledger", "verify_receipt"],
+    "pfc.api": ["BundleVerdict", "load_trust", "verify_bundle", "verify_ledger", "verify_receipt"],
     "pfc.audit.report": ["AuditReport", "Violation"],
+    "pfc.authority.approving": ["PendingRequest"],
     "pfc.authority.governance": ["create_ledger", "register_key", "revoke", "revoke_key"],
     "pfc.authority.issuing": ["issue_root", "issue_token"],
     "pfc.authority.keys": ["SigningKey"],
+    "pfc.authority.terms_text": ["parse_terms"],
     "pfc.core.codes": ["Code"],
     "pfc.core.facts": ["Failure"],
     "pfc.core.models.artifacts": [
@@ -60,11 +70,15 @@ _EXPORTS = {
         "PolicySnapshot",
     ],
     "pfc.core.refusals": ["RefusedError"],
+    "pfc.core.terms.models": ["Terms"],
     "pfc.core.verdict": ["ChainVerificationResult"],
+    "pfc.desk": ["ApprovalDesk"],
     "pfc.errors": ["GatewayClosedError", "InputError", "KeyFileError", "LedgerError", "PfcError"],
     "pfc.gateway.adapters": ["ConnectorAdapter"],
     "pfc.gateway.calls": ["Call", "CallRefusedError", "CallResult", "ResultNotRecordedError", "RetryError"],
     "pfc.gateway.gateway": ["ConnectorGateway"],
+    "pfc.gateway.holder": ["Holder"],
+    "pfc.gateway.preview": ["Preview"],
     "pfc.home": ["Home"],
     "pfc.ledger.ledger": ["Ledger"],
     "pfc.ledger.payloads": ["PayloadFile"],

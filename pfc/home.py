@@ -21,7 +21,9 @@ from pfc.errors import InputError, KeyFileError, LedgerError, NewerFormatError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.gateway.adapters import ConnectorAdapter
+from pfc.gateway.calls import Call
 from pfc.gateway.gateway import ConnectorGateway
+from pfc.gateway.preview import Preview, preview
 from pfc.ledger import files
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -123,13 +125,18 @@ class Home:
                 ledger,
                 key,
                 adapters,
-                payloads=PayloadFile(self.payloads_path) if keep_payloads else None,
-                salt_secret=self._salt_path.read_bytes() if self._salt_path.exists() else None,
+                payloads=PayloadFile(self.payloads_path, keep_all=keep_payloads),
+                salt_secret=self._salt_secret(),
             )
             if agent == GATEWAY:
                 opened.enter_context(CheckpointKeeper(ledger, key, self.trust()))
             gateway.on_close.push(opened.pop_all())
         return gateway
+
+    def check(self, token_id: str, call: Call) -> Preview:
+        """What the call would get now. Nothing is recorded or spent, and no private key is read."""
+        with self.ledger() as ledger:
+            return preview(ledger, token_id, call, self._salt_secret() or secrets.token_bytes(32))
 
     def checkpoint(self, ledger: Ledger, fallback: SigningKey | None = None) -> Checkpoint:
         """Sign and keep a checkpoint of the whole ledger, and wait a few seconds for cosignatures.
@@ -165,6 +172,16 @@ class Home:
         if document.get("format") != NAME_FORMAT:
             raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
         return token_id
+
+    def token_names(self) -> dict[str, list[str]]:
+        """The names that point to each token."""
+        names: dict[str, list[str]] = {}
+        for path in sorted(self._name_path("*").parent.glob("*.json")):
+            names.setdefault(self.resolve_token(path.stem), []).append(path.stem)
+        return names
+
+    def _salt_secret(self) -> bytes | None:
+        return self._salt_path.read_bytes() if self._salt_path.exists() else None
 
     @property
     def _salt_path(self) -> Path:

@@ -4,8 +4,9 @@ MIB = 1024 * 1024
 
 MAX_LEDGER_LINE_BYTES = 1 * MIB
 MAX_PAYLOAD_LINE_BYTES = 64 * MIB
-# Key lists, trust files and grant files are read whole.
+# Key lists, trust files and settings are read whole.
 MAX_DOCUMENT_BYTES = 64 * MIB
+MAX_TOML_BYTES = 1 * MIB
 
 MAX_NESTING = 100
 # Deeper arguments and results are hashed as text, so that the files that hold them stay within MAX_NESTING.
@@ -17,6 +18,12 @@ MAX_NUMBER_CHARACTERS = 1000
 MAX_NAME_LENGTH = 256
 MAX_CALL_LEGS = 16
 MAX_DELEGATION_DEPTH = 16
+
+# Constraints, budgets or approval rules in one grant, and values in one of those.
+MAX_TERMS = 256
+# What a constraint will look at: the items of a list, and the characters of a path, URL or address.
+MAX_CHECKED_ITEMS = 1000
+MAX_CHECKED_TEXT = 4096
 
 # A report counts every finding, and lists this many of each sort.
 MAX_LISTED_FINDINGS = 1000

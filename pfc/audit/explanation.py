@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pfc.authority.scope import Scope, format_tool
+from pfc.authority.scope import Scope
 from pfc.core.canonical import JsonObject
 from pfc.core.codes import remedies
 from pfc.core.facts import Artifact, Boundary, Grant, Malformed, Result, Root, Token
@@ -82,6 +82,9 @@ def summary(state: LedgerState, artifact: Artifact) -> list[str]:
             )
             if artifact.extensions.retry_of:
                 lines.append(f"a retry of {artifact.extensions.retry_of}, not run again")
+            for position in map(state.approvals.position, artifact.extensions.approvals):
+                key = None if position is None else state.keys.get(state.approvals.at(position).seal.key_id)
+                lines += [f"with the approval of {key.owner}, at entry {position}"] if key else []
             return lines
         case Result():
             return [
@@ -91,11 +94,14 @@ def summary(state: LedgerState, artifact: Artifact) -> list[str]:
 
 
 def tools_of(grant: Grant) -> list[str]:
-    return [format_tool(*call) for call in Scope(grant.actions, grant.targets).calls()]
+    return Scope(grant.actions, grant.targets).tools()
 
 
 def _terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines = [f"tools: {', '.join(tools_of(grant)) or 'none'}", f"until {format_time(grant.expires_at)}"]
+    lines += [str(term) for term in grant.extensions.listed()]
+    if grant.extensions.holder_key_id is not None:
+        lines.append(f"{grant.extensions.holder_key_id} signs each request")
     if (position := state.revocations.position(grant.id)) is not None:
         lines.append(f"REVOKED at entry {position}, {format_time(state.entries.load(position).recorded_at)}")
     return lines

@@ -13,6 +13,7 @@ from pfc.core import documents
 from pfc.core.canonical import JsonObject
 from pfc.core.facts import GOVERNANCE, Grant, Key
 from pfc.core.models.trust import TRUST_FORMAT, Trust
+from pfc.core.signing import Signer
 from pfc.core.state import LedgerState, Settings, Tip
 from pfc.core.text import quoted
 from pfc.core.times import nanoseconds
@@ -62,7 +63,7 @@ def append_act(view: Transaction, kind: str, fields: Callable[[int], JsonObject]
     )
 
 
-def owner_of(state: LedgerState, key: SigningKey) -> str:
+def owner_of(state: LedgerState, key: Signer) -> str:
     registered = state.keys.get(key.key_id)
     if registered is None or registered.public != key.public_key:
         raise KeyFileError(f"The key {key.key_id} is not registered in this ledger. See `pfc key list`.")

@@ -12,6 +12,8 @@ from pfc.core.canonical import JsonObject
 from pfc.core.facts import Grant, Root, Token
 from pfc.core.models.artifacts import DEFAULT_MAX_AGE_MS, DelegationToken, HumanAuthReceipt, RiskClass
 from pfc.core.state import LedgerState
+from pfc.core.terms.models import Terms
+from pfc.core.terms.narrowing import with_inherited
 from pfc.core.text import quoted
 from pfc.core.times import format_time, nanoseconds
 from pfc.errors import InputError, LedgerError
@@ -28,12 +30,24 @@ def issue_root(
     ttl: timedelta,
     granted_by: str,
     max_tokens: int | None = 1,
+    terms: Terms | None = None,
+    depth: int | None = None,
     extensions: JsonObject | None = None,
 ) -> HumanAuthReceipt:
-    """Let `agent` delegate `tools` in up to `max_tokens` tokens (None: any number)."""
-    scope = Scope.of(tools)
+    """Let `agent` delegate `tools` in up to `max_tokens` tokens (None: any number).
+
+    `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
+    """
+    scope, terms = Scope.of(tools), terms or Terms()
+    _check_targets(terms, scope.targets)
+    extensions = {
+        **(extensions or {}),
+        **_on_the_wire(terms),
+        **({} if depth is None else {"maxDepth": depth}),
+    }
     with ledger.transaction() as view:
         now = _issue_time(view)
+        check_signers(view.state, terms, now, None)
         body = documents.root(
             receipt_id=new_id("har"),
             key_id=governance.key_id,
@@ -44,7 +58,7 @@ def issue_root(
             max_uses=max_tokens,
             issued_at=now,
             expires_at=_expiry(now, ttl),
-            extensions={**(extensions or {}), "origin": view.state.settings.origin},
+            extensions={**extensions, "origin": view.state.settings.origin},
         )
         return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
 
@@ -58,15 +72,22 @@ def issue_token(
     tools: Iterable[str] | None = None,
     ttl: timedelta | None = None,
     risk: RiskClass | None = None,
+    terms: Terms | None = None,
+    depth: int = 0,
     extensions: JsonObject | None = None,
 ) -> DelegationToken:
-    """Hand part of a root or token to `delegatee`. What is left out is as the parent has it."""
-    scope = None if tools is None else Scope.of(tools)
+    """Hand part of a root or token to `delegatee`. What is left out is as the parent has it.
+
+    `depth` is how often the new token may be delegated on.
+    """
+    scope, terms = None if tools is None else Scope.of(tools), terms or Terms()
     with ledger.transaction() as view:
         now = _issue_time(view)
-        parent = view.state.artifacts.find(parent_id, Token) or view.state.artifacts.find(parent_id, Root)
-        if parent is None:
-            raise InputError(f"There is no root or token {quoted(parent_id)} in this ledger.")
+        parent = find_grant(view.state, parent_id)
+        targets = (scope or parent).targets
+        _check_targets(terms, targets)
+        check_signers(view.state, terms, now, None if depth else delegatee)
+        limits = _on_the_wire(with_inherited(terms, parent.extensions, targets))
         root_id, root_hash, link = _hung_from(parent)
         max_age_ms, risk_class = _freshness(parent, risk)
         body = documents.token(
@@ -78,14 +99,52 @@ def issue_token(
             delegatee=delegatee,
             delegatee_key_id=newest_key_id(view.state, delegatee, now),
             actions=(scope or parent).actions,
-            targets=(scope or parent).targets,
+            targets=targets,
             max_age_ms=max_age_ms,
             risk_class=risk_class,
             issued_at=now,
             expires_at=parent.expires_at if ttl is None else _expiry(now, ttl),
-            extensions={**(extensions or {}), **link},
+            extensions={**limits, **({"maxDepth": depth} if depth else {}), **(extensions or {}), **link},
         )
         return DelegationToken.model_validate(_put(view, body, issuer, now))
+
+
+def find_grant(state: LedgerState, grant_id: str) -> Root | Token:
+    grant = state.artifacts.find(grant_id, Token) or state.artifacts.find(grant_id, Root)
+    if grant is None:
+        raise InputError(f"There is no root or token {quoted(grant_id)} in this ledger. See `pfc grants`.")
+    return grant
+
+
+def check_signers(state: LedgerState, terms: Terms, now: int, gateway: str | None) -> None:
+    """Refuse terms that no call could meet: a signer who has no key, or who is the `gateway` itself."""
+    signers = [name for rule in terms.approvals for name in rule.approvers]
+    if missing := [name for name in signers if not active_keys(state, name, now)]:
+        raise InputError(f"The approver {quoted(missing[0])} has no active key. See `pfc key register`.")
+    if terms.holder_key_id is not None:
+        key = state.keys.get(terms.holder_key_id)
+        if key is None or state.keys.inactivity(key, now):
+            raise InputError(
+                f"The holder key {quoted(terms.holder_key_id)} is not active. See `pfc key list`."
+            )
+        signers.append(key.owner)
+    if gateway in signers:
+        raise InputError(
+            f"{quoted(gateway)} executes the calls, so it can neither approve them nor be their holder."
+        )
+
+
+def _check_targets(terms: Terms, targets: frozenset[str]) -> None:
+    """A misspelt name would leave the real tool without its limit."""
+    for term in terms.listed():
+        if not any(map(term.applies_to, targets)):
+            raise InputError(
+                f"{quoted(str(term))} is about {quoted(term.target or '')}, which is not one of the tools granted."
+            )
+
+
+def _on_the_wire(terms: Terms) -> JsonObject:
+    return terms.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def newest_key_id(state: LedgerState, owner: str, now: int) -> str:

@@ -78,6 +78,10 @@ class Scope:
             for operation in operations.get(tool, ())
         )
 
+    def tools(self) -> list[str]:
+        """The names that `of` takes."""
+        return [format_tool(*call) for call in self.calls()]
+
     def allows(self, connector: str, tool: str, operation: str | None = None) -> bool:
         """With no operation: whether any operation of the tool is allowed."""
         if target_of(connector, tool) not in self.targets:
@@ -102,3 +106,9 @@ def parse_tool(text: str) -> tuple[str, str, str]:
 def format_tool(connector: str, tool: str, operation: str) -> str:
     plain = operation == DEFAULT_OPERATION and "#" not in tool
     return target_of(connector, tool) + ("" if plain else f"#{operation}")
+
+
+def tool_of(action: str, target: str) -> str:
+    """A call's name as a grant writes it, or both of its names if they are not of one tool."""
+    tools = Scope(frozenset({action}), frozenset({target})).tools()
+    return tools[0] if tools else f"{action} on {target}"

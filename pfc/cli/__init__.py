@@ -7,7 +7,22 @@ from typing import Annotated
 
 import typer
 
-from pfc.cli import evidence, explain, gateway, grant, keys, log, mcp_setup, operate, verify, witness
+from pfc.cli import (
+    approvals,
+    check,
+    demo,
+    evidence,
+    explain,
+    gateway,
+    grant,
+    grants,
+    keys,
+    log,
+    mcp_setup,
+    operate,
+    verify,
+    witness,
+)
 from pfc.cli.common import CANNOT_PROCEED, REFUSED, HomeOption, emit_json, warn
 from pfc.errors import PfcError
 
@@ -36,8 +51,15 @@ def pfc(
 
 for command in (
     verify.verify,
+    demo.demo,
     operate.init,
     grant.grant,
+    grant.delegate,
+    grants.grants,
+    check.check,
+    approvals.pending,
+    approvals.approve,
+    approvals.deny,
     operate.revoke,
     log.log,
     explain.explain,

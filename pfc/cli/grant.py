@@ -1,52 +1,196 @@
-"""`pfc grant`."""
+"""`pfc grant` and `pfc delegate`."""
 
 import secrets
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pfc.cli.common import HomeOption, JsonOption, KeyOption, current_user, emit_json, open_home, say
+from pfc.cli import grant_options as option
+from pfc.cli.common import (
+    HomeOption,
+    JsonOption,
+    KeyOption,
+    YesOption,
+    current_user,
+    emit_json,
+    open_home,
+    say,
+    warn,
+)
+from pfc.cli.gateway import CommandArgument, UpstreamOption
+from pfc.cli.grants import show_standing
+from pfc.core.text import quoted
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.authority.grant_file import GrantSpec
+    from pfc.authority.keys import SigningKey
+    from pfc.core.terms.models import Terms
+    from pfc.home import Home
+    from pfc.ledger.ledger import Ledger
+
+DEFAULT_TTL = "8h"
 
 
 def grant(
-    tool: Annotated[list[str], typer.Option(metavar="CONNECTOR:TOOL", help="A tool to allow. Repeatable.")],
-    ttl: Annotated[str, typer.Option(metavar="DURATION", help="How long the grant lasts.")] = "8h",
-    name: Annotated[str | None, typer.Option(help="A name to use in place of the token's id.")] = None,
-    bearer: Annotated[bool, typer.Option("--bearer", help="Make a secret for callers over HTTP.")] = False,
+    context: typer.Context,
+    command: CommandArgument = None,
+    tools: option.Tools = None,
+    read_only: Annotated[
+        bool,
+        typer.Option("--read-only", help="Expand patterns to the tools that the server calls read-only."),
+    ] = False,
+    upstream: UpstreamOption = None,
+    ttl: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long it lasts. Default: 8h.")
+    ] = None,
+    args: option.Args = None,
+    max_calls: option.MaxCalls = None,
+    budgets: option.Budgets = None,
+    require_approval: option.RequireApproval = False,
+    approve_when: option.ApproveWhen = None,
+    approvers: option.Approvers = None,
+    quorum: option.Quorum = None,
+    holder: option.Holder = None,
+    to: option.To = None,
+    depth: option.Depth = None,
+    risk: option.Risk = None,
+    file: option.File = None,
+    name: option.Name = None,
+    bearer: option.Bearer = False,
     key: KeyOption = None,
+    yes: YesOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Sign a root, and a token under it to this home's gateway."""
-    from pfc.authority.issuing import issue_root, issue_token
+    from pfc.authority.issuing import issue_root
+    from pfc.cli.tool_patterns import expanded
     from pfc.core.facts import GOVERNANCE
     from pfc.core.times import parse_duration
-    from pfc.gateway.gate import bearer_hash
-    from pfc.home import GATEWAY, ORCHESTRATOR
+    from pfc.home import ORCHESTRATOR
 
-    folder = open_home(home)
-    secret = f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
+    folder, spec = open_home(home), option.spec_of(context, file)
+    lifetime = parse_duration(spec.ttl or DEFAULT_TTL)
     with folder.ledger() as ledger:
+        terms = _checked_terms(ledger, spec, name)
+        names = expanded(spec.tools, folder.path, command or (), upstream, read_only=read_only, yes=yes)
         governance, orchestrator = folder.key(GOVERNANCE, key), folder.key(ORCHESTRATOR)
         root = issue_root(
             ledger,
             governance,
             agent=ORCHESTRATOR,
-            tools=tool,
-            ttl=parse_duration(ttl),
+            tools=names,
+            ttl=lifetime,
             granted_by=current_user(),
+            terms=terms,
+            depth=spec.depth,
         )
-        extensions = {"bearerHash": bearer_hash(secret)} if secret else {}
-        token = issue_token(ledger, orchestrator, root.receipt_id, delegatee=GATEWAY, extensions=extensions)
+        whole = spec.model_copy(update={"tools": [], "ttl": None})
+        _hand_on(folder, ledger, orchestrator, root.receipt_id, whole, None, name, bearer, as_json)
+
+
+def delegate(
+    context: typer.Context,
+    parent: Annotated[str, typer.Argument(metavar="TOKEN", help="The id or name of the token to narrow.")],
+    tools: option.Tools = None,
+    ttl: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long it lasts. Default: as its parent.")
+    ] = None,
+    args: option.Args = None,
+    max_calls: option.MaxCalls = None,
+    budgets: option.Budgets = None,
+    require_approval: option.RequireApproval = False,
+    approve_when: option.ApproveWhen = None,
+    approvers: option.Approvers = None,
+    quorum: option.Quorum = None,
+    holder: option.Holder = None,
+    to: option.To = None,
+    depth: option.Depth = None,
+    risk: option.Risk = None,
+    file: option.File = None,
+    name: option.Name = None,
+    bearer: option.Bearer = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sign a narrower token under a token, as the agent that holds it. What is left out is as the parent has it."""
+    from pfc.authority.issuing import find_grant
+    from pfc.authority.scope import Scope
+    from pfc.cli.tool_patterns import matching
+
+    folder, spec = open_home(home), option.spec_of(context, file)
+    with folder.ledger() as ledger:
+        terms = _checked_terms(ledger, spec, name)
+        with ledger.transaction() as view:
+            above = find_grant(view.state, folder.resolve_token(parent))
+        spec = spec.model_copy(
+            update={"tools": matching(spec.tools, Scope(above.actions, above.targets).tools())}
+        )
+        _hand_on(folder, ledger, folder.key(above.holder, key), above.id, spec, terms, name, bearer, as_json)
+
+
+def _checked_terms(ledger: "Ledger", spec: "GrantSpec", name: str | None) -> "Terms":
+    """Whatever is wrong with the options is found before anything is signed."""
+    from pfc.authority.issuing import check_signers, newest_key_id
+    from pfc.home import GATEWAY, checked_grant_name
+
     if name is not None:
-        folder.name_token(name, token.token_id)
-    if as_json:
-        emit_json(
-            {
-                "receiptId": root.receipt_id,
-                "tokenId": token.token_id,
-                **({"bearerSecret": secret} if secret else {}),
-            }
+        checked_grant_name(name)
+    with ledger.transaction() as view:
+        state, now, delegatee = view.state, view.now(), spec.to or GATEWAY
+        if not state.keys.is_active_at(newest_key_id(state, delegatee, now), now):
+            raise InputError(f"{quoted(delegatee)} has no active key. Make one with `pfc key rotate`.")
+        holder = spec.holder
+        terms = spec.terms(
+            holder if not holder or state.keys.get(holder) else newest_key_id(state, holder, now)
         )
-    else:
-        say(token.token_id)
+        check_signers(state, terms, now, None if spec.depth else delegatee)
+    return terms
+
+
+def _hand_on(
+    folder: "Home",
+    ledger: "Ledger",
+    issuer: "SigningKey",
+    parent_id: str,
+    spec: "GrantSpec",
+    terms: "Terms | None",
+    name: str | None,
+    bearer: bool,
+    as_json: bool,
+) -> None:
+    from pfc.authority.issuing import issue_token
+    from pfc.authority.standing import standing
+    from pfc.core.times import parse_duration
+    from pfc.gateway.gate import bearer_hash
+    from pfc.home import GATEWAY
+
+    secret = f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
+    token_id = issue_token(
+        ledger,
+        issuer,
+        parent_id,
+        delegatee=spec.to or GATEWAY,
+        tools=spec.tools or None,
+        ttl=None if spec.ttl is None else parse_duration(spec.ttl),
+        risk=spec.risk,
+        terms=terms,
+        depth=spec.depth,
+        extensions={"bearerHash": bearer_hash(secret)} if secret else {},
+    ).token_id
+    with ledger.transaction() as view:
+        stored = view.state.artifacts.get(token_id)
+        assert stored is not None
+        signed = standing(view.state, stored, view.now())
+    if name is not None:
+        folder.name_token(name, token_id)
+    if as_json:
+        emit_json(signed.to_json() | ({"bearerSecret": secret} if secret else {}))
+        return
+    # Standard output holds the id alone, for `TOKEN=$(pfc grant ...)`.
+    show_standing(signed, [name] if name else [], warn)
+    if secret:
+        warn(f"  secret    {secret} (shown only now)")
+    say(token_id)

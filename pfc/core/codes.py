@@ -48,6 +48,13 @@ class Code(StrEnum):
     INVALID_CONTINUATION = "INVALID_CONTINUATION"
     INVALID_REQUEST = "INVALID_REQUEST"
     CALLER_NOT_AUTHENTICATED = "CALLER_NOT_AUTHENTICATED"
+    CONSTRAINT_VIOLATED = "CONSTRAINT_VIOLATED"
+    BUDGET_EXCEEDED = "BUDGET_EXCEEDED"
+    SPENDING_MISSTATED = "SPENDING_MISSTATED"
+    APPROVAL_REQUIRED = "APPROVAL_REQUIRED"
+    APPROVAL_DENIED = "APPROVAL_DENIED"
+    APPROVAL_ALREADY_USED = "APPROVAL_ALREADY_USED"
+    INVALID_APPROVAL = "INVALID_APPROVAL"
     TRUST_ROOT_MISMATCH = "TRUST_ROOT_MISMATCH"
     WITNESS_QUORUM_NOT_MET = "WITNESS_QUORUM_NOT_MET"
 
@@ -132,6 +139,13 @@ REMEDIES: dict[str, str] = {
     Code.CALLER_NOT_AUTHENTICATED: (
         "Present the bearer secret or the holder's signature that the token asks for."
     ),
+    Code.CONSTRAINT_VIOLATED: "Keep the arguments within the grant's constraints, or have a wider grant signed.",
+    Code.BUDGET_EXCEEDED: "Wait for the budget's period to pass, or make a new grant with `pfc grant`.",
+    Code.SPENDING_MISSTATED: "The gateway recorded another amount than the call's. Stop it and revoke its key.",
+    Code.APPROVAL_REQUIRED: "See `pfc pending`, sign with `pfc approve`, then send the same call again.",
+    Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
+    Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",
+    Code.INVALID_APPROVAL: "The gateway relied on an approval that does not cover the call. Revoke its key.",
     Code.TRUST_ROOT_MISMATCH: "This is not the ledger that the trust file pins. Check where each came from.",
     Code.WITNESS_QUORUM_NOT_MET: "Run `pfc checkpoint` once enough witnesses are back, and export again.",
 }

@@ -59,6 +59,33 @@ def key_revocation(key_id: str, reason: str, now: int) -> JsonObject:
     return {"keyId": key_id, "revokedAt": format_time(now), "reason": reason}
 
 
+def answer(answer_id: str, refused: Boundary, expires_at: int, reason: str) -> JsonObject:
+    return {
+        "answerId": answer_id,
+        "requestId": refused.id,
+        "tokenId": refused.token_id,
+        "action": refused.action,
+        "target": refused.target,
+        "payloadHash": refused.payload_hash,
+        "expiresAt": format_time(expires_at),
+        "reason": reason,
+    }
+
+
+def holder_request(origin: str, token_id: str, request: tuple[str, str, str], nonce: str) -> JsonObject:
+    """What a holder signs. It is no artifact and no act, so the signature can stand for nothing else."""
+    action, target, payload_hash = request
+    return {
+        "format": "pfc-holder-request/1",
+        "origin": origin,
+        "tokenId": token_id,
+        "action": action,
+        "target": target,
+        "payloadHash": payload_hash,
+        "nonce": nonce,
+    }
+
+
 def root(
     *,
     receipt_id: str,

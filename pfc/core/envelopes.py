@@ -1,5 +1,6 @@
 """The salted form in which arguments and results are hashed, so that a short one cannot be guessed."""
 
+import hmac
 from typing import Any
 
 import orjson
@@ -22,6 +23,11 @@ def snapshot(value: Any) -> Any:
         except orjson.JSONEncodeError:
             pass  # A lone surrogate, which only the exact form holds.
     return loads_exact(dumps_exact(value))
+
+
+def derived_salt(secret: bytes, *inputs: Any) -> str:
+    """A salt that is the same for the same inputs, and that nobody without the secret can work out."""
+    return hmac.digest(secret, dumps_exact(inputs, sort_keys=True), "sha256")[:16].hex()
 
 
 def wrap(part: str, salt: str, value: Any) -> Disclosed:

@@ -53,6 +53,7 @@ class Grant:
     issued_at: int
     expires_at: int
     unknown_extension: str
+    has_terms: bool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -169,6 +170,19 @@ class Revocation(Act):
 
 @dataclass(frozen=True)
 class ClockReset(Act):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answer(Act):
+    """An approval or a denial."""
+
+    id: str
+    approves: bool
+    request_id: str
+    token_id: str
+    request: tuple[str, str, str]
+    expires_at: int
     reason: str
 
 

@@ -78,7 +78,9 @@ def key_facts(record: KeyRecord) -> Key:
 
 
 def _terms(grant: HumanAuthReceipt | DelegationToken) -> JsonObject:
+    terms = grant.extensions
     return {
+        "has_terms": terms is not None and (bool(terms.listed()) or terms.holder_key_id is not None),
         "listed_actions": grant.permitted_actions,
         "listed_targets": grant.permitted_targets,
         "actions": frozenset(grant.permitted_actions),

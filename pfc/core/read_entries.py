@@ -34,6 +34,8 @@ _ACTS: dict[str, type[models.ActPayload]] = {
     "KEY_REVOKED": models.KeyRevokedPayload,
     "REVOCATION": models.RevocationPayload,
     "CLOCK_RESET": models.ClockResetPayload,
+    "APPROVAL": models.AnswerPayload,
+    "DENIAL": models.AnswerPayload,
 }
 _KINDS = frozenset({"GENESIS", "ARTIFACT_PUT", *_ACTS})
 
@@ -150,7 +152,7 @@ def _refuse_newer(envelope: models.LedgerEntry) -> None:
 def subject_of(fact: Fact, otherwise: str) -> str:
     """The `refId` that an entry with this payload has."""
     match fact:
-        case facts.Boundary() | facts.Result() | facts.Grant():
+        case facts.Boundary() | facts.Result() | facts.Grant() | facts.Answer():
             return fact.id
         case facts.Genesis():
             return "genesis"
@@ -195,6 +197,18 @@ def _act_facts(act: models.ActPayload, seal: Seal, head: facts.Head) -> facts.Ac
             return facts.Revocation(seal, head, act.artifact_id, act.reason, act.revoked_by)
         case models.ClockResetPayload():
             return facts.ClockReset(seal, head, act.reason)
+        case models.AnswerPayload():
+            return facts.Answer(
+                seal,
+                head,
+                id=act.answer_id,
+                approves=act.kind == "APPROVAL",
+                request_id=act.request_id,
+                token_id=act.token_id,
+                request=(act.action, act.target, act.payload_hash),
+                expires_at=parse_time(act.expires_at),
+                reason=act.reason,
+            )
     raise AssertionError(type(act))
 
 

@@ -83,7 +83,7 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
     if isinstance(fact, Artifact):
         if not (judgement.ledger_failures and entry.ref_id in state.artifacts):
             state.artifacts.put(entry.ref_id, fact, position, judgement.failures)
-            _record_use(state, fact, position, valid=not judgement.failures)
+            _record_use(state, fact, position, entry.recorded_at, valid=not judgement.failures)
     elif isinstance(fact, facts.Genesis):
         if position == 0:
             state.settings.adopt(fact)
@@ -96,11 +96,15 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
     state.tip = Tip(position + 1, entry.sequence, entry.hash, entry.recorded_at)
 
 
-def _record_use(state: LedgerState, artifact: Artifact, position: int, *, valid: bool) -> None:
+def _record_use(
+    state: LedgerState, artifact: Artifact, position: int, recorded_at: int, *, valid: bool
+) -> None:
     if isinstance(artifact, Boundary):
         state.nonces.add(artifact.nonce, position)
         if artifact.allowed:
-            _record_allowed_call(state, artifact, position)
+            _record_allowed_call(state, artifact, position, recorded_at)
+        else:
+            state.approvals.refused(artifact, position)
     elif isinstance(artifact, Result):
         state.usage.count_open_call(artifact.seal.key_id, -1)
     elif isinstance(artifact, Token) and valid:
@@ -110,7 +114,7 @@ def _record_use(state: LedgerState, artifact: Artifact, position: int, *, valid:
             state.bearers.add(artifact.extensions.bearer_hash, position)
 
 
-def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int) -> None:
+def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, recorded_at: int) -> None:
     key_id = boundary.seal.key_id
     state.highest_heads[key_id] = max(boundary.head_sequence, state.highest_heads.get(key_id) or 0)
     if boundary.extensions.retry_of is None:
@@ -119,6 +123,11 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int) 
         state.idempotency.take(boundary.token_id, boundary.idempotency_key, position)
     if boundary.extensions.continues is not None:
         state.continued.add(boundary.extensions.continues.receipt_id, position)
+    if boundary.extensions.approvals:
+        state.approvals.use(boundary, position)
+    token = state.artifacts.find(boundary.token_id, Token)
+    if token is not None and token.has_terms and boundary.extensions.starts_a_call:
+        state.spending.charge(state.artifacts.grants_over(token), boundary, recorded_at)
 
 
 def _record_act(state: LedgerState, fact: facts.Fact, position: int) -> None:
@@ -129,3 +138,5 @@ def _record_act(state: LedgerState, fact: facts.Fact, position: int) -> None:
             state.keys.revoke(fact.key_id, position)
         case facts.Revocation() | facts.UnsignedRevocation():
             state.revocations.add(fact.artifact_id, position)
+        case facts.Answer():
+            state.approvals.answered(fact, position)

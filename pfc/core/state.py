@@ -5,13 +5,12 @@ The logs hold only positions and counts. Facts always come from the entries them
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from pfc.core.canonical import ZERO_HASH
 from pfc.core.facts import (
     Artifact,
     Boundary,
-    Entry,
     Failure,
     Genesis,
     Grant,
@@ -21,6 +20,11 @@ from pfc.core.facts import (
     Root,
     Token,
 )
+from pfc.core.tables import Entries as Entries
+from pfc.core.tables import FirstSeen, Listing, scoped
+from pfc.core.tables import Table as Table
+from pfc.core.terms.approval_log import ApprovalLog
+from pfc.core.terms.spending import Spending
 from pfc.core.times import MILLISECOND
 from pfc.limits import MAX_DELEGATION_DEPTH
 
@@ -29,22 +33,6 @@ DEFAULT_SKEW_MS = 5000
 _GRANTS_KEPT = 4096
 
 A = TypeVar("A", bound=Artifact)
-
-
-class Table(Protocol):
-    """A map from text to JSON values. A dict will do."""
-
-    def get(self, key: str, /) -> Any: ...
-
-    def __setitem__(self, key: str, value: Any, /) -> None: ...
-
-
-class Entries(Protocol):
-    """The entries before the current position."""
-
-    def load(self, position: int) -> Entry: ...
-
-    def hash_at(self, position: int) -> str | None: ...
 
 
 class Tip(NamedTuple):
@@ -62,24 +50,6 @@ class Stored(NamedTuple):
     artifact: Artifact
     position: int
     failures: tuple[Failure, ...]
-
-
-class Listing:
-    """Positions in the order they were added."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-
-    def __len__(self) -> int:
-        return self._table.get("count") or 0
-
-    def __iter__(self) -> Iterator[int]:
-        return (self._table.get(str(number)) for number in range(len(self)))
-
-    def append(self, position: int) -> None:
-        count = len(self)
-        self._table[str(count)] = position
-        self._table["count"] = count + 1
 
 
 class KeyRegistry:
@@ -147,21 +117,6 @@ class KeyRegistry:
         return fact.key
 
 
-class FirstSeen:
-    """Where each name first appeared."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self.position: Callable[[str], int | None] = table.get
-
-    def __contains__(self, name: str) -> bool:
-        return self.position(name) is not None
-
-    def add(self, name: str, position: int) -> None:
-        if self.position(name) is None:
-            self._table[name] = position
-
-
 class RevocationLog(FirstSeen):
     """The revoked roots and tokens, by id."""
 
@@ -189,11 +144,6 @@ class UsageLedger:
 
     def count_open_call(self, key_id: str, change: int) -> None:
         self._open_calls[key_id] = self.open_calls(key_id) + change
-
-
-def scoped(owner: str, name: str) -> str:
-    """One table key from two names, which no other two names give."""
-    return f"{len(owner)}:{owner}{name}"
 
 
 class IdempotencyLog:
@@ -263,6 +213,11 @@ class ArtifactStore:
             path.append(parent)
         return path
 
+    def grants_over(self, token: Token) -> list[Root | Token]:
+        """The token's path and then its root: all whose terms bind a call under it."""
+        root = self.find(token.root_id, Root)
+        return [*self.path(token), *([] if root is None else [root])]
+
     def put(self, artifact_id: str, artifact: Artifact, position: int, failures: Sequence[Failure]) -> None:
         self._positions[artifact_id] = position
         if failures:
@@ -306,6 +261,8 @@ class LedgerState:
         self.usage = UsageLedger(table)
         self.idempotency = IdempotencyLog(table("idempotency"), entries)
         self.artifacts = ArtifactStore(table, entries)
+        self.spending = Spending(table)
+        self.approvals = ApprovalLog(table, entries)
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
         self.highest_heads = table("highest-heads")

@@ -58,3 +58,12 @@ def parse_duration(text: str) -> timedelta:
         if 0 < seconds <= 100 * _UNIT_SECONDS["y"]:
             return timedelta(seconds=seconds)
     raise InputError(f"{text!r} is not a duration between 1s and 100y. Write it like 90s, 15m, 8h or 30d.")
+
+
+def duration_text(milliseconds: int) -> str:
+    """In the largest unit that is exact, up to days."""
+    for unit in "dhms":
+        count, rest = divmod(milliseconds, _UNIT_SECONDS[unit] * 1000)
+        if not rest:
+            return f"{count}{unit}"
+    return f"{milliseconds}ms"

@@ -54,6 +54,10 @@ _ADVICE: dict[str, str] = {
     Code.IDEMPOTENCY_CONFLICT: "Use a new idempotency key for a different request.",
     Code.NONCE_ALREADY_SEEN: "Send it again with a new nonce.",
     Code.INVALID_REQUEST: "Correct the request.",
+    Code.CONSTRAINT_VIOLATED: "Stay within the constraint. If the call is needed as it is, ask the user for authority.",
+    Code.APPROVAL_REQUIRED: (
+        "It now waits for a person's approval. Tell the user, and once it is approved send exactly the same call again."
+    ),
 }
 _NO_WAY_AROUND = "Do not retry or work around this. If the call is needed, ask the user for authority."
 
@@ -92,7 +96,9 @@ class Admission:
     @property
     def message(self) -> str:
         """Why it was refused, in words that a model can act on."""
-        advice = [_ADVICE.get(code, _NO_WAY_AROUND) for code in self.codes]
+        # With anything else wrong, the call is not put to an approver.
+        codes = [code for code in self.codes if code != Code.APPROVAL_REQUIRED] or self.codes
+        advice = [_ADVICE.get(code, _NO_WAY_AROUND) for code in codes]
         what_next = _NO_WAY_AROUND if _NO_WAY_AROUND in advice else " ".join(advice)
         return f"pfc refused this call, and nothing was run: {reasons(self.failures)}. {what_next}"
 

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from pfc.authority.governance import owner_of
 from pfc.authority.ids import new_id
-from pfc.authority.keys import SigningKey
 from pfc.core import documents
 from pfc.core.canonical import JsonObject
 from pfc.core.codes import Code
 from pfc.core.facts import Boundary, Failure, Token
 from pfc.core.replay import Judgement
+from pfc.core.rules.boundary_consent import HOLDER_RULE
+from pfc.core.signing import Signer
 from pfc.core.state import Settings, Tip
 from pfc.gateway.calls import Admission
 from pfc.gateway.request import Request
+from pfc.gateway.terms import stated_for_terms
 from pfc.ledger.transaction import Prepared, Transaction, prepare
 
 
@@ -23,7 +25,7 @@ class Decision(NamedTuple):
     failures: tuple[Failure, ...]
 
 
-def decide(view: Transaction, token_id: str, request: Request, key: SigningKey) -> Decision:
+def decide(view: Transaction, token_id: str, request: Request, key: Signer) -> Decision:
     """Judge the call exactly as an audit would judge it if it were allowed. Nothing is written."""
     state = view.state
     head = documents.head(state.tip, view.now())
@@ -32,12 +34,16 @@ def decide(view: Transaction, token_id: str, request: Request, key: SigningKey) 
     first = state.idempotency.first_call(token_id, request.idempotency_key)
     if first is not None and first.request == request.wire and "continues" not in extensions:
         extensions["retryOf"] = first.id
-    now = view.now()
-    body = _boundary(request, token, state.settings, owner_of(state, key), key, head, now, extensions)
+    now, agent = view.now(), owner_of(state, key)
+    if token is not None and token.has_terms:
+        extensions |= stated_for_terms(state, token, request, extensions, agent, now)
+    body = _boundary(request, token, state.settings, agent, key, head, now, extensions)
     prepared = view.prepare("ARTIFACT_PUT", body, key, now)
     judgement = view.judge(prepared, request.parts)
     failures = (*request.faults, *judgement.failures)
     if failures:
+        if any(failure.rule == HOLDER_RULE for failure in failures):  # It was not the holder after all.
+            body = {**body, "extensions": extensions | {"caller": request.extensions.get("caller", "local")}}
         prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), key, now)
     return Decision(prepared, judgement, failures)
 
@@ -47,7 +53,7 @@ def refuse_unrecorded(
     token: Token | None,
     settings: Settings,
     agent: str,
-    key: SigningKey,
+    key: Signer,
     seen: Tip,
     now: int,
     why: str,
@@ -66,7 +72,7 @@ def _boundary(
     token: Token | None,
     settings: Settings,
     agent: str,
-    key: SigningKey,
+    key: Signer,
     head: JsonObject,
     now: int,
     extensions: JsonObject,

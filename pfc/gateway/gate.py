@@ -14,6 +14,7 @@ from pfc.core.envelopes import snapshot, unwrap, wrap
 from pfc.core.facts import Boundary, Result, Token
 from pfc.core.models.extensions import CallerKind
 from pfc.core.rules.boundary_links import leg_number
+from pfc.core.terms.approval_log import awaits_approval
 from pfc.core.verdict import is_usable
 from pfc.errors import LedgerError, RollbackError
 from pfc.gateway import decisions
@@ -27,6 +28,8 @@ from pfc.limits import MAX_CALL_LEGS
 
 # A key, or a function that gives the current one, so that a rotation needs no restart.
 KeySource = SigningKey | Callable[[], SigningKey]
+
+_TOKENS_KEPT = 1024
 
 
 class Gate:
@@ -44,6 +47,7 @@ class Gate:
         self._payloads = payloads
         self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
         self._agent = ""
+        self._tokens: dict[str, Token] = {}
         with suppress(RollbackError), ledger.transaction() as view:  # A rollback is reported on each call.
             self._agent = owner_of(view.state, self.current_key())
 
@@ -63,14 +67,14 @@ class Gate:
         token_id = "" if text_fault(token_id, "token id") else token_id
         request = None
         try:
-            request = self._request(token_id, call, caller, continues, refuse)
+            request = self._request(token_id, self._token(token_id), call, caller, continues, refuse)
             with self.ledger.transaction() as view:
                 key = self.current_key()
                 decision = decisions.decide(view, token_id, request, key)
                 view.append(decision.prepared, decision.judgement)
             position: int | None = decision.prepared.entry.sequence
         except RollbackError as error:
-            request = request or self._request(token_id, call, caller, None, refuse)
+            request = request or self._request(token_id, None, call, caller, None, refuse)
             key, ledger, position = self.current_key(), self.ledger, None
             decision = decisions.refuse_unrecorded(
                 request,
@@ -83,9 +87,11 @@ class Gate:
                 str(error),
             )
         boundary = decisions.boundary_of(decision)
-        if self._payloads is not None and boundary.token_id:  # Callers with no token cannot fill the disk.
+        payloads = self._payloads
+        # Callers with no token cannot fill the disk.
+        if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):
             for part in request.parts:
-                self._payloads.keep(boundary.id, part)
+                payloads.keep(boundary.id, part)
         retry_of = boundary.extensions.retry_of if boundary.allowed else None
         first = None if retry_of is None else self._first_outcome(retry_of)
         return Admission(
@@ -105,9 +111,8 @@ class Gate:
         except ValueError:  # The effect has happened, so it gets its receipt whatever came back.
             part, keep = wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
         assert part.hash is not None
-        if (
-            self._payloads is not None and keep
-        ):  # First, so that a retry that sees the receipt finds the result.
+        # First, so that a retry that sees the receipt finds the result.
+        if keep and self._payloads is not None and self._payloads.keep_all:
             self._payloads.keep(admission.receipt_id, part)
         try:
             try:
@@ -135,11 +140,29 @@ class Gate:
         """Whether `admit` computes for long enough that an event loop should not wait for it."""
         return False
 
+    def _token(self, token_id: str) -> Token | None:
+        """A token's text never changes, so it is kept. Whether it is in force is asked afresh for each call."""
+        token = self._tokens.get(token_id)
+        if token is None:
+            with self.ledger.transaction() as view:
+                token = view.state.artifacts.find(token_id, Token)
+            if token is not None:
+                if len(self._tokens) >= _TOKENS_KEPT:
+                    self._tokens.clear()
+                self._tokens[token_id] = token
+        return token
+
     def _request(
-        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+        self,
+        token_id: str,
+        token: Token | None,
+        call: Call,
+        caller: CallerKind,
+        continues: str | None,
+        refuse: str | None,
     ) -> Request:
         legs = [] if continues is None else self._legs_until(continues)
-        request = recorded_form(token_id, call, self._salt_secret, legs[-1].nonce if legs else None)
+        request = recorded_form(token_id, token, call, self._salt_secret, legs[-1].nonce if legs else None)
         request.extensions["caller"] = caller
         if legs and leg_number(legs[0]) < MAX_CALL_LEGS and request.leg_input is not None:
             leg = leg_number(legs[0]) + 1

@@ -1,19 +1,19 @@
 """The form in which a call is recorded. It is worked out before the ledger is locked."""
 
-import hmac
 import secrets
 from dataclasses import dataclass, field, replace
-from typing import Any
+
+from pydantic import ValidationError
 
 from pfc.authority.ids import new_id
 from pfc.authority.scope import action_of, name_fault, target_of, text_fault
 from pfc.core.canonical import JsonObject, sha256_hex
 from pfc.core.codes import Code
-from pfc.core.envelopes import snapshot, wrap
-from pfc.core.exact import dumps_exact
-from pfc.core.facts import Failure
+from pfc.core.envelopes import derived_salt, snapshot, wrap
+from pfc.core.facts import Failure, Token
 from pfc.core.rules.base import Disclosed
 from pfc.gateway.calls import Call
+from pfc.gateway.holder import HOLDER_PROOF_KEY, HolderProof
 
 _KEPT_PREFIX = 48
 
@@ -53,11 +53,9 @@ def stand_in(name: object) -> str:
     return f"{text[:_KEPT_PREFIX].encode('unicode_escape').decode()}#sha256={digest}"
 
 
-def derived_salt(secret: bytes, *inputs: Any) -> str:
-    return hmac.digest(secret, dumps_exact(inputs, sort_keys=True), "sha256")[:16].hex()
-
-
-def recorded_form(token_id: str, call: Call, secret: bytes, first_nonce: str | None) -> Request:
+def recorded_form(
+    token_id: str, token: Token | None, call: Call, secret: bytes, first_nonce: str | None
+) -> Request:
     """`first_nonce` is that of the call's first leg, if this is a later one."""
     faults: list[str] = []
 
@@ -79,11 +77,31 @@ def recorded_form(token_id: str, call: Call, secret: bytes, first_nonce: str | N
         faults.append("the arguments are not JSON within the limits")
         call = replace(call, arguments=None, leg_input=None)
 
-    # Retries and later legs must hash as the first call did.
-    salt = derived_salt(secret, token_id, *(("nonce", first_nonce or nonce) if key is None else ("key", key)))
+    # Retries and later legs must hash as the first call did, and so must a call sent again with an approval.
+    proof = _holder_proof(token, call, faults)
+    if proof is not None:
+        salt, nonce = proof.salt, proof.nonce if first_nonce is None else nonce
+    elif token is not None and any(rule.applies_to(target) for rule in token.extensions.approvals):
+        salt = derived_salt(secret, token_id, "request", action, target, call.arguments)
+    else:
+        salt = derived_salt(
+            secret, token_id, *(("nonce", first_nonce or nonce) if key is None else ("key", key))
+        )
     request = Request(call, new_id("bnd"), action, target, nonce, key, wrap("payload", salt, call.arguments))
+    if proof is not None and first_nonce is None:
+        request.extensions["holderSignature"] = proof.signature
     if first_nonce is not None:
         request.leg_input = wrap("input", secrets.token_hex(16), call.leg_input)
     for fault in faults:
         request.refuse(fault)
     return request
+
+
+def _holder_proof(token: Token | None, call: Call, faults: list[str]) -> HolderProof | None:
+    if token is None or token.extensions.holder_key_id is None or HOLDER_PROOF_KEY not in call.meta:
+        return None
+    try:
+        return HolderProof.model_validate(call.meta[HOLDER_PROOF_KEY])
+    except ValidationError:
+        faults.append(f"{HOLDER_PROOF_KEY} is not an object with a salt, a nonce and a signature")
+        return None

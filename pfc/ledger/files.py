@@ -4,6 +4,7 @@ import codecs
 import os
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from pfc.core.jsontext import JsonError, parse
 from pfc.core.models.base import describe
 from pfc.core.models.trust import TRUST_FORMAT, Trust
 from pfc.errors import InputError, LimitError, NewerFormatError
-from pfc.limits import MAX_DOCUMENT_BYTES, MIB
+from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
 
 
 def open_input(path: Path) -> BinaryIO:
@@ -41,6 +42,20 @@ def read_document(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     if is_blank(data):
         raise InputError(f"{path} is empty.")
     return data
+
+
+def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    try:
+        return read_document(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
 
 
 def read_json(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> Any:

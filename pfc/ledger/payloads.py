@@ -21,7 +21,10 @@ PAYLOADS_FORMAT = "pfc-payloads/1"
 
 
 class PayloadFile:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    """With `keep_all` off, it takes only what an approver has to see."""
+
+    def __init__(self, path: str | os.PathLike[str], *, keep_all: bool = True) -> None:
+        self.keep_all = keep_all
         self.path = Path(path)
         self._mutex = threading.Lock()
 

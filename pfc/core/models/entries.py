@@ -64,3 +64,16 @@ class RevocationPayload(ActPayload, ReferenceRevocationPayload):
 
 class ClockResetPayload(ActPayload):
     reason: str
+
+
+class AnswerPayload(ActPayload):
+    """An APPROVAL or a DENIAL of one exact request under one token."""
+
+    answer_id: str
+    request_id: str
+    token_id: str
+    action: str
+    target: str
+    payload_hash: Hash
+    expires_at: Time
+    reason: str

@@ -4,14 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pfc.core.models.base import ClosedModel, Hash, Omittable
-from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH
+from pfc.core.models.base import ClosedModel, Hash, Many, Omittable, Signature
+from pfc.core.terms.models import Amount, FieldPath, Terms
+from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH, MAX_TERMS
 
 CallerKind = Literal["none", "local", "bearer", "holder"]
+Depth = Annotated[int, Field(ge=0, le=MAX_DELEGATION_DEPTH)]
 
 
-class RootExtensions(ClosedModel):
+class RootExtensions(Terms):
     origin: Omittable[str] = None
+    # The most that a token under it may state.
+    max_depth: Omittable[Depth] = None
 
 
 class ParentToken(ClosedModel):
@@ -19,9 +23,9 @@ class ParentToken(ClosedModel):
     token_hash: Hash
 
 
-class TokenExtensions(ClosedModel):
+class TokenExtensions(Terms):
     parent: Omittable[ParentToken] = None
-    max_depth: Annotated[int, Field(ge=0, le=MAX_DELEGATION_DEPTH)] = 0
+    max_depth: Depth = 0
     bearer_hash: Omittable[Hash] = None
 
 
@@ -33,10 +37,25 @@ class Continuation(ClosedModel):
     input_hash: Hash
 
 
+class Spent(ClosedModel):
+    """What a call adds to the budgets on one field."""
+
+    field: FieldPath
+    amount: Amount
+
+
 class BoundaryExtensions(ClosedModel):
     caller: Omittable[CallerKind] = None
     retry_of: Omittable[str] = None
     continues: Omittable[Continuation] = None
+    spent: Many[Spent] = ()
+    approvals: Annotated[Many[str], Field(max_length=MAX_TERMS)] = ()
+    holder_signature: Omittable[Signature] = None
+
+    @property
+    def starts_a_call(self) -> bool:
+        """A retry or a later leg rests on an earlier boundary, and uses up nothing more."""
+        return self.retry_of is None and self.continues is None
 
 
 class ResultExtensions(ClosedModel):

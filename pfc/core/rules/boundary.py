@@ -6,7 +6,9 @@ from pfc.core.policy import policy_hash
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.rules.boundary_case import BoundaryCase
+from pfc.core.rules.boundary_consent import CONSENT_RULES
 from pfc.core.rules.boundary_links import LINK_RULES
+from pfc.core.rules.boundary_terms import TERM_RULES
 from pfc.core.text import quoted
 from pfc.core.times import MILLISECOND, format_time
 
@@ -209,4 +211,6 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     Rule("A4", dated_when_recorded, _MISTIMED),
     Rule("A6", disclosed_payload_matches, (Code.PAYLOAD_HASH_MISMATCH,), always=True, needs_disclosure=True),
     *LINK_RULES,
+    *TERM_RULES,
+    *CONSENT_RULES,
 )

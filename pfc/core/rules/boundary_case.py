@@ -1,10 +1,14 @@
 """The facts that the rules on a boundary share."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from pfc.core.envelopes import unwrap
 from pfc.core.facts import Boundary, Root, Token
 from pfc.core.rules.base import Disclosed
 from pfc.core.state import LedgerState
+
+UNDISCLOSED: Any = object()
 
 
 class BoundaryCase:
@@ -28,3 +32,17 @@ class BoundaryCase:
     @property
     def is_safe_retry(self) -> bool:
         return self.first_call is not None and self.first_call.request == self.boundary.request
+
+    @property
+    def grants(self) -> list[Root | Token]:
+        return [*self.path, self.root]
+
+    def arguments(self) -> Any:
+        """Those that the receipt was signed over, or UNDISCLOSED. A payload that is no envelope holds none."""
+        for item in self.disclosed:
+            if item.part == "payload" and item.hash == self.boundary.payload_hash:
+                try:
+                    return unwrap("payload", item.value)
+                except ValueError:
+                    return None
+        return UNDISCLOSED

@@ -8,6 +8,7 @@ from pfc.core.facts import GOVERNANCE, Act, Entry
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.state import LedgerState
+from pfc.core.terms.approval_log import approvers_of
 from pfc.core.text import quoted
 from pfc.core.times import format_time
 
@@ -80,7 +81,7 @@ def clock_moves_forward(case: EntryCase) -> Findings:
 
 
 def signer_is_entitled(case: ActCase) -> Findings:
-    """It is signed by governance, a key that revokes itself, or an issuer of the token that it revokes."""
+    """It is signed by governance, a key that revokes itself, an issuer of the token revoked, or a named approver."""
     entitled = case.signer if case.signer in _also_entitled(case) else GOVERNANCE
     return shared.signed_by(case.state, case.act.seal, entitled)
 
@@ -91,6 +92,8 @@ def _also_entitled(case: ActCase) -> list[str]:
         return [case.signer]
     if isinstance(act, facts.Revocation) and (token := artifacts.find(act.artifact_id, facts.Token)):
         return [above.issuer for above in artifacts.path(token)]
+    if isinstance(act, facts.Answer) and (token := artifacts.find(act.token_id, facts.Token)):
+        return approvers_of(artifacts.grants_over(token), act.request[1])
     return []
 
 
@@ -113,12 +116,17 @@ def stands_where_signed(case: ActCase) -> Findings:
 
 
 def subject_fits(case: ActCase) -> Findings:
-    """A registered key id is new; a revoked key, root or token is earlier in the ledger."""
+    """The id of a new key, approval or denial is new; the key, root or token that it is about is earlier."""
     act, state = case.act, case.state
     if isinstance(act, facts.KeyRegistration) and state.keys.get(act.key.id):
         return fails(Code.CHAIN_INTEGRITY_VIOLATION, f"the key id {quoted(act.key.id)} is already registered")
     if isinstance(act, facts.KeyRevocation) and not state.keys.get(act.key_id):
         return fails(Code.UNKNOWN_KEY, f"the key {quoted(act.key_id)} is not registered")
+    if isinstance(act, facts.Answer):
+        if state.approvals.position(act.id) is not None:
+            return fails(Code.CHAIN_INTEGRITY_VIOLATION, f"the id {quoted(act.id)} is already in the ledger")
+        if state.artifacts.find(act.token_id, facts.Token) is None:
+            return fails(Code.TOKEN_NOT_FOUND, f"there is no token {quoted(act.token_id)}")
     if isinstance(act, facts.Revocation):
         stored = state.artifacts.get(act.artifact_id)
         if stored is None or isinstance(stored.artifact, facts.Boundary | facts.Result):

@@ -1,10 +1,11 @@
 """Rules for a DelegationToken. Its parent is its root, or the token that `extensions.parent` names."""
 
 from pfc.core.codes import Code
-from pfc.core.facts import Grant, Root, Token
+from pfc.core.facts import Root, Token
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.state import LedgerState
+from pfc.core.terms.narrowing import first_loosened
 from pfc.core.text import quoted
 
 
@@ -14,7 +15,7 @@ class TokenCase:
     __slots__ = ("above", "parent", "root", "state", "token")
 
     root: Root
-    parent: Grant
+    parent: Root | Token
     above: list[Token]
 
     def __init__(self, state: LedgerState, token: Token) -> None:
@@ -131,8 +132,11 @@ def extensions_known(case: TokenCase) -> Findings:
 
 
 def depth_and_freshness_narrow(case: TokenCase) -> Findings:
-    """Under a token, it allows less further delegation than that token, and no older a head."""
+    """Its depth is within the root's. Under a token, it allows less depth than that one, and no older a head."""
     if not case.above:
+        most = case.root.extensions.max_depth
+        if most is not None and case.token.extensions.max_depth > most:
+            return fails(Code.SCOPE_EXCEEDS_PARENT, f"its depth must be at most {most}")
         return HOLDS
     parent = case.above[0]
     if parent.extensions.max_depth == 0:
@@ -142,6 +146,28 @@ def depth_and_freshness_narrow(case: TokenCase) -> Findings:
     if case.token.max_age_ms > parent.max_age_ms:
         return fails(Code.SCOPE_EXCEEDS_PARENT, "its freshness bound is looser than the parent's")
     return HOLDS
+
+
+def terms_narrow(case: TokenCase) -> Findings:
+    """It keeps each constraint, budget and approval rule of the parent, or a narrower one, and its holder key."""
+    if not case.parent.has_terms:
+        return HOLDS
+    own, parent = case.token.extensions, case.parent.extensions
+    if parent.holder_key_id not in (None, own.holder_key_id):
+        return fails(Code.SCOPE_EXCEEDS_PARENT, "it does not name the parent's holder key")
+    if (term := first_loosened(own, parent, case.token.targets)) is not None:
+        return fails(
+            Code.SCOPE_EXCEEDS_PARENT, f"it is not shown to be within the parent's {quoted(str(term))}"
+        )
+    return HOLDS
+
+
+def holder_key_is_registered(case: TokenCase) -> Findings:
+    """A holder key, if it names one, is registered."""
+    key_id = case.token.extensions.holder_key_id
+    if key_id is None or case.state.keys.get(key_id) is not None:
+        return HOLDS
+    return fails(Code.UNKNOWN_KEY, f"the holder key {quoted(key_id)} is not registered")
 
 
 _WIDER = (Code.SCOPE_EXCEEDS_PARENT,)
@@ -164,4 +190,6 @@ TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
     Rule("T13", root_has_uses_left, (Code.USAGE_LIMIT_EXCEEDED,)),
     Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
     Rule("X4", depth_and_freshness_narrow, _WIDER),
+    Rule("K1", terms_narrow, _WIDER),
+    Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
 )

@@ -1,0 +1,79 @@
+"""What a grant is to say, from a TOML file, flags or both."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from pfc.authority.terms_text import ALWAYS, DEFAULT_APPROVER, parse_terms
+from pfc.core.models.artifacts import RiskClass
+from pfc.core.models.base import describe
+from pfc.core.models.extensions import Depth
+from pfc.core.terms.models import Terms
+from pfc.core.text import quoted
+from pfc.errors import InputError, NewerFormatError
+from pfc.ledger.files import read_toml
+
+GRANT_FORMAT = "pfc-grant/1"
+
+
+class GrantSpec(BaseModel):
+    """The keys of a grant file are the flags of `pfc grant`, in the plural where they repeat."""
+
+    model_config = ConfigDict(
+        frozen=True, strict=True, extra="forbid", alias_generator=lambda name: name.replace("_", "-")
+    )
+
+    format: Literal["pfc-grant/1"] = "pfc-grant/1"
+    tools: list[str] = []
+    ttl: str | None = None
+    to: str | None = None
+    depth: Depth = 0
+    risk: RiskClass | None = None
+    args: list[str] = []
+    max_calls: Annotated[int, Field(ge=0)] | None = None
+    budgets: list[str] = []
+    require_approval: bool = False
+    approve_when: list[str] = []
+    approvers: list[str] = []
+    quorum: Annotated[int, Field(ge=1)] | None = None
+    holder: str | None = None
+
+    @classmethod
+    def of(cls, path: Path | None, flags: dict[str, Any]) -> Self:
+        """A flag adds to a list of the file's, and replaces any other key."""
+        document = {} if path is None else read_toml(path)
+        stated = document.get("format", GRANT_FORMAT)
+        if stated != GRANT_FORMAT and str(stated).startswith("pfc-grant/"):
+            raise NewerFormatError(f"{path} was made for a newer pfc. Upgrade pfc to read it.")
+        cls._checked(document, str(path))
+        for key, value in flags.items():
+            if value is not None and value is not False:
+                document[key] = document.get(key, []) + value if isinstance(value, list) else value
+        return cls._checked(document, "the options")
+
+    @classmethod
+    def _checked(cls, document: dict[str, Any], source: str) -> Self:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        if unknown := [key for key in document if key not in keys]:
+            raise InputError(
+                f"{source} has the unknown key {quoted(unknown[0])}. The keys are {', '.join(keys)}."
+            )
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            raise InputError(f"Cannot use {source}: {describe(error)}.") from None
+
+    def terms(self, holder_key_id: str | None) -> Terms:
+        approve_when = [ALWAYS] * self.require_approval + self.approve_when
+        if (self.approvers or self.quorum) and not approve_when:
+            raise InputError("Say when the approvers are needed, with --require-approval or --approve-when.")
+        return parse_terms(
+            args=self.args,
+            max_calls=self.max_calls,
+            budgets=self.budgets,
+            approve_when=approve_when,
+            approvers=self.approvers or [DEFAULT_APPROVER],
+            quorum=self.quorum or 1,
+            holder_key_id=holder_key_id,
+        )

@@ -1,0 +1,146 @@
+"""Rules for the signatures that a call needs from others than the gateway: its approvers and its holder."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from pfc.core import documents
+from pfc.core.canonical import canonical
+from pfc.core.codes import Code
+from pfc.core.facts import Answer, Boundary
+from pfc.core.rules.base import HOLDS, Findings, Rule, fails, not_established
+from pfc.core.rules.boundary_case import UNDISCLOSED, BoundaryCase
+from pfc.core.state import LedgerState
+from pfc.core.terms.approval_log import Subject, approval_rules
+from pfc.core.terms.fields import FieldError, amount_at
+from pfc.core.terms.models import ApprovalRule
+from pfc.core.text import quoted
+from pfc.core.times import format_time
+from pfc.tlog import ed25519
+
+UNSEEN_THRESHOLD = "That the call was below the amount that needs approval: the payload was not disclosed"
+UNSIGNED_LEG = "That the holder sent a later leg's input: a holder signs only the first leg"
+HOLDER_RULE = "P3"
+
+
+def approval_findings(
+    state: LedgerState, position: int | None, call: Boundary | Subject, now: int
+) -> Findings:
+    """Why the entry at `position` cannot approve this call at that time."""
+    answer = None if position is None else state.approvals.at(position)
+    if position is None or answer is None or not answer.approves:
+        return fails(Code.INVALID_APPROVAL, "it names an approval that is not earlier in the ledger")
+    name = f"the approval {quoted(answer.id)}"
+    if (used := state.approvals.used_at(answer.id)) is not None:
+        return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
+    key = state.keys.get(answer.seal.key_id)
+    if (answer.token_id, answer.request) != (call.token_id, call.request):
+        fault = "is for another request"
+    elif now >= answer.expires_at:
+        fault = f"expired at {format_time(answer.expires_at)}"
+    elif state.approvals.docket(call).denied > position:
+        fault = "was followed by a denial"
+    elif key is None or state.keys.inactivity(key, now):
+        fault = "is by a key that is no longer active"
+    elif key.owner == call.agent:
+        fault = "is by the gateway itself"
+    else:
+        return HOLDS
+    return fails(Code.INVALID_APPROVAL, f"{name} {fault}")
+
+
+def usable_approvals(
+    state: LedgerState, positions: Iterable[int | None], call: Boundary | Subject, now: int
+) -> dict[str, Answer]:
+    """Those of the entries that approve the call, by approver. Two keys of one approver count once."""
+    usable = {}
+    for position in positions:
+        if position is not None and not approval_findings(state, position, call, now):
+            answer = state.approvals.at(position)
+            if key := state.keys.get(answer.seal.key_id):
+                usable[key.owner] = answer
+    return usable
+
+
+def is_demanded(rule: ApprovalRule, call: Boundary, arguments: Any) -> bool | None:
+    """Whether the rule asks for approval of this call. None if only the undisclosed payload could say."""
+    if rule.above is None:
+        return True
+    threshold = Decimal(rule.above)
+    if arguments is UNDISCLOSED:
+        stated = (Decimal(item.amount) for item in call.extensions.spent if item.field == rule.field)
+        return True if any(amount > threshold for amount in stated) else None
+    try:
+        return amount_at(arguments, rule.field) > threshold
+    except FieldError:
+        return True
+
+
+def is_met(rule: ApprovalRule, approvers: Iterable[str]) -> bool:
+    return len(set(approvers) & set(rule.approvers)) >= rule.quorum
+
+
+def approvals_are_usable(case: BoundaryCase) -> Findings:
+    """Each approval that it names is for this request, unused, unexpired, not withdrawn, and not the gateway's."""
+    call, state = case.boundary, case.state
+    findings = HOLDS
+    for answer_id in call.extensions.approvals:
+        findings = findings or approval_findings(
+            state, state.approvals.position(answer_id), call, call.issued_at
+        )
+    return findings
+
+
+def approvals_suffice(case: BoundaryCase) -> Findings:
+    """Every approval rule that the call falls under, in the token and above it, has its quorum."""
+    call, state = case.boundary, case.state
+    if not (case.token.has_terms and call.extensions.starts_a_call):
+        return HOLDS
+    given = usable_approvals(
+        state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
+    )
+    findings = HOLDS
+    for rule in approval_rules(case.grants, call.target):
+        demanded = not is_met(rule, given) and is_demanded(rule, call, case.arguments())
+        if demanded is None:
+            findings = not_established(UNSEEN_THRESHOLD)
+        elif demanded:
+            docket = state.approvals.docket(call)
+            is_last_word = docket.denied > docket.ran and not docket.approvals
+            if is_last_word and call.issued_at < state.approvals.at(docket.denied).expires_at:
+                return fails(Code.APPROVAL_DENIED, f"this request was denied at entry {docket.denied}")
+            return fails(Code.APPROVAL_REQUIRED, str(rule))
+    return findings
+
+
+def holder_signed(case: BoundaryCase) -> Findings:
+    """If the token names a holder key, that key is active, is not the gateway's, and signed this request anew."""
+    call, state = case.boundary, case.state
+    key_id, signature = case.token.extensions.holder_key_id, call.extensions.holder_signature
+    if key_id is None or call.extensions.continues is not None:
+        if signature is not None or call.extensions.caller == "holder":
+            return fails(Code.CALLER_NOT_AUTHENTICATED, "it claims a holder's signature where none belongs")
+        return HOLDS if key_id is None else not_established(UNSIGNED_LEG)
+    key = state.keys.get(key_id)
+    signed = documents.holder_request(state.settings.origin or "", call.token_id, call.request, call.nonce)
+    if signature is None:
+        fault = "did not sign the request"
+    elif key is None or state.keys.inactivity(key, call.issued_at):
+        fault = "is not active"
+    elif key.owner == call.agent:
+        fault = "is the gateway's own"
+    elif not ed25519.verify(key.public, canonical(signed), bytes.fromhex(signature)):
+        fault = "did not sign this request"
+    elif call.nonce in state.nonces and call.extensions.retry_of is None:
+        # B12 lets a safe retry run again, and the gateway could pass an old signature off as one.
+        fault = "signed this for an earlier call"
+    else:
+        return HOLDS
+    return fails(Code.CALLER_NOT_AUTHENTICATED, f"the holder key {quoted(key_id)} {fault}")
+
+
+CONSENT_RULES: tuple[Rule[BoundaryCase], ...] = (
+    Rule("P1", approvals_are_usable, (Code.INVALID_APPROVAL, Code.APPROVAL_ALREADY_USED)),
+    Rule("P2", approvals_suffice, (Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED), needs_disclosure=True),
+    Rule(HOLDER_RULE, holder_signed, (Code.CALLER_NOT_AUTHENTICATED,)),
+)

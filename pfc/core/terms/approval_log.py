@@ -1,0 +1,99 @@
+"""Requests for approval, and the approvals and denials that answer them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from pfc.core.canonical import hash_of
+from pfc.core.codes import Code
+from pfc.core.facts import Answer, Boundary, Root, Token
+from pfc.core.tables import Entries, FirstSeen, Listing, Table
+from pfc.core.terms.models import ApprovalRule
+from pfc.limits import MAX_TERMS
+
+
+def approval_rules(grants: Sequence[Root | Token], target: str) -> list[ApprovalRule]:
+    rules = (rule for grant in grants for rule in grant.extensions.approvals if rule.applies_to(target))
+    return list(dict.fromkeys(rules))
+
+
+def approvers_of(grants: Sequence[Root | Token], target: str) -> list[str]:
+    return list(dict.fromkeys(name for rule in approval_rules(grants, target) for name in rule.approvers))
+
+
+def awaits_approval(call: Boundary) -> bool:
+    """Only a call that lacks nothing else is put to the approvers."""
+    return call.recorded_codes == (Code.APPROVAL_REQUIRED,)
+
+
+class Subject(NamedTuple):
+    """A call that has no receipt yet."""
+
+    token_id: str
+    request: tuple[str, str, str]
+    agent: str
+
+
+class Docket(NamedTuple):
+    """Positions about one exact request under one token. -1 is none."""
+
+    # The first and the last refusal since it was last run or denied.
+    asked: int = -1
+    asked_last: int = -1
+    ran: int = -1
+    denied: int = -1
+    # The approvals since then.
+    approvals: Sequence[int] = ()
+
+
+class ApprovalLog:
+    def __init__(self, table: Callable[[str], Table], entries: Entries) -> None:
+        self._answers = FirstSeen(table("answers"))
+        self._uses = FirstSeen(table("approval-uses"))
+        self._dockets = table("approval-dockets")
+        self._asked = Listing(table("approval-requests"))
+        self._entries = entries
+        self.position = self._answers.position
+        self.used_at = self._uses.position
+
+    def at(self, position: int) -> Answer:
+        answer = self._entries.load(position).fact
+        assert isinstance(answer, Answer)
+        return answer
+
+    def docket(self, subject: Boundary | Answer | Subject) -> Docket:
+        return Docket(*self._dockets.get(_key(subject)) or ())
+
+    def open_requests(self) -> Iterator[Boundary]:
+        """The first refusal of each, oldest first."""
+        for position in self._asked:
+            refusal = self._entries.load(position).fact
+            if isinstance(refusal, Boundary) and self.docket(refusal).asked == position:
+                yield refusal
+
+    def refused(self, call: Boundary, position: int) -> None:
+        if awaits_approval(call):
+            docket = self.docket(call)._replace(asked_last=position)
+            if docket.asked < 0:
+                docket = docket._replace(asked=position)
+                self._asked.append(position)
+            self._keep(call, docket)
+
+    def answered(self, answer: Answer, position: int) -> None:
+        self._answers.add(answer.id, position)
+        docket = self.docket(answer)
+        if answer.approves:
+            self._keep(answer, docket._replace(approvals=[*docket.approvals, position][-MAX_TERMS:]))
+        else:
+            self._keep(answer, Docket(ran=docket.ran, denied=position))
+
+    def use(self, call: Boundary, position: int) -> None:
+        for answer_id in call.extensions.approvals:
+            self._uses.add(answer_id, position)
+        self._keep(call, Docket(ran=position, denied=self.docket(call).denied))
+
+    def _keep(self, subject: Boundary | Answer | Subject, docket: Docket) -> None:
+        self._dockets[_key(subject)] = [*docket[:-1], list(docket.approvals)]
+
+
+def _key(subject: Boundary | Answer | Subject) -> str:
+    return hash_of([subject.token_id, *subject.request])

@@ -1,0 +1,62 @@
+"""What a call would get. Nothing is recorded, spent or signed."""
+
+from dataclasses import dataclass
+
+from pfc.authority.issuing import newest_key_id
+from pfc.core.canonical import JsonObject
+from pfc.core.codes import Code
+from pfc.core.facts import Failure, Token
+from pfc.core.refusals import codes_of
+from pfc.core.text import quoted
+from pfc.core.verdict import failure_json
+from pfc.gateway import decisions
+from pfc.gateway.calls import Call
+from pfc.gateway.request import recorded_form
+from pfc.ledger.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Preview:
+    failures: tuple[Failure, ...]
+
+    @property
+    def allowed(self) -> bool:
+        return not self.failures
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return codes_of(self.failures)
+
+    def to_json(self) -> JsonObject:
+        # The receipt that the failures name was never made.
+        errors = [failure_json(failure) for failure in self.failures]
+        return {
+            "allowed": self.allowed,
+            "codes": list(self.codes),
+            "errors": [{key: error[key] for key in ("code", "rule", "message")} for error in errors],
+        }
+
+
+@dataclass(frozen=True)
+class _StandIn:
+    """The gateway's public key, so that a preview needs no private key and yields no receipt that holds."""
+
+    key_id: str
+    public_key: bytes
+
+    def sign(self, message: bytes) -> bytes:
+        return bytes(64)
+
+
+def preview(ledger: Ledger, token_id: str, call: Call, salt_secret: bytes) -> Preview:
+    """Approvals that were given count only if `salt_secret` is the gateway's."""
+    with ledger.transaction() as view:
+        token = view.state.artifacts.find(token_id, Token)
+        if token is None:
+            return Preview(
+                (Failure(Code.TOKEN_NOT_FOUND, "B1", "", f"there is no token {quoted(token_id)}"),)
+            )
+        key = view.state.keys.get(newest_key_id(view.state, token.holder, view.now()))
+        assert key is not None
+        request = recorded_form(token_id, token, call, salt_secret, None)
+        return Preview(decisions.decide(view, token_id, request, _StandIn(key.id, key.public)).failures)
