@@ -1,9 +1,9 @@
 """The size and time of one call's bundle on a long ledger, beside one pass over that ledger.
 
-    python benchmarks/export.py [--entries 1000000]
+    python benchmarks/export.py [--calls 513000]      that many calls make a million entries
 
-The ledger is made by a real gateway, with a real witness. The baseline is the least that a proof costs
-without an index: reading every line and hashing it into the Merkle tree.
+A real witness cosigns the ledger, and the index is built before anything is timed. The baseline is
+the least that a proof costs without an index: reading every line and hashing it into the Merkle tree.
 """
 
 import argparse
@@ -12,22 +12,22 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
 import orjson
+from _ledgers import cached, copy_as_home
 
 import pfc
-from pfc.core.facts import GOVERNANCE
+from pfc.core.facts import Boundary
 from pfc.core.models.trust import TrustedWitness
 from pfc.evidence.export import export_bundle
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.evidence.signers import log_key
 from pfc.evidence.verify import verify_bundle
-from pfc.home import GATEWAY, ORCHESTRATOR
+from pfc.home import GATEWAY
 from pfc.tlog.merkle import RootBuilder, leaf_hash
 from pfc.witness.server import WitnessServer
 from pfc.witness.state import Witness
@@ -36,33 +36,13 @@ T = TypeVar("T")
 SAMPLES = 10
 
 
-class Files:
-    name = "files"
-
-    def execute(self, call: pfc.Call) -> str:
-        return "contents"
-
-
-def make_calls(home: pfc.Home, entries: int) -> list[str]:
-    """Fill the ledger, and return the last call under each of a few grants spread along it."""
+def some_calls(home: pfc.Home, size: int) -> list[str]:
+    """Allowed calls, spread along the ledger. The last is under the one grant that is not revoked."""
     samples = []
-    with pfc.Ledger(home.ledger_path, sync=False) as ledger:
-        gateway = pfc.ConnectorGateway(ledger, home.key(GATEWAY), [Files()])
-        for _ in range(SAMPLES):
-            root = pfc.issue_root(
-                ledger,
-                home.key(GOVERNANCE),
-                agent=ORCHESTRATOR,
-                tools=["files:read"],
-                ttl=timedelta(hours=8),
-                granted_by="human:owner",
-            )
-            token = pfc.issue_token(ledger, home.key(ORCHESTRATOR), root.receipt_id, delegatee=GATEWAY)
-            for number in range(max(1, entries // SAMPLES // 2)):
-                done = gateway.call(
-                    token.token_id, pfc.Call("files", "read", arguments={"path": f"/srv/{number}"})
-                )
-            samples.append(done.receipt_id)
+    with home.ledger() as ledger, ledger.transaction() as view:
+        for number in range(1, SAMPLES + 1):
+            facts = (view.state.entries.load(at).fact for at in range(size * number // SAMPLES - 1, 0, -1))
+            samples.append(next(fact.id for fact in facts if isinstance(fact, Boundary) and fact.allowed))
     return samples
 
 
@@ -73,7 +53,7 @@ def witness_once(home: pfc.Home) -> int:
     with WitnessServer(witness).running() as server, home.ledger() as ledger:
         listed = (TrustedWitness(key=str(witness.key), url=server.url),)
         home.write_trust(home.trust().model_copy(update={"witnesses": listed, "quorum": 1}))
-        return CheckpointKeeper(ledger, lambda: home.key(GATEWAY), home.trust()).checkpoint().size
+        return home.checkpoint(ledger).size
 
 
 def export(home: pfc.Home, receipt_id: str) -> bytes:
@@ -107,12 +87,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--entries", type=int, default=100_000)
-    entries = parser.parse_args().entries
+    parser.add_argument("--calls", type=int, default=20_000)
+    calls = parser.parse_args().calls
     with tempfile.TemporaryDirectory() as folder:
-        home, file = pfc.Home(Path(folder, "home")).initialize(), Path(folder, "bundle.json")
-        samples = make_calls(home, entries)
-        print(f"{witness_once(home):,} entries, {home.ledger_path.stat().st_size / 1e6:,.0f} MB\n")
+        home, file = copy_as_home(cached(calls), Path(folder, "home")), Path(folder, "bundle.json")
+        size = witness_once(home)
+        samples = some_calls(home, size)
+        print(f"{size:,} entries, {home.ledger_path.stat().st_size / 1e6:,.0f} MB\n")
         print("| Step | Median ms | Worst ms |\n|---|---:|---:|")
         bundles = timed("Open the ledger and export", [partial(export, home, each) for each in samples])
         verdicts = timed("`verify_bundle`", [partial(verify_bundle, each, home.trust()) for each in bundles])
@@ -122,9 +103,10 @@ def main() -> None:
         )
         timed("`pfc verify BUNDLE`", [partial(command, "verify", file, "--trust", home.trust_path)] * SAMPLES)
         timed("Baseline: one pass for the root", [partial(root_by_reading, home.ledger_path)])
-    if not all(verdict.valid for verdict in verdicts):
+    if not all(verdict.authorized_at_execution for verdict in verdicts):
         sys.exit("A bundle did not verify.")
-    print(f"\nBundles: {min(map(len, bundles)):,} to {max(map(len, bundles)):,} bytes")
+    plain, largest = len(bundles[-1]), max(map(len, bundles))
+    print(f"\nThe bundle of a plain call: {plain:,} bytes. The largest, with a revocation: {largest:,} bytes")
 
 
 if __name__ == "__main__":

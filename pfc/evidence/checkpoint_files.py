@@ -1,8 +1,11 @@
 """Files of checkpoints: those that an auditor is handed, and the two that are kept beside a ledger."""
 
 import io
+import math
 import mmap
+import os
 import re
+import stat
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -26,9 +29,9 @@ _SIGNATURE_LINE = re.compile(f"{SIGNATURE_LINE_START}.+\n".encode())
 def read_checkpoints(path: Path) -> Iterator[Checkpoint]:
     """The one checkpoint in a file, or the many that follow each other there, smallest first."""
     size = None
-    with io.TextIOWrapper(files.open_input(path), encoding="utf-8-sig") as file:
+    with io.TextIOWrapper(files.open_input(path), encoding="utf-8-sig", newline="") as file:
         try:
-            for checkpoint in _checkpoints_in(iter(lambda: file.readline(CHECKPOINT_BYTES + 1), "")):
+            for checkpoint in _checkpoints_in(_lines_so_far(file)):
                 if size is not None and checkpoint.size < size:
                     raise InputError(
                         f"The checkpoints in {path} are not in order of size. Give each its own file."
@@ -42,6 +45,15 @@ def read_checkpoints(path: Path) -> Iterator[Checkpoint]:
             raise InputError(f"{path} has no readable checkpoint{where}: {error}.") from error
     if size is None:
         raise InputError(f"{path} is empty.")
+
+
+def _lines_so_far(file: io.TextIOWrapper) -> Iterator[str]:
+    """A checkpoint that a gateway adds during an audit would cover entries that the audit does not see."""
+    status = os.fstat(file.fileno())
+    left = status.st_size if stat.S_ISREG(status.st_mode) else math.inf
+    while left > 0 and (line := file.readline(CHECKPOINT_BYTES + 1)):
+        left -= len(line.encode())
+        yield line
 
 
 def _checkpoints_in(lines: Iterable[str]) -> Iterator[Checkpoint]:

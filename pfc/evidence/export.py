@@ -10,6 +10,7 @@ from pfc.core.facts import Act, Boundary, Genesis, Grant, Result, Token
 from pfc.core.refusals import reasons
 from pfc.core.replay import parent_of
 from pfc.core.state import LedgerState, Stored
+from pfc.core.terms.needs import positions_needed
 from pfc.core.text import quoted
 from pfc.core.verdict import lineage, violations
 from pfc.errors import InputError, LedgerError
@@ -115,6 +116,7 @@ def _with_dependencies(state: LedgerState, positions: Iterable[int | None], size
 
 def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
     fact = state.entries.load(position).fact
+    yield from positions_needed(state, fact)
     if isinstance(fact, Genesis | Act | Grant | Boundary | Result):
         yield from _key_history(state, [fact.seal.key_id])
     if isinstance(fact, Token):

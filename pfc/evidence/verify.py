@@ -33,7 +33,8 @@ from pfc.tlog.merkle import check_inclusion, leaf_hash
 
 NEEDS_THE_LEDGER = (
     "That no grant or key was revoked, beyond the revocations shown: a lone receipt cannot show that",
-    "Whatever depends on other entries: that the nonce was new, and that no limit or approval was used up",
+    "Whatever depends on other entries: that the nonce was new, that no budget or use limit was exceeded, "
+    "and that no approval was used before or withdrawn",
 )
 UNWITNESSED = "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
 
@@ -124,6 +125,8 @@ class _Verification:
         self._state = LedgerState(self._excerpt)
         self._state.settings.other_versions = tuple(known_versions)
         self._unchecked = dict(bundle.disclosed)
+        shown = bundle.disclosed
+        self._payload = disclose("payload", shown["payload"]) if "payload" in shown else None
         self._faults: list[Failure] = []
         self._gaps: list[str] = list(NEEDS_THE_LEDGER)
         self._notes: list[str] = []
@@ -167,6 +170,8 @@ class _Verification:
         parts: tuple[str, ...] = ()
         if isinstance(fact, Boundary) and fact.id == self._bundle.receipt_id:
             parts = CALL_PARTS
+        elif isinstance(fact, Boundary) and self._payload and self._payload.hash == fact.payload_hash:
+            return [self._payload]  # The first leg, or the call that is retried, had the same arguments.
         elif isinstance(fact, Result) and fact.boundary_id == self._bundle.receipt_id:
             parts = RESULT_PARTS
         return [disclose(part, self._unchecked.pop(part)) for part in parts if part in self._unchecked]

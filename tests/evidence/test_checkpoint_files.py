@@ -79,3 +79,12 @@ def test_checkpoints_that_an_editor_saved_again_are_not_lost(kept):
     kept.witnessed_path.write_bytes(TEXT.replace("\n", "\r\n").rstrip().encode())
     kept.add_witnessed(at(8))
     assert list(read_checkpoints(kept.witnessed_path)) == [at(3), at(5), at(8)]
+
+
+def test_a_checkpoint_added_during_an_audit_is_left_for_the_next(kept):
+    kept.add_witnessed(at(3))
+    kept.add_witnessed(at(5))
+    reading = read_checkpoints(kept.witnessed_path)
+    assert next(reading) == at(3)
+    kept.add_witnessed(at(8))
+    assert list(reading) == [at(5)]
