@@ -5,7 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from pfc.authority.governance import checked_origin, create_ledger, register_key
 from pfc.authority.keys import Passphrase, SigningKey
 from pfc.core.facts import GOVERNANCE
 from pfc.core.models.trust import Trust
+from pfc.core.read_entries import read_line
 from pfc.core.text import quoted
 from pfc.errors import InputError, KeyFileError, LedgerError, NewerFormatError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
@@ -27,7 +28,9 @@ from pfc.gateway.preview import Preview, preview
 from pfc.ledger import files
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
+from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
 from pfc.tlog.checkpoint import Checkpoint
 
@@ -40,7 +43,10 @@ _GRANT_NAME = re.compile(r"(?!dtk_|har_)[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
 class Home:
-    """`path` defaults to `PFC_HOME`, then the user's data folder. `passphrase` defaults to `PFC_PASSPHRASE`."""
+    """`path` defaults to `PFC_HOME`, then the user's data folder. `passphrase` defaults to `PFC_PASSPHRASE`.
+
+    `ledger` is a PostgreSQL URL. It defaults to `PFC_LEDGER`, then to the one that the home remembers, if any.
+    """
 
     def __init__(
         self,
@@ -48,6 +54,7 @@ class Home:
         *,
         passphrase: Passphrase = None,
         clock: Clock = time.time_ns,
+        ledger: str | None = None,
     ) -> None:
         self.path = home_path(path)
         self.ledger_path = self.path / "ledger.jsonl"
@@ -56,6 +63,8 @@ class Home:
         self.keys_path = self.path / "keys"
         self.passphrase = passphrase or os.environ.get("PFC_PASSPHRASE")
         self.clock = clock
+        self._database = chosen_database(ledger)
+        self._pinned_hash = ""
 
     def initialize(
         self, *, origin: str | None = None, governance_key: Path | None = None, passphrase: str | None = None
@@ -69,6 +78,11 @@ class Home:
                 f"{self.path} has keys or a trust file but no ledger. If the ledger was lost, restore it: "
                 "a new one here would hide that. To start afresh, choose another folder with --home."
             )
+        if self._database is not None and _first_line(self._database) is not None:
+            raise InputError(
+                f"{self._database} already has a ledger. To join it, copy trust.json and the keys that "
+                "this host needs from the home that made it."
+            )
         self.keys_path.mkdir(mode=0o700, parents=True, exist_ok=True)
         if governance_key is not None and governance_key.exists():
             governance = SigningKey.load(governance_key, passphrase or self.passphrase)
@@ -77,12 +91,14 @@ class Home:
             governance.save(governance_key or self.key_path(GOVERNANCE), passphrase)
         self.write_trust(create_ledger(self.ledger_path, governance, origin=origin, clock=self.clock))
         files.write_durably(self._salt_path, secrets.token_bytes(32), private=True)
-        with self.ledger() as ledger:
+        with self._open(None) as ledger:
             for owner in (ORCHESTRATOR, GATEWAY, APPROVER):
                 key = SigningKey.generate()
                 # A gateway starts unattended, so its key relies on file permissions.
                 key.save(self.key_path(owner), None if owner == GATEWAY else passphrase)
                 register_key(ledger, governance, owner, key.public_key)
+        if self._database is not None:
+            self.share_ledger(self._database.secret)
         return self
 
     def key_path(self, owner: str) -> Path:
@@ -108,8 +124,33 @@ class Home:
     def ledger(self) -> Ledger:
         """The ledger, which refuses all use while it is behind its last checkpoint."""
         self._require_ledger()
-        guards = [self._refuse_other_ledger, KeptCheckpoints(self.ledger_path).refuse_rollback]
-        return Ledger(self.ledger_path, clock=self.clock, guards=guards)
+        if not self.ledger_path.exists() and (url := self._database or self._remembered_database()):
+            self._refuse_other_database(url)
+        return self._open(self._database)
+
+    def share_ledger(self, url: str) -> int:
+        """Keep the ledger in PostgreSQL from now on. Returns how many entries the database lacked."""
+        from pfc.ledger.copying import share
+
+        self._require_ledger()
+        database = DatabaseUrl(url)
+        if not self.ledger_path.exists():
+            self._refuse_other_database(database)
+        elif self._remembered_database() is None:
+            _catch_up(self._open(None))  # A file that was rolled back must not spread to other hosts.
+        sent = share(self.ledger_path.resolve(), database)
+        self._database = database
+        _catch_up(self.ledger())
+        return sent
+
+    def unshare_ledger(self, *, catch_up: bool = True) -> None:
+        """Make the local copy the ledger. From then on, nothing that other hosts record holds here."""
+        from pfc.ledger.copying import unshare
+
+        if catch_up:
+            _catch_up(self.ledger())
+        unshare(self.ledger_path.resolve())
+        self._database = None
 
     def gateway(
         self, adapters: Iterable[ConnectorAdapter] = (), *, agent: str = GATEWAY, keep_payloads: bool = True
@@ -191,15 +232,38 @@ class Home:
     def _name_path(self, name: str) -> Path:
         return self.path / "grants" / f"{name}.json"
 
+    def _open(self, database: DatabaseUrl | None) -> Ledger:
+        self._pinned_hash = ""
+        guards = [self._refuse_other_ledger, KeptCheckpoints(self.ledger_path).refuse_rollback]
+        return Ledger(self.ledger_path, clock=self.clock, guards=guards, database=database)
+
+    def _remembered_database(self) -> DatabaseUrl | None:
+        return remembered_database(self.ledger_path.resolve())
+
     def _require_ledger(self) -> None:
-        if not self.ledger_path.exists() and not self.trust_path.exists():
+        if self.ledger_path.exists() or self.trust_path.exists():
+            return
+        if self._database is not None:
             raise LedgerError(
-                f"There is no ledger in {self.path}. Run `pfc init`, or name the home with --home."
+                f"{self.path} has no trust.json, which says what ledger to expect in {self._database}. "
+                "Copy it from the home that made the ledger. To read the ledger with no home, run "
+                "`pfc ledger copy URL ledger.jsonl` and name that file."
             )
+        raise LedgerError(f"There is no ledger in {self.path}. Run `pfc init`, or name the home with --home.")
+
+    def _refuse_other_database(self, url: DatabaseUrl) -> None:
+        """A host with no copy yet has only its trust file to tell the right database by."""
+        first = _first_line(url)
+        if first is None or not self.trust().pins(read_line(first).fact):
+            raise LedgerError(f"{url} does not hold the ledger that {self.trust_path} pins.")
 
     def _refuse_other_ledger(self, view: Transaction) -> None:
-        if self.trust_path.exists() and not self.trust().pins(view.state.entries.load(0).fact):
+        first = view.state.entries.load(0)
+        if first.hash == self._pinned_hash or not self.trust_path.exists():
+            return
+        if not self.trust().pins(first.fact):
             raise LedgerError(f"{self.ledger_path} is not the ledger that {self.trust_path} pins.")
+        self._pinned_hash = first.hash
 
     def _following(self, owner: str) -> Callable[[], SigningKey]:
         path = self.key_path(owner)
@@ -212,6 +276,16 @@ class Home:
             return loaded[1]
 
         return current
+
+
+def _catch_up(ledger: Ledger) -> None:
+    with ledger, ledger.transaction():
+        pass
+
+
+def _first_line(url: DatabaseUrl) -> bytes | None:
+    with closing(open_database(url)) as database:
+        return None if database.last() is None else next(database.lines()).text
 
 
 def checked_grant_name(name: str) -> str:

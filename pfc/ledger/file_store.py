@@ -19,6 +19,7 @@ from pfc.ledger import files
 from pfc.limits import LOCK_TIMEOUT_SECONDS, MAX_LEDGER_LINE_BYTES
 
 _LOCK_POLL_SECONDS = 0.0005
+_ANNOUNCEMENTS_COUNTED = 4096
 
 
 class FileStore:
@@ -29,6 +30,7 @@ class FileStore:
         # The lock has its own file, so that it holds even while the ledger is being replaced.
         self._lock_path = path.with_name(path.name + ".lock")
         self._lock: int | None = None
+        self._announced: tuple[int, int, int] | None = None
         self._file: int | None = None
         self._known: tuple[int, int, int] | None = None
         self._sync_lock = threading.Lock()
@@ -36,7 +38,8 @@ class FileStore:
         self._synced_writes = 0
         self._sync_failure: str | None = None
 
-    def lock(self) -> None:
+    def lock(self) -> bool:
+        """Returns whether anyone may have called `announce` since this store last held the lock."""
         self._refuse_if_unsure()
         deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
         while True:
@@ -48,11 +51,21 @@ class FileStore:
                         f"Another process has held {self._lock_path} for {LOCK_TIMEOUT_SECONDS} s."
                     )
                 time.sleep(_LOCK_POLL_SECONDS)
-            elif os.fstat(self._lock).st_nlink:
-                return
+            elif (status := os.fstat(self._lock)).st_nlink:
+                heard, self._announced = self._announced, files.fingerprint_of(status)
+                return heard != self._announced
             else:  # Someone deleted the lock file, and other writers now lock a new one.
                 os.close(self._lock)
-                self._lock = None
+                self._lock = self._announced = None
+
+    def announce(self) -> None:
+        """Tell other writers that a file beside the ledger is about to change.
+
+        File times are too coarse to rely on for that, so the lock file's size counts the announcements.
+        """
+        assert self._lock is not None
+        os.ftruncate(self._lock, (os.fstat(self._lock).st_size + 1) % _ANNOUNCEMENTS_COUNTED)
+        self._announced = files.fingerprint_of(os.fstat(self._lock))
 
     def unlock(self) -> None:
         assert self._lock is not None
@@ -78,8 +91,7 @@ class FileStore:
     def settle(self) -> None:
         """Note that the caller has read all that the file now holds."""
         assert self._file is not None
-        status = os.fstat(self._file)
-        self._known = status.st_ino, status.st_size, status.st_mtime_ns
+        self._known = files.fingerprint_of(os.fstat(self._file))
 
     def lines_from(self, offset: int) -> Iterator[tuple[int, bytes]]:
         with self.path.open("rb") as file:
@@ -91,10 +103,14 @@ class FileStore:
             file.seek(offset)
             return file.readline(MAX_LEDGER_LINE_BYTES + 2)
 
+    def size(self) -> int:
+        assert self._file is not None
+        return os.lseek(self._file, 0, os.SEEK_END)
+
     def append(self, data: bytes) -> int:
         """Write at the end, and return the offset. A failed write leaves nothing behind."""
         assert self._file is not None
-        offset = os.lseek(self._file, 0, os.SEEK_END)
+        offset = self.size()
         try:
             files.write_all(self._file, data)
         except BaseException:
@@ -135,7 +151,7 @@ class FileStore:
             for descriptor in (self._file, self._lock):
                 if descriptor is not None:
                     os.close(descriptor)
-            self._file = self._lock = self._known = None
+            self._file = self._lock = self._known = self._announced = None
 
     def _refuse_if_unsure(self) -> None:
         if self._sync_failure is not None:

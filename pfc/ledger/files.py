@@ -16,10 +16,12 @@ from pfc.core.jsontext import JsonError, parse
 from pfc.core.models.base import describe
 from pfc.core.models.trust import TRUST_FORMAT, Trust
 from pfc.errors import InputError, LimitError, NewerFormatError
+from pfc.ledger.urls import refuse_url
 from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
 
 
 def open_input(path: Path) -> BinaryIO:
+    refuse_url(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a file.")
     try:
@@ -131,9 +133,13 @@ def write_durably(path: Path, data: bytes, *, private: bool = False, replace: bo
         with descriptor_of(draft, os.O_WRONLY | os.O_CREAT, 0o600 if private else 0o666) as descriptor:
             write_all(descriptor, data)
             sync_descriptor(descriptor)
-        if not replace:  # Claims the name. A hard link would too, but removable drives have none.
-            os.close(open_descriptor(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-        os.replace(draft, path)
+        move_into_place(draft, path, replace=replace)
+
+
+def move_into_place(draft: Path, path: Path, *, replace: bool) -> None:
+    if not replace:  # Claims the name. A hard link would too, but removable drives have none.
+        os.close(open_descriptor(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    os.replace(draft, path)
     sync_folder(path.parent)
 
 
@@ -143,10 +149,13 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
 
 
-def fingerprint(path: Path) -> tuple[int, int, int] | None:
+def fingerprint(path: Path | str) -> tuple[int, int, int] | None:
     """Changes when the file is written to or replaced."""
     try:
-        status = os.stat(path)
+        return fingerprint_of(os.stat(path))
     except FileNotFoundError:
         return None
+
+
+def fingerprint_of(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns

@@ -4,68 +4,63 @@ The SQLite file is the state after some synced entry. Later changes wait in memo
 It may be deleted at any time, and the audit never reads it. All use is under the ledger's lock.
 """
 
-import sqlite3
-import zlib
-from collections.abc import Callable, Iterable
-from hashlib import blake2b
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from pfc.core.facts import Entry
 from pfc.core.read_entries import read_line
 from pfc.core.state import Tip
-from pfc.errors import InputError, LedgerError
+from pfc.errors import InputError
 from pfc.ledger.files import fingerprint
 from pfc.ledger.recent import RecentEntries
+from pfc.ledger.rows import IndexDamagedError as IndexDamagedError
+from pfc.ledger.rows import Rows
 from pfc.tlog.merkle import RootBuilder, leaf_hash, node_hash
 
-# Raise this whenever a table's meaning changes. An index of another version is rebuilt.
-INDEX_VERSION = 1
 # Lower Merkle nodes are cheaper to recompute than to store.
 _LOWEST_STORED_LEVEL = 4
 _READS_KEPT = 8192
 
 
-class IndexDamagedError(LedgerError):
-    def __init__(self, cause: object) -> None:
-        super().__init__(
-            f"The ledger's index does not match the ledger ({cause}). It is rebuilt on the next use."
-        )
-
-
 class _Table:
-    def __init__(self, name: str, fetch: Callable[[bytes], Any]) -> None:
+    def __init__(self, name: str, rows: Rows) -> None:
         self._prefix = f"{name}\0"
-        self._fetch = fetch
-        self.known: dict[str, Any] = {}
-        self.unsaved: set[str] = set()
+        self._rows = rows
+        # By name: the row's key, and its value.
+        self._known: dict[str, tuple[str, Any]] = {}
+        self._unsaved: set[str] = set()
 
-    def row_key(self, key: str) -> bytes:
-        return blake2b((self._prefix + key).encode(errors="surrogatepass"), digest_size=16).digest()
+    def get(self, name: str) -> Any:
+        row = self._known.get(name)
+        if row is None:
+            if len(self._known) > len(self._unsaved) + _READS_KEPT:
+                self._known = {kept: self._known[kept] for kept in self._unsaved}
+            key = self._rows.key(self._prefix + name)
+            row = self._known[name] = key, self._rows.get(key)
+        return row[1]
 
-    def get(self, key: str) -> Any:
-        if key not in self.known:
-            if len(self.known) > len(self.unsaved) + _READS_KEPT:
-                self.known = {name: self.known[name] for name in self.unsaved}
-            self.known[key] = self._fetch(self.row_key(key))
-        return self.known[key]
+    def __setitem__(self, name: str, value: Any) -> None:
+        row = self._known.get(name)
+        self._known[name] = row[0] if row else self._rows.key(self._prefix + name), value
+        self._unsaved.add(name)
 
-    def __setitem__(self, key: str, value: Any) -> None:
-        self.known[key] = value
-        self.unsaved.add(key)
+    def take_unsaved(self) -> list[tuple[str, Any]]:
+        rows = [self._known[name] for name in self._unsaved]
+        self._known.clear()
+        self._unsaved.clear()
+        return rows
 
 
 class Index:
     def __init__(self, path: Path, line_at: Callable[[int], bytes]) -> None:
-        self._path = path
+        self._path = str(path)
         self._line_at = line_at
         self._tables: dict[str, _Table] = {}
         self._recent = RecentEntries(self._reread)
         self.load = self._recent.load
         self._unsaved_entries: list[tuple[int, str]] = []
-        self._database = self._connect()
+        self._rows = Rows(path)
         self._tree, self._meta = self.table("tree"), self.table("meta")
         try:
             self.saved_tip = Tip(*self._meta.get("tip") or ())
@@ -80,11 +75,11 @@ class Index:
             leftover.unlink(missing_ok=True)
 
     def changed(self) -> bool:
-        """Whether someone else has flushed, replaced or deleted the file, which our unsaved part builds on."""
+        """Whether someone has overwritten, replaced or deleted the file, which our unsaved part builds on."""
         return fingerprint(self._path) != self._fingerprint
 
     def table(self, name: str) -> _Table:
-        return self._tables.setdefault(name, _Table(name, self._fetch))
+        return self._tables.setdefault(name, _Table(name, self._rows))
 
     @property
     def unsaved(self) -> int:
@@ -98,10 +93,8 @@ class Index:
         """The offset and hash of an entry."""
         if position >= self.saved_tip.size:
             return self._unsaved_entries[position - self.saved_tip.size]
-        found = self._fetch(_entry_key(position))
-        if found is None:
-            raise IndexDamagedError(f"entry {position} is missing")
-        return found[0], found[1]
+        offset, entry_hash = self._rows.item(position)
+        return offset, entry_hash
 
     def hash_at(self, position: int) -> str:
         return self.locate(position)[1]
@@ -126,62 +119,17 @@ class Index:
         return node_hash(self.subtree(level - 1, 2 * number), self.subtree(level - 1, 2 * number + 1))
 
     def flush(self, tip: Tip) -> None:
-        """Save the state at `tip`, whose entry the caller has synced."""
+        """Save the state at `tip`, whose entry the caller has synced. After an error, open the index again."""
         self._grow_tree()
         self._meta["tip"] = list(tip)
-        first = self.saved_tip.size
-        rows = [(_entry_key(first + step), place) for step, place in enumerate(self._unsaved_entries)]
-        for table in self._tables.values():
-            rows += [(table.row_key(key), table.known[key]) for key in table.unsaved]
-        self._write(rows)
-        for table in self._tables.values():
-            table.known.clear()
-            table.unsaved.clear()
+        values = [row for table in self._tables.values() for row in table.take_unsaved()]
+        self._rows.save(values, enumerate(self._unsaved_entries, self.saved_tip.size))
         self._unsaved_entries.clear()
         self.saved_tip = tip
         self._fingerprint = fingerprint(self._path)
 
     def close(self) -> None:
-        self._database.close()
-
-    def _connect(self) -> sqlite3.Connection:
-        try:
-            database = sqlite3.connect(self._path, check_same_thread=False)
-        except sqlite3.Error as error:
-            raise IndexDamagedError(error) from error
-        try:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
-                database.executescript(
-                    "PRAGMA page_size = 1024; BEGIN;"
-                    "CREATE TABLE state (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-                    f"PRAGMA user_version = {INDEX_VERSION}; COMMIT;"
-                )
-            elif version != INDEX_VERSION:
-                raise sqlite3.DatabaseError(f"it has version {version}")
-        except sqlite3.Error as error:
-            database.close()
-            raise IndexDamagedError(error) from error
-        return database
-
-    def _fetch(self, key: bytes) -> Any:
-        try:
-            row = self._database.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
-        except sqlite3.Error as error:
-            raise IndexDamagedError(error) from error
-        if row is None:
-            return None
-        if not isinstance(row[0], bytes) or row[0] != _checked(key, row[0][4:]):
-            raise IndexDamagedError("a row fails its checksum")
-        return orjson.loads(row[0][4:])
-
-    def _write(self, rows: Iterable[tuple[bytes, Any]]) -> None:
-        encoded = sorted((key, _checked(key, orjson.dumps(value))) for key, value in rows)
-        try:
-            with self._database:
-                self._database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", encoded)
-        except sqlite3.Error as error:
-            raise IndexDamagedError(error) from error
+        self._rows.close()
 
     def _grow_tree(self) -> None:
         builder = RootBuilder.resume(self.saved_tip.size, self.subtree)
@@ -192,13 +140,3 @@ class Index:
 
     def _reread(self, position: int) -> Entry:
         return self.line(position)[1]
-
-
-def _entry_key(position: int) -> bytes:
-    # In order and side by side, so that a flush touches few pages for them.
-    return position.to_bytes(12)
-
-
-def _checked(key: bytes, value: bytes) -> bytes:
-    """SQLite notices a broken structure, but not a flipped bit inside a value."""
-    return zlib.crc32(key + value).to_bytes(4) + value

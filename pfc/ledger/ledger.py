@@ -18,11 +18,15 @@ from pfc.errors import LedgerError, LimitError, RollbackError
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.files import is_blank
 from pfc.ledger.index import Index, IndexDamagedError
+from pfc.ledger.lines import Line
+from pfc.ledger.shared import Shared, remembered_database
 from pfc.ledger.transaction import Clock, Prepared, Transaction
+from pfc.ledger.urls import DatabaseUrl, refuse_url
+from pfc.limits import LOCK_TIMEOUT_SECONDS
 
 log = logging.getLogger("pfc")
 
-# Raises if the ledger is not one that this writer may use. Runs whenever the state is loaded afresh.
+# Raises if the ledger is not one that this writer may use. Runs whenever someone else has changed the file.
 Guard = Callable[[Transaction], None]
 
 _FLUSH_EVERY = 1024
@@ -35,6 +39,7 @@ RECOVERY = (
 class Ledger:
     """An existing ledger file. `clock` gives nanoseconds since 1970.
 
+    With `database`, and from then on without it, the file is the local copy of a ledger that hosts share there.
     With `sync=False` a crash of the machine can lose acknowledged entries: it is for benchmarks and tests.
     """
 
@@ -45,7 +50,9 @@ class Ledger:
         clock: Clock = time.time_ns,
         sync: bool = True,
         guards: Sequence[Guard] = (),
+        database: DatabaseUrl | None = None,
     ) -> None:
+        refuse_url(path)
         self.path = Path(path).resolve()
         self.clock = clock
         # The furthest that this writer has seen. The ledger must go on to contain it.
@@ -53,6 +60,7 @@ class Ledger:
         self.settings = Settings()
         self._sync = sync
         self._guards = tuple(guards)
+        self._given_database = database
         self._index_path = self.path.with_name(self.path.name + ".index")
         self._closed = False
         self._attach()
@@ -63,30 +71,41 @@ class Ledger:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def database(self) -> DatabaseUrl | None:
+        """Where the last transaction found the ledger, if not in the file alone."""
+        return self._shared.url if self._shared else None
+
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Lock, catch up, and on leaving make durable whatever was appended."""
         if self._process != os.getpid():
             self._attach()  # A forked child would otherwise share its parent's lock.
+        if not self._mutex.acquire(timeout=LOCK_TIMEOUT_SECONDS):
+            raise LedgerError(f"The ledger {self.path} has been busy for {LOCK_TIMEOUT_SECONDS} s.")
         try:
-            with self._mutex:
-                if self._closed:
-                    raise LedgerError(f"The ledger {self.path} is closed.")
-                self._store.lock()
+            if self._closed:
+                raise LedgerError(f"The ledger {self.path} is closed.")
+            announced = self._store.lock()
+            try:
+                view = self._caught_up(announced)
+                before = self.seen
                 try:
-                    view = self._caught_up()
-                    before = self.seen
                     yield view
-                    appended = self.seen != before
-                    self._flush_if_due(_FLUSH_EVERY)
-                except IndexDamagedError:
-                    self._forget(discard=True)
-                    raise
                 finally:
-                    self._store.unlock()
+                    if self._shared is not None and self._shared.staged:
+                        self._commit(self._shared, before)
+                needs_sync = self._shared is None and self.seen != before
+            except IndexDamagedError:
+                self._forget(discard=True)
+                raise
+            finally:
+                self._unlock()
         except OSError as error:
             raise LedgerError(f"Cannot use the ledger {self.path}: {error.strerror or error}.") from error
-        if appended:
+        finally:
+            self._mutex.release()
+        if needs_sync:
             self.sync()
 
     def sync(self) -> None:
@@ -95,13 +114,17 @@ class Ledger:
             self._store.sync()
 
     def close(self) -> None:
-        if self._index is not None and self._index.unsaved:
-            with suppress(LedgerError), self.transaction():  # Saving the index only speeds up the next start.
-                self._flush_if_due(1)
+        if self._process != os.getpid():
+            self._attach()
         with self._mutex:
+            if self._index is not None and self._index.unsaved:
+                with suppress(LedgerError, OSError):  # Saving the index only speeds up the next start.
+                    self._save_index()
             self._closed = True
             self._forget()
             self._store.close()
+            if self._shared is not None:
+                self._shared.close()
 
     def _attach(self) -> None:
         self._process = os.getpid()
@@ -110,20 +133,35 @@ class Ledger:
         self._index: Index | None = None
         self._view: Transaction
         self._guarded = False
+        self._shared: Shared | None = None
 
-    def _caught_up(self) -> Transaction:
-        if self._index is not None and self._index.changed():
+    def _unlock(self) -> None:
+        try:
+            if self._shared is not None:
+                self._shared.unlock()
+        finally:
+            self._store.unlock()
+
+    def _save_index(self) -> None:
+        announced = self._store.lock()
+        try:
+            if not (announced or self._index is None or self._index.changed()):
+                self._flush()
+        finally:
+            self._store.unlock()
+
+    def _caught_up(self, announced: bool) -> Transaction:
+        if announced or self._index is None or self._index.changed():
             self._forget()
-        if self._store.changed():
-            self._store.unsettle()
-            self._open_file()
-            try:
-                self._read_on()
-            except IndexDamagedError as error:
-                log.info("%s", error)
-                self._forget(discard=True)
-                self._read_on()
-            self._store.settle()
+            self._locate()
+        try:
+            self._read_file()
+        except IndexDamagedError as error:
+            log.warning("%s", error)
+            self._forget(discard=True)
+            self._read_file()
+        if self._shared is not None:
+            self._read_database(self._shared)
         view = self._view
         if view.state.tip != self.seen:
             self._refuse_rollback(view.state)
@@ -136,7 +174,52 @@ class Ledger:
         self.seen, self.settings = view.state.tip, view.state.settings
         return view
 
+    def _locate(self) -> None:
+        url = self._given_database or remembered_database(self.path)
+        if self._shared is not None and (url is None or url.secret != self._shared.url.secret):
+            self._shared.close()
+            self._shared = None
+        if self._shared is None and url is not None:
+            self._shared = Shared(url, self._store)
+
+    def _read_file(self) -> None:
+        if self._store.changed():
+            self._store.unsettle()
+            self._guarded = False
+            self._open_file()
+            self._read_on()
+            self._store.settle()
+        assert self._index is not None
+        if self._index.unsaved >= _FLUSH_EVERY:  # Before the caller's work, which a failure then prevents.
+            self._flush()
+
+    def _read_database(self, shared: Shared) -> None:
+        state = self._view.state
+        for line in shared.lock(state.tip):
+            self._store.unsettle()
+            entry = read_line(line)
+            judgement = judge(state, entry)
+            if judgement.ledger_failures:
+                raise LedgerError(
+                    f"The ledger {shared.url} is damaged at entry {state.tip.size}: "
+                    f"{reasons(judgement.ledger_failures)}. `pfc ledger copy {self.path} URL` puts the sound "
+                    "part in an empty database."
+                )
+            self._record(entry, judgement, self._store.append(line))
+            self._flush_if_far_behind()
+        self._store.settle()
+
+    def _commit(self, shared: Shared, before: Tip) -> None:
+        try:
+            shared.commit()
+        except BaseException:  # The next transaction learns from the database what became of it.
+            self.seen = before
+            self._forget()
+            raise
+
     def _open_file(self) -> None:
+        if self._shared is not None and not self.path.exists():
+            self.path.touch()
         try:
             self._store.reopen_if_replaced()
         except FileNotFoundError as error:
@@ -163,13 +246,17 @@ class Ledger:
             raise self._damaged(state, str(error)) from error
 
     def _load_index(self) -> None:
-        index = self._index = Index(self._index_path, self._store.line_at)
+        index = self._index = Index(self._index_path, self._line_at)
         state = LedgerState(index, index.table)
         state.tip = index.saved_tip
         if state.tip.size and isinstance(genesis := index.load(0).fact, Genesis):
             state.settings.adopt(genesis)
         self._view = Transaction(state, index, self.clock, self._write)
         self._guarded = False
+
+    def _line_at(self, offset: int) -> bytes:
+        staged = self._shared and self._shared.staged.get(offset)
+        return staged.text if staged else self._store.line_at(offset)
 
     def _replay(self, state: LedgerState, offset: int, line: bytes) -> None:
         terminated = line.endswith(b"\n")
@@ -188,12 +275,14 @@ class Ledger:
             self._record(entry, judgement, offset)
         if not terminated:
             self._store.append(b"\n")
-        if self._index is not None and self._index.unsaved >= 16 * _FLUSH_EVERY:
-            self._flush()
+        self._flush_if_far_behind()
 
     def _damaged(self, state: LedgerState, reason: str) -> LedgerError:
         kind = RollbackError if state.tip.size < self.seen.size else LedgerError
-        return kind(f"The ledger {self.path} is damaged at entry {state.tip.size}: {reason}. {RECOVERY}")
+        remedy = (
+            RECOVERY if self._shared is None else "It is a local copy: move it away to have it fetched again."
+        )
+        return kind(f"The ledger {self.path} is damaged at entry {state.tip.size}: {reason}. {remedy}")
 
     def _refuse_rollback(self, state: LedgerState) -> None:
         if state.tip.size < self.seen.size:
@@ -207,10 +296,13 @@ class Ledger:
     def _write(self, prepared: Prepared, judgement: Judgement) -> None:
         if self._index is None:
             raise IndexDamagedError("it failed during this transaction")
-        offset = self._store.append(prepared.line)
         entry = prepared.entry
+        if self._shared is None:
+            offset = self._store.append(prepared.line)
+            self._store.settle()
+        else:
+            offset = self._shared.stage(Line(entry.sequence, entry.hash, prepared.line[:-1]))
         self.seen = Tip(entry.sequence + 1, entry.sequence, entry.hash, entry.recorded_at)
-        self._store.settle()
         with suppress(IndexDamagedError):  # The entry is written, so it stands.
             self._record(entry, judgement, offset)
 
@@ -223,18 +315,19 @@ class Ledger:
             self._forget(discard=isinstance(error, IndexDamagedError))
             raise
 
-    def _flush_if_due(self, threshold: int) -> None:
-        if self._index is not None and self._index.unsaved >= threshold:
-            try:
-                self._flush()
-            except IndexDamagedError as error:
-                log.warning("%s", error)
-                self._forget(discard=True)
+    def _flush_if_far_behind(self) -> None:
+        if self._index is not None and self._index.unsaved >= 16 * _FLUSH_EVERY:
+            self._flush()
 
     def _flush(self) -> None:
         assert self._index is not None
         self.sync()  # The index must never know an entry that a crash could lose.
-        self._index.flush(self._view.state.tip)
+        self._store.announce()
+        try:
+            self._index.flush(self._view.state.tip)
+        except BaseException:
+            self._forget()
+            raise
 
     def _forget(self, *, discard: bool = False) -> None:
         if self._index is not None:
@@ -242,4 +335,5 @@ class Ledger:
         self._index = None
         self._store.unsettle()
         if discard:
+            self._store.announce()
             Index.discard(self._index_path)

@@ -1,0 +1,192 @@
+"""Copying a ledger between files and databases, line for line."""
+
+import codecs
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from pfc.core.canonical import ZERO_HASH
+from pfc.core.facts import Genesis
+from pfc.core.read_entries import read_line
+from pfc.errors import InputError, LedgerError, LimitError
+from pfc.ledger import files
+from pfc.ledger.file_store import FileStore
+from pfc.ledger.lines import Line
+from pfc.ledger.shared import open_database, remember_database, remembered_database
+from pfc.ledger.urls import DatabaseUrl
+from pfc.limits import MAX_LEDGER_LINE_BYTES
+
+Place = Path | DatabaseUrl
+
+_BATCH = 256
+
+
+class Copied(NamedTuple):
+    """The destination's entries, how many of them are new, and its last hash."""
+
+    entries: int
+    added: int
+    head_hash: str
+
+
+def copy_ledger(source: Place, destination: Place) -> Copied:
+    """Add to `destination` what it lacks. It must be new, or hold the start of the same chain."""
+    lines = checked_lines(source)
+    first = next(lines, None)
+    if first is None:
+        raise InputError(f"{source} is empty.")
+    lines = chain([first], lines)
+    if isinstance(destination, DatabaseUrl):
+        return _to_database(lines, destination)
+    if destination.exists():
+        return _to_existing_file(lines, destination)
+    return _to_new_file(lines, destination)
+
+
+def share(path: Path, url: DatabaseUrl) -> int:
+    """Make the file a local copy of the database, and return how many entries that needed sending.
+
+    It is all done under the file's lock, so gateways can keep running and no entry is left behind.
+    """
+    with _locked(path) as store, closing(open_database(url)) as database:
+        theirs, ours = database.last(), _last(checked_lines(path)) if path.exists() else None
+        added = 0
+        if theirs is None or (ours is not None and ours.position > theirs.position):
+            added = copy_ledger(path, url).added
+        elif ours is not None:
+            _skip_to(ours, database.lines(), path)
+        remember_database(store, url)
+    return added
+
+
+def unshare(path: Path) -> None:
+    with _locked(path) as store:
+        store.reopen_if_replaced()
+        store.sync()
+        remember_database(store, None)
+
+
+def checked_lines(place: Place) -> Iterator[Line]:
+    """Each entry, if its hashes hold and it links to the one before. Rules and signatures are the audit's."""
+    previous, position = ZERO_HASH, 0
+    try:
+        for text, terminated in _texts(place):
+            entry = read_line(text)
+            if not (terminated or entry.readable) and position:
+                return  # A write that is under way, or that a crash cut short.
+            if position == 0 and not isinstance(entry.fact, Genesis):
+                raise InputError(f"{place} is not a pfc-ledger/1 ledger.")
+            if entry.defects or (entry.sequence, entry.prev_hash) != (position, previous):
+                raise _damaged(place, position, entry.defects[0][1] if entry.defects else "the chain breaks")
+            yield Line(position, entry.hash, text)
+            previous, position = entry.hash, position + 1
+    except LimitError as error:
+        raise _damaged(place, position, error) from error
+
+
+def _damaged(place: Place, position: int, reason: object) -> LedgerError:
+    return LedgerError(f"Nothing was copied, since {place} is damaged at entry {position}: {reason}.")
+
+
+def _texts(place: Place) -> Iterator[tuple[bytes, bool]]:
+    if isinstance(place, DatabaseUrl):
+        with closing(open_database(place)) as database:
+            yield from ((line.text, True) for line in database.lines())
+        return
+    with files.open_input(place) as file:
+        for offset, line in files.lines_of(file, MAX_LEDGER_LINE_BYTES):
+            if offset == 0:
+                files.refuse_wide_text(line, place)
+            if not files.is_blank(line):
+                yield line.removeprefix(codecs.BOM_UTF8).strip(), line.endswith(b"\n")
+
+
+def _last(lines: Iterable[Line]) -> Line | None:
+    return max(lines, default=None)
+
+
+def _skip_to(last: Line | None, lines: Iterator[Line], holder: Place) -> None:
+    if last is None:
+        return
+    same_place = next(islice(lines, last.position, None), None)
+    if same_place is None:
+        raise LedgerError(f"Nothing was copied, since {holder} has more entries than the source.")
+    if same_place.hash != last.hash:
+        raise LedgerError(f"Nothing was copied, since {holder} holds another chain of entries.")
+
+
+def _batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
+    while batch := list(islice(lines, _BATCH)):
+        yield batch
+
+
+def _copied(had: Line | None, has: Line | None) -> Copied:
+    assert has is not None
+    return Copied(has.position + 1, has.position - (had.position if had else -1), has.hash)
+
+
+def _to_database(lines: Iterator[Line], url: DatabaseUrl) -> Copied:
+    """One transaction, since a host that joined half a ledger would miss its revocations."""
+    with closing(open_database(url)) as database:
+        last = had = database.last()
+        _skip_to(had, lines, url)
+        database.begin_copy()
+        for batch in _batches(lines):
+            database.insert(batch)
+            last = batch[-1]
+        database.commit()
+    return _copied(had, last)
+
+
+def _to_new_file(lines: Iterator[Line], path: Path) -> Copied:
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}.")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".pfc-") as folder:
+        draft = Path(folder, "draft")
+        draft.touch()
+        copied = _to_existing_file(lines, draft)
+        files.move_into_place(draft, path, replace=False)
+    return copied
+
+
+def _to_existing_file(lines: Iterator[Line], path: Path) -> Copied:
+    if remembered_database(path.resolve()) is not None:
+        raise InputError(f"{path} is a local copy, which only its database may add to.")
+    next(checked_lines(path), None)  # Before a lock file is put beside something that is no ledger.
+    with _locked(path) as store:
+        last = had = _last(checked_lines(path))
+        _skip_to(had, lines, path)
+        store.reopen_if_replaced()
+        _end_last_line(store)
+        size = store.size()
+        try:
+            for batch in _batches(lines):
+                store.append(b"".join(line.text + b"\n" for line in batch))
+                last = batch[-1]
+        except BaseException:
+            os.truncate(path, size)
+            raise
+        store.sync()
+    return _copied(had, last)
+
+
+def _end_last_line(store: FileStore) -> None:
+    for offset, line in deque(store.lines_from(0), maxlen=1):
+        if line.endswith(b"\n"):
+            return
+        if files.is_blank(line) or read_line(line).readable:
+            store.append(b"\n")
+        else:
+            store.set_aside(offset, line)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[FileStore]:
+    with closing(FileStore(path.resolve())) as store:
+        store.lock()
+        yield store
