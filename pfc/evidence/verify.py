@@ -24,8 +24,8 @@ from pfc.core.text import counted, quoted
 from pfc.core.verdict import ChainVerificationResult, verdict_on, violations
 from pfc.errors import InputError, LimitError, NewerFormatError
 from pfc.evidence.bundle import BUNDLE_FORMAT, Bundle
+from pfc.evidence.expiry import authority_ends
 from pfc.evidence.signers import CheckpointFault, Sighting, Witnesses, signer_of
-from pfc.evidence.timeline import authority_ends
 from pfc.limits import BUNDLE_BYTES, CHECKPOINT_BYTES
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError, decode_hash

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 
 import pfc
+from pfc.audit.auditor import OWN_CLOCK
 from pfc.core.rules.boundary_terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
 from pfc.scenarios.builder import Story, jsonl, read_jsonl
-from tests.evidence.support import assembled, found, mentions
+from tests.evidence.support import WITNESSES, assembled, checkpoint_of, found, mentions, trust_of
 
 
 class Payments:
@@ -81,6 +82,20 @@ def test_approvals_and_the_holder_key_travel_with_the_call(home, granted, send, 
     assert [entry["payload"].get("artifactType") for entry in json.loads(text)["entries"]].count(
         "BoundaryReceipt"
     ) == 1
+
+
+@pytest.mark.parametrize(("seen_after_minutes", "in_doubt"), [(14, False), (16, True)])
+def test_witnesses_must_see_a_call_before_its_approval_expires(
+    home, granted, send, cli, seen_after_minutes, in_doubt
+):
+    token = granted("--require-approval")
+    cli("approve", send(token, payment(1)), "--yes", "--ttl", "15m")
+    call = {"receiptId": send(token, payment(1))}
+    story, _ = liar(home, token)
+    story.wait(seen_after_minutes * 60_000)
+    bundle = json.loads(assembled(story, call)) | {"checkpoint": str(checkpoint_of(story, seen_by=WITNESSES))}
+    verdict = pfc.verify_bundle(json.dumps(bundle), trust_of(story, WITNESSES, 2))
+    assert (verdict.valid, OWN_CLOCK in verdict.not_established) == (True, in_doubt)
 
 
 def test_constraints_and_amounts_are_established_by_a_disclosure(granted, send, judged):
