@@ -1,0 +1,80 @@
+"""The page that `pfc verify --html` writes."""
+
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from pfc.audit.explanation import explanation
+from pfc.audit.report import AuditReport
+from pfc.core.state import LedgerState
+from pfc.core.verdict import ChainVerificationResult
+from pfc.errors import InputError
+from pfc.evidence.verify import BundleVerdict
+from pfc.report.render import render
+from pfc.report.survey import Survey
+from pfc.report.verdicts import headline
+
+_PAGE_START = b"<!doctype html"
+
+
+class ReportFile:
+    """Made before the audit starts, so that a path that will not do costs no wait."""
+
+    def __init__(
+        self,
+        path: Path,
+        subject: Path,
+        *,
+        trust: Path | None = None,
+        checkpoints: Sequence[Path] = (),
+        payloads: Path | None = None,
+        artifacts: Path | None = None,
+        keys: Path | None = None,
+    ) -> None:
+        self.survey = Survey()
+        self._path, self._subject = path, subject
+        others = [("Trust file", trust), *(("Checkpoints", each) for each in checkpoints)]
+        others += [("Payloads", payloads), ("Artifacts", artifacts), ("Keys", keys)]
+        self._evidence = [(role, file) for role, file in others if file is not None]
+        self._check_path()
+
+    def write_ledger(self, report: AuditReport) -> None:
+        """For an audit that had `survey` among its inspectors."""
+        self._write("ledger.html", "Ledger", report=report, survey=self.survey)
+
+    def write_receipt(self, state: LedgerState, artifact_id: str, verdict: ChainVerificationResult) -> None:
+        stored = state.artifacts.get(artifact_id)
+        chain = [] if stored is None else explanation(state, stored, verdict)["chain"]
+        self._write_verdict("Ledger", artifact_id, verdict, chain, ())
+
+    def write_bundle(self, verdict: BundleVerdict) -> None:
+        self._write_verdict("Bundle", verdict.receipt_id, verdict, verdict.to_json()["chain"], verdict.notes)
+
+    def _write_verdict(
+        self, role: str, artifact_id: str, verdict: ChainVerificationResult, chain: object, notes: Sequence[str]
+    ) -> None:
+        values = {"verdict": verdict, "headline": headline(verdict), "chain": chain, "notes": notes}
+        self._write("receipt.html", role, artifact_id=artifact_id, **values)
+
+    def _write(self, template: str, role: str, **values: object) -> None:
+        # Names only: the page is handed on, and folders say who and where its maker is.
+        evidence = [(each, file.name) for each, file in [(role, self._subject), *self._evidence]]
+        page = render(template, evidence=evidence, made_at=time.time_ns(), version=version("pfc"), **values)
+        self._path.write_bytes(page.encode())
+
+    def _check_path(self) -> None:
+        path = self._path
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --html a file's name, such as report.html.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if not path.is_file():
+            return
+        inputs = [self._subject, *(file for _, file in self._evidence)]
+        if any(file.exists() and path.samefile(file) for file in inputs):
+            raise InputError(f"{path} is one of the files to verify. Give --html another name.")
+        if path.resolve().suffix.lower() not in (".html", ".htm"):
+            with path.open("rb") as file:
+                if file.read(len(_PAGE_START)).lower() not in (b"", _PAGE_START):
+                    raise InputError(f"{path} exists and is not an HTML page. Give --html another name.")

@@ -1,0 +1,58 @@
+"""Templates to text. Whatever comes from a ledger is escaped, made visible and cut to a bounded length."""
+
+import base64
+import hashlib
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pfc.authority.scope import tool_of
+from pfc.core.codes import remedies
+from pfc.core.text import counted, printable
+from pfc.core.times import MILLISECOND, duration_text, format_time
+from pfc.report.events import event_of
+
+_LONGEST_TEXT = 400
+
+
+def stylesheet() -> str:
+    """The look that the report and the console share."""
+    return (files("pfc.report") / "style.css").read_text(encoding="utf-8")
+
+
+def spelled_out(name: str) -> str:
+    """In ASCII, where no character can hide or pass for another."""
+    return name.encode("unicode_escape").decode()
+
+
+def render(template: str, **values: object) -> str:
+    environment = Environment(
+        loader=PackageLoader("pfc.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "duration": lambda nanoseconds: duration_text(nanoseconds // MILLISECOND),
+        "event": event_of,
+        "number": "{:,}".format,
+        "remedies": remedies,
+        "spelled": spelled_out,
+        "time": lambda instant: format_time(instant).replace("T", " ").removesuffix("Z"),
+        "tool": lambda names: tool_of(*names[:2]),
+    }
+    style = stylesheet()
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return environment.get_template(template).render(values, style=Markup(style), style_hash=style_hash)
+
+
+def _shown(value: object) -> object:
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    hidden = len(value) - _LONGEST_TEXT
+    cut = f" [{counted(hidden, 'more character')} not shown]" if hidden > 0 else ""
+    return printable(value[:_LONGEST_TEXT]) + cut

@@ -1,0 +1,20 @@
+"""A verdict in a few words, the same on every page."""
+
+from typing import Literal, NamedTuple
+
+from pfc.core.verdict import ChainVerificationResult
+
+
+class Headline(NamedTuple):
+    words: str
+    tone: Literal["good", "warn", "bad"]
+
+
+def headline(verdict: ChainVerificationResult) -> Headline:
+    if verdict.valid:
+        return Headline("Valid", "good")
+    if verdict.violation:
+        return Headline("Violation", "bad")
+    if verdict.authorized_at_execution:
+        return Headline("Revoked since: it had authority at the time", "warn")
+    return Headline("Authentic, but not valid", "warn")
