@@ -41,6 +41,14 @@ def size_of(file: BinaryIO) -> int:
     return size
 
 
+def hash_of_start(file: BinaryIO, length: int) -> "hashlib._Hash":
+    digest = hashlib.sha256()
+    file.seek(0)
+    for start in range(0, length, MIB):
+        digest.update(file.read(min(MIB, length - start)))
+    return digest
+
+
 class Mark(NamedTuple):
     """How far a file was read, and the SHA-256 of all of it before that."""
 
@@ -92,12 +100,9 @@ class Source:
 
     def resume(self, mark: Mark) -> bool:
         """Go on from `mark`, if every byte before it is still the same."""
-        digest = hashlib.sha256()
         if self.size() < mark.offset:
             return False
-        self._file.seek(0)
-        for start in range(0, mark.offset, MIB):
-            digest.update(self._file.read(min(MIB, mark.offset - start)))
+        digest = hash_of_start(self._file, mark.offset)
         if digest.hexdigest() != mark.digest:
             return False
         self.offset, self.line, self._digest = mark.offset, mark.line, digest

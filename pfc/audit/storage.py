@@ -16,7 +16,7 @@ from pfc.limits import MIB
 SPOOL_BYTES_IN_MEMORY = 4 * MIB
 ROWS_IN_A_DICT = 2048
 
-_BUCKETS = 1 << 16
+BUCKETS = 1 << 16
 _TAG_BYTES = 12
 # A count or position stands in its row. Any other value is spooled, and its row has -1 less its place there.
 _VALUE = struct.Struct("<q")
@@ -98,7 +98,7 @@ class CompactTable:
 
     def _compact(self) -> None:
         rows, self.rows = self.rows, {}
-        self.buckets = [bytearray() for _ in range(_BUCKETS)]
+        self.buckets = [bytearray() for _ in range(BUCKETS)]
         for key, value in rows.items():
             self[key] = value
 
@@ -151,7 +151,7 @@ class Storage:
                 self.table(name).rows = rows
             else:
                 lengths = array("I")
-                lengths.fromfile(dumped, _BUCKETS)
+                lengths.fromfile(dumped, BUCKETS)
                 self.table(name).buckets = [bytearray(dumped.read(length)) for length in lengths]
         for name, size in contents["spools"].items():
             for start in range(0, size, MIB):
@@ -159,4 +159,4 @@ class Storage:
 
     def _place_of(self, key: str) -> tuple[int, bytes]:
         digest = blake2s(self._salt + key.encode("utf-8", "surrogatepass")).digest()
-        return digest[-1] << 8 | digest[-2], digest[:_TAG_BYTES]
+        return (digest[-1] << 8 | digest[-2]) % BUCKETS, digest[:_TAG_BYTES]

@@ -1,19 +1,23 @@
 """`pfc verify`."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pfc.cli import verdicts
-from pfc.cli.common import JsonOption, emit_json
+from pfc.cli.common import JsonOption, emit_json, warn
 from pfc.core.text import quoted
 from pfc.errors import InputError
 
 if TYPE_CHECKING:
+    from pfc.audit.auditor import Conclusion
+    from pfc.audit.run import Audit
+    from pfc.audit.workers import Workers
     from pfc.core.models.trust import Trust
     from pfc.evidence.verify import BundleVerdict
 
@@ -50,6 +54,16 @@ def verify(
     jobs: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Worker processes. Default: one per core.")
     ] = None,
+    state: Annotated[
+        Path | None, _file("Go on from the earlier run that wrote this file, and then update it.")
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Check new entries as they come, until a violation or Ctrl-C.")
+    ] = False,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Do the work on the Dask cluster with this scheduler."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Re-derive every decision offline, without trusting the gateway.
@@ -58,38 +72,114 @@ def verify(
     but not valid.
     """
     from pfc.audit.run import open_audit
-    from pfc.audit.shards import available_cores
+    from pfc.audit.workers import available_cores, collect_garbage_rarely
     from pfc.evidence.bundle import is_bundle
     from pfc.evidence.inspector import checkpoint_inspectors
     from pfc.ledger.files import read_trust
 
     pinned = None if trust is None else read_trust(trust)
     if is_bundle(file):
-        for_ledgers = {"checkpoint": checkpoint, "payloads": payloads, "artifacts": artifacts, "keys": keys}
+        for_ledgers: dict[str, object] = {
+            "checkpoint": checkpoint,
+            "payloads": payloads,
+            "artifacts": artifacts,
+            "keys": keys,
+        }
+        for_ledgers |= {"state": state, "follow": follow, "cluster": cluster}
         if given := [name for name, value in for_ledgers.items() if value]:
             raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
         bundle = _bundle_verdict(file, pinned, receipt, known_version or ())
         emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
-    with open_audit(
-        file,
-        trust=pinned,
-        payloads=payloads,
-        artifacts=artifacts,
-        keys=keys,
-        known_versions=known_version or (),
-        jobs=jobs or available_cores(),
-        inspectors=checkpoint_inspectors(checkpoint or (), pinned),
-    ) as audit:
-        with _progress_bar() as progress:
-            audit.advance(progress)
+    if follow and receipt is not None:
+        raise InputError("--follow watches a whole ledger, so it does not go with --receipt.")
+    collect_garbage_rarely()
+    with ExitStack() as stack:
+        workers = None if cluster is None else stack.enter_context(_connect(cluster))
+
+        def opened() -> "AbstractContextManager[Audit]":
+            return open_audit(
+                file,
+                trust=pinned,
+                payloads=payloads,
+                artifacts=artifacts,
+                keys=keys,
+                known_versions=known_version or (),
+                jobs=jobs or available_cores(),
+                cluster=workers,
+                inspectors=checkpoint_inspectors(checkpoint or (), pinned),
+                marked=state is not None or follow,
+            )
+
+        if state is not None or follow:
+            _refuse_pipes([file, payloads, state, *(checkpoint or ())])
+            audit, conclusion = stack.enter_context(_watched(opened, state, checkpoint or (), follow=follow))
+        else:
+            audit = stack.enter_context(opened())
+            with _progress_bar() as progress:
+                audit.advance(progress)
+            conclusion = audit.conclude()
         if receipt is not None:
-            verdict = audit.verdict(receipt)
+            verdict = audit.auditor.verdict(receipt, conclusion)
             emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict)
             raise typer.Exit(verdicts.verdict_status(verdict, strict=strict))
-        report = audit.conclude().report
+    report = conclusion.report
     emit_json(report.to_json()) if as_json else verdicts.show_report(report)
     raise typer.Exit(verdicts.report_status(report, strict=strict))
+
+
+def _connect(address: str) -> "AbstractContextManager[Workers]":
+    from pfc.audit.cluster import connect
+
+    return connect(address)
+
+
+def _refuse_pipes(paths: Sequence[Path | None]) -> None:
+    for path in filter(None, paths):
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise InputError(
+                f"{path} is not a regular file, and --state and --follow read it more than once."
+            )
+
+
+@contextmanager
+def _watched(
+    opened: "Callable[[], AbstractContextManager[Audit]]",
+    state: Path | None,
+    checkpoints: Sequence[Path],
+    *,
+    follow: bool,
+) -> "Iterator[tuple[Audit, Conclusion]]":
+    from pfc.audit.watch import Watch
+    from pfc.evidence.inspector import largest_size
+
+    with closing(Watch(opened, warn, state, largest_size(checkpoints) if state else None)) as watch:
+        with _progress_bar() as progress:
+            conclusion = watch.catch_up(progress)
+        if follow:
+            with _stop_signals() as stopped:
+                conclusion = watch.follow(conclusion, stopped)
+        yield watch.audit, conclusion
+
+
+@contextmanager
+def _stop_signals() -> Iterator[Callable[[], bool]]:
+    """Whether Ctrl-C or SIGTERM has asked for the report. A second signal ends the command at once."""
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    for number in usual:
+        signal.signal(number, stop)
+    try:
+        yield lambda: stopped
+    finally:
+        stop()
 
 
 def _bundle_verdict(

@@ -2,10 +2,16 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from pfc.audit.auditor import OPEN_TAIL, Conclusion
 from pfc.audit.run import StrPath
+from pfc.audit.snapshot import OutdatedError
+from pfc.core.canonical import sha256_hex
 from pfc.core.codes import Code
 from pfc.core.facts import Entry, Failure
 from pfc.core.models.trust import Trust
@@ -18,7 +24,21 @@ from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
 from pfc.evidence.timeline import Timeline
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.merkle import RootBuilder, leaf_hash
-from pfc.tlog.note import VerifierKey
+
+
+@dataclass
+class _Findings:
+    timeline: Timeline = field(default_factory=Timeline)
+    # One fault spoils every later checkpoint too, so the first of each kind is enough.
+    faults: dict[str, Failure] = field(default_factory=dict)
+    matched_size: int = 0
+    complete: tuple[int, str] = (0, "")
+    cosigned_size: dict[str, int] = field(default_factory=dict)
+    # How many checkpoints all this rests on, and a hash of them.
+    judged: tuple[int, str] = (0, "")
+
+
+_Saved = tuple[_Findings, int, dict[int, str]]
 
 
 class CheckpointInspector:
@@ -31,27 +51,24 @@ class CheckpointInspector:
         if self._next is not None and self._next.size == 0:
             raise InputError("A checkpoint covers no entries, and every ledger has at least one.")
         self._tree = RootBuilder()
-        self._timeline = Timeline()
-        # One fault spoils every later checkpoint too, so the first of each kind is enough.
-        self._faults: dict[tuple[str, str], Failure] = {}
-        self._matched_size = 0
-        self._complete = (0, "")
-        self._cosigned_size: dict[VerifierKey, int] = dict.fromkeys(self._witnesses.keys, 0)
+        # The latest full subtree of each height, from which the tree can be resumed.
+        self._peaks: dict[int, bytes] = {}
+        self._found = _Findings()
 
     def observe(self, state: LedgerState, entry: Entry, judgement: Judgement) -> None:
         if self._next is not None:
             self._judge_due(state)
-            self._tree.append(leaf_hash(bytes.fromhex(entry.hash)))
+            self._grow(entry.hash)
         if self._witnesses.keys:
-            self._timeline.entry(state, entry)
+            self._found.timeline.entry(state, entry)
 
     def conclude(self, state: LedgerState, conclusion: Conclusion) -> None:
         self._judge_due(state)
-        for failure in (*self._faults.values(), *self._faults_past_the_end(state)):
+        for failure in (*self._found.faults.values(), *self._faults_past_the_end(state)):
             conclusion.fail(failure)
         sound = not conclusion.ledger_failures
-        self._timeline.conclude(conclusion)
-        size, vouchers = self._complete
+        self._found.timeline.conclude(conclusion)
+        size, vouchers = self._found.complete
         past = state.tip.size - size
         report = conclusion.report
         if size and sound:
@@ -69,38 +86,71 @@ class CheckpointInspector:
                 f"That witnesses saw the last {counted(past, 'entry', 'entries')}: no checkpoint of them has "
                 f"the {counted(self._witnesses.quorum, 'cosignature')} that the trust file demands"
             )
-        for key, cosigned in self._cosigned_size.items():
-            if cosigned < state.tip.size:
+        for key in self._witnesses.keys:
+            if (cosigned := self._found.cosigned_size.get(str(key), 0)) < state.tip.size:
                 report.add_note(
                     f"Witness {quoted(key.name)} cosigned no checkpoint that covers entry {cosigned} or later"
                 )
+
+    def save(self) -> Any:
+        peaks = {level: peak.hex() for level, peak in self._peaks.items()}
+        return TypeAdapter(_Saved).dump_python((self._found, self._tree.size, peaks))
+
+    def resume(self, saved: Any, state: LedgerState) -> None:
+        if saved is not None:
+            self._found, size, peaks = TypeAdapter(_Saved).validate_python(saved)
+            self._peaks = {level: bytes.fromhex(peak) for level, peak in peaks.items()}
+            self._tree = RootBuilder.resume(size, lambda level, _: self._peaks[level])
+        # A checkpoint is judged against the keys and times at its own position, which is past.
+        given = (0, "")
+        while self._next is not None and self._next.size < state.tip.size:
+            given = self._take(given)
+        if given != self._found.judged:
+            raise OutdatedError("the earlier run had other checkpoints of the entries that it checked")
+        if self._next is not None:
+            for position in range(self._tree.size, state.tip.size):
+                self._grow(state.entries.hash_at(position) or "")
 
     def _judge_due(self, state: LedgerState) -> None:
         while self._next is not None and self._next.size == state.tip.size:
             try:
                 self._judge(self._next, state)
             except CheckpointFault as fault:
-                self._faults.setdefault((fault.failure.code, fault.failure.rule), fault.failure)
-            self._next = next(self._later, None)
+                self._found.faults.setdefault(f"{fault.failure.rule} {fault.failure.code}", fault.failure)
+            self._found.judged = self._take(self._found.judged)
+
+    def _take(self, taken: tuple[int, str]) -> tuple[int, str]:
+        """Move on to the next checkpoint, and add this one to a count and a running hash."""
+        count, digest = taken
+        digest = sha256_hex(f"{digest}{self._next}".encode())
+        self._next = next(self._later, None)
+        return count + 1, digest
+
+    def _grow(self, entry_hash: str) -> None:
+        completed = self._tree.append(leaf_hash(bytes.fromhex(entry_hash)))
+        self._peaks[len(completed) - 1] = completed[-1]
 
     def _judge(self, checkpoint: Checkpoint, state: LedgerState) -> None:
         """C2: its root is that of the ledger's first entries."""
         signer = signer_of(checkpoint, state)
         times = self._witnesses.times(checkpoint)
         if checkpoint.root != self._tree.root():
-            first = self._matched_size if self._matched_size < checkpoint.size else 0
+            first = self._found.matched_size if self._found.matched_size < checkpoint.size else 0
             message = (
                 f"is of another history: the ledger was rewritten or forked within entries {first} "
                 f"to {checkpoint.size - 1}"
             )
             raise CheckpointFault(Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, message)
-        self._matched_size = checkpoint.size
-        self._cosigned_size |= dict.fromkeys(times, checkpoint.size)
+        self._found.matched_size = checkpoint.size
+        self._found.cosigned_size |= dict.fromkeys(map(str, times), checkpoint.size)
         if (sighting := self._witnesses.sighting(times)) is not None:
-            self._timeline.sighted(state, sighting)
-            self._complete = (checkpoint.size, f"by a checkpoint that {sighting}")
-        elif not self._witnesses.quorum and self._timeline.witnessed_size < checkpoint.size:
-            self._complete = (checkpoint.size, f"by a checkpoint that {quoted(signer.owner)} alone signed")
+            self._found.timeline.sighted(state, sighting)
+            self._found.complete = (checkpoint.size, f"by a checkpoint that {sighting}")
+        elif not self._witnesses.quorum and self._found.timeline.witnessed_size < checkpoint.size:
+            self._found.complete = (
+                checkpoint.size,
+                f"by a checkpoint that {quoted(signer.owner)} alone signed",
+            )
 
     def _faults_past_the_end(self, state: LedgerState) -> list[Failure]:
         """C2: the ledger is at least as long as each checkpoint."""
@@ -132,3 +182,8 @@ def checkpoint_inspectors(paths: Sequence[StrPath], trust: Trust | None) -> list
         return []
     files = [read_checkpoints(Path(path)) for path in paths]
     return [CheckpointInspector(heapq.merge(*files, key=lambda checkpoint: checkpoint.size), trust)]
+
+
+def largest_size(paths: Sequence[Path]) -> int | None:
+    """Where to save an audit, so that the next one, given a later checkpoint, can still judge it."""
+    return max((checkpoint.size for path in paths for checkpoint in read_checkpoints(path)), default=None)
