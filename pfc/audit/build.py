@@ -1,4 +1,4 @@
-"""Which pfc this is, to the byte. Findings carry over from another run or machine only if the rules were the same."""
+"""Which pfc this is, to the byte. Findings carry over from another run or machine only under the same rules."""
 
 import hashlib
 from collections.abc import Iterator

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, BinaryIO, Protocol, runtime_checkable
 
 from pydantic import TypeAdapter
@@ -39,6 +40,12 @@ class _Summary:
     storage: dict[str, Any]
 
 
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    """Between a value of this type and JSON. It is built on first use, which most audits never make."""
+    return TypeAdapter(kind)
+
+
 def snapshot(audit: Audit) -> Iterator[bytes | bytearray]:
     payloads = audit.disclosures
     summary = _Summary(
@@ -51,13 +58,13 @@ def snapshot(audit: Audit) -> Iterator[bytes | bytearray]:
         {name: inspector.save() for name, inspector in _inspectors_of(audit).items()},
         audit.storage.contents(),
     )
-    yield json.dumps(TypeAdapter(_Summary).dump_python(summary)).encode() + b"\n"
+    yield json.dumps(adapter(_Summary).dump_python(summary)).encode() + b"\n"
     yield from audit.storage.dump()
 
 
 def restore(audit: Audit, file: BinaryIO) -> None:
     """Move a new audit to where the snapshot was taken. After an OutdatedError it is of no more use."""
-    saved = TypeAdapter(_Summary).validate_python(json.loads(file.readline()))
+    saved: _Summary = adapter(_Summary).validate_python(json.loads(file.readline()))
     payloads = audit.disclosures
     if saved.trust != _trust_of(audit):
         raise OutdatedError("the earlier run had another --trust")

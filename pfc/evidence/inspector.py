@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from pfc.audit.auditor import OPEN_TAIL, Conclusion
 from pfc.audit.run import StrPath
-from pfc.audit.snapshot import OutdatedError
+from pfc.audit.snapshot import OutdatedError, adapter
 from pfc.core.canonical import sha256_hex
 from pfc.core.codes import Code
 from pfc.core.facts import Entry, Failure
@@ -94,11 +92,11 @@ class CheckpointInspector:
 
     def save(self) -> Any:
         peaks = {level: peak.hex() for level, peak in self._peaks.items()}
-        return TypeAdapter(_Saved).dump_python((self._found, self._tree.size, peaks))
+        return adapter(_Saved).dump_python((self._found, self._tree.size, peaks))
 
     def resume(self, saved: Any, state: LedgerState) -> None:
         if saved is not None:
-            self._found, size, peaks = TypeAdapter(_Saved).validate_python(saved)
+            self._found, size, peaks = adapter(_Saved).validate_python(saved)
             self._peaks = {level: bytes.fromhex(peak) for level, peak in peaks.items()}
             self._tree = RootBuilder.resume(size, lambda level, _: self._peaks[level])
         # A checkpoint is judged against the keys and times at its own position, which is past.

@@ -1,0 +1,81 @@
+"""Ledgers, good and bad, on which every way of running an audit must agree."""
+
+import json
+import time
+from pathlib import Path
+
+from pfc import load_trust
+from pfc.audit import shards, storage, workers
+from pfc.scenarios.builder import GATEWAY, WRITE, Story, jsonl
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+CASES = sorted(path.parent for path in FIXTURES.glob("conformance/*/expected.json"))
+
+
+def options_of(case):
+    """The case's own inputs, as keywords of `open_audit`."""
+    arguments = json.loads((case / "expected.json").read_text())["args"]
+    given = dict(zip(arguments[::2], arguments[1::2], strict=True))
+    options = {"known_versions": [given.pop("--known-version")] if "--known-version" in given else []}
+    if "--trust" in given:
+        options["trust"] = load_trust(case / given.pop("--trust"))
+    return options | {name.removeprefix("--"): case / value for name, value in given.items()}
+
+
+def shrink(monkeypatch):
+    """Make a few entries cross every boundary that otherwise takes thousands."""
+    monkeypatch.setattr(shards, "SHARD_BYTES", 3000)
+    monkeypatch.setattr(workers, "PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(storage, "ROWS_IN_A_DICT", 2)
+    monkeypatch.setattr(storage, "BUCKETS", 4)
+    monkeypatch.setattr(storage, "SPOOL_BYTES_IN_MEMORY", 100)
+    monkeypatch.setattr("pfc.ledger.recent._GENERATION", 2)
+
+
+def add_calls(story, count, token=None):
+    token = token or story.token()
+    for number in range(count):
+        story.wait(1)
+        story.result(story.call(token, arguments={"n": number}))
+    return token
+
+
+def eventful_story(calls=3):
+    """Rules broken in ways that only the state of much earlier entries shows."""
+    story = Story()
+    token, revoked = story.token(), story.token()
+    first = story.call(token, idempotency_key="once")
+    story.call(token, WRITE, refused=["ACTION_NOT_PERMITTED"])
+    story.revoke(revoked)
+    story.call(token, key="approver")
+    add_calls(story, calls, token)
+    story.register(GATEWAY, name="second")
+    story.result(story.call(token, key="second"), key="second")
+    story.call(token, tamper={"nonce": "changed"})
+    add_calls(story, calls, token)
+    story.call(token, edits={"nonce": first["nonce"]})
+    story.call(token, arguments={"other": 1}, idempotency_key="once")
+    story.call(revoked)
+    story.result(first)
+    story.result(first)
+    story.payloads[0]["payload"]["arguments"] = {"forged": True}
+    story.payloads.append({"receiptId": "bnd_stranger", "payload": {}})
+    return story
+
+
+def damaged_ledger(story, folder):
+    """The story's ledger with a line lost, a line of rubbish, a changed line and a torn tail."""
+    ledger = story.write(folder)
+    lines = ledger.read_bytes().splitlines(keepends=True)
+    lines[-2] = lines[-2].replace(b"SUCCESS", b"FAILURE")
+    lines[15:17] = [b"\r\n", b"rubbish\n", b"\n"]
+    del lines[18]
+    ledger.write_bytes(b"".join(lines) + jsonl(story.entries[-1:])[:200])
+    return ledger
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
