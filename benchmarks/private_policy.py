@@ -16,7 +16,8 @@ from typing import TypeVar
 from nacl.bindings import crypto_scalarmult_ed25519_noclamp
 from nacl.signing import SigningKey
 
-from pfc.private.policy import parse_policy
+from pfc.core.private.asks import PrivateCall
+from pfc.private.policy import policy_of
 from pfc.zk.group import WORD, H, decode_point, encode_scalar, hash_to_scalar
 from pfc.zk.prover import prove
 from pfc.zk.statement import POLICY_SIZES, Context, Request, SecretPolicy
@@ -45,14 +46,15 @@ def timed(samples: list[tuple[float, float]], work: Callable[..., T], *arguments
 
 
 def measure(size: int, rounds: int) -> str:
-    rules = "".join(f'[[rule]]\nagent = "agent-{n}"\ntool = "pay"\nmax = 5000\n' for n in range(size))
-    policy = parse_policy(rules + '[fields]\npay = { amount = "amount" }')
+    rules = [{"agent": f"agent-{n}", "tool": "pay", "max": 5000} for n in range(size)]
+    policy = policy_of({"rule": rules, "fields": {"pay": {"amount": "amount"}}})
+    call = PrivateCall(connector="bank", tool="pay", arguments={"amount": 2750})
     secret = SecretPolicy(policy.rows, os.urandom(32))
     public = secret.publish(decode_point(bytes(SigningKey.generate().verify_key)))
     proving: list[tuple[float, float]] = []
     verifying: list[tuple[float, float]] = []
     for number in range(rounds + 1):
-        ask = policy.read(f"agent-{number % size}", "bank", "pay", {"amount": 2750})
+        ask = policy.read(f"agent-{number % size}", call)
         context = Context(
             "example.org/ledger", f"bnd_{number}", "0" * 64, str(number), "0" * 64, 1_800_000_000
         )

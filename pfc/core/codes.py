@@ -55,6 +55,12 @@ class Code(StrEnum):
     APPROVAL_DENIED = "APPROVAL_DENIED"
     APPROVAL_ALREADY_USED = "APPROVAL_ALREADY_USED"
     INVALID_APPROVAL = "INVALID_APPROVAL"
+    AUTHORIZATION_DENIED = "AUTHORIZATION_DENIED"
+    INVALID_POLICY_STATE = "INVALID_POLICY_STATE"
+    PROOF_MISSING = "PROOF_MISSING"
+    INVALID_PROOF = "INVALID_PROOF"
+    NULLIFIER_ALREADY_USED = "NULLIFIER_ALREADY_USED"
+    OPENING_MISMATCH = "OPENING_MISMATCH"
     TRUST_ROOT_MISMATCH = "TRUST_ROOT_MISMATCH"
     WITNESS_QUORUM_NOT_MET = "WITNESS_QUORUM_NOT_MET"
 
@@ -146,6 +152,20 @@ REMEDIES: dict[str, str] = {
     Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
     Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",
     Code.INVALID_APPROVAL: "The gateway relied on an approval that does not cover the call. Revoke its key.",
+    Code.AUTHORIZATION_DENIED: (
+        "The private policy does not allow the call. Its owner can see why with `pfc policy try`, or `pfc pending`."
+    ),
+    Code.INVALID_POLICY_STATE: (
+        "The private policy is missing or unusable. Restore keys/policies, or sign a new one with `pfc grant --policy`."
+    ),
+    Code.PROOF_MISSING: (
+        "After a refusal, try again. If the call was allowed, stop the gateway and revoke its key."
+    ),
+    Code.INVALID_PROOF: "The proof does not show that the policy allows the call. Revoke the gateway's key.",
+    Code.NULLIFIER_ALREADY_USED: "The gateway used one hidden approval twice. Stop it and revoke its key.",
+    Code.OPENING_MISMATCH: (
+        "The opening is false, or the gateway proved another call than it sent. Ask for the original opening."
+    ),
     Code.TRUST_ROOT_MISMATCH: "This is not the ledger that the trust file pins. Check where each came from.",
     Code.WITNESS_QUORUM_NOT_MET: "Run `pfc checkpoint` once enough witnesses are back, and export again.",
 }

@@ -24,13 +24,18 @@ class Judgement(NamedTuple):
     gaps: list[str]
 
 
-def judge(state: LedgerState, entry: Entry, disclosed: Sequence[Disclosed] = ()) -> Judgement:
+def judge(
+    state: LedgerState, entry: Entry, disclosed: Sequence[Disclosed] = (), *, checks_proofs: bool = True
+) -> Judgement:
+    """Only a writer that catches up under the lock may leave other writers' proofs unchecked."""
     gaps: list[str] = []
     fact = entry.fact
     ledger_failures = run(ENTRY_RULES, EntryCase(state, entry), entry.ref_id, gaps)
     if isinstance(fact, Artifact):
         return Judgement(
-            ledger_failures, judge_artifact(state, fact, entry.recorded_at, disclosed, gaps), gaps
+            ledger_failures,
+            judge_artifact(state, fact, entry.recorded_at, disclosed, gaps, checks_proofs),
+            gaps,
         )
     if isinstance(fact, Act):
         ledger_failures += run(ACT_RULES, ActCase(state, fact, entry.recorded_at), entry.ref_id, gaps)
@@ -38,14 +43,18 @@ def judge(state: LedgerState, entry: Entry, disclosed: Sequence[Disclosed] = ())
 
 
 def judge_artifact(
-    state: LedgerState, artifact: Artifact, recorded_at: int, disclosed: Sequence[Disclosed], gaps: list[str]
+    state: LedgerState,
+    artifact: Artifact,
+    recorded_at: int,
+    disclosed: Sequence[Disclosed],
+    gaps: list[str],
+    checks_proofs: bool,
 ) -> list[Failure]:
     parent = parent_of(state, artifact)
     match artifact:
         case Boundary():
-            own = run(
-                BOUNDARY_RULES, BoundaryCase(state, artifact, recorded_at, disclosed), artifact.id, gaps
-            )
+            case = BoundaryCase(state, artifact, recorded_at, disclosed, checks_proofs)
+            own = run(BOUNDARY_RULES, case, artifact.id, gaps)
         case Result():
             own = run(RESULT_RULES, ResultCase(state, artifact, parent, disclosed), artifact.id, gaps)
         case Token():
@@ -123,6 +132,8 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, 
         state.idempotency.take(boundary.token_id, boundary.idempotency_key, position)
     if boundary.extensions.continues is not None:
         state.continued.add(boundary.extensions.continues.receipt_id, position)
+    if boundary.extensions.policy_proof is not None:
+        state.nullifiers.add(boundary.extensions.policy_proof.nullifier, position)
     if boundary.extensions.approvals:
         state.approvals.use(boundary, position)
     token = state.artifacts.find(boundary.token_id, Token)

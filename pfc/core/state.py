@@ -3,7 +3,7 @@
 The logs hold only positions and counts. Facts always come from the entries themselves.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -265,6 +265,9 @@ class LedgerState:
         self.approvals = ApprovalLog(table, entries)
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
+        self.nullifiers = FirstSeen(table("nullifiers"))
+        # The hashes of boundaries whose proofs a worker has found to hold. It only saves work.
+        self.proven_ahead: Container[str] = ()
         self.highest_heads = table("highest-heads")
         # Entries whose number is not their position, so that one lost line does not fail every later head.
         self.misplaced = FirstSeen(table("misplaced"))

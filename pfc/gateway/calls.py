@@ -76,6 +76,8 @@ class Admission:
     first_outcome: FirstOutcome | None = None
     # For the `_meta` of an MCP answer.
     meta: JsonObject = field(default_factory=dict, repr=False)
+    # What to add to that if the server gives no answer.
+    failure_meta: JsonObject = field(default_factory=dict, repr=False)
 
     @property
     def receipt_id(self) -> str:
@@ -120,6 +122,7 @@ class CallRefusedError(RefusedError):
         super().__init__(admission.message, admission.failures)
         self.receipt_id = admission.receipt_id
         self.receipt = admission.receipt
+        self.meta = admission.meta
 
 
 class RetryError(PfcError):

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pfc.authority.governance import owner_of
@@ -41,10 +42,12 @@ class Gate:
         key: KeySource,
         payloads: PayloadFile | None = None,
         salt_secret: bytes | None = None,
+        policies: Path | None = None,
     ) -> None:
         self.ledger = ledger
         self.current_key: Callable[[], SigningKey] = key if callable(key) else lambda: key
         self._payloads = payloads
+        self._policies = policies
         self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
         self._agent = ""
         self._tokens: dict[str, Token] = {}

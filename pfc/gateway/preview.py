@@ -1,6 +1,7 @@
 """What a call would get. Nothing is recorded, spent or signed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from pfc.authority.issuing import newest_key_id
 from pfc.core.canonical import JsonObject
@@ -48,7 +49,9 @@ class _StandIn:
         return bytes(64)
 
 
-def preview(ledger: Ledger, token_id: str, call: Call, salt_secret: bytes) -> Preview:
+def preview(
+    ledger: Ledger, token_id: str, call: Call, salt_secret: bytes, policies: Path | None = None
+) -> Preview:
     """Approvals that were given count only if `salt_secret` is the gateway's."""
     with ledger.transaction() as view:
         token = view.state.artifacts.find(token_id, Token)

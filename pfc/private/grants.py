@@ -63,7 +63,7 @@ class PrivateGrant:
     @classmethod
     def of(cls, state: LedgerState, token_id: str) -> Self | None:
         token = state.artifacts.find(token_id, Token)
-        root = token and state.artifacts.find(token.root_id, Root)
+        root = None if token is None else state.artifacts.find(token.root_id, Root)
         if token is None or root is None or root.extensions.private_policy is None:
             return None
         agent = agent_of(state.artifacts.path(token))

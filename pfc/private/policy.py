@@ -1,23 +1,21 @@
 """A private policy as its owner writes it, what it means, and the rows that commit to it."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from pfc.core.models.base import ClosedModel, Many, describe
-from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, Name, scalar_of
-from pfc.core.text import printable, quoted
-from pfc.errors import InputError
-from pfc.ledger.files import read_document
-from pfc.limits import MIB
+from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, scalar_of
+from pfc.core.text import quoted
+from pfc.errors import InputError, NewerFormatError
+from pfc.ledger.files import read_toml
 from pfc.zk.statement import NAMES, PADDING, POLICY_SIZES, Row, make_row
 
-MAX_POLICY_BYTES = 1 * MIB
+POLICY_FORMAT = "pfc-policy/1"
 
 Amount = Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
 
@@ -53,6 +51,7 @@ class Rule(ClosedModel):
 
 
 class Policy(ClosedModel):
+    format: Literal["pfc-policy/1"] = "pfc-policy/1"
     rules: Many[Rule] = Field(alias="rule", default=())
     fields: Mapping[str, Fields] = {}
     pad: int | None = None
@@ -81,8 +80,9 @@ class Policy(ClosedModel):
     def fields_of(self, tool: str | None) -> Fields:
         return Fields() if tool is None else self.fields.get(tool, Fields())
 
-    def read(self, agent: str, connector: str, tool: str, arguments: Any) -> Ask:
-        return self.fields_of(tool).read(agent, connector, tool, arguments)
+    def read(self, agent: str, call: PrivateCall) -> Ask:
+        """Raises UnreadableCallError."""
+        return self.fields_of(call.tool).read(agent, call)
 
     def allowing(self, ask: Ask, *, approved: bool) -> list[int]:
         """The index of each rule that allows the call. This is the plain meaning of the policy."""
@@ -114,15 +114,15 @@ class Policy(ClosedModel):
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-def parse_policy(text: str, source: str = "the policy") -> Policy:
-    try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not valid TOML: {printable(str(error))}") from None
+def policy_of(document: dict[str, Any], source: str = "the policy") -> Policy:
+    """From what a TOML file holds."""
+    stated = document.get("format", POLICY_FORMAT)
+    if stated != POLICY_FORMAT and str(stated).startswith("pfc-policy/"):
+        raise NewerFormatError(f"{source} was made for a newer pfc. Upgrade pfc to read it.")
     try:
         return Policy.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"{source} cannot be used: {_explain(error)}") from None
+        raise InputError(f"Cannot use {source}: {_explain(error)}.") from None
 
 
 def _explain(error: ValidationError) -> str:
@@ -145,7 +145,5 @@ def _explain(error: ValidationError) -> str:
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
-    try:
-        return parse_policy(read_document(Path(path), MAX_POLICY_BYTES).decode("utf-8-sig"), str(path))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    """Read a policy file. Raises InputError with what is wrong."""
+    return policy_of(read_toml(Path(path)), str(path))

@@ -14,6 +14,27 @@ TOOLS = {
     "payments.transfer": ("Pay an amount to a recipient.", {"recipient": "string", "amount": "integer"}),
 }
 
+# The private policy of the reference scenarios.
+POLICY = """\
+[[rule]]
+agent = "LegalAgent"
+tool = "documents.read"
+resource = "matter:thompson"
+
+[[rule]]
+tool = "email.send"
+approval = true
+
+[[rule]]
+tool = "payments.transfer"
+max = 5000
+threshold = 4000
+
+[fields]
+"documents.read" = { resource = "matterId" }
+"payments.transfer" = { amount = "amount" }
+"""
+
 
 def describe(name: str) -> dict[str, Any]:
     description, parameters = TOOLS[name]

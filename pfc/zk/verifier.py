@@ -22,6 +22,9 @@ def verify(statement: Statement, encoded: bytes) -> None:
     check_policy(statement.policy)
     if set(statement.commitments) != set(FIELDS):
         raise ProofError("the request does not have exactly one commitment for each field")
+    # Relation 9 works modulo the group's order, where a far later date would pass for an early one.
+    if not 0 <= statement.context.not_after < 1 << 64:
+        raise ProofError("notAfter is out of range")
     for point in (*statement.commitments.values(), statement.nullifier):
         decode_point(point)
     size = len(statement.policy.rows)

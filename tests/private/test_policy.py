@@ -1,22 +1,33 @@
+import tomllib
 from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pfc.scenarios.private import POLICY
 
+from pfc.core.private.asks import MAX_AMOUNT, Fields, PrivateCall, UnreadableCallError
 from pfc.errors import InputError, LimitError
-from pfc.private.policy import MAX_AMOUNT, Fields, Policy, UnreadableCallError, load_policy, parse_policy
+from pfc.private.policy import Policy, load_policy, policy_of
+from pfc.scenarios.office_server import POLICY
 from pfc.zk.prover import prove
 from pfc.zk.statement import NAMES, Request, SecretPolicy, approval_message
 from tests.zk.support import APPROVER, CONTEXT, accepts
+
+
+def parse_policy(text):
+    return policy_of(tomllib.loads(text))
+
+
+def called(tool, arguments, connector="office"):
+    return PrivateCall(connector=connector, tool=tool, arguments=arguments)
+
 
 REFERENCE = parse_policy(POLICY)
 PAY = "payments.transfer"
 
 
 def allowed(policy, tool, arguments, approved=False, agent="LegalAgent"):
-    return bool(policy.allowing(policy.read(agent, "office", tool, arguments), approved=approved))
+    return bool(policy.allowing(policy.read(agent, called(tool, arguments)), approved=approved))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +62,7 @@ def test_every_name_in_a_rule_must_match_exactly():
 )
 def test_an_amount_that_is_not_one_plain_integer_is_never_read_as_zero(arguments):
     with pytest.raises(UnreadableCallError):
-        REFERENCE.read("a", "c", PAY, arguments)
+        REFERENCE.read("a", called(PAY, arguments))
 
 
 @pytest.mark.parametrize(
@@ -59,13 +70,13 @@ def test_an_amount_that_is_not_one_plain_integer_is_never_read_as_zero(arguments
 )
 def test_a_resource_must_be_one_string(arguments):
     with pytest.raises(UnreadableCallError):
-        REFERENCE.read("a", "c", "documents.read", arguments)
+        REFERENCE.read("a", called("documents.read", arguments))
 
 
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("", r"from 1 to 256 \[\[rule\]\] tables, and has 0"),
+        ("# none", r"from 1 to 256 \[\[rule\]\] tables, and has 0"),
         ("[[rule]]\n" * 257, "has 257"),
         ("[rule]\ntool = 'a'", "double brackets"),
         ("[[rules]]\ntool = 'a'", "rules"),
@@ -81,14 +92,17 @@ def test_a_resource_must_be_one_string(arguments):
         ("[[rule]]\nmax = 5,000", "not valid TOML.*line 2"),
         ("[[rule]]\nmax = " + "9" * 5000, "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
+        ("[[rule]]\ntool = 'a'\n[fields]\na = {amount = '*'}", "must name one argument"),
+        ("format = 'pfc-policy/2'\n[[rule]]", "newer pfc"),
         ("pad = 10\n[[rule]]", "pad must be"),
         ("pad = 8\n" + "[[rule]]\n" * 9, "pad must be"),
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_faulty_policy_is_refused_with_its_cause(text, complaint):
+def test_a_faulty_policy_is_refused_with_its_cause(text, complaint, tmp_path):
+    (tmp_path / "policy.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
-        parse_policy(text)
+        load_policy(tmp_path / "policy.toml")
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
@@ -99,7 +113,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 def test_an_unreadable_file_is_refused_with_its_cause(tmp_path):
     path = tmp_path / "policy.toml"
-    with pytest.raises(InputError, match="cannot read"):
+    with pytest.raises(InputError, match="Cannot read"):
         load_policy(path)
     path.write_text(POLICY, encoding="utf-16")
     with pytest.raises(InputError, match="not UTF-8"):
@@ -134,9 +148,9 @@ def provable(policy, row, ask, approved):
 
 def test_a_gateway_that_reads_the_amount_from_another_argument_has_no_proof():
     arguments = {"amount": 8000, "fee": 1}
-    assert not provable(REFERENCE, 2, Fields(amount="fee").read("a", "c", PAY, arguments), False)
-    assert not provable(REFERENCE, 2, Fields().read("a", "c", PAY, arguments), False)
-    assert provable(REFERENCE, 2, REFERENCE.read("a", "c", PAY, {"amount": 1}), False)
+    assert not provable(REFERENCE, 2, Fields(amount="fee").read("a", called(PAY, arguments)), False)
+    assert not provable(REFERENCE, 2, Fields().read("a", called(PAY, arguments)), False)
+    assert provable(REFERENCE, 2, REFERENCE.read("a", called(PAY, {"amount": 1})), False)
 
 
 AMOUNTS = st.sampled_from([0, 1, 2, 2**32, MAX_AMOUNT - 1, MAX_AMOUNT])
@@ -167,7 +181,9 @@ def test_a_proof_exists_exactly_when_the_rule_plainly_allows_the_call(rule, row,
     fields = {"x": {"resource": "r", "amount": "n"}}
     policy = Policy.model_validate({"rule": [*others[:row], rule, *others[row:]], "fields": fields})
     call = {field: "y" if field == odd else "x" for field in NAMES}
-    ask = policy.read(call["agent"], call["connector"], call["tool"], {"r": call["resource"], "n": amount})
+    ask = policy.read(
+        call["agent"], called(call["tool"], {"r": call["resource"], "n": amount}, call["connector"])
+    )
     expected = plainly_allows(rule, call, amount, approved)
     assert policy.allowing(ask, approved=approved) == ([row] if expected else [])
     assert provable(policy, row, ask, approved) is expected

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pfc.core.models.base import ClosedModel, Hash, Many, Omittable, Signature
+from pfc.core.private.models import CommittedPolicy, PolicyProof
 from pfc.core.terms.models import Amount, FieldPath, Terms
-from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH, MAX_TERMS
+from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH, MAX_NAME_LENGTH, MAX_TERMS
 
 CallerKind = Literal["none", "local", "bearer", "holder"]
 Depth = Annotated[int, Field(ge=0, le=MAX_DELEGATION_DEPTH)]
@@ -16,6 +17,7 @@ class RootExtensions(Terms):
     origin: Omittable[str] = None
     # The most that a token under it may state.
     max_depth: Omittable[Depth] = None
+    private_policy: Omittable[CommittedPolicy] = None
 
 
 class ParentToken(ClosedModel):
@@ -27,6 +29,8 @@ class TokenExtensions(Terms):
     parent: Omittable[ParentToken] = None
     max_depth: Depth = 0
     bearer_hash: Omittable[Hash] = None
+    # The agent that a private policy takes the caller to be.
+    caller_name: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
 
 
 class Continuation(ClosedModel):
@@ -51,6 +55,7 @@ class BoundaryExtensions(ClosedModel):
     spent: Many[Spent] = ()
     approvals: Annotated[Many[str], Field(max_length=MAX_TERMS)] = ()
     holder_signature: Omittable[Signature] = None
+    policy_proof: Omittable[PolicyProof] = None
 
     @property
     def starts_a_call(self) -> bool:

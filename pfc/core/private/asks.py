@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pfc.core.envelopes import unwrap, wrap
 from pfc.core.models.base import ClosedModel
 from pfc.core.rules.base import Disclosed
+from pfc.core.terms.fields import EACH_ITEM, FieldError, values_at
 from pfc.errors import InputError
 from pfc.limits import MAX_NAME_LENGTH
 from pfc.zk.statement import AMOUNT_BITS, NAMES, name_scalar
@@ -15,6 +16,15 @@ from pfc.zk.statement import AMOUNT_BITS, NAMES, name_scalar
 MAX_AMOUNT = (1 << AMOUNT_BITS) - 1
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+def _one_argument(name: str) -> str:
+    if name == EACH_ITEM:
+        raise ValueError("it must name one argument")
+    return name
+
+
+ArgumentName = Annotated[Name, AfterValidator(_one_argument)]
 
 
 class UnreadableCallError(InputError, ValueError):
@@ -43,8 +53,8 @@ class PrivateCall(ClosedModel):
 class Fields(ClosedModel):
     """Which of a tool's arguments is its resource, and which its amount."""
 
-    resource: Name | None = None
-    amount: Name | None = None
+    resource: ArgumentName | None = None
+    amount: ArgumentName | None = None
 
     def read(self, agent: str, call: PrivateCall) -> "Ask":
         resource, amount = None, 0
@@ -60,16 +70,10 @@ class Fields(ClosedModel):
 
 
 def _argument(arguments: Any, name: str) -> Any:
-    if not isinstance(arguments, dict) or name not in arguments:
-        raise UnreadableCallError("the argument that holds the resource or amount is missing")
-    # Some servers match names without regard to case, and would read "Amount" where we read "amount".
-    if sum(_folded(key) == _folded(name) for key in arguments) > 1:
-        raise UnreadableCallError("the resource or amount is given twice, in different spellings")
-    return arguments[name]
-
-
-def _folded(name: str) -> str:
-    return name.upper().casefold().replace("_", "").replace("-", "")
+    try:
+        return values_at(arguments, (name,))[0]
+    except FieldError as error:
+        raise UnreadableCallError(f"the argument that holds the resource or amount {error}") from None
 
 
 def scalar_of(field: str, name: str | None, fields: Fields) -> int:

@@ -1,12 +1,16 @@
 """The public side of a private policy, as it stands in a root's and a boundary's `extensions`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pfc.core.models.base import ClosedModel, Count, Hash, Many
+from pydantic import Field
+
+from pfc.core.models.base import ClosedModel, Hash, Many
 
 # Every receipt under a private policy names this action and target, whatever was called.
 PRIVATE_ACTION = "private.call"
 PRIVATE_TARGET = "private:private"
+# What a payload file or a bundle calls the opening of a call's commitments.
+OPENING_PART = "opening"
 
 PointHex = Hash
 ScalarHex = Hash
@@ -35,7 +39,7 @@ class Commitments(ClosedModel):
 class PolicyProof(ClosedModel):
     """`not_after` is in Unix seconds, and `proof` in base64. The token names the agent, so that one is opened."""
 
-    not_after: Count
+    not_after: Annotated[int, Field(ge=0, lt=2**53)]
     commitments: Commitments
     agent_blinding: ScalarHex
     nullifier: PointHex

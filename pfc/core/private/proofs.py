@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from pfc.core.facts import Boundary, Root
 from pfc.core.private.models import Commitments, CommittedPolicy, PolicyProof
 from pfc.tlog.encoding import FormatError, decode_base64
 from pfc.zk.group import Point, ProofError, commit, decode_scalar
@@ -39,17 +40,31 @@ def policy_fault(policy: CommittedPolicy) -> str | None:
         check_policy(public)
     except ProofError as error:
         return str(error)
-    return None if public.commitment.hex() == policy.commitment else "its commitment is not that of its rows"
+    return None if public.commitment.hex() == policy.commitment else "the commitment is not that of the rows"
+
+
+def agent_fault(proof: PolicyProof, agent: str) -> str | None:
+    if opens(proof.commitments.agent, name_scalar("agent", agent), proof.agent_blinding):
+        return None
+    return "the proof is about another agent than the token's"
 
 
 # A gateway asks once before it takes the ledger's lock, so that the rule finds the answer ready under it.
 @lru_cache(maxsize=512)
-def proof_fault(policy: CommittedPolicy, context: Context, agent: str, proof: PolicyProof) -> str | None:
-    if not opens(proof.commitments.agent, name_scalar("agent", agent), proof.agent_blinding):
-        return "the proof is about another agent than the token's"
+def proof_fault(policy: CommittedPolicy, context: Context, proof: PolicyProof) -> str | None:
     statement = Statement(public_policy(policy), context, _points(proof.commitments), _point(proof.nullifier))
     try:
         verify(statement, decode_base64(proof.proof, "the proof"))
     except (ProofError, FormatError) as error:
         return str(error)
     return None
+
+
+def receipt_fault(root: Root, call: Boundary) -> str | None:
+    """Why the call's proof does not hold. It needs no state, so an audit's workers can ask ahead of the replay."""
+    policy, proof = root.extensions.private_policy, call.extensions.policy_proof
+    if policy is None or proof is None or call.root_hash != root.hash:
+        return "it has no proof under this root"
+    origin = root.extensions.origin or ""
+    context = Context(origin, call.id, call.token_hash, call.nonce, call.payload_hash, proof.not_after)
+    return proof_fault(policy, context, proof)

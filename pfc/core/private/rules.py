@@ -1,4 +1,4 @@
-"""Rules for a root with a private policy, and for the calls under it.
+"""Rules for the calls under a private policy.
 
 The curve arithmetic is imported inside the rules, so that a ledger with no private policy never loads it.
 """
@@ -6,12 +6,11 @@ The curve arithmetic is imported inside the rules, so that a ledger with no priv
 from collections.abc import Sequence
 
 from pfc.core.codes import Code
-from pfc.core.facts import Root, Token
-from pfc.core.private.models import PRIVATE_ACTION, PRIVATE_TARGET
+from pfc.core.facts import Token
+from pfc.core.private.models import OPENING_PART
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails, not_established
 from pfc.core.rules.boundary_case import BoundaryCase
-from pfc.core.state import LedgerState
 from pfc.core.text import quoted
 from pfc.core.times import SECOND
 
@@ -21,6 +20,7 @@ UNOPENED_CALL = (
     "this needs the payload and its opening"
 )
 UNCHECKED_PROOF = "That the proof holds: it was not checked"
+PROOF_RULE = "Z2"
 
 
 def agent_of(path: Sequence[Token]) -> str:
@@ -28,25 +28,11 @@ def agent_of(path: Sequence[Token]) -> str:
     return path[-1].extensions.caller_name or path[-1].holder
 
 
-def policy_findings(state: LedgerState, root: Root) -> Findings:
-    policy = root.extensions.private_policy
-    if policy is None:
-        return HOLDS
-    from pfc.core.private.proofs import policy_fault
-
-    approver = state.keys.get(policy.approver_key_id)
-    if approver is None or approver.public.hex() != policy.approver_key:
-        return fails(Code.UNKNOWN_KEY, "the private policy's approver key is not registered")
-    if (root.actions, root.targets) != ({PRIVATE_ACTION}, {PRIVATE_TARGET}):
-        return fails(Code.INVALID_POLICY_STATE, "a root with a private policy also names tools in the clear")
-    if fault := policy_fault(policy):
-        return fails(Code.INVALID_POLICY_STATE, f"the private policy is malformed: {fault}")
-    return HOLDS
-
-
 def proof_is_present(case: BoundaryCase) -> Findings:
     """An allowed call under a private policy has a proof, unless it repeats or continues one that has."""
     extensions = case.boundary.extensions
+    if case.root.extensions.private_policy is None and extensions.policy_proof is None:
+        return HOLDS
     earlier = extensions.retry_of or (extensions.continues and extensions.continues.receipt_id)
     is_private = case.root.extensions.private_policy is not None and case.boundary.allowed
     if extensions.policy_proof is not None:
@@ -73,14 +59,11 @@ def proof_holds(case: BoundaryCase) -> Findings:
         return fails(Code.INVALID_PROOF, "the call is dated after its proof lapsed")
     if not case.checks_proofs:
         return not_established(UNCHECKED_PROOF)
-    from pfc.core.private.proofs import proof_fault
-    from pfc.zk.statement import Context
+    from pfc.core.private.proofs import agent_fault, receipt_fault
 
-    origin = case.state.settings.origin or ""
-    context = Context(
-        origin, boundary.id, boundary.token_hash, boundary.nonce, boundary.payload_hash, proof.not_after
-    )
-    fault = proof_fault(policy, context, agent_of(case.path), proof)
+    fault = agent_fault(proof, agent_of(case.path))
+    if fault is None and boundary.hash not in case.state.proven_ahead:
+        fault = receipt_fault(case.root, boundary)
     return fails(Code.INVALID_PROOF, fault) if fault else not_established(UNOPENED_POLICY)
 
 
@@ -101,18 +84,22 @@ def approver_is_fit(case: BoundaryCase) -> Findings:
         return HOLDS
     if approver.owner == case.boundary.agent:
         return fails(Code.KEY_OWNER_MISMATCH, "the gateway is the private policy's own approver")
-    return shared.active_at(case.state, approver.id, case.boundary.issued_at, "APPROVER")
+    return shared.active_at(case.state, approver.id, case.boundary.issued_at, "ISSUER")
 
 
 def openings_match(case: BoundaryCase) -> Findings:
     """A disclosed opening opens the call's commitments, to the values in its disclosed payload."""
     proof = case.boundary.extensions.policy_proof
-    documents = [item.value for item in case.disclosed if item.part == "opening"]
+    documents = [item.value for item in case.disclosed if item.part == OPENING_PART]
     if proof is None:
         return fails(Code.OPENING_MISMATCH, "the call has no commitments to open") if documents else HOLDS
     from pfc.core.private.openings import CALL_FIELDS, OpeningError, check_against_payload, checked_openings
 
-    payloads = [item.value for item in case.disclosed if item.hash == case.boundary.payload_hash]
+    payloads = [
+        item.value
+        for item in case.disclosed
+        if (item.part, item.hash) == ("payload", case.boundary.payload_hash)
+    ]
     try:
         opened = checked_openings(documents, proof.commitments)
         for payload in payloads[:1]:
@@ -123,9 +110,9 @@ def openings_match(case: BoundaryCase) -> Findings:
 
 
 PRIVATE_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule("Z2", proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF)),
+    Rule(PROOF_RULE, proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF)),
     Rule("Z3", proof_holds, (Code.INVALID_PROOF,)),
     Rule("Z4", nullifier_is_new, (Code.NULLIFIER_ALREADY_USED,)),
     Rule("Z5", approver_is_fit, (Code.KEY_OWNER_MISMATCH, *shared.activity_codes("ISSUER"))),
-    Rule("Z6", openings_match, (Code.OPENING_MISMATCH,), always=True),
+    Rule("Z6", openings_match, (Code.OPENING_MISMATCH,), always=True, needs_disclosure=True),
 )

@@ -3,6 +3,8 @@
 from pfc.core.codes import Code
 from pfc.core.facts import Root, Token
 from pfc.core.policy import policy_hash
+from pfc.core.private.models import OPENING_PART
+from pfc.core.private.rules import PRIVATE_RULES
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.rules.boundary_case import BoundaryCase
@@ -182,7 +184,8 @@ def disclosed_payload_matches(case: BoundaryCase) -> Findings:
     hashes = {"payload": case.boundary.payload_hash}
     if (leg := case.boundary.extensions.continues) is not None:
         hashes["input"] = leg.input_hash
-    return shared.disclosures_match(case.state, case.disclosed, hashes)
+    hashed = [item for item in case.disclosed if item.part != OPENING_PART]
+    return shared.disclosures_match(case.state, hashed, hashes)
 
 
 _STALE = (Code.FRESHNESS_VIOLATION,)
@@ -213,4 +216,5 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     *LINK_RULES,
     *TERM_RULES,
     *CONSENT_RULES,
+    *PRIVATE_RULES,
 )

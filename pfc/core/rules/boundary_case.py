@@ -14,19 +14,35 @@ UNDISCLOSED: Any = object()
 class BoundaryCase:
     """`token`, `path` and `root` are set by B1 and B2, which end the checks on failure."""
 
-    __slots__ = ("boundary", "disclosed", "first_call", "path", "recorded_at", "root", "state", "token")
+    __slots__ = (
+        "boundary",
+        "checks_proofs",
+        "disclosed",
+        "first_call",
+        "path",
+        "recorded_at",
+        "root",
+        "state",
+        "token",
+    )
 
     token: Token
     path: list[Token]
     root: Root
 
     def __init__(
-        self, state: LedgerState, boundary: Boundary, recorded_at: int, disclosed: Sequence[Disclosed]
+        self,
+        state: LedgerState,
+        boundary: Boundary,
+        recorded_at: int,
+        disclosed: Sequence[Disclosed],
+        checks_proofs: bool,
     ) -> None:
         self.state = state
         self.boundary = boundary
         self.recorded_at = recorded_at
         self.disclosed = disclosed
+        self.checks_proofs = checks_proofs
         self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
 
     @property

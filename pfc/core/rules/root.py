@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pfc.core.codes import Code
 from pfc.core.facts import GOVERNANCE, Root
+from pfc.core.private.grant_rules import policy_findings
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.state import LedgerState
@@ -52,6 +53,11 @@ def made_for_this_ledger(case: RootCase) -> Findings:
     return fails(Code.ORIGIN_MISMATCH, f"the root was made for the ledger {quoted(origin)}")
 
 
+def private_policy_is_sound(case: RootCase) -> Findings:
+    """A private policy is well formed, has a registered approver, and stands beside no term that would leak it."""
+    return policy_findings(case.state, case.root)
+
+
 ROOT_RULES: tuple[Rule[RootCase], ...] = (
     Rule("H1", signed_by_governance, shared.SIGNED),
     Rule("H2", issuer_key_active, shared.activity_codes("ISSUER")),
@@ -59,4 +65,5 @@ ROOT_RULES: tuple[Rule[RootCase], ...] = (
     Rule("H4", authorized_before_issue, (Code.TIMING_VIOLATION,)),
     Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
     Rule("X2", made_for_this_ledger, (Code.ORIGIN_MISMATCH,)),
+    Rule("Z1", private_policy_is_sound, (Code.INVALID_POLICY_STATE, Code.UNKNOWN_KEY)),
 )

@@ -2,6 +2,7 @@
 
 from pfc.core.codes import Code
 from pfc.core.facts import Root, Token
+from pfc.core.private.grant_rules import token_findings
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.state import LedgerState
@@ -170,6 +171,11 @@ def holder_key_is_registered(case: TokenCase) -> Findings:
     return fails(Code.UNKNOWN_KEY, f"the holder key {quoted(key_id)} is not registered")
 
 
+def fits_private_policy(case: TokenCase) -> Findings:
+    """Under a private policy it has no term that would leak it. Only the first token there may name the caller."""
+    return token_findings(case.token, case.root)
+
+
 _WIDER = (Code.SCOPE_EXCEEDS_PARENT,)
 _PARENT_CODES = (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION, Code.PARENT_HASH_MISMATCH)
 
@@ -192,4 +198,5 @@ TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
     Rule("X4", depth_and_freshness_narrow, _WIDER),
     Rule("K1", terms_narrow, _WIDER),
     Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
+    Rule("Z7", fits_private_policy, (Code.INVALID_POLICY_STATE,)),
 )
