@@ -28,7 +28,8 @@ Every failure is reported, except that a rule marked *ends* stops the artifact's
 A rule marked *always* runs even then."""
 
 OTHER_LABELS = """\
-Three more labels appear where a rule's number would:
+The rules C1 to C5, E1 and E2 are about [checkpoints and bundles](evidence.md#rules). Three more labels appear
+where a rule's number would:
 
 | Label | Meaning |
 | --- | --- |

@@ -1,7 +1,7 @@
 """The decisions in a ledger as plain rows. This reads what the gateway wrote; it verifies nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -61,27 +61,27 @@ class RowFilter:
         )
 
 
+@dataclass
+class _Context:
+    """What a row needs from other lines: how calls ended, and who holds each token."""
+
+    unsuccessful: dict[str, str] = field(default_factory=dict)
+    holders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    complete: bool = False
+
+
 def decisions(path: Path) -> Iterator[Row]:
     """Oldest first. The file is read twice, so that only the calls that did not succeed are remembered."""
     with seekable_input(path) as file:
-        size = size_of(file)
-        unsuccessful: dict[str, str] = {}
-        holders: dict[str, tuple[str, ...]] = {}
+        size, context = size_of(file), _Context()
         # The first reading also makes each row, so that a damaged file is refused before any is shown.
-        for _ in _rows(file, path, size, unsuccessful, holders, noting=True):
+        for _ in _rows(file, path, size, context):
             pass
-        yield from _rows(file, path, size, unsuccessful, holders, noting=False)
+        context.complete = True
+        yield from _rows(file, path, size, context)
 
 
-def _rows(
-    file: BinaryIO,
-    path: Path,
-    size: int,
-    unsuccessful: dict[str, str],
-    holders: dict[str, tuple[str, ...]],
-    *,
-    noting: bool,
-) -> Iterator[Row]:
+def _rows(file: BinaryIO, path: Path, size: int, context: _Context) -> Iterator[Row]:
     file.seek(0)
     started = False
     for shard in split(file, limit=size):
@@ -93,10 +93,10 @@ def _rows(
                 if kind != "ARTIFACT_PUT":
                     _check_other_entry(entry, line)
                     continue
-                if noting:
-                    _note(entry["payload"], unsuccessful, holders)
+                if not context.complete:
+                    _note(entry["payload"], context)
                 if entry["payload"]["artifactType"] == "BoundaryReceipt":
-                    yield _row(entry, entry["payload"], unsuccessful, holders)
+                    yield _row(entry, entry["payload"], context)
             except InputError as error:
                 raise type(error)(f"Cannot read {path}: line {number}: {error}.") from error
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -118,7 +118,8 @@ def _check_other_entry(entry: JsonObject, line: bytes) -> None:
     read_line(line)  # Refuses a kind or format from a newer pfc.
 
 
-def _note(artifact: JsonObject, unsuccessful: dict[str, str], holders: dict[str, tuple[str, ...]]) -> None:
+def _note(artifact: JsonObject, context: _Context) -> None:
+    unsuccessful, holders = context.unsuccessful, context.holders
     extensions = artifact.get("extensions", {})
     match artifact["artifactType"]:
         case "BoundaryReceipt" if artifact["status"] == "PRE_EFFECT":
@@ -132,9 +133,7 @@ def _note(artifact: JsonObject, unsuccessful: dict[str, str], holders: dict[str,
             holders[artifact["tokenId"]] = _texts([artifact["delegatee"]["agentId"], *above])
 
 
-def _row(
-    entry: JsonObject, call: JsonObject, unsuccessful: dict[str, str], holders: dict[str, tuple[str, ...]]
-) -> Row:
+def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
     receipt_id, token_id, target, action, time = _texts(
         [
             call["receiptId"],
@@ -150,10 +149,10 @@ def _row(
         time,
         receipt_id,
         token_id,
-        holders.get(token_id) or _texts([call["executingAgent"]]),
+        context.holders.get(token_id) or _texts([call["executingAgent"]]),
         target,
         action,
-        unsuccessful.get(receipt_id, "success") if call["status"] == "PRE_EFFECT" else "refused",
+        context.unsuccessful.get(receipt_id, "success") if call["status"] == "PRE_EFFECT" else "refused",
         _texts(call["verification"]["errors"]),
     )
 

@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.05
 
 
 class Rotation(NamedTuple):
-    key_id: str
+    key: SigningKey
     calls_left_open: int
     revoked_grants: list[str]
 
@@ -72,7 +72,7 @@ def rotate_key(
     grants = revoke_key(
         ledger, signer, old_key_id, reason="stolen" if stolen else "rotated", with_grants=stolen
     )
-    return Rotation(key.key_id, open_calls, grants)
+    return Rotation(key, open_calls, grants)
 
 
 def _open_calls(ledger: Ledger, key_id: str) -> int:

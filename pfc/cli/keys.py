@@ -16,12 +16,14 @@ from pfc.cli.common import (
     say,
     warn,
 )
+from pfc.cli.evidence import checkpoint_after, hand_over
 from pfc.core.text import counted, quoted
 from pfc.errors import InputError
 
 if TYPE_CHECKING:
     from pfc.core.facts import Key
     from pfc.ledger.transaction import Transaction
+    from pfc.tlog.checkpoint import Checkpoint
 
 app = typer.Typer(no_args_is_help=True, help="Register, rotate, revoke and list keys.", rich_markup_mode=None)
 
@@ -138,15 +140,16 @@ def rotate(
             wait=patience,
             stolen=stolen,
         )
+        checkpoint = checkpoint_after(folder, ledger, done.key if owner == GOVERNANCE else governance)
     if done.calls_left_open:
         warn(
             f"{counted(done.calls_left_open, 'call')} by the old key had no result. The audit will note each."
         )
     if as_json:
-        emit_json({"keyId": done.key_id, "revokedKeyId": old.key_id, "revokedGrants": done.revoked_grants})
+        emit_json({"keyId": done.key.key_id, **_revoked(old.key_id, done.revoked_grants, checkpoint)})
     else:
-        say(f"{owner} now has {done.key_id}", "green")
-        _say_revoked(old.key_id, done.revoked_grants)
+        say(f"{owner} now has {done.key.key_id}", "green")
+        _say_revoked(old.key_id, done.revoked_grants, checkpoint)
 
 
 @app.command()
@@ -167,16 +170,24 @@ def revoke(
         with ledger.transaction() as view:
             if view.state.keys.get(key_id) is None:
                 raise InputError(f"There is no key {quoted(key_id)}. `pfc key list` shows the ids.")
-        grants = revoke_key(ledger, folder.key(GOVERNANCE, key), key_id, reason=reason, with_grants=stolen)
+        signer = folder.key(GOVERNANCE, key)
+        grants = revoke_key(ledger, signer, key_id, reason=reason, with_grants=stolen)
+        checkpoint = checkpoint_after(folder, ledger, signer)
     if as_json:
-        emit_json({"revokedKeyId": key_id, "revokedGrants": grants})
+        emit_json(_revoked(key_id, grants, checkpoint))
     else:
-        _say_revoked(key_id, grants)
+        _say_revoked(key_id, grants, checkpoint)
 
 
-def _say_revoked(key_id: str, grants: list[str]) -> None:
+def _revoked(key_id: str, grants: list[str], checkpoint: "Checkpoint | None") -> dict[str, object]:
+    return {"revokedKeyId": key_id, "revokedGrants": grants, "checkpoint": checkpoint and str(checkpoint)}
+
+
+def _say_revoked(key_id: str, grants: list[str], checkpoint: "Checkpoint | None") -> None:
     for revoked in (key_id, *grants):
         say(f"Revoked {revoked}")
+    if checkpoint:
+        hand_over(checkpoint)
 
 
 @app.command("list")

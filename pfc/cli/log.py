@@ -102,10 +102,11 @@ def _instant(text: str | None) -> int | None:
 
 
 def _print_text(rows: "Iterable[Row]") -> None:
+    from pfc.authority.scope import tool_of
+
     row = None
     for row in rows:
-        operation = row.action.rpartition(".")[2]
-        tool = row.target if operation == "call" else f"{row.target}#{operation}"
+        tool = tool_of(row.action, row.target)
         line = f"{row.time}  {row.outcome:<8}  {row.receipt_id}  {tool}  {' '.join(row.codes)}"
         say(line.rstrip(), _COLOURS.get(row.outcome))
     if row is None:

@@ -12,8 +12,10 @@ from pfc.authority.rotation import rotate_key
 from pfc.core.canonical import JsonObject
 from pfc.core.facts import GOVERNANCE
 from pfc.gateway.calls import Call
+from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.stubs import StubFirecrawl, StubGmail, StubHubSpot
-from pfc.home import GATEWAY, ORCHESTRATOR, Home
+from pfc.home import GATEWAY, ORCHESTRATOR
+from pfc.ledger.ledger import Ledger
 from pfc.scenarios.builder import Story, edited, jsonl, read_jsonl, rechained
 from pfc.scenarios.stage import ALLOWED, Scenario, Stage, decision
 
@@ -114,7 +116,8 @@ def stale_head(stage: Stage) -> None:
             time.sleep(stalls.pop())
         return reading
 
-    with Home(stage.home.path, clock=stalling_clock).gateway([gmail]) as gateway:
+    with Ledger(stage.home.ledger_path, clock=stalling_clock) as ledger:
+        gateway = ConnectorGateway(ledger, stage.home.key(GATEWAY), [gmail])
         stalls.append(token.freshness_bound.max_age_ms / 1000 + 0.05)
         stage.expect("The stalled call", decision(gateway.call, token.token_id, DRAFT), "FRESHNESS_VIOLATION")
         stage.expect("The next call", decision(gateway.call, token.token_id, DRAFT), ALLOWED)

@@ -100,6 +100,16 @@ def test_a_stolen_key_gets_no_time_and_loses_its_grants(cli, home, grant):
     assert (ran.status, ran.json["calls"]["outcomeUnknown"]) == (0, 1)
 
 
+@pytest.mark.parametrize("command", ["rotate", "revoke"])
+def test_a_key_revocation_cannot_be_cut_off_unnoticed(cli, home, tmp_path, command):
+    before = home.ledger_path.read_bytes()
+    ran = cli("key", command, "gateway" if command == "rotate" else home.key("gateway").key_id, "--json")
+    (tmp_path / "checkpoint").write_text(ran.json["checkpoint"], encoding="utf-8")
+    assert cli("verify", home.ledger_path, "--checkpoint", tmp_path / "checkpoint").status == 0
+    home.ledger_path.write_bytes(before)
+    assert cli("verify", home.ledger_path, "--checkpoint", tmp_path / "checkpoint").status == 1
+
+
 def test_register_and_revoke(cli, home, tmp_path):
     key, public = pfc.SigningKey.generate(), tmp_path / "public.pem"
     public.write_text(public_key_to_pem(key.public_key), encoding="utf-8-sig", newline="\r\n")

@@ -1,0 +1,46 @@
+"""`pfc demo`."""
+
+import pytest
+
+from pfc.core.codes import PROTOCOL_CODES
+from pfc.scenarios import chain, demo
+
+
+def test_the_demo_leaves_a_sound_home_and_its_results(cli, tmp_path):
+    folder = tmp_path / "my demo"
+    ran = cli("demo", "--dir", folder)
+    assert ran.status == 0, ran
+    results = (folder / "results.md").read_text(encoding="utf-8")
+    assert f"{len(demo.SCENARIOS)} of {len(demo.SCENARIOS)} ended as expected" in results
+    assert all(f"| `{code}` |" in results for code in PROTOCOL_CODES)
+    assert results.count("| 1000 |") == 3
+    assert cli("verify", folder / "ledger.jsonl", "--trust", folder / "trust.json").status == 0
+    for exhibit in ("tampered.jsonl", "lying-gateway.jsonl"):
+        assert cli("verify", folder / "exhibits" / exhibit).status == 1
+    assert cli("grant", "--tool", "a:b", "--home", folder).status == 0
+    assert cli("demo", "--dir", folder).status == 2
+    assert (folder / "results.md").read_text(encoding="utf-8") == results
+
+
+def surprising(stage):
+    stage.expect("The answer", 41, 42)
+
+
+def checking_nothing(stage):
+    pass
+
+
+@pytest.mark.parametrize("scenario", [surprising, checking_nothing])
+def test_a_scenario_that_does_not_end_as_expected_fails_the_demo(cli, tmp_path, monkeypatch, scenario):
+    monkeypatch.setattr(demo, "SCENARIOS", [chain.out_of_scope, scenario])
+    monkeypatch.setattr("pfc.scenarios.latency.SAMPLES", 2)
+    ran = cli("demo", "--dir", tmp_path / "demo")
+    assert ran.status == 1
+    assert f"FAILED  {scenario.__name__}" in ran.out
+    assert "NOT AS EXPECTED" in (tmp_path / "demo" / "results.md").read_text(encoding="utf-8")
+
+
+def test_the_demo_leaves_a_real_home_alone(cli, home):
+    before = home.ledger_path.read_bytes()
+    assert "already has a ledger" in cli("demo", "--dir", home.path).err
+    assert home.ledger_path.read_bytes() == before
