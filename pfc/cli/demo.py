@@ -1,5 +1,6 @@
 """`pfc demo`."""
 
+import logging
 import shlex
 import tempfile
 from pathlib import Path
@@ -25,6 +26,8 @@ def demo(
     """
     from pfc.scenarios.demo import RESULTS, run_demo
 
+    # Scenarios damage copies of the ledger on purpose, and the warnings about those would only alarm.
+    logging.getLogger("pfc").addHandler(logging.NullHandler())
     folder = folder or Path(tempfile.mkdtemp(prefix="pfc-demo-"))
     results = run_demo(folder, _show)
     say()

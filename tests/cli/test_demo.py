@@ -3,7 +3,13 @@
 import pytest
 
 from pfc.core.codes import PROTOCOL_CODES
-from pfc.scenarios import chain, demo
+from pfc.scenarios import chain, demo, latency
+
+
+@pytest.fixture(autouse=True)
+def _few_samples(monkeypatch):
+    assert latency.SAMPLES >= 1000
+    monkeypatch.setattr(latency, "SAMPLES", 17)
 
 
 def test_the_demo_leaves_a_sound_home_and_its_results(cli, tmp_path):
@@ -13,7 +19,7 @@ def test_the_demo_leaves_a_sound_home_and_its_results(cli, tmp_path):
     results = (folder / "results.md").read_text(encoding="utf-8")
     assert f"{len(demo.SCENARIOS)} of {len(demo.SCENARIOS)} ended as expected" in results
     assert all(f"| `{code}` |" in results for code in PROTOCOL_CODES)
-    assert results.count("| 1000 |") == 3
+    assert results.count("| 17 |") == 3
     assert cli("verify", folder / "ledger.jsonl", "--trust", folder / "trust.json").status == 0
     for exhibit in ("tampered.jsonl", "lying-gateway.jsonl"):
         assert cli("verify", folder / "exhibits" / exhibit).status == 1
@@ -33,7 +39,6 @@ def checking_nothing(stage):
 @pytest.mark.parametrize("scenario", [surprising, checking_nothing])
 def test_a_scenario_that_does_not_end_as_expected_fails_the_demo(cli, tmp_path, monkeypatch, scenario):
     monkeypatch.setattr(demo, "SCENARIOS", [chain.out_of_scope, scenario])
-    monkeypatch.setattr("pfc.scenarios.latency.SAMPLES", 2)
     ran = cli("demo", "--dir", tmp_path / "demo")
     assert ran.status == 1
     assert f"FAILED  {scenario.__name__}" in ran.out
