@@ -17,6 +17,7 @@ from pfc.cli import (
     grant,
     grants,
     keys,
+    ledger,
     log,
     mcp_setup,
     operate,
@@ -42,6 +43,7 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def pfc(
     home: HomeOption = None,
+    database: ledger.LedgerOption = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
@@ -73,6 +75,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(keys.app, name="key")
+app.add_typer(ledger.app, name="ledger")
 app.add_typer(witness.app, name="witness")
 
 
@@ -81,7 +84,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="pfc")
+        with ledger.url_taken(sys.argv[1:]) as arguments:
+            app(arguments, prog_name="pfc")
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(CANNOT_PROCEED)

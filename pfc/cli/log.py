@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, say, warn
+from pfc.cli.ledger import current_file
 from pfc.core.text import printable, quoted
 from pfc.core.times import nanoseconds, parse_duration, parse_time
 from pfc.errors import InputError
-from pfc.location import home_path
 
 if TYPE_CHECKING:
     from pfc.audit.decision_log import Row
@@ -74,7 +74,7 @@ def log(
 
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
-    path = ledger or home_path(home) / "ledger.jsonl"
+    path = ledger or current_file(home)
     if ledger is None and not path.exists():
         raise InputError(
             f"There is no ledger in {path.parent}. Run `pfc init`, or name the home with --home."

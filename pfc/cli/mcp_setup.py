@@ -20,6 +20,7 @@ from pfc.cli.gateway import (
     UpstreamOption,
     gateway,
 )
+from pfc.cli.ledger import split_url
 from pfc.errors import InputError, PfcError
 from pfc.location import home_path
 
@@ -182,10 +183,13 @@ def _check_command_line(
     from pfc.mcp.config import load_config
     from pfc.mcp.doctor import Setup, check_gateway
 
-    given = _gateway_options(arguments)
+    rest, database = split_url(arguments)
+    given = _gateway_options(rest)
     if not given["token"] or given["listen"]:
         raise InputError("To be checked, a gateway needs --token and no --listen.")
-    home = Home(given["home"] or environment.get("PFC_HOME"))
+    home = Home(
+        given["home"] or environment.get("PFC_HOME"), ledger=database or environment.get("PFC_LEDGER")
+    )
     config = load_config(given["config"] and Path(given["config"]), home.path)
     server = config.server(given["connector"], given["command"] or (), given["upstream"])
     line = [*launch, "gateway", *arguments]

@@ -18,9 +18,10 @@ from pfc.core.rules.boundary_links import leg_number
 from pfc.core.terms.approval_log import awaits_approval
 from pfc.core.verdict import is_usable
 from pfc.errors import LedgerError, RollbackError
-from pfc.gateway import decisions
+from pfc.gateway import decisions, telemetry
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
 from pfc.gateway.request import Request, recorded_form
+from pfc.gateway.telemetry import observed
 from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -49,11 +50,13 @@ class Gate:
         self._payloads = payloads
         self._policies = policies
         self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
+        self.telemetry = telemetry.recorder()
         self._agent = ""
         self._tokens: dict[str, Token] = {}
         with suppress(RollbackError), ledger.transaction() as view:  # A rollback is reported on each call.
             self._agent = owner_of(view.state, self.current_key())
 
+    @observed
     def admit(
         self,
         token_id: str,
@@ -101,6 +104,7 @@ class Gate:
             request.call, decision.prepared.payload, boundary, decision.failures, position, key, first
         )
 
+    @observed
     def complete(
         self, admission: Admission, succeeded: bool, result: Any, *, unfinished: bool = False
     ) -> JsonObject:
