@@ -61,6 +61,7 @@ class Home:
         self.trust_path = self.path / "trust.json"
         self.payloads_path = self.path / "payloads.jsonl"
         self.keys_path = self.path / "keys"
+        self.policies_path = self.keys_path / "policies"
         self.passphrase = passphrase or os.environ.get("PFC_PASSPHRASE")
         self.clock = clock
         self._database = chosen_database(ledger)
@@ -168,6 +169,7 @@ class Home:
                 adapters,
                 payloads=PayloadFile(self.payloads_path, keep_all=keep_payloads),
                 salt_secret=self._salt_secret(),
+                policies=self.policies_path,
             )
             if agent == GATEWAY:
                 opened.enter_context(CheckpointKeeper(ledger, key, self.trust()))
@@ -177,7 +179,8 @@ class Home:
     def check(self, token_id: str, call: Call) -> Preview:
         """What the call would get now. Nothing is recorded or spent, and no private key is read."""
         with self.ledger() as ledger:
-            return preview(ledger, token_id, call, self._salt_secret() or secrets.token_bytes(32))
+            salt_secret = self._salt_secret() or secrets.token_bytes(32)
+            return preview(ledger, token_id, call, salt_secret, self.policies_path)
 
     def checkpoint(self, ledger: Ledger, fallback: SigningKey | None = None) -> Checkpoint:
         """Sign and keep a checkpoint of the whole ledger, and wait a few seconds for cosignatures.

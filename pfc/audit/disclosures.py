@@ -18,7 +18,7 @@ from pfc.core.text import counted
 from pfc.errors import InputError, NewerFormatError
 from pfc.ledger.payloads import PAYLOADS_FORMAT
 
-CALL_PARTS = ("payload", "input")
+CALL_PARTS = ("payload", "input", "opening")
 RESULT_PARTS = ("result",)
 
 _PARTS = (*CALL_PARTS, *RESULT_PARTS)

@@ -100,6 +100,8 @@ def tools_of(grant: Grant) -> list[str]:
 def _terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines = [f"tools: {', '.join(tools_of(grant)) or 'none'}", f"until {format_time(grant.expires_at)}"]
     lines += [str(term) for term in grant.extensions.listed()]
+    if isinstance(grant, Root) and (policy := grant.extensions.private_policy):
+        lines.append(f"under the private policy {policy.commitment}")
     if grant.extensions.holder_key_id is not None:
         lines.append(f"{grant.extensions.holder_key_id} signs each request")
     if (position := state.revocations.position(grant.id)) is not None:

@@ -11,7 +11,7 @@ from pfc.core.rules.shared import unrevoked
 from pfc.core.state import LedgerState, Stored
 
 # A refusal must be authentic and coherent. Whatever else is wrong with it is why it was refused.
-_RULES_A_REFUSAL_KEEPS = ("B5", "A1", "A6")
+_RULES_A_REFUSAL_KEEPS = ("B5", "A1", "A6", "Z6")
 _KEY_ENDED = (Code.EXECUTING_AGENT_KEY_EXPIRED, Code.EXECUTING_AGENT_KEY_REVOKED)
 
 

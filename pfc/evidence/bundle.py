@@ -30,7 +30,7 @@ class Bundle(ClosedModel):
     heads: Many[Head] = ()
     proof: Many[str]
     checkpoint: str
-    disclosed: dict[Literal["payload", "input", "result"], Any] = {}  # noqa: RUF012 (pydantic copies it)
+    disclosed: dict[Literal["payload", "input", "opening", "result"], Any] = {}  # noqa: RUF012 (pydantic copies it)
 
 
 def is_bundle(path: Path) -> bool:

@@ -150,7 +150,9 @@ def _distant_heads(state: LedgerState, positions: Iterable[int]) -> Iterator[int
 
 
 def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> JsonObject:
-    hashes = {"payload": call.payload_hash}
+    hashes: dict[str, str | None] = {"payload": call.payload_hash}
+    if call.extensions.policy_proof is not None:
+        hashes["opening"] = None  # It is checked against the commitments.
     if call.extensions.continues is not None:
         hashes["input"] = call.extensions.continues.input_hash
     if result is not None and isinstance(result.artifact, Result):

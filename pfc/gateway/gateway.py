@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from pfc.authority.scope import parse_tool
@@ -34,8 +35,9 @@ class ConnectorGateway(Gate):
         *,
         payloads: PayloadFile | None = None,
         salt_secret: bytes | None = None,
+        policies: Path | None = None,
     ) -> None:
-        super().__init__(ledger, key, payloads, salt_secret)
+        super().__init__(ledger, key, payloads, salt_secret, policies)
         self._adapters: dict[str, Execute] = {}
         for adapter in adapters:
             if adapter.name in self._adapters:

@@ -198,7 +198,7 @@ class Ledger:
         for line in shared.lock(state.tip):
             self._store.unsettle()
             entry = read_line(line)
-            judgement = judge(state, entry)
+            judgement = judge(state, entry, checks_proofs=False)
             if judgement.ledger_failures:
                 raise LedgerError(
                     f"The ledger {shared.url} is damaged at entry {state.tip.size}: "
@@ -269,7 +269,7 @@ class Ledger:
                 raise LedgerError(
                     f"{self.path} is not a pfc-ledger/1 file. pfc can verify it, but not add to it."
                 )
-            judgement = judge(state, entry)
+            judgement = judge(state, entry, checks_proofs=False)
             if judgement.ledger_failures:
                 raise self._damaged(state, reasons(judgement.ledger_failures))
             self._record(entry, judgement, offset)

@@ -42,8 +42,8 @@ class PayloadFile:
         except OSError as error:
             log.warning("Could not keep the %s of %s: %s", part.part, receipt_id, error.strerror)
 
-    def find(self, receipt_id: str, part: str, expected_hash: str) -> Disclosed | None:
-        """The kept part that has this hash. The search starts at the end, where recent calls are."""
+    def find(self, receipt_id: str, part: str, expected_hash: str | None) -> Disclosed | None:
+        """The kept part that has this hash (None: any). The search starts at the end, where recent calls are."""
         needle = orjson.dumps(receipt_id)
         with (
             suppress(OSError, ValueError),  # Erased, or empty.
@@ -55,7 +55,7 @@ class PayloadFile:
                 end = text.rfind(b"\n", 0, hit) + 1
                 text.seek(end)
                 found = _part_of(text.readline(), part)
-                if found is not None and found.hash == expected_hash:
+                if found is not None and expected_hash in (None, found.hash):
                     return found
         return None
 

@@ -41,7 +41,8 @@ def with_receipt(response: Message, admission: Admission) -> Message:
 
 
 def failure(reason: str, admission: Admission | None, code: int = jsonrpc.UPSTREAM_FAILED) -> Message:
-    return jsonrpc.error(None, code, reason, _receipt_meta(admission) if admission else None)
+    meta = _receipt_meta(admission) | admission.failure_meta if admission else None
+    return jsonrpc.error(None, code, reason, meta)
 
 
 def private(result: dict[str, Any]) -> dict[str, Any]:

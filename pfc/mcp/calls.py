@@ -13,6 +13,7 @@ from pfc.mcp.jsonrpc import Message, member
 IDEMPOTENCY_KEY = "pfc/idempotency-key"
 MAX_SUBSCRIPTIONS = 64
 _LEG_KEYS = ("inputResponses", "requestState")
+_OWN_PREFIXES = ("pfc/", "io.zkmcp/")
 _URIS = "resourceSubscriptions"
 _PARAM_KEYS = ("name", "arguments", "uri", "_meta", "task", "notifications", *_LEG_KEYS)
 
@@ -52,7 +53,7 @@ def outbound(request: Message, checked: Call | None = None) -> Message:
 
 def without_own_meta(holder: dict[str, Any]) -> dict[str, Any]:
     meta = member(holder, "_meta")
-    others = {key: value for key, value in meta.items() if not key.startswith("pfc/")}
+    others = {key: value for key, value in meta.items() if not key.startswith(_OWN_PREFIXES)}
     return holder if len(others) == len(meta) else {**holder, "_meta": others}
 
 

@@ -52,7 +52,12 @@ class ReportFile:
         self._write_verdict("Bundle", verdict.receipt_id, verdict, verdict.to_json()["chain"], verdict.notes)
 
     def _write_verdict(
-        self, role: str, artifact_id: str, verdict: ChainVerificationResult, chain: object, notes: Sequence[str]
+        self,
+        role: str,
+        artifact_id: str,
+        verdict: ChainVerificationResult,
+        chain: object,
+        notes: Sequence[str],
     ) -> None:
         values = {"verdict": verdict, "headline": headline(verdict), "chain": chain, "notes": notes}
         self._write("receipt.html", role, artifact_id=artifact_id, **values)
