@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
+# Without cached bytecode, each process that a test starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-interop test-vectors lint bench fuzz
+.PHONY: generate demo test test-interop test-vectors lint bench fuzz
 
 demo: $(VENV)/.has-core
 	rm -rf pfc-demo
@@ -29,6 +31,10 @@ lint: $(VENV)/.has-dev
 	$(BIN)/mypy --strict pfc
 	$(BIN)/lint-imports
 
+# The conformance suite, the JSON Schemas, docs/rules.md and docs/commands.md are made from the code.
+generate: $(VENV)/.has-test
+	$(BIN)/python -m tests.generate
+
 bench: $(VENV)/.has-dev
 	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; $(BIN)/python "$$benchmark"; done
 
@@ -41,7 +47,8 @@ $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-core: pyproject.toml | $(VENV)/bin/pip
-	$(BIN)/pip install --quiet --no-compile --editable .
+	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q pfc
 	touch $@
 
 $(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip

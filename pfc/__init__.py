@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from pfc.home import Home as Home
     from pfc.ledger.ledger import Ledger as Ledger
     from pfc.ledger.payloads import PayloadFile as PayloadFile
+    from pfc.mcp.adapter import McpAdapter as McpAdapter
 
 _EXPORTS = {
     "pfc.api": ["BundleVerdict", "load_trust", "verify_bundle", "verify_ledger", "verify_receipt"],
@@ -82,6 +83,7 @@ _EXPORTS = {
     "pfc.home": ["Home"],
     "pfc.ledger.ledger": ["Ledger"],
     "pfc.ledger.payloads": ["PayloadFile"],
+    "pfc.mcp.adapter": ["McpAdapter"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -1,5 +1,6 @@
 """Fixtures that all tests share."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,12 +8,15 @@ import sys
 from datetime import timedelta
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 import pfc
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Typer builds every command anew for each run, which costs more than most of the runs do.
+typer.main.get_command = functools.cache(typer.main.get_command)
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from pfc.authority.governance import append_act, owner_of
@@ -60,7 +61,9 @@ def pending(ledger: Ledger, payloads: PayloadFile) -> list[PendingRequest]:
     """The requests that still lack an approval, under tokens that are in force. Oldest first."""
     with ledger.transaction() as view:
         state, now = view.state, view.ledger_time()
-        refusals = [each for each in state.approvals.open_requests() if _token_in_force(state, each, now)]
+        refusals = list(
+            state.approvals.open_requests(cache(lambda token_id: _in_force(state, token_id, now)))
+        )
     requests = (_described(ledger, payloads, refusal) for refusal in refusals)
     return [request for request in requests if request.needs]
 
@@ -126,13 +129,13 @@ def _answerable(state: LedgerState, request_id: str, now: int) -> Boundary:
         raise InputError(
             f"The request {quoted(request_id)} is closed: it was approved, and the call has run."
         )
-    if not _token_in_force(state, refusal, now):
+    if not _in_force(state, refusal.token_id, now):
         raise InputError(f"The request {quoted(request_id)} is closed: its token has expired or is revoked.")
     return refusal
 
 
-def _token_in_force(state: LedgerState, refusal: Boundary, now: int) -> bool:
-    stored = state.artifacts.get(refusal.token_id)
+def _in_force(state: LedgerState, token_id: str, now: int) -> bool:
+    stored = state.artifacts.get(token_id)
     return stored is not None and isinstance(stored.artifact, Token) and is_usable(state, stored, now)
 
 

@@ -11,7 +11,7 @@ from pfc.authority.keys import SigningKey, key_id_of
 from pfc.authority.scope import text_fault
 from pfc.core import documents
 from pfc.core.canonical import JsonObject
-from pfc.core.facts import GOVERNANCE, Grant, Key
+from pfc.core.facts import GOVERNANCE, Artifact, Grant, Key, Token
 from pfc.core.models.trust import TRUST_FORMAT, Trust
 from pfc.core.signing import Signer
 from pfc.core.state import LedgerState, Settings, Tip
@@ -100,6 +100,12 @@ def revoke(
         newly = _revoke(view, signer, artifact_id, reason, by)
     ledger.sync()  # Someone else's revocation is no answer until it is on disk.
     return newly
+
+
+def revokers(state: LedgerState, artifact: Artifact) -> list[str]:
+    """Whose keys may revoke it."""
+    path = state.artifacts.path(artifact) if isinstance(artifact, Token) else []
+    return [GOVERNANCE, *(token.issuer for token in path)]
 
 
 def _revoke(view: Transaction, signer: SigningKey, artifact_id: str, reason: str, by: str | None) -> bool:

@@ -97,15 +97,15 @@ def revoke(
 
 def _revoker(home: "Home", state: "LedgerState", artifact_id: str) -> str:
     """Governance, or where its key is kept elsewhere, an issuer of the token whose key is here."""
-    from pfc.core.facts import GOVERNANCE, Boundary, Result, Token
+    from pfc.authority.governance import revokers
+    from pfc.core.facts import GOVERNANCE, Boundary, Result
 
     stored = state.artifacts.get(artifact_id)
     if stored is None:
         raise InputError(f"There is no root, token or named grant {quoted(artifact_id)} in {home.path}.")
     if isinstance(stored.artifact, Boundary | Result):
         raise InputError("That is the receipt of a call. Revoke its token, which `pfc explain` shows.")
-    path = state.artifacts.path(stored.artifact) if isinstance(stored.artifact, Token) else []
-    entitled = [GOVERNANCE, *(token.issuer for token in path)]
+    entitled = revokers(state, stored.artifact)
     return next((owner for owner in entitled if home.key_path(owner).exists()), GOVERNANCE)
 
 

@@ -200,8 +200,8 @@ class ArtifactStore:
         position = self._results.position(boundary_id)
         return None if position is None else self.at(position)
 
-    def grants(self) -> Iterator[Stored]:
-        return map(self.at, self._grant_positions)
+    def grants(self, skipped: int = 0) -> Iterator[Stored]:
+        return map(self.at, self._grant_positions.since(skipped))
 
     def path(self, token: Token) -> list[Token]:
         """The token and the tokens above it, nearest first. A path longer than the limit is invalid anyway."""

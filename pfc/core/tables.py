@@ -32,7 +32,10 @@ class Listing:
         return self._table.get("count") or 0
 
     def __iter__(self) -> Iterator[int]:
-        return (self._table.get(str(number)) for number in range(len(self)))
+        return self.since(0)
+
+    def since(self, skipped: int) -> Iterator[int]:
+        return (self._table.get(str(number)) for number in range(skipped, len(self)))
 
     def append(self, position: int) -> None:
         count = len(self)

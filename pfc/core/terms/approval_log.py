@@ -51,6 +51,8 @@ class ApprovalLog:
         self._uses = FirstSeen(table("approval-uses"))
         self._dockets = table("approval-dockets")
         self._asked = Listing(table("approval-requests"))
+        # For each request that is open, its token's id.
+        self._open = table("open-requests")
         self._entries = entries
         self.position = self._answers.position
         self.used_at = self._uses.position
@@ -63,11 +65,12 @@ class ApprovalLog:
     def docket(self, subject: Boundary | Answer | Subject) -> Docket:
         return Docket(*self._dockets.get(_key(subject)) or ())
 
-    def open_requests(self) -> Iterator[Boundary]:
-        """The first refusal of each, oldest first."""
+    def open_requests(self, wanted: Callable[[str], bool]) -> Iterator[Boundary]:
+        """The first refusal of each whose token id is `wanted`, oldest first. No other entry is read."""
         for position in self._asked:
-            refusal = self._entries.load(position).fact
-            if isinstance(refusal, Boundary) and self.docket(refusal).asked == position:
+            if (token_id := self._open.get(str(position))) and wanted(token_id):
+                refusal = self._entries.load(position).fact
+                assert isinstance(refusal, Boundary)
                 yield refusal
 
     def refused(self, call: Boundary, position: int) -> None:
@@ -76,6 +79,7 @@ class ApprovalLog:
             if docket.asked < 0:
                 docket = docket._replace(asked=position)
                 self._asked.append(position)
+                self._open[str(position)] = call.token_id
             self._keep(call, docket)
 
     def answered(self, answer: Answer, position: int) -> None:
@@ -92,6 +96,8 @@ class ApprovalLog:
         self._keep(call, Docket(ran=position, denied=self.docket(call).denied))
 
     def _keep(self, subject: Boundary | Answer | Subject, docket: Docket) -> None:
+        if docket.asked < 0 <= (closed := self.docket(subject).asked):
+            self._open[str(closed)] = ""
         self._dockets[_key(subject)] = [*docket[:-1], list(docket.approvals)]
 
 
