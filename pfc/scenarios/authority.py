@@ -26,7 +26,7 @@ def limits_handed_down(stage: Stage) -> None:
     """
     terms = parse_terms(args=["to domain example.com"], max_calls=2)
     parent = stage.grant(_TOOL, terms=terms, depth=1).token_id
-    with stage.home.gateway([StubGmail(delay=0)]) as gateway:
+    with stage.home.gateway([StubGmail(delay=False)]) as gateway:
         hand_down = gateway.ledger, stage.home.key(GATEWAY), parent
         wider = decision(issue_token, *hand_down, delegatee=GATEWAY, terms=parse_terms(max_calls=3))
         stage.expect("Delegating three calls", wider, "SCOPE_EXCEEDS_PARENT")
@@ -45,7 +45,7 @@ def approval(stage: Stage) -> None:
     The approver signs the refused request. It then passes once, and only with the same arguments.
     """
     token = stage.grant(_TOOL, terms=parse_terms(approve_when=["always"])).token_id
-    with stage.home.gateway([StubGmail(delay=0)]) as gateway, ApprovalDesk(stage.home) as desk:
+    with stage.home.gateway([StubGmail(delay=False)]) as gateway, ApprovalDesk(stage.home) as desk:
         stage.expect("Before the approval", decision(gateway.call, token, _INSIDE), "APPROVAL_REQUIRED")
         desk.approve(desk.pending()[-1].request_id, stage.home.key(APPROVER))
         stage.expect("Other arguments", decision(gateway.call, token, _OUTSIDE), "APPROVAL_REQUIRED")
@@ -61,7 +61,7 @@ def holder_proof(stage: Stage) -> None:
     key = stage.home.key(ORCHESTRATOR)
     token = stage.grant(_TOOL, terms=parse_terms(holder_key_id=key.key_id)).token_id
     signed = Holder(key, stage.home.trust().origin, token).sign(_INSIDE)
-    with stage.home.gateway([StubGmail(delay=0)]) as gateway:
+    with stage.home.gateway([StubGmail(delay=False)]) as gateway:
         stage.expect("An unsigned call", decision(gateway.call, token, _INSIDE), "CALLER_NOT_AUTHENTICATED")
         stage.expect("A signed call", decision(gateway.call, token, signed), ALLOWED)
         replayed = decision(gateway.call, token, signed)

@@ -70,7 +70,7 @@ def k3_call_outside_a_constraint(story: Story) -> JsonObject:
 @CASES.passes()
 def k3_call_outside_a_constraint_undisclosed(story: Story) -> JsonObject:
     """The same call without its payload. The constraint is listed as not established."""
-    return k3_call_outside_a_constraint(story)
+    return story.call(token_with(story, args=_DOCS), READ, {"path": "/srv/docs-old/a"})
 
 
 @CASES.violates("Q1 SPENDING_MISSTATED", args=DISCLOSED)
