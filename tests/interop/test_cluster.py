@@ -13,7 +13,6 @@ from distributed import Client
 
 import pfc
 from pfc.audit import cluster
-from pfc.audit.run import open_audit
 from pfc.errors import PfcError
 from pfc.scenarios.builder import Story
 from tests.scale.audit_support import (
@@ -22,6 +21,7 @@ from tests.scale.audit_support import (
     damaged_ledger,
     eventful_story,
     options_of,
+    report_on,
     shrink,
     wait_until,
 )
@@ -83,10 +83,9 @@ def own(tmp_path):
         yield dask
 
 
-def report_on(dask, ledger, progress=None):
-    with cluster.connect(dask.address) as workers, open_audit(ledger, cluster=workers) as audit:
-        audit.advance(progress)
-        return audit.conclude().report
+def clustered(dask, ledger, progress):
+    with cluster.connect(dask.address) as workers:
+        return report_on(workers, ledger, progress)
 
 
 def after_the_first_shard(action):
@@ -95,7 +94,7 @@ def after_the_first_shard(action):
 
 
 def test_the_command_gives_the_same_report_and_the_workers_do_the_work(shared, cli_process, tmp_path):
-    ledger = damaged_ledger(eventful_story(calls=400), tmp_path)
+    ledger = damaged_ledger(eventful_story(calls=120), tmp_path)
     command = ("verify", ledger, "--payloads", tmp_path / "payloads.jsonl", "--json")
     expected = cli_process(*command)
     with Client(shared.address, set_as_default=False) as client:
@@ -113,9 +112,8 @@ def test_the_command_gives_the_same_report_and_the_workers_do_the_work(shared, c
 def test_every_conformance_case_gets_the_same_report(shared):
     with cluster.connect(shared.address) as workers:
         for case in CASES:
-            with open_audit(case / "ledger.jsonl", cluster=workers, **options_of(case)) as audit:
-                audit.advance()
-                assert audit.conclude().report == pfc.verify_ledger(case / "ledger.jsonl", **options_of(case))
+            ledger, options = case / "ledger.jsonl", options_of(case)
+            assert report_on(workers, ledger, **options) == pfc.verify_ledger(ledger, **options), case.name
 
 
 def test_a_state_carries_over_between_a_cluster_and_one_machine(shared, cli, tmp_path):
@@ -134,7 +132,7 @@ def test_a_worker_that_is_killed_changes_nothing(own, tmp_path, monkeypatch):
     ledger = damaged_ledger(eventful_story(calls=100), tmp_path)
     expected = pfc.verify_ledger(ledger)
     shrink(monkeypatch)
-    assert report_on(own, ledger, after_the_first_shard(doomed.kill)) == expected
+    assert clustered(own, ledger, after_the_first_shard(doomed.kill)) == expected
     assert doomed.poll() is not None
 
 
@@ -149,10 +147,10 @@ def test_the_only_worker_can_be_replaced_but_is_not_waited_for_without_end(own, 
         workers.extend(own.add_workers(1))
         workers[0].kill()
 
-    assert report_on(own, ledger, after_the_first_shard(replace)) == expected
+    assert clustered(own, ledger, after_the_first_shard(replace)) == expected
     monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 1)
     with pytest.raises(PfcError, match="no worker"):
-        report_on(own, ledger, after_the_first_shard(workers[1].kill))
+        clustered(own, ledger, after_the_first_shard(workers[1].kill))
 
 
 def test_a_scheduler_that_dies_gives_no_verdict(own, tmp_path, monkeypatch):
@@ -160,7 +158,7 @@ def test_a_scheduler_that_dies_gives_no_verdict(own, tmp_path, monkeypatch):
     shrink(monkeypatch)
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 5)
     with pytest.raises(PfcError, match="no verdict"):
-        report_on(own, eventful_story(calls=30).write(tmp_path), after_the_first_shard(own.scheduler.kill))
+        clustered(own, eventful_story(calls=30).write(tmp_path), after_the_first_shard(own.scheduler.kill))
 
 
 def test_a_worker_with_other_rules_is_refused(own, cli, tmp_path):

@@ -2,24 +2,66 @@
 
 import json
 import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from pfc import load_trust
+from pfc import load_trust, verify_ledger
 from pfc.audit import shards, storage, workers
+from pfc.audit.run import open_audit
+from pfc.audit.watch import Watch
+from pfc.evidence.inspector import checkpoint_inspectors, largest_size
 from pfc.scenarios.builder import GATEWAY, WRITE, Story, jsonl
 
+RESUMED, AGAIN = "Unchanged since the earlier run", "Checking every entry again"
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CASES = sorted(path.parent for path in FIXTURES.glob("conformance/*/expected.json"))
 
 
 def options_of(case):
-    """The case's own inputs, as keywords of `open_audit`."""
-    arguments = json.loads((case / "expected.json").read_text())["args"]
-    given = dict(zip(arguments[::2], arguments[1::2], strict=True))
-    options = {"known_versions": [given.pop("--known-version")] if "--known-version" in given else []}
-    if "--trust" in given:
-        options["trust"] = load_trust(case / given.pop("--trust"))
-    return options | {name.removeprefix("--"): case / value for name, value in given.items()}
+    """The case's own inputs, as keywords of `verify_ledger`."""
+    arguments = json.loads((case / "expected.json").read_text(encoding="utf-8"))["args"]
+    options = {"known_versions": [], "checkpoints": []}
+    for name, value in zip(arguments[::2], arguments[1::2], strict=True):
+        if name == "--known-version":
+            options["known_versions"].append(value)
+        elif name == "--checkpoint":
+            options["checkpoints"].append(case / value)
+        else:
+            options[name.removeprefix("--")] = load_trust(case / value) if name == "--trust" else case / value
+    return options
+
+
+def opened(ledger, *, checkpoints=(), **options):
+    return open_audit(ledger, inspectors=checkpoint_inspectors(checkpoints, options.get("trust")), **options)
+
+
+def report_on(workers, ledger, progress=None, **options):
+    with opened(ledger, cluster=workers, **options) as audit:
+        audit.advance(progress)
+        return audit.conclude().report
+
+
+def watched(ledger, state, **options):
+    """The report of a run with a state file, and what the run had to say about that."""
+    told, save_at = [], largest_size(options.get("checkpoints", ()))
+    with closing(
+        Watch(partial(opened, ledger, marked=True, **options), told.append, state, save_at)
+    ) as watch:
+        return watch.catch_up().report, "".join(told)
+
+
+def check_resumed(case, folder, cuts):
+    """Audit the case with a state file as its lines arrive, stopping short by each of `cuts` lines."""
+    ledger, state = folder / "ledger.jsonl", folder / f"{case.name}.state"
+    lines, options = (case / "ledger.jsonl").read_bytes().splitlines(keepends=True), options_of(case)
+    for cut in (cut for cut in cuts if cut < len(lines)):
+        ledger.write_bytes(b"".join(lines[:-cut]))
+        watched(ledger, state, **options)
+    ledger.write_bytes(b"".join(lines))
+    report, told = watched(ledger, state, **options)
+    assert report == verify_ledger(ledger, **options), case.name
+    assert RESUMED in told or len(lines) == 1, case.name
 
 
 def shrink(monkeypatch):

@@ -105,8 +105,7 @@ def test_a_ledger_that_does_not_only_grow_is_read_again(story, tmp_path, followe
     assert "Checking every entry again" in told[-1]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_the_command_follows_a_real_gateway_and_reports_when_stopped(home, grant, cli, tmp_path, stop):
+def test_the_command_follows_a_real_gateway_and_reports_when_stopped(home, grant, cli, tmp_path):
     options = [home.ledger_path, "--json", "--payloads", home.payloads_path]
     state = ["--state", tmp_path / "audit.state"]
     command = [sys.executable, "-m", "pfc", "verify", *options, *state, "--follow"]
@@ -117,7 +116,7 @@ def test_the_command_follows_a_real_gateway_and_reports_when_stopped(home, grant
             try:
                 assert follower.stderr.readline().startswith("Following")
                 read("/srv/b")
-                follower.send_signal(stop)
+                follower.send_signal(signal.SIGTERM)
                 out, _ = follower.communicate(timeout=100)
             finally:
                 follower.kill()

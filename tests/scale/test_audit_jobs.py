@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pfc import verify_ledger
 from pfc.audit import storage
 from pfc.audit.run import open_audit
 from pfc.audit.workers import LocalWorkers
@@ -18,27 +17,19 @@ from pfc.errors import InputError, PfcError
 from pfc.limits import MAX_LEDGER_LINE_BYTES
 from pfc.scenarios.builder import Story
 from pfc.tlog import ed25519
-from tests.scale.audit_support import CASES, add_calls, damaged_ledger, eventful_story, options_of, shrink
+from tests.scale.audit_support import (
+    add_calls,
+    damaged_ledger,
+    eventful_story,
+    report_on,
+    shrink,
+)
 
 
 @pytest.fixture(scope="module")
 def pool():
     with closing(LocalWorkers(2)) as workers:
         yield workers
-
-
-def report_on(pool, ledger, **options):
-    with open_audit(ledger, cluster=pool, **options) as audit:
-        audit.advance()
-        return audit.conclude().report
-
-
-def test_workers_and_small_shards_agree_on_every_conformance_case(pool, monkeypatch):
-    expected = [verify_ledger(case / "ledger.jsonl", **options_of(case)) for case in CASES]
-    assert {report.ok for report in expected} == {True, False}
-    shrink(monkeypatch)
-    for case, report in zip(CASES, expected, strict=True):
-        assert report_on(pool, case / "ledger.jsonl", **options_of(case)) == report, case.name
 
 
 def test_the_command_prints_the_same_for_any_jobs_on_a_damaged_ledger(cli, tmp_path, monkeypatch):

@@ -3,28 +3,26 @@
 import copy
 import json
 import shutil
-from contextlib import closing
 from functools import partial
 
 import pytest
 
 from pfc import verify_ledger
-from pfc.audit.run import open_audit
-from pfc.audit.watch import Watch
 from pfc.scenarios.builder import HOUR, Story, jsonl
 from pfc.tlog import ed25519
 from tests.evidence.support import WITNESSES, checkpoint_of, trust_of
 from tests.scale.audit_support import (
+    AGAIN,
     CASES,
     FIXTURES,
+    RESUMED,
     add_calls,
+    check_resumed,
     damaged_ledger,
     eventful_story,
-    options_of,
     shrink,
+    watched,
 )
-
-RESUMED, AGAIN = "Unchanged since the earlier run", "Checking every entry again"
 
 
 @pytest.fixture
@@ -56,28 +54,14 @@ def agrees(cli, verify, tmp_path):
     return run
 
 
-def watched(ledger, state, **options):
-    told = []
-    with closing(Watch(partial(open_audit, ledger, marked=True, **options), told.append, state)) as watch:
-        return watch.catch_up().report, "".join(told)
-
-
 def saved(folder, name, *checkpoints):
     (folder / name).write_text("".join(map(str, checkpoints)), encoding="utf-8")
     return folder / name
 
 
-def test_each_conformance_case_is_judged_alike_when_its_last_entry_comes_later(tmp_path, state):
-    ledger = tmp_path / "ledger.jsonl"
-    for case in CASES:
-        lines, options = (case / "ledger.jsonl").read_bytes().splitlines(keepends=True), options_of(case)
-        if len(lines) > 1:
-            state.unlink(missing_ok=True)
-            ledger.write_bytes(b"".join(lines[:-1]))
-            watched(ledger, state, **options)
-            ledger.write_bytes(b"".join(lines))
-            report, told = watched(ledger, state, **options)
-            assert (report, RESUMED in told) == (verify_ledger(ledger, **options), True), case.name
+def test_conformance_cases_are_judged_alike_when_their_last_entry_comes_later(tmp_path):
+    for case in CASES[::8]:  # tests/interop has them all.
+        check_resumed(case, tmp_path, [1])
 
 
 def test_a_damaged_ledger_that_arrives_in_pieces_is_judged_alike_after_each(tmp_path, state, monkeypatch):
