@@ -46,6 +46,7 @@ class Home:
     """`path` defaults to `PFC_HOME`, then the user's data folder. `passphrase` defaults to `PFC_PASSPHRASE`.
 
     `ledger` is a PostgreSQL URL. It defaults to `PFC_LEDGER`, then to the one that the home remembers, if any.
+    An empty text ignores `PFC_LEDGER`.
     """
 
     def __init__(

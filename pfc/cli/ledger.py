@@ -57,12 +57,14 @@ def url_taken(arguments: Sequence[str]) -> Iterator[list[str]]:
         return
     if rest[:1] == ["verify"]:
         refuse_url(url)
-    before = os.environ.get(LEDGER_VARIABLE, "")
+    before = os.environ.get(LEDGER_VARIABLE)
     os.environ[LEDGER_VARIABLE] = url
     try:
         yield rest
     finally:
-        os.environ[LEDGER_VARIABLE] = before
+        del os.environ[LEDGER_VARIABLE]
+        if before is not None:
+            os.environ[LEDGER_VARIABLE] = before
 
 
 def current_file(home: Path | None) -> Path:

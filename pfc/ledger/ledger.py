@@ -317,6 +317,8 @@ class Ledger:
 
     def _flush_if_far_behind(self) -> None:
         if self._index is not None and self._index.unsaved >= 16 * _FLUSH_EVERY:
+            size = self._view.state.tip.size
+            log.warning("Checked and indexed %s entries of %s so far.", f"{size:,}", self.path)
             self._flush()
 
     def _flush(self) -> None:

@@ -12,7 +12,7 @@ import orjson
 from pfc.core.envelopes import disclose
 from pfc.core.jsontext import parse
 from pfc.core.rules.base import Disclosed
-from pfc.ledger.files import descriptor_of, write_all
+from pfc.ledger.files import open_descriptor, write_all
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 log = logging.getLogger("pfc")
@@ -27,6 +27,7 @@ class PayloadFile:
         self.keep_all = keep_all
         self.path = Path(path)
         self._mutex = threading.Lock()
+        self._own_end = 0
 
     def keep(self, receipt_id: str, part: Disclosed) -> None:
         """A failure is logged and no more: the evidence of authority is in the ledger."""
@@ -36,11 +37,22 @@ class PayloadFile:
             log.warning("The %s of %s is too large to keep", part.part, receipt_id)
             return
         try:
-            # Opened each time, so that deleting the file erases it for good.
-            with self._mutex, descriptor_of(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600) as file:
-                write_all(file, line if _ends_a_line(file) else b"\n" + line)
+            with self._mutex:
+                self._append(line)
         except OSError as error:
             log.warning("Could not keep the %s of %s: %s", part.part, receipt_id, error.strerror)
+
+    def _append(self, line: bytes) -> None:
+        # Opened each time, so that deleting the file erases it for good.
+        file = open_descriptor(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        try:
+            size = os.lseek(file, 0, os.SEEK_END)
+            if size not in (0, self._own_end) and not _ends_a_line(file, size):
+                line = b"\n" + line  # A line that a crash cut short must not swallow this one.
+            write_all(file, line)
+            self._own_end = size + len(line)
+        finally:
+            os.close(file)
 
     def find(self, receipt_id: str, part: str, expected_hash: str | None) -> Disclosed | None:
         """The kept part that has this hash (None: any). The search starts at the end, where recent calls are."""
@@ -68,10 +80,6 @@ def _part_of(line: bytes, part: str) -> Disclosed | None:
     return disclose(part, document[part]) if isinstance(document, dict) and part in document else None
 
 
-def _ends_a_line(descriptor: int) -> bool:
-    """A line that a crash cut short must not swallow the next one."""
-    size = os.lseek(descriptor, 0, os.SEEK_END)
-    if size == 0:
-        return True
+def _ends_a_line(descriptor: int, size: int) -> bool:
     os.lseek(descriptor, size - 1, os.SEEK_SET)
     return os.read(descriptor, 1) == b"\n"

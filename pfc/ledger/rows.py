@@ -78,7 +78,6 @@ class Rows:
         rows += [(_FIRST_ITEM + number, item) for number, item in items]
         with self._explained():
             self._commit(rows)
-        self._buckets.clear()
 
     def close(self) -> None:
         self._database.close()

@@ -53,7 +53,7 @@ class DatabaseUrl:
 
 
 def chosen_database(given: str | None = None) -> DatabaseUrl | None:
-    text = given or os.environ.get(LEDGER_VARIABLE)
+    text = os.environ.get(LEDGER_VARIABLE) if given is None else given
     return DatabaseUrl(text) if text else None
 
 
