@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pfc
-from tests.generate import ROOT
+from tests.generate import ROOT, assert_current
 
 LIBRARY = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
 
@@ -33,3 +33,7 @@ def test_the_library_loads_no_command_line_or_server():
     ).stdout.split()
     assert "pfc.gateway.gateway" in loaded
     assert {"typer", "rich", "starlette", "mcp", "pfc.cli", "pfc.mcp"}.isdisjoint(loaded)
+
+
+def test_the_generated_pages_are_current():
+    assert_current("docs")

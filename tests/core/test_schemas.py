@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from pfc.scenarios.builder import ABSENT, Story, edited
-from tests.generate import ROOT
+from tests.generate import ROOT, assert_current
 
 
 def validator(artifact):
@@ -32,3 +32,7 @@ def test_a_schema_accepts_a_sound_artifact_and_no_malformed_one(kind):
         {"artifactType": "Other"},
     ):
         assert not check.is_valid(edited(artifact, fault)), fault
+
+
+def test_the_schemas_are_those_of_the_models():
+    assert_current("schemas")
