@@ -1,9 +1,10 @@
 """What the gateway adds to a call to mcp-server-time and to start-up, beside no proxy and FastMCP's.
 
-    python benchmarks/mcp_latency.py [--calls 1000] [--starts 7] [--fastmcp-python PYTHON] [--dir DIR]
+    python benchmarks/mcp_latency.py [--calls 1000] [--starts 5] [--style stateless] [--dir DIR]
 
 One official SDK client drives all three over stdio, taking turns call by call so that noise hits them alike.
 The ledger is kept under --dir, whose disk decides what a sync costs.
+The first run installs FastMCP in an environment of its own, under .interop.
 """
 
 import argparse
@@ -32,10 +33,20 @@ from fastmcp.server import create_proxy
 create_proxy(StdioTransport(sys.argv[1], sys.argv[2:])).run(show_banner=False, log_level="ERROR")
 """
 WARM_UP_CALLS = 50
+SCRATCH = Path(__file__).resolve().parents[1] / ".interop"
+
+
+def fastmcp_python() -> str:
+    python = SCRATCH / "fastmcp/bin/python"
+    if not python.with_name("fastmcp").exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "fastmcp"], check=True)
+    return str(python)
 
 
 def connect(command: list[str], log: Path, mode: str) -> Client:
     environment = {**os.environ, "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program has its bytecode.
     server = StdioServerParameters(command=command[0], args=command[1:], env=environment)
     return Client(stdio_client(server, errlog=log.open("a")), mode=mode)
 
@@ -93,15 +104,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--calls", type=int, default=1000)
-    parser.add_argument("--starts", type=int, default=7)
+    parser.add_argument("--starts", type=int, default=5)
     parser.add_argument("--style", choices=["handshake", "stateless"], default="handshake")
-    parser.add_argument(
-        "--fastmcp-python", default=sys.executable, help="a Python that has fastmcp installed"
-    )
-    parser.add_argument("--dir", type=Path)
+    parser.add_argument("--dir", type=Path, default=SCRATCH)
     options = parser.parse_args()
-    if subprocess.run([options.fastmcp_python, "-c", "import fastmcp"], capture_output=True).returncode:
-        parser.error("install fastmcp, or name a Python that has it with --fastmcp-python")
+    options.dir.mkdir(exist_ok=True)
 
     with tempfile.TemporaryDirectory(dir=options.dir) as folder:
         home, log = pfc.Home(Path(folder, "home")).initialize(), Path(folder, "log")
@@ -113,7 +120,7 @@ def main() -> None:
         commands = {
             "direct": SERVER,
             "pfc": [*PFC, "gateway", *at_home, "--token", token, "--connector", "time", "--", *SERVER],
-            "FastMCP": [options.fastmcp_python, "-c", FASTMCP_PROXY, *SERVER],
+            "FastMCP": [fastmcp_python(), "-c", FASTMCP_PROXY, *SERVER],
         }
         mode = "legacy" if options.style == "handshake" else "auto"
         calls = asyncio.run(call_times(commands, log, mode, options.calls))

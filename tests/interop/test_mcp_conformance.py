@@ -40,7 +40,7 @@ async def run_suite(url, secret, output):
         )
         await suite.wait()
     checks = (check for path in output.rglob("checks.json") for check in json.loads(path.read_text()))
-    return {check["id"]: check["status"] for check in checks if check["status"] != "INFO"}
+    return sorted((check["id"], check["status"]) for check in checks if check["status"] != "INFO")
 
 
 def rig_in(folder):
@@ -53,8 +53,9 @@ def rig_in(folder):
 def direct(tmp_path_factory):
     with rig_in(tmp_path_factory.mktemp("direct")) as rig:
         results = asyncio.run(run_suite(rig.http_upstream(SERVER), "unused", rig.folder / "results"))
-    assert "FAILURE" not in results.values(), results
-    assert list(results.values()).count("SUCCESS") >= 40
+    statuses = [status for _, status in results]
+    assert "FAILURE" not in statuses, results
+    assert statuses.count("SUCCESS") >= 40
     return results
 
 

@@ -98,7 +98,7 @@ class HttpClient(Client):
 
     def exchange(self, message=None, method="POST", **headers):
         """The status and the JSON body."""
-        connection = self.open(message, method, **headers)
+        connection = self.open(message, method, accept="application/json", **headers)
         response = connection.getresponse()
         body = response.read()
         connection.close()

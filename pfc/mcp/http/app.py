@@ -169,8 +169,11 @@ class App:
                 return json_response(answer, 200)
             return json_response(answer, _status(answer) if stateless else 200, headers)
 
+        streams = _accepts_events(request)
+        # Within a session no status or header depends on the answer, so the stream can start at once.
+        at_once = streams and not (stateless or opening)
         try:
-            response_stream = MailboxResponse(mailbox, as_json, _accepts_events(request), headers)
+            response_stream = MailboxResponse(mailbox, None if at_once else as_json, streams, headers)
             await response_stream(request.scope, request.receive, send)
         finally:
             mailbox.end()

@@ -40,7 +40,7 @@ class MailboxResponse:
             watching.cancel()
 
     async def _write(self, scope: Scope, receive: Receive, send: Send) -> None:
-        message = None
+        message = None if self.as_json else self.mailbox.take()
         while self.as_json:
             await self.mailbox.wait(KEEP_ALIVE_SECONDS)
             message = self.mailbox.take()
