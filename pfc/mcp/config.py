@@ -123,7 +123,10 @@ _SECTIONS: dict[str, dict[str, _Rule]] = {
     },
 }
 _TOP: dict[str, _Rule] = {
-    "version": ("the number 1; a higher one is for a newer pfc", lambda value: type(value) is int and value == 1),
+    "version": (
+        "the number 1; a higher one is for a newer pfc",
+        lambda value: type(value) is int and value == 1,
+    ),
     "upstreams": _TABLE,
     **dict.fromkeys(_SECTIONS, _TABLE),
 }
