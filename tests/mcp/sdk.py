@@ -1,6 +1,7 @@
 """The official SDK client, connected through a gateway to a real server."""
 
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -13,6 +14,8 @@ STYLES = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 
 @asynccontextmanager
 async def through_gateway(rig, tools, behind, front="stdio", **options):
+    # Otherwise a server that starts slowly on a busy machine is taken for one of the handshake style.
+    rig.enter_context(patch("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 100))
     rig.token, secret = rig.grant(*tools)
     if front == "stdio":
         arguments = [*PFC[1:], "gateway", "--token", rig.token, "--connector", "x", *behind]
@@ -22,7 +25,7 @@ async def through_gateway(rig, tools, behind, front="stdio", **options):
     else:
         async with (
             httpx2.AsyncClient(
-                headers={"authorization": f"Bearer {secret}"}, trust_env=False, timeout=30
+                headers={"authorization": f"Bearer {secret}"}, trust_env=False, timeout=100
             ) as http,
             Client(streamable_http_client(rig.listen(*behind), http_client=http), **options) as client,
         ):
