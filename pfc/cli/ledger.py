@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,8 @@ from pfc.location import home_path
 app = typer.Typer(no_args_is_help=True, help="Copy the ledger, or share it between hosts through PostgreSQL.")
 
 _OPTION = "--ledger"
+# The last three may be handing one to an MCP server.
+_COMMANDS_THAT_TAKE_URLS = {"copy", "share", "gateway", "tools", "doctor"}
 _PLACE = "A ledger file, or a postgresql:// URL."
 
 
@@ -52,11 +55,10 @@ def split_url(arguments: Sequence[str]) -> tuple[list[str], str | None]:
 def url_taken(arguments: Sequence[str]) -> Iterator[list[str]]:
     """Turn `--ledger URL` into PFC_LEDGER, so that every command has it and no usage error can quote it."""
     rest, url = split_url(arguments)
+    _refuse_misplaced(rest, url)
     if url is None:
         yield rest
         return
-    if rest[:1] == ["verify"]:
-        refuse_url(url)
     before = os.environ.get(LEDGER_VARIABLE)
     os.environ[LEDGER_VARIABLE] = url
     try:
@@ -65,6 +67,15 @@ def url_taken(arguments: Sequence[str]) -> Iterator[list[str]]:
         del os.environ[LEDGER_VARIABLE]
         if before is not None:
             os.environ[LEDGER_VARIABLE] = before
+
+
+def _refuse_misplaced(arguments: list[str], url: str | None) -> None:
+    own = list(takewhile(lambda word: word != "--", arguments))
+    stray = next((word for word in own if word.startswith(("postgresql://", "postgres://"))), None)
+    if own[:1] == ["verify"]:
+        refuse_url(url or stray or "")
+    if stray and _COMMANDS_THAT_TAKE_URLS.isdisjoint(own):
+        raise InputError("A ledger's URL goes after --ledger, or in PFC_LEDGER.")
 
 
 def current_file(home: Path | None) -> Path:

@@ -11,8 +11,8 @@ LEDGER_VARIABLE = "PFC_LEDGER"
 
 _DATABASE_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
 _SECRET_PARAMETER = re.compile("password|secret|scram", re.IGNORECASE)
-# One slash is enough, since a URL that was taken for a path has lost the other.
-_ANY_URL = re.compile(r"\s*([a-z][a-z0-9+:]+://|(jdbc:)?postgres[a-z0-9+]*:/)", re.IGNORECASE)
+# One slash is enough, since a URL that was taken for a path has lost the other. "password=" is libpq's other form.
+_ANY_URL = re.compile(r"\s*([a-z][a-z0-9+:]+://|(jdbc:)?postgres[a-z0-9+]*:/|.*\bpassword=)", re.IGNORECASE)
 
 
 def is_url(text: str) -> bool:

@@ -111,6 +111,18 @@ def test_a_budget_holds_across_racing_hosts(hosts, url, cli):
     assert audited(homes[1])["calls"]["blocked"] == 25
 
 
+def test_each_host_can_have_and_rotate_a_gateway_key_of_its_own(hosts, url, cli):
+    first, second = hosts(2)
+    token = grant_read(first)
+    second.key_path("gateway").unlink()
+    for action in ("register", "rotate"):
+        assert cli("key", action, "gateway", "--home", second.path, "--ledger", url).status == 0
+        for home in (first, second):
+            with home.gateway([Files()]) as gateway:
+                gateway.call(token, READ)
+    assert audited(first)["calls"]["allowed"] == 4
+
+
 def test_a_connection_lost_between_calls_costs_no_call(shared, url):
     token = grant_read(shared)
     with quiet_gateway(shared, Files()) as gateway:

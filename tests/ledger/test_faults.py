@@ -13,10 +13,12 @@ from pathlib import Path
 import pytest
 
 import pfc
+from pfc.core.envelopes import wrap
 from pfc.errors import LedgerError
 from pfc.gateway.calls import ResultNotRecordedError
 from pfc.ledger import file_store, files
 from pfc.ledger import ledger as ledger_module
+from pfc.ledger.payloads import PayloadFile
 from tests.ledger.kills import WRITERS, survive_kills
 from tests.ledger.support import (
     READ,
@@ -243,6 +245,15 @@ def test_a_checkpointed_revocation_cut_off_before_the_gateway_saw_it(home, gatew
         home.checkpoint(console)
         replace_file(home.ledger_path, before)
         assert "cut short or replaced" in gateway.admit(token, READ).message
+
+
+def test_a_torn_payload_line_does_not_swallow_the_next(home):
+    payloads, part = PayloadFile(home.payloads_path), wrap("result", "salt", "kept")
+    payloads.keep("first", part)
+    with home.payloads_path.open("ab") as file:
+        file.write(b'{"receiptId":"to')
+    payloads.keep("second", part)
+    assert payloads.find("second", "result", part.hash) == part
 
 
 def test_a_damaged_entry_stops_every_call(home, gateway, token, tool):
