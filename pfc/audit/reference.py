@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pfc.audit.shards import Shard, Workers, check_length, split
+from pfc.audit.shards import Shard, check_length, split
 from pfc.audit.sources import seekable_input, size_of
+from pfc.audit.workers import Workers
 from pfc.core.canonical import ZERO_HASH, NotCanonicalError
 from pfc.core.codes import Code
 from pfc.core.facts import Artifact, Boundary, Entry, Key, Malformed, Pointer, Result, Root, Token

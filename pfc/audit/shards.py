@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from pfc.audit.workers import Workers as Workers
 from pfc.audit.workers import available_cores as available_cores
 from pfc.core.facts import Boundary, Entry, Genesis, KeyRegistration, Result
 from pfc.core.read_entries import read_line, read_lines

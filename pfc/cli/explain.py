@@ -102,7 +102,7 @@ def _from_home(home: "Home", name: str) -> Explained:
 def _from_replay(path: Path, artifact_id: str, artifacts: Path | None, keys: Path | None) -> Explained:
     from pfc.audit.explanation import explanation
     from pfc.audit.run import open_audit
-    from pfc.audit.shards import available_cores
+    from pfc.audit.workers import available_cores
 
     with open_audit(path, artifacts=artifacts, keys=keys, jobs=available_cores()) as audit:
         audit.advance()
