@@ -1,6 +1,7 @@
 """`pfc demo`."""
 
 import logging
+import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pfc.cli.common import VIOLATION, say
+from pfc.ledger.urls import LEDGER_VARIABLE
 
 if TYPE_CHECKING:
     from pfc.scenarios.stage import Outcome
@@ -28,6 +30,7 @@ def demo(
 
     # Scenarios damage copies of the ledger on purpose, and the warnings about those would only alarm.
     logging.getLogger("pfc").addHandler(logging.NullHandler())
+    os.environ[LEDGER_VARIABLE] = ""  # No scratch home may join the user's shared ledger.
     folder = folder or Path(tempfile.mkdtemp(prefix="pfc-demo-"))
     results = run_demo(folder, _show)
     say()

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import pfc
+from tests.generate import ROOT
 
 GRANT_FILE = """\
 # Payments.
@@ -175,3 +176,16 @@ def test_a_bundle_carries_the_path_the_holder_and_the_approvals(bench, limited, 
         assert (verdict.valid, len(verdict.chain)) == (True, 6)
         assert any("constraints" in gap for gap in verdict.not_established) != bool(disclose)
         assert [entry["kind"] for entry in json.loads(path.read_bytes())["entries"]].count("APPROVAL") == 1
+
+
+def test_a_version_1_grant_file_still_says_the_same(cli, home):
+    assert cli("grant", "--file", ROOT / "fixtures" / "formats" / "grant-v1.toml").status == 0
+    [grant] = cli("grants", "--json").json
+    assert (grant["tools"], grant["depth"]) == (["bank:pay", "files:write_file"], 1)
+    assert grant["constraints"] == [
+        "files:write_file path under /srv/docs",
+        'bank:pay to in "ACME", "Smith, Inc."',
+    ]
+    assert [budget["left"] for budget in grant["budgets"]] == ["500", "5000", "60"]
+    assert grant["approvals"] == ["bank:pay amount > 4000 needs approval by approver"]
+    assert grant["holderKeyId"] == home.key("orchestrator").key_id

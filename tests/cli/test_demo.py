@@ -45,6 +45,12 @@ def test_a_scenario_that_does_not_end_as_expected_fails_the_demo(cli, tmp_path, 
     assert "NOT AS EXPECTED" in (tmp_path / "demo" / "results.md").read_text(encoding="utf-8")
 
 
+def test_the_demo_leaves_a_shared_ledger_alone(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PFC_LEDGER", f"postgresql:///pfc?host={tmp_path}")
+    monkeypatch.setattr(demo, "SCENARIOS", [chain.out_of_scope])
+    assert cli("demo", "--dir", tmp_path / "demo").status == 0
+
+
 def test_the_demo_leaves_a_real_home_alone(cli, home):
     before = home.ledger_path.read_bytes()
     assert "already has a ledger" in cli("demo", "--dir", home.path).err

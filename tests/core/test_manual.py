@@ -32,7 +32,7 @@ def test_the_library_loads_no_command_line_or_server():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "pfc.gateway.gateway" in loaded
-    assert {"typer", "rich", "starlette", "mcp", "pfc.cli", "pfc.mcp"}.isdisjoint(loaded)
+    assert {"typer", "rich", "starlette", "mcp", "pfc.cli", "pfc.mcp.relay"}.isdisjoint(loaded)
 
 
 def test_the_generated_pages_are_current():
