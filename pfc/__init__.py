@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from pfc.core.models.artifacts import ExecutionResultReceipt as ExecutionResultReceipt
     from pfc.core.models.artifacts import HumanAuthReceipt as HumanAuthReceipt
     from pfc.core.models.artifacts import PolicySnapshot as PolicySnapshot
+    from pfc.core.private.openings import OpeningError as OpeningError
     from pfc.core.refusals import RefusedError as RefusedError
     from pfc.core.terms.models import Terms as Terms
     from pfc.core.verdict import ChainVerificationResult as ChainVerificationResult
@@ -52,6 +53,10 @@ if TYPE_CHECKING:
     from pfc.ledger.ledger import Ledger as Ledger
     from pfc.ledger.payloads import PayloadFile as PayloadFile
     from pfc.mcp.adapter import McpAdapter as McpAdapter
+    from pfc.private.client import check_own_call as check_own_call
+    from pfc.private.errors import AuthorizationCode as AuthorizationCode
+    from pfc.private.issuing import issue_private_root as issue_private_root
+    from pfc.private.policy import load_policy as load_policy
 
 _EXPORTS = {
     "pfc.api": ["BundleVerdict", "load_trust", "verify_bundle", "verify_ledger", "verify_receipt"],
@@ -70,6 +75,7 @@ _EXPORTS = {
         "HumanAuthReceipt",
         "PolicySnapshot",
     ],
+    "pfc.core.private.openings": ["OpeningError"],
     "pfc.core.refusals": ["RefusedError"],
     "pfc.core.terms.models": ["Terms"],
     "pfc.core.verdict": ["ChainVerificationResult"],
@@ -84,6 +90,10 @@ _EXPORTS = {
     "pfc.ledger.ledger": ["Ledger"],
     "pfc.ledger.payloads": ["PayloadFile"],
     "pfc.mcp.adapter": ["McpAdapter"],
+    "pfc.private.client": ["check_own_call"],
+    "pfc.private.errors": ["AuthorizationCode"],
+    "pfc.private.issuing": ["issue_private_root"],
+    "pfc.private.policy": ["load_policy"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -1,7 +1,7 @@
 """An approver's view of a home: the requests that wait, and the answers to them."""
 
 from datetime import timedelta
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pfc.authority import approving
 from pfc.authority.approving import ANSWER_LIFETIME, PendingRequest
@@ -9,6 +9,9 @@ from pfc.authority.keys import SigningKey
 from pfc.errors import InputError
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
+
+if TYPE_CHECKING:
+    from pfc.private.desk import PrivateDesk, PrivateRequest
 
 
 class ApprovalDesk:
@@ -28,21 +31,29 @@ class ApprovalDesk:
 
     def pending(self) -> list[PendingRequest]:
         """Oldest first."""
-        return approving.pending(self._ledger, self._payloads)
+        requests = approving.pending(self._ledger, self._payloads)
+        if (desk := self._private_desk()) is None:
+            return requests
+        return sorted([*requests, *desk.pending()], key=lambda request: request.requested_at)
 
     def request(self, request_id: str) -> PendingRequest:
         """Raises InputError for a request that is unknown or closed."""
+        if private := self._private_request(request_id):
+            return private.described()
         return approving.find_request(self._ledger, self._payloads, request_id)
 
     def approve(
         self, request_id: str, key: SigningKey, *, ttl: timedelta = ANSWER_LIFETIME, reason: str = ""
     ) -> PendingRequest:
         """Sign that request alone, for one use within `ttl`, and return it as it then stands."""
-        if not self.request(request_id).has_arguments:
+        private = self._private_request(request_id)
+        if not (private.described() if private else self.request(request_id)).has_arguments:
             raise InputError(
                 f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
                 "what they cannot see. Have the call sent again, then approve it."
             )
+        if private and (desk := self._private_desk()):
+            return desk.approve(private, key, ttl)
         approving.approve(self._ledger, key, request_id, ttl=ttl, reason=reason)
         return self.request(request_id)
 
@@ -50,4 +61,25 @@ class ApprovalDesk:
         self, request_id: str, key: SigningKey, *, ttl: timedelta = ANSWER_LIFETIME, reason: str = ""
     ) -> None:
         """Close a request and void its approvals. For `ttl`, the same call is refused without asking again."""
-        approving.deny(self._ledger, key, request_id, ttl=ttl, reason=reason)
+        if (desk := self._private_desk()) and (private := desk.find(request_id)):
+            desk.deny(private, key, ttl)
+        else:
+            approving.deny(self._ledger, key, request_id, ttl=ttl, reason=reason)
+
+    def approval_token(self, request_id: str) -> str | None:
+        """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""
+        private = self._private_request(request_id)
+        approval = private.docket.approval if private else None
+        return None if approval is None else approval.token
+
+    def _private_request(self, request_id: str) -> "PrivateRequest | None":
+        desk = self._private_desk()
+        return None if desk is None else desk.find(request_id)
+
+    def _private_desk(self) -> "PrivateDesk | None":
+        """Answers under a private policy stay out of the ledger, and so does their `reason`."""
+        if not self._home.policies_path.exists():
+            return None
+        from pfc.private.desk import PrivateDesk
+
+        return PrivateDesk(self._ledger, self._payloads, self._home.policies_path)

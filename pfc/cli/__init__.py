@@ -21,6 +21,7 @@ from pfc.cli import (
     log,
     mcp_setup,
     operate,
+    policy,
     verify,
     witness,
 )
@@ -76,6 +77,7 @@ for command in (
     app.command()(command)
 app.add_typer(keys.app, name="key")
 app.add_typer(ledger.app, name="ledger")
+app.add_typer(policy.app, name="policy")
 app.add_typer(witness.app, name="witness")
 
 

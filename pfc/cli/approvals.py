@@ -73,8 +73,10 @@ def approve(
             approver = _key_of(folder, request.approvers, signer, key)
             confirm("Approve this call?", yes=yes)
             request = desk.approve(request_id, approver, ttl=lifetime, reason=reason)
+        token = desk.approval_token(request_id)
     if as_json:
-        emit_json({"requestId": request_id, "approvedBy": request.approved_by, "needs": request.needs})
+        answer = {"requestId": request_id, "approvedBy": request.approved_by, "needs": request.needs}
+        emit_json(answer | ({"approvalToken": token} if token else {}))
     elif request.needs:
         say(f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}.", "yellow")
     else:

@@ -1,6 +1,8 @@
 """`pfc grant` and `pfc delegate`."""
 
 import secrets
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,6 +38,14 @@ def grant(
     context: typer.Context,
     command: CommandArgument = None,
     tools: option.Tools = None,
+    policy: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A private policy, in place of tools. The ledger hides it."),
+    ] = None,
+    caller: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The agent that a private policy takes the caller to be."),
+    ] = None,
     read_only: Annotated[
         bool,
         typer.Option("--read-only", help="Expand patterns to the tools that the server calls read-only."),
@@ -72,22 +82,35 @@ def grant(
 
     folder, spec = open_home(home), option.spec_of(context, file)
     lifetime = parse_duration(spec.ttl or DEFAULT_TTL)
+    if caller is not None and policy is None:
+        raise InputError("--caller names the agent for a private policy, so it goes with --policy.")
+    private = None
+    if policy is not None:
+        from pfc.cli.policy_grant import PrivateOptions
+
+        private = PrivateOptions.of(
+            policy, spec, caller, names_a_server=bool(command or upstream or read_only)
+        )
+        spec = spec.model_copy(update={"approvers": []})
     with folder.ledger() as ledger:
         terms = _checked_terms(ledger, spec, name)
-        names = expanded(spec.tools, folder.path, command or (), upstream, read_only=read_only, yes=yes)
+        if private is not None:
+            issue = private.issuer(folder.policies_path)
+        else:
+            names = expanded(spec.tools, folder.path, command or (), upstream, read_only=read_only, yes=yes)
+            issue = partial(issue_root, tools=names)
         governance, orchestrator = folder.key(GOVERNANCE, key), folder.key(ORCHESTRATOR)
-        root = issue_root(
+        root = issue(
             ledger,
             governance,
             agent=ORCHESTRATOR,
-            tools=names,
             ttl=lifetime,
             granted_by=current_user(),
             terms=terms,
             depth=spec.depth,
         )
         whole = spec.model_copy(update={"tools": [], "ttl": None})
-        _hand_on(folder, ledger, orchestrator, root.receipt_id, whole, None, name, bearer, as_json)
+        _hand_on(folder, ledger, orchestrator, root.receipt_id, whole, None, name, bearer, as_json, caller)
 
 
 def delegate(
@@ -160,9 +183,11 @@ def _hand_on(
     name: str | None,
     bearer: bool,
     as_json: bool,
+    caller: str | None = None,
 ) -> None:
     from pfc.authority.issuing import issue_token
     from pfc.authority.standing import standing
+    from pfc.core.private.grant_rules import private_policy_of
     from pfc.core.times import parse_duration
     from pfc.gateway.gate import bearer_hash
     from pfc.home import GATEWAY
@@ -178,19 +203,24 @@ def _hand_on(
         risk=spec.risk,
         terms=terms,
         depth=spec.depth,
-        extensions={"bearerHash": bearer_hash(secret)} if secret else {},
+        extensions=({"bearerHash": bearer_hash(secret)} if secret else {})
+        | ({"callerName": caller} if caller else {}),
     ).token_id
     with ledger.transaction() as view:
         stored = view.state.artifacts.get(token_id)
         assert stored is not None
         signed = standing(view.state, stored, view.now())
+        committed = private_policy_of(view.state, signed.token)
     if name is not None:
         folder.name_token(name, token_id)
     if as_json:
-        emit_json(signed.to_json() | ({"bearerSecret": secret} if secret else {}))
+        more = {"bearerSecret": secret, "policyCommitment": committed and committed.commitment}
+        emit_json(signed.to_json() | {label: value for label, value in more.items() if value})
         return
     # Standard output holds the id alone, for `TOKEN=$(pfc grant ...)`.
     show_standing(signed, [name] if name else [], warn)
+    if committed:
+        warn(f"  policy    private, with the commitment {committed.commitment}")
     if secret:
         warn(f"  secret    {secret} (shown only now)")
     say(token_id)

@@ -55,6 +55,11 @@ _ADVICE: dict[str, str] = {
     Code.NONCE_ALREADY_SEEN: "Send it again with a new nonce.",
     Code.INVALID_REQUEST: "Correct the request.",
     Code.CONSTRAINT_VIOLATED: "Stay within the constraint. If the call is needed as it is, ask the user for authority.",
+    # One text for every denial under a private policy, whether or not an approval would help.
+    Code.AUTHORIZATION_DENIED: (
+        "Do not work around this. Tell the user, and send exactly the same call again only if they have approved it."
+    ),
+    Code.PROOF_MISSING: "Try once more. If it is refused again, stop and tell the user.",
     Code.APPROVAL_REQUIRED: (
         "It now waits for a person's approval. Tell the user, and once it is approved send exactly the same call again."
     ),

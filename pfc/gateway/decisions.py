@@ -48,6 +48,17 @@ def decide(view: Transaction, token_id: str, request: Request, key: Signer) -> D
     return Decision(prepared, judgement, failures)
 
 
+def refuse(
+    view: Transaction, token_id: str, request: Request, key: Signer, failures: Sequence[Failure]
+) -> Decision:
+    """A refusal for these reasons and no others. Nothing is written."""
+    state, now = view.state, view.now()
+    token, head = state.artifacts.find(token_id, Token), documents.head(state.tip, now)
+    body = _boundary(request, token, state.settings, owner_of(state, key), key, head, now, request.extensions)
+    prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), key, now)
+    return Decision(prepared, view.judge(prepared), tuple(failures))
+
+
 def refuse_unrecorded(
     request: Request,
     token: Token | None,
@@ -96,10 +107,11 @@ def _refusal(body: JsonObject, failures: Sequence[Failure]) -> JsonObject:
     return documents.refusal(body, (failure.code for failure in failures))
 
 
-def boundary_of(decision: Decision) -> Boundary:
-    boundary = decision.prepared.entry.fact
-    assert isinstance(boundary, Boundary)
-    return boundary
+def admission(request: Request, decision: Decision, key: Signer, *, recorded: bool = True) -> Admission:
+    entry = decision.prepared.entry
+    assert isinstance(entry.fact, Boundary)
+    position = entry.sequence if recorded else None
+    return Admission(request.call, decision.prepared.payload, entry.fact, decision.failures, position, key)
 
 
 def append_result(

@@ -3,8 +3,10 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pfc.authority.governance import owner_of
 from pfc.authority.keys import SigningKey
@@ -14,19 +16,23 @@ from pfc.core.codes import Code
 from pfc.core.envelopes import snapshot, unwrap, wrap
 from pfc.core.facts import Boundary, Result, Token
 from pfc.core.models.extensions import CallerKind
+from pfc.core.private.grant_rules import private_policy_of
 from pfc.core.rules.boundary_links import leg_number
 from pfc.core.terms.approval_log import awaits_approval
 from pfc.core.verdict import is_usable
 from pfc.errors import LedgerError, RollbackError
 from pfc.gateway import decisions, telemetry
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
-from pfc.gateway.request import Request, recorded_form
+from pfc.gateway.request import Request, concealed, recorded_form
 from pfc.gateway.telemetry import observed
 from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import read_clock
 from pfc.limits import MAX_CALL_LEGS
+
+if TYPE_CHECKING:
+    from pfc.gateway.private import PrivateGate
 
 # A key, or a function that gives the current one, so that a rotation needs no restart.
 KeySource = SigningKey | Callable[[], SigningKey]
@@ -52,7 +58,7 @@ class Gate:
         self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
         self.telemetry = telemetry.recorder()
         self._agent = ""
-        self._tokens: dict[str, Token] = {}
+        self._tokens: dict[str, tuple[Token, bool]] = {}
         with suppress(RollbackError), ledger.transaction() as view:  # A rollback is reported on each call.
             self._agent = owner_of(view.state, self.current_key())
 
@@ -73,35 +79,21 @@ class Gate:
         token_id = "" if text_fault(token_id, "token id") else token_id
         request = None
         try:
-            request = self._request(token_id, self._token(token_id), call, caller, continues, refuse)
-            with self.ledger.transaction() as view:
-                key = self.current_key()
-                decision = decisions.decide(view, token_id, request, key)
-                view.append(decision.prepared, decision.judgement)
-            position: int | None = decision.prepared.entry.sequence
+            token, is_private = self._token(token_id)
+            request = self._request(token_id, token, is_private, call, caller, continues, refuse)
+            admit = self._private_gate.admit if is_private else self._admit_in_the_clear
+            admission = admit(token_id, request)
         except RollbackError as error:
-            request = request or self._request(token_id, None, call, caller, None, refuse)
-            key, ledger, position = self.current_key(), self.ledger, None
+            request = request or self._request(token_id, None, False, call, caller, None, refuse)
+            key, ledger = self.current_key(), self.ledger
+            now = read_clock(ledger.clock)
             decision = decisions.refuse_unrecorded(
-                request,
-                None,
-                ledger.settings,
-                self._agent,
-                key,
-                ledger.seen,
-                read_clock(ledger.clock),
-                str(error),
+                request, None, ledger.settings, self._agent, key, ledger.seen, now, str(error)
             )
-        boundary = decisions.boundary_of(decision)
-        payloads = self._payloads
-        # Callers with no token cannot fill the disk.
-        if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):
-            for part in request.parts:
-                payloads.keep(boundary.id, part)
-        retry_of = boundary.extensions.retry_of if boundary.allowed else None
-        first = None if retry_of is None else self._first_outcome(retry_of)
-        return Admission(
-            request.call, decision.prepared.payload, boundary, decision.failures, position, key, first
+            return decisions.admission(request, decision, key, recorded=False)
+        retry_of = admission.boundary.extensions.retry_of if admission.allowed else None
+        return (
+            admission if retry_of is None else replace(admission, first_outcome=self._first_outcome(retry_of))
         )
 
     @observed
@@ -134,7 +126,8 @@ class Gate:
         with self.ledger.transaction() as view:
             stored = view.state.artifacts.get(token_id)
             if stored and isinstance(stored.artifact, Token) and is_usable(view.state, stored, view.now()):
-                return Scope(stored.artifact.actions, stored.artifact.targets)
+                token = stored.artifact
+                return None if private_policy_of(view.state, token) else Scope(token.actions, token.targets)
         return Scope()
 
     def token_for_bearer(self, secret: str) -> str | None:
@@ -145,24 +138,50 @@ class Gate:
 
     def is_slow(self, token_id: str) -> bool:
         """Whether `admit` computes for long enough that an event loop should not wait for it."""
+        with suppress(RollbackError):  # `admit` reports it.
+            return self._token(token_id)[1]
         return False
 
-    def _token(self, token_id: str) -> Token | None:
-        """A token's text never changes, so it is kept. Whether it is in force is asked afresh for each call."""
-        token = self._tokens.get(token_id)
-        if token is None:
+    def _admit_in_the_clear(self, token_id: str, request: Request) -> Admission:
+        with self.ledger.transaction() as view:
+            key = self.current_key()
+            decision = decisions.decide(view, token_id, request, key)
+            view.append(decision.prepared, decision.judgement)
+        admission, payloads = decisions.admission(request, decision, key), self._payloads
+        boundary = admission.boundary
+        # Callers with no token cannot fill the disk.
+        if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):
+            for part in request.parts:
+                payloads.keep(boundary.id, part)
+        return admission
+
+    @cached_property
+    def _private_gate(self) -> "PrivateGate":
+        from pfc.gateway.private import PrivateGate
+
+        return PrivateGate(self.ledger, self.current_key, self._payloads, self._policies)
+
+    def _token(self, token_id: str) -> tuple[Token | None, bool]:
+        """The token, and whether it is under a private policy.
+
+        Neither ever changes, so they are kept. Whether it is in force is asked afresh for each call.
+        """
+        if (known := self._tokens.get(token_id)) is None:
             with self.ledger.transaction() as view:
                 token = view.state.artifacts.find(token_id, Token)
-            if token is not None:
-                if len(self._tokens) >= _TOKENS_KEPT:
-                    self._tokens.clear()
-                self._tokens[token_id] = token
-        return token
+                if token is None:
+                    return None, False
+                known = token, private_policy_of(view.state, token) is not None
+            if len(self._tokens) >= _TOKENS_KEPT:
+                self._tokens.clear()
+            self._tokens[token_id] = known
+        return known
 
     def _request(
         self,
         token_id: str,
         token: Token | None,
+        is_private: bool,
         call: Call,
         caller: CallerKind,
         continues: str | None,
@@ -172,7 +191,7 @@ class Gate:
         request = recorded_form(token_id, token, call, self._salt_secret, legs[-1].nonce if legs else None)
         request.extensions["caller"] = caller
         if legs and leg_number(legs[0]) < MAX_CALL_LEGS and request.leg_input is not None:
-            leg = leg_number(legs[0]) + 1
+            leg, request.first_leg_id = leg_number(legs[0]) + 1, legs[-1].id
             request.extensions["continues"] = {
                 "receiptId": legs[0].id,
                 "leg": leg,
@@ -184,6 +203,9 @@ class Gate:
             request.refuse(message, Code.INVALID_CONTINUATION)
         if refuse is not None:
             request.refuse(refuse)
+        # Where there are private policies, a call with a mistyped token or a stale secret may be meant for one.
+        if is_private or (token is None and self._policies is not None and self._policies.exists()):
+            return concealed(request)
         return request
 
     def _legs_until(self, receipt_id: str) -> list[Boundary]:

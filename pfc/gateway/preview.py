@@ -7,12 +7,13 @@ from pfc.authority.issuing import newest_key_id
 from pfc.core.canonical import JsonObject
 from pfc.core.codes import Code
 from pfc.core.facts import Failure, Token
+from pfc.core.private.grant_rules import private_policy_of
 from pfc.core.refusals import codes_of
 from pfc.core.text import quoted
 from pfc.core.verdict import failure_json
 from pfc.gateway import decisions
 from pfc.gateway.calls import Call
-from pfc.gateway.request import recorded_form
+from pfc.gateway.request import concealed, recorded_form
 from pfc.ledger.ledger import Ledger
 
 
@@ -61,5 +62,12 @@ def preview(
             )
         key = view.state.keys.get(newest_key_id(view.state, token.holder, view.now()))
         assert key is not None
-        request = recorded_form(token_id, token, call, salt_secret, None)
-        return Preview(decisions.decide(view, token_id, request, _StandIn(key.id, key.public)).failures)
+        signer, request = (
+            _StandIn(key.id, key.public),
+            recorded_form(token_id, token, call, salt_secret, None),
+        )
+        if private_policy_of(view.state, token) is None:
+            return Preview(decisions.decide(view, token_id, request, signer).failures)
+    from pfc.gateway.private import PrivateGate
+
+    return Preview(PrivateGate(ledger, lambda: signer, None, policies).preview(token_id, concealed(request)))

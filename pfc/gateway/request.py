@@ -11,6 +11,7 @@ from pfc.core.canonical import JsonObject, sha256_hex
 from pfc.core.codes import Code
 from pfc.core.envelopes import derived_salt, snapshot, wrap
 from pfc.core.facts import Failure, Token
+from pfc.core.private.models import PRIVATE_ACTION, PRIVATE_TARGET
 from pfc.core.rules.base import Disclosed
 from pfc.gateway.calls import Call
 from pfc.gateway.holder import HOLDER_PROOF_KEY, HolderProof
@@ -30,6 +31,7 @@ class Request:
     idempotency_key: str | None
     payload: Disclosed
     leg_input: Disclosed | None = None
+    first_leg_id: str | None = None
     extensions: JsonObject = field(default_factory=dict)
     faults: list[Failure] = field(default_factory=list)
 
@@ -95,6 +97,30 @@ def recorded_form(
     for fault in faults:
         request.refuse(fault)
     return request
+
+
+def concealed(request: Request) -> Request:
+    """The request with nothing that names the call or ties it to another: only its payload says what it was."""
+    from pfc.private.names import tool_name
+
+    call = request.call
+    connector, tool = call.connector, call.tool
+    if name_fault(connector, tool, call.operation):
+        connector, tool = stand_in(connector), stand_in(tool)
+    else:
+        tool = tool_name(tool, call.operation)
+    return replace(
+        request,
+        action=PRIVATE_ACTION,
+        target=PRIVATE_TARGET,
+        nonce=secrets.token_hex(16),
+        idempotency_key=None,
+        payload=wrap(
+            "payload",
+            secrets.token_hex(16),
+            {"connector": connector, "tool": tool, "arguments": call.arguments},
+        ),
+    )
 
 
 def _holder_proof(token: Token | None, call: Call, faults: list[str]) -> HolderProof | None:

@@ -4,7 +4,7 @@ A denied call that an approval would allow reserves the receipt id of its next a
 the commitments follow from that id, so the approver can sign them before the call is sent again.
 """
 
-from typing import Literal
+import re
 
 from pfc.authority.keys import SigningKey
 from pfc.core.models.base import ClosedModel, Count, Hash, Signature
@@ -16,12 +16,17 @@ from pfc.tlog.ed25519 import verify
 from pfc.zk.statement import SPARE_BITS, Request, approval_message
 
 APPROVAL_KEY = "io.zkmcp/approval-token"
-APPROVAL_FORMAT = "pfc-private-approval/1"
+_TOKEN = re.compile(r"pfc-approval-1\.(bnd_[0-9a-f-]{36})\.([0-9]{1,15})\.([0-9a-f]{128})")
 
 # How long the gateway gives itself to prove and record a call. An approval must outlast that.
 PROOF_SECONDS = 30
 SHORTEST_SECONDS, LONGEST_SECONDS = 2 * PROOF_SECONDS, 18 * 3600
 assert LONGEST_SECONDS < 1 << SPARE_BITS
+
+
+def proof_deadline(now: int) -> int:
+    """A proof's `notAfter`. It follows from the clock alone, so it says nothing of an approval."""
+    return now // SECOND + PROOF_SECONDS
 
 
 class Attempt(ClosedModel):
@@ -45,10 +50,22 @@ class Attempt(ClosedModel):
 class Approval(ClosedModel):
     """`deadline` is in Unix seconds."""
 
-    format: Literal["pfc-private-approval/1"]
     receipt_id: str
     deadline: Count
     signature: Signature
+
+    @property
+    def token(self) -> str:
+        """The form in which a caller can bring it."""
+        return f"pfc-approval-1.{self.receipt_id}.{self.deadline}.{self.signature}"
+
+    @staticmethod
+    def of_token(token: object) -> "Approval | None":
+        if not isinstance(token, str) or (parts := _TOKEN.fullmatch(token.strip())) is None:
+            return None
+        return Approval.model_validate(
+            {"receiptId": parts[1], "deadline": int(parts[2]), "signature": parts[3]}
+        )
 
     def covers(self, grant: PrivateGrant, call: PrivateCall, attempt: Attempt) -> bool:
         message = attempt.message(grant, call, self.deadline)
@@ -72,7 +89,6 @@ def sign_approval(
     signature = key.sign(attempt.message(grant, call, deadline)).hex()
     return Approval.model_validate(
         {
-            "format": APPROVAL_FORMAT,
             "receiptId": attempt.receipt_id,
             "deadline": deadline,
             "signature": signature,

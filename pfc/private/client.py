@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pfc.authority.scope import DEFAULT_OPERATION, format_tool
+from pfc.authority.scope import DEFAULT_OPERATION
 from pfc.core.canonical import JsonObject
 from pfc.core.models.base import ClosedModel
 from pfc.core.private.asks import Fields, PrivateCall, UnreadableCallError
@@ -13,6 +13,7 @@ from pfc.core.private.models import Commitments, ScalarHex
 from pfc.core.private.openings import OpeningError, checked_openings, opening_document, values_of
 from pfc.core.private.proofs import execution_commitment_of
 from pfc.ledger.payloads import PAYLOADS_FORMAT
+from pfc.private.names import tool_name
 
 RECEIPT_KEY = "io.zkmcp/authorization-receipt"
 OPENING_KEY = "pfc/opening"
@@ -28,12 +29,6 @@ class CallerOpening(ClosedModel):
     blindings: dict[str, ScalarHex]
 
 
-def private_call(connector: str, tool: str, operation: str, arguments: Any) -> PrivateCall:
-    """A policy names a tool as a grant does: TOOL, or TOOL#OPERATION."""
-    name = format_tool("", tool, operation).removeprefix(":")
-    return PrivateCall(connector=connector, tool=name, arguments=arguments)
-
-
 def check_own_call(
     meta: Mapping[str, Any], connector: str, tool: str, arguments: Any, operation: str = DEFAULT_OPERATION
 ) -> JsonObject:
@@ -41,7 +36,7 @@ def check_own_call(
 
     Returns a line for a payload file, with which `pfc verify --payloads` checks the same against the ledger.
     """
-    call = private_call(connector, tool, operation, arguments)
+    call = PrivateCall(connector=connector, tool=tool_name(tool, operation), arguments=arguments)
     try:
         given, receipt = CallerOpening.model_validate(meta[OPENING_KEY]), meta[RECEIPT_KEY]
         opening = opening_document(values_of(given.fields.read("", call)), given.fields, given.blindings)

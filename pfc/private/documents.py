@@ -14,8 +14,8 @@ from pfc.ledger.files import read_document
 M = TypeVar("M", bound=ClosedModel)
 
 
-def dump(model: ClosedModel) -> bytes:
-    return json.dumps(model.model_dump(by_alias=True, exclude_defaults=True), indent=2).encode() + b"\n"
+def dump(model: ClosedModel, indent: int | None = 2) -> bytes:
+    return json.dumps(model.model_dump(by_alias=True, exclude_defaults=True), indent=indent).encode() + b"\n"
 
 
 def load(path: Path, model: type[M], format_name: str) -> M:
@@ -23,6 +23,10 @@ def load(path: Path, model: type[M], format_name: str) -> M:
         document = loads_exact(read_document(path))
     except ValueError as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
+    return checked(document, path, model, format_name)
+
+
+def checked(document: object, path: Path, model: type[M], format_name: str) -> M:
     stated = document.get("format") if isinstance(document, dict) else None
     if stated != format_name and str(stated).startswith(format_name.partition("/")[0] + "/"):
         raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
+from pfc.core.codes import Code
+
 ERROR_KEY = "io.zkmcp/authorization-error"
 
 
-class AuthorizationError(StrEnum):
+class AuthorizationCode(StrEnum):
     AUTHORIZATION_DENIED = "policy.AUTHORIZATION_DENIED"
     INVALID_POLICY_STATE = "policy.INVALID_POLICY_STATE"
     NULLIFIER_ALREADY_USED = "replay.NULLIFIER_ALREADY_USED"
@@ -26,7 +28,7 @@ class AuthorizationError(StrEnum):
 
     @property
     def retryable(self) -> bool:
-        return self in (AuthorizationError.GENERATION_FAILED, AuthorizationError.UPSTREAM_TOOL_FAILED)
+        return self in (AuthorizationCode.GENERATION_FAILED, AuthorizationCode.UPSTREAM_TOOL_FAILED)
 
     def as_meta(self) -> dict[str, Any]:
         details = {
@@ -38,18 +40,31 @@ class AuthorizationError(StrEnum):
         return {ERROR_KEY: details}
 
     @staticmethod
-    def of(meta: Mapping[str, Any] | None) -> "AuthorizationError | None":
+    def for_refusal(code: str) -> "AuthorizationCode":
+        return _FOR_REFUSAL.get(code, AuthorizationCode.AUTHORIZATION_DENIED)
+
+    @staticmethod
+    def of(meta: Mapping[str, Any] | None) -> "AuthorizationCode | None":
         """The error in a result's `_meta`, or in a CallRefusedError's `meta`."""
         details = (meta or {}).get(ERROR_KEY)
-        return None if details is None else AuthorizationError(details["code"])
+        return None if details is None else AuthorizationCode(details["code"])
 
 
+_FOR_REFUSAL: dict[str, AuthorizationCode] = {
+    Code.INVALID_POLICY_STATE: AuthorizationCode.INVALID_POLICY_STATE,
+    Code.NONCE_ALREADY_SEEN: AuthorizationCode.NULLIFIER_ALREADY_USED,
+    Code.PROOF_MISSING: AuthorizationCode.GENERATION_FAILED,
+    Code.INVALID_PROOF: AuthorizationCode.VERIFICATION_FAILED,
+    Code.INVALID_REQUEST: AuthorizationCode.INVALID_MCP_REQUEST,
+    Code.INVALID_CONTINUATION: AuthorizationCode.INVALID_MCP_REQUEST,
+    Code.IDEMPOTENCY_CONFLICT: AuthorizationCode.INVALID_MCP_REQUEST,
+}
 _STATUS = {
-    AuthorizationError.AUTHORIZATION_DENIED: 403,
-    AuthorizationError.INVALID_POLICY_STATE: 500,
-    AuthorizationError.NULLIFIER_ALREADY_USED: 409,
-    AuthorizationError.GENERATION_FAILED: 500,
-    AuthorizationError.VERIFICATION_FAILED: 403,
-    AuthorizationError.INVALID_MCP_REQUEST: 400,
-    AuthorizationError.UPSTREAM_TOOL_FAILED: 502,
+    AuthorizationCode.AUTHORIZATION_DENIED: 403,
+    AuthorizationCode.INVALID_POLICY_STATE: 500,
+    AuthorizationCode.NULLIFIER_ALREADY_USED: 409,
+    AuthorizationCode.GENERATION_FAILED: 500,
+    AuthorizationCode.VERIFICATION_FAILED: 403,
+    AuthorizationCode.INVALID_MCP_REQUEST: 400,
+    AuthorizationCode.UPSTREAM_TOOL_FAILED: 502,
 }

@@ -1,5 +1,6 @@
 """A private policy as its owner writes it, what it means, and the rows that commit to it."""
 
+import json
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -43,6 +44,20 @@ class Rule(ClosedModel):
     def allows(self, ask: Ask, *, approved: bool) -> bool:
         matches = all(getattr(ask, field) == name for field, name in self.wanted.items())
         return matches and ask.amount <= self.limit(approved=approved)
+
+    def describe(self, fields: Fields) -> str:
+        def name(text: str | None, otherwise: str) -> str:
+            return otherwise if text is None else json.dumps(text, ensure_ascii=False)
+
+        words = [f"{name(self.agent, 'Any agent')} may call {name(self.tool, 'any tool')}"]
+        words += [f"on {name(self.connector, '')}"] * (self.connector is not None)
+        words += [f"where {fields.resource} is {name(self.resource, '')}"] * (self.resource is not None)
+        words += [f"with {fields.amount} at most {self.max}"] * (self.max is not None)
+        if self.approval:
+            words.append("if the call is approved")
+        elif self.limit(approved=False) < self.limit(approved=True):
+            words.append(f"with approval if {fields.amount} is above {self.threshold}")
+        return ", ".join(words) + "."
 
     def loosens(self, other: "Rule") -> bool:
         """Whether some call that `other` matches and holds back is let through by this rule."""
@@ -97,6 +112,13 @@ class Policy(ClosedModel):
             field: scalar_of(field, name, self.fields_of(rule.tool)) for field, name in rule.wanted.items()
         }
         return make_row(wanted, rule.limit(approved=False), rule.limit(approved=True))
+
+    def describe(self) -> list[str]:
+        """Each rule in words."""
+        return [
+            f"{number}. {rule.describe(self.fields_of(rule.tool))}"
+            for number, rule in enumerate(self.rules, 1)
+        ]
 
     def warnings(self) -> list[str]:
         """Rules only allow, so a broad rule quietly lifts the limits of a narrow one."""

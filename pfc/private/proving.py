@@ -4,11 +4,15 @@ import secrets
 from dataclasses import dataclass
 
 from pfc.core.canonical import JsonObject
+from pfc.core.facts import Boundary
 from pfc.core.private.asks import PrivateCall
 from pfc.core.private.models import PolicyProof
 from pfc.core.private.openings import CALL_FIELDS, opening_document, values_of
+from pfc.core.private.proofs import execution_commitment_of
 from pfc.core.rules.base import Disclosed
+from pfc.core.state import LedgerState
 from pfc.private.approvals import Approval, Attempt
+from pfc.private.client import OPENING_KEY, RECEIPT_KEY
 from pfc.private.grants import PrivateGrant
 from pfc.private.store import HeldPolicy
 from pfc.tlog.encoding import encode_base64
@@ -37,18 +41,25 @@ class Draft:
         attempt = Attempt.model_validate({**secrets_of, "fields": held.policy.fields_of(call.tool)})
         return Draft(grant, held, call, attempt, payload)
 
+    @property
+    def docket_name(self) -> str:
+        """The same for every attempt at this call under this token."""
+        return self.held.derive("docket", self.grant.token.hash, str(self.call.payload("").hash)).hex()
+
     def context(self, nonce: str, not_after: int) -> Context:
         grant, receipt_id = self.grant, self.attempt.receipt_id
         return Context(grant.origin, receipt_id, grant.token.hash, nonce, str(self.payload.hash), not_after)
 
-    def prove(self, row: int, context: Context, approval: Approval | None) -> PolicyProof:
+    def prove(
+        self, row: int, context: Context, approval: Approval | None, entropy: bytes | None = None
+    ) -> PolicyProof:
         ask = self.attempt.fields.read(self.grant.agent, self.call)
         if approval is None:
             request = self.attempt.request(ask, context.not_after)
         else:
             request = self.attempt.request(ask, approval.deadline, bytes.fromhex(approval.signature))
         statement, proof = prove(
-            self.held.secret, self.held.public, row, request, context, secrets.token_bytes(32)
+            self.held.secret, self.held.public, row, request, context, entropy or secrets.token_bytes(32)
         )
         return PolicyProof.model_validate(
             {
@@ -66,14 +77,31 @@ class Draft:
         values = values_of(fields.read(self.grant.agent, self.call)) | {"approved": str(int(approved))}
         return opening_document(values, fields, {field: self._blinding(field) for field in values})
 
-    def caller_opening(self, proof: PolicyProof) -> JsonObject:
-        return {
+    def receipt_meta(self, state: LedgerState, duration_ms: int) -> JsonObject:
+        """For the caller, once the attempt is recorded: zkMCP's receipt, and what opens the call."""
+        stored = state.artifacts.get(self.attempt.receipt_id)
+        assert stored is not None
+        assert isinstance(stored.artifact, Boundary)
+        proof, policy = stored.artifact.extensions.policy_proof, self.grant.committed.commitment
+        assert proof is not None
+        receipt = {
+            "policyCommitment": policy,
+            "executionCommitment": execution_commitment_of(policy, proof.commitments),
+            "nullifier": proof.nullifier,
+            "transactionId": state.entries.hash_at(stored.position),
+            "blockHeight": stored.position,
+            "contractAddress": self.grant.genesis_hash,
+            "network": "pfc-ledger",
+            "proofDurationMs": duration_ms,
+        }
+        opening = {
             "receiptId": self.attempt.receipt_id,
             "salt": self.attempt.salt,
             "fields": self.attempt.fields.model_dump(exclude_none=True),
             "commitments": dict(proof.commitments),
             "blindings": {field: self._blinding(field) for field in CALL_FIELDS},
         }
+        return {RECEIPT_KEY: receipt, OPENING_KEY: opening}
 
     def _blinding(self, field: str) -> str:
         return encode_scalar(field_blinding(bytes.fromhex(self.attempt.seed), field)).hex()

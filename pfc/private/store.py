@@ -11,12 +11,14 @@ from filelock import FileLock
 from pfc.core.canonical import JsonObject
 from pfc.core.facts import Key
 from pfc.core.models.base import ClosedModel, Hash
+from pfc.core.private.asks import Ask
 from pfc.core.private.models import CommittedPolicy
 from pfc.core.private.proofs import public_policy
-from pfc.errors import InputError
+from pfc.errors import InputError, NewerFormatError
 from pfc.ledger.files import write_durably
 from pfc.limits import LOCK_TIMEOUT_SECONDS
 from pfc.private import documents
+from pfc.private.dockets import Dockets
 from pfc.private.policy import Policy
 from pfc.zk.group import DOMAIN, Point, frame
 from pfc.zk.statement import PublicPolicy, SecretPolicy, commit_rows
@@ -48,6 +50,35 @@ class HeldPolicy:
     policy: Policy
     secret: SecretPolicy
     public: PublicPolicy
+    folder: Path
+
+    @property
+    def dockets(self) -> Dockets:
+        return Dockets(self.folder)
+
+    def row_for(self, ask: Ask, *, approved: bool) -> int | None:
+        """A rule that allows the call here. Those that name no connector serve only the first that claimed them."""
+        may_claim = self._claimant() in (None, ask.connector)
+        rows = self.policy.allowing(ask, approved=approved)
+        named = [row for row in rows if self.policy.rules[row].connector is not None]
+        return next(iter(named or (rows if may_claim else ())), None)
+
+    def claim(self, row: int, connector: str) -> bool:
+        """Whether the rule may serve this connector, as it then does for good."""
+        if self.policy.rules[row].connector is not None:
+            return True
+        if self._claimant() is None:
+            with FileLock(self._claim_path.with_suffix(".lock"), LOCK_TIMEOUT_SECONDS):
+                if self._claimant() is None:
+                    write_durably(self._claim_path, connector.encode(), private=True)
+        return self._claimant() == connector
+
+    def _claimant(self) -> str | None:
+        return self._claim_path.read_bytes().decode(errors="replace") if self._claim_path.exists() else None
+
+    @property
+    def _claim_path(self) -> Path:
+        return self.folder / f"{self.public.commitment.hex()}.connector-v1"
 
     def derive(self, purpose: str, *inputs: str) -> bytes:
         """A secret value that every gateway with this policy computes alike."""
@@ -58,6 +89,18 @@ class HeldPolicy:
         return PolicyOpening.model_validate(
             {"format": POLICY_OPENING_FORMAT, "rootId": root_id, "policy": self.policy, "rowSeed": row_seed}
         )
+
+
+def committed_policy(public: PublicPolicy, approver_key_id: str) -> JsonObject:
+    """A root's `privatePolicy`."""
+    return {
+        "format": DOMAIN,
+        "commitment": public.commitment.hex(),
+        "rows": [row.hex() for row in public.rows],
+        "nullifierKey": public.nullifier_key.hex(),
+        "approverKeyId": approver_key_id,
+        "approverKey": public.approver.hex(),
+    }
 
 
 class PolicyStore:
@@ -75,32 +118,27 @@ class PolicyStore:
         kept = _SecretFile.model_validate({"format": SECRET_FORMAT, "policy": policy, "secret": secret.hex()})
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_durably(self._folder / f"{commitment}.json", documents.dump(kept), private=True)
-        return {
-            "format": DOMAIN,
-            "commitment": commitment,
-            "rows": [row.hex() for row in public.rows],
-            "nullifierKey": public.nullifier_key.hex(),
-            "approverKeyId": approver.id,
-            "approverKey": approver.public.hex(),
-        }
+        return committed_policy(public, approver.id)
 
     def held(self, committed: CommittedPolicy) -> HeldPolicy:
         """Raises InputError if the file is missing, or is not the policy that the human signed."""
         if committed.commitment not in self._held:
-            path = self._folder / f"{committed.commitment}.json"
-            kept = documents.load(path, _SecretFile, SECRET_FORMAT)
-            secret = SecretPolicy(kept.policy.rows, bytes.fromhex(kept.secret))
-            public = secret.publish(public_policy(committed).approver)
-            if public.commitment.hex() != committed.commitment:
-                raise InputError(f"{path} is not the policy that was signed. A new policy needs a new grant.")
-            self._held[committed.commitment] = HeldPolicy(kept.policy, secret, public)
+            self._held[committed.commitment] = self._load(committed)
         return self._held[committed.commitment]
 
-    def claim_connector(self, held: HeldPolicy, connector: str) -> bool:
-        """Whether this is the one connector that the rules which name none apply to: the first they served."""
-        path = self._folder / f"{held.public.commitment.hex()}.connector-v1"
-        if not path.exists():
-            with FileLock(path.with_suffix(".lock"), LOCK_TIMEOUT_SECONDS):
-                if not path.exists():
-                    write_durably(path, connector.encode(), private=True)
-        return path.read_bytes() == connector.encode()
+    def _load(self, committed: CommittedPolicy) -> HeldPolicy:
+        """A refused caller reads these messages, so they hold nothing from the file."""
+        name = f"{committed.commitment}.json"
+        try:
+            kept = documents.load(self._folder / name, _SecretFile, SECRET_FORMAT)
+        except NewerFormatError:
+            raise NewerFormatError(f"The private policy's file {name} was made by a newer pfc") from None
+        except InputError:
+            raise InputError(
+                f"The private policy's file {name} is missing from keys/policies, or damaged"
+            ) from None
+        secret = SecretPolicy(kept.policy.rows, bytes.fromhex(kept.secret))
+        public = secret.publish(public_policy(committed).approver)
+        if public.commitment.hex() != committed.commitment:
+            raise InputError(f"The private policy's file {name} is not the policy that was signed")
+        return HeldPolicy(kept.policy, secret, public, self._folder)

@@ -12,13 +12,13 @@ from pfc.audit.shards import available_cores
 from pfc.core.text import counted
 from pfc.errors import InputError
 from pfc.home import Home
-from pfc.scenarios import authority, chain, evidence
+from pfc.scenarios import authority, chain, evidence, private
 from pfc.scenarios.coverage import Coverage, cover
 from pfc.scenarios.latency import Latency, measure
 from pfc.scenarios.markdown import page, table
 from pfc.scenarios.stage import Outcome, Stage, play
 
-SCENARIOS = (*chain.SCENARIOS, *authority.SCENARIOS, *evidence.SCENARIOS)
+SCENARIOS = (*chain.SCENARIOS, *authority.SCENARIOS, *evidence.SCENARIOS, *private.SCENARIOS)
 RESULTS = "results.md"
 
 

@@ -2,10 +2,15 @@
 
 from pfc.core.codes import Code
 from pfc.core.facts import Root, Token
-from pfc.core.private.models import PRIVATE_ACTION, PRIVATE_TARGET
+from pfc.core.private.models import PRIVATE_ACTION, PRIVATE_TARGET, CommittedPolicy
 from pfc.core.rules.base import HOLDS, Findings, fails
 from pfc.core.state import LedgerState
 from pfc.core.terms.models import Terms
+
+
+def private_policy_of(state: LedgerState, token: Token) -> CommittedPolicy | None:
+    root = state.artifacts.find(token.root_id, Root)
+    return None if root is None else root.extensions.private_policy
 
 
 def terms_fault(terms: Terms) -> str | None:

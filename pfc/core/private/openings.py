@@ -11,6 +11,7 @@ from pfc.core.models.base import ClosedModel, describe
 from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, PrivateCall, scalar_of
 from pfc.core.private.models import Commitments, ScalarHex
 from pfc.core.private.proofs import opens
+from pfc.errors import PfcError
 
 OPENING_FORMAT = "pfc-opening/1"
 CALL_FIELDS = ("connector", "tool", "resource", "amount")
@@ -19,7 +20,7 @@ _NUMBERS = ("amount", "approved")
 OpenableField = Literal["connector", "tool", "resource", "amount", "approved"]
 
 
-class OpeningError(ValueError):
+class OpeningError(PfcError, ValueError):
     """An opening is false. The message holds no value."""
 
 

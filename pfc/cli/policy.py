@@ -1,0 +1,226 @@
+"""`pfc policy`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pfc.cli.check import read_arguments
+from pfc.cli.common import (
+    NOT_VALID,
+    REFUSED,
+    VIOLATION,
+    HomeOption,
+    JsonOption,
+    emit_json,
+    open_home,
+    say,
+    warn,
+)
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.core.facts import Artifact
+    from pfc.core.verdict import ChainVerificationResult
+
+app = typer.Typer(no_args_is_help=True, help="Check, try and open private policies.")
+
+PolicyArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The policy, in TOML.", readable=False)]
+
+
+@app.command()
+def check(file: PolicyArgument, as_json: JsonOption = False) -> None:
+    """Read a policy file, and say in words what it allows."""
+    from pfc.private.policy import load_policy
+
+    policy = load_policy(file)
+    if as_json:
+        emit_json(
+            {"ok": True, "policy": policy.as_document(), "rows": policy.size, "warnings": policy.warnings()}
+        )
+        return
+    for line in policy.describe():
+        say(line)
+    say(
+        f"Every other call is denied. The ledger will show {policy.size} rows, and nothing of what they hold."
+    )
+    for warning in policy.warnings():
+        say(warning, "yellow")
+
+
+@app.command("try")
+def try_call(
+    file: PolicyArgument,
+    tool: Annotated[str, typer.Argument(metavar="CONNECTOR:TOOL", help="The tool to call.")],
+    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="The arguments, or @FILE.")] = "{}",
+    caller: Annotated[str, typer.Option(metavar="NAME", help="The agent that calls.")] = "gateway",
+    approved: Annotated[bool, typer.Option("--approved", help="Suppose that the call is approved.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what a policy file makes of a call. It needs no home folder. Exits with 1 if the call would be denied."""
+    from pfc.authority.scope import parse_tool
+    from pfc.core.private.asks import PrivateCall, UnreadableCallError
+    from pfc.private.names import tool_name
+    from pfc.private.policy import load_policy
+
+    policy, (connector, name, operation) = load_policy(file), parse_tool(tool)
+    call = PrivateCall(
+        connector=connector, tool=tool_name(name, operation), arguments=read_arguments(arguments)
+    )
+    try:
+        ask, reason = policy.read(caller, call), "no rule allows it"
+        rows, with_approval = policy.allowing(ask, approved=approved), policy.allowing(ask, approved=True)
+    except UnreadableCallError as error:
+        rows, with_approval, reason = [], [], str(error)
+    if with_approval:
+        reason = f"rule {(rows or with_approval)[0] + 1} allows it{'' if rows else ' only with an approval'}"
+    if as_json:
+        emit_json({"allowed": bool(rows), "allowedIfApproved": bool(with_approval), "reason": reason})
+    else:
+        say(f"{'ALLOWED' if rows else 'DENIED'}: {reason}.", "green" if rows else "red")
+    raise typer.Exit(0 if rows else REFUSED)
+
+
+@app.command("open")
+def open_to_auditor(
+    subject: Annotated[
+        str, typer.Argument(metavar="ID", help="A grant's id or name, or a call's receipt id.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the opening.")
+    ],
+    fields: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--field",
+            metavar="NAME",
+            help="Open only this of a call: connector, tool, resource, amount or approved. Repeatable.",
+        ),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Write a file that shows an auditor a policy's rules, one call, or one field of a call."""
+    from pfc.core.facts import Boundary
+    from pfc.ledger.files import write_durably
+    from pfc.ledger.payloads import PayloadFile
+    from pfc.private import documents
+    from pfc.private.disclosure import open_call, open_policy
+
+    folder = open_home(home)
+    with folder.ledger() as ledger:
+        with ledger.transaction() as view:
+            call = view.state.artifacts.find(subject, Boundary)
+        if call is not None:
+            text = documents.dump(
+                open_call(PayloadFile(folder.payloads_path), call, fields or ()), indent=None
+            )
+            shows = f"the call's {', '.join(fields)}" if fields else "the whole call, with its arguments"
+        elif fields:
+            raise InputError("--field opens part of a call, so name a call's receipt. `pfc log` lists them.")
+        else:
+            text = documents.dump(open_policy(ledger, folder.policies_path, folder.resolve_token(subject)))
+            shows = "every rule of the policy, and no call"
+    try:
+        write_durably(output, text, private=True, replace=False)
+    except FileExistsError:
+        raise InputError(f"{output} already exists. Name a new file.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+    warn(f"Wrote {output}. It shows {shows}.")
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="OPENING", help="From `pfc policy open`.", readable=False)],
+    evidence: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The ledger, or a bundle.", readable=False)
+    ],
+    trust: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The trust.json that pins the ledger.", readable=False)
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check an opening against a ledger or a bundle, and show what it opens. It needs no home folder.
+
+    Exits 1 if the opening or the evidence is false, and 3 if what it opens is authentic but no longer valid.
+    """
+    from pfc.core.exact import dumps_exact
+    from pfc.core.private.openings import CALL_FIELDS, OpeningError
+    from pfc.core.private.rules import UNOPENED_CALL
+    from pfc.core.verdict import failure_json
+    from pfc.private.disclosure import check_opening, read_opening, subject_of
+    from pfc.private.store import PolicyOpening
+
+    opening = read_opening(file)
+    subject, verdict = _judged(subject_of(opening), evidence, trust)
+    errors, shown = [failure_json(error) for error in verdict.errors], None
+    try:
+        shown = None if verdict.violation or subject is None else check_opening(opening, subject)
+    except OpeningError as error:
+        errors.append(
+            {
+                "code": "OPENING_MISMATCH",
+                "rule": "Z6",
+                "artifactId": subject_of(opening),
+                "message": str(error),
+            }
+        )
+    is_whole = shown is not None and "arguments" in shown and shown["opened"].keys() >= set(CALL_FIELDS)
+    gaps = [gap for gap in verdict.not_established if not (is_whole and gap == UNOPENED_CALL)]
+    if as_json:
+        report = {
+            "ok": shown is not None,
+            "id": subject_of(opening),
+            "errors": errors,
+            "notEstablished": gaps,
+        }
+        typer.echo(dumps_exact(report | (shown or {})))
+    else:
+        if shown is None:
+            say(f"FALSE: this shows nothing about {subject_of(opening)}.", "red")
+        else:
+            say(f"The opening is true of {subject_of(opening)}.", "green")
+            values = shown.get("opened", {}) | {name: shown[name] for name in shown.keys() & {"arguments"}}
+            lines = [f"{name:9} {dumps_exact(value).decode()}" for name, value in values.items()]
+            for line in opening.policy.describe() if isinstance(opening, PolicyOpening) else lines:
+                say(f"  {line}")
+        for each in errors:
+            say(f"{each['code']} ({each['rule']}): {each['message']}", "red")
+        for gap in gaps if shown else ():
+            say(f"Not established: {gap}")
+    raise typer.Exit(VIOLATION if shown is None else NOT_VALID if errors else 0)
+
+
+def _judged(
+    artifact_id: str, evidence: Path, trust: Path | None
+) -> "tuple[Artifact | None, ChainVerificationResult]":
+    """The artifact as the evidence has it, and the verdict of an audit of that evidence."""
+    from pfc.audit.run import open_audit
+    from pfc.audit.workers import available_cores
+    from pfc.core.read_entries import read_entry
+    from pfc.core.text import quoted
+    from pfc.evidence.bundle import is_bundle
+    from pfc.evidence.verify import verify_bundle
+    from pfc.ledger.files import read_document, read_trust
+    from pfc.limits import BUNDLE_BYTES
+
+    pinned = None if trust is None else read_trust(trust)
+    if not is_bundle(evidence):
+        with open_audit(evidence, trust=pinned, jobs=available_cores()) as audit:
+            audit.advance()
+            stored = audit.state.artifacts.get(artifact_id)
+            return None if stored is None else stored.artifact, audit.verdict(artifact_id)
+    from pfc.core.facts import Boundary, Root
+    from pfc.core.jsontext import parse
+
+    if pinned is None:
+        raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
+    text = read_document(evidence, BUNDLE_BYTES)
+    verdict = verify_bundle(text, pinned)
+    if verdict.violation:
+        return None, verdict
+    if artifact_id in (link.id for link in verdict.chain):
+        for fact in (read_entry(entry).fact for entry in parse(text)["entries"]):
+            if isinstance(fact, Root | Boundary) and fact.id == artifact_id:
+                return fact, verdict
+    raise InputError(f"{evidence} is not a bundle of {quoted(artifact_id)}, which the opening is about.")
