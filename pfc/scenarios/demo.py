@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pfc.api import verify_ledger
 from pfc.audit.report import AuditReport
-from pfc.audit.shards import available_cores
+from pfc.audit.workers import available_cores
 from pfc.core.text import counted
 from pfc.errors import InputError
 from pfc.home import Home
