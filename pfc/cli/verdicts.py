@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _SHOWN_VIOLATIONS = 50
 _SHOWN_NOTES = 20
+_COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
 def show_report(report: "AuditReport") -> None:
@@ -49,13 +50,11 @@ def report_status(report: "AuditReport", *, strict: bool) -> int:
 
 def headline(verdict: "ChainVerificationResult") -> tuple[str, str]:
     """The verdict in a few words, and its colour."""
-    if verdict.valid:
-        return "VALID", "green"
-    if verdict.violation:
-        return "VIOLATION", "red"
-    if verdict.authorized_at_execution:
-        return "REVOKED SINCE (it had authority at the time)", "yellow"
-    return "AUTHENTIC, BUT NOT VALID", "yellow"
+    from pfc.report import verdicts
+
+    words, tone = verdicts.headline(verdict)
+    finding, bracket, aside = words.partition("(")
+    return f"{finding.upper()}{bracket}{aside}", _COLOURS[tone]
 
 
 def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:

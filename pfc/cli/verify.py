@@ -64,6 +64,7 @@ def verify(
         str | None,
         typer.Option(metavar="ADDRESS", help="Do the work on the Dask cluster with this scheduler."),
     ] = None,
+    html: Annotated[Path | None, _file("Also write the verdict as one self-contained page.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Re-derive every decision offline, without trusting the gateway.
@@ -78,6 +79,21 @@ def verify(
     from pfc.ledger.files import read_trust
 
     pinned = None if trust is None else read_trust(trust)
+    page = None
+    if html is not None:
+        from pfc.report.file import ReportFile
+
+        if state is not None or follow:
+            raise InputError("--html describes one whole replay, so it does not go with --state or --follow.")
+        page = ReportFile(
+            html,
+            file,
+            trust=trust,
+            checkpoints=checkpoint or (),
+            payloads=payloads,
+            artifacts=artifacts,
+            keys=keys,
+        )
     if is_bundle(file):
         for_ledgers: dict[str, object] = {
             "checkpoint": checkpoint,
@@ -89,10 +105,13 @@ def verify(
         if given := [name for name, value in for_ledgers.items() if value]:
             raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
         bundle = _bundle_verdict(file, pinned, receipt, known_version or ())
+        if page is not None:
+            page.write_bundle(bundle)
         emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     if follow and receipt is not None:
         raise InputError("--follow watches a whole ledger, so it does not go with --receipt.")
+    surveys = [page.survey] if page is not None and receipt is None else []
     collect_garbage_rarely()
     with ExitStack() as stack:
         workers = None if cluster is None else stack.enter_context(_connect(cluster))
@@ -107,7 +126,7 @@ def verify(
                 known_versions=known_version or (),
                 jobs=jobs or available_cores(),
                 cluster=workers,
-                inspectors=checkpoint_inspectors(checkpoint or (), pinned),
+                inspectors=[*checkpoint_inspectors(checkpoint or (), pinned), *surveys],
                 marked=state is not None or follow,
             )
 
@@ -121,9 +140,13 @@ def verify(
             conclusion = audit.conclude()
         if receipt is not None:
             verdict = audit.auditor.verdict(receipt, conclusion)
+            if page is not None:
+                page.write_receipt(audit.state, receipt, verdict)
             emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict)
             raise typer.Exit(verdicts.verdict_status(verdict, strict=strict))
-    report = conclusion.report
+        report = conclusion.report
+        if page is not None:
+            page.write_ledger(report)
     emit_json(report.to_json()) if as_json else verdicts.show_report(report)
     raise typer.Exit(verdicts.report_status(report, strict=strict))
 

@@ -1,4 +1,4 @@
-"""A verdict in a few words, the same on every page."""
+"""A verdict in a few words, the same on every page and in a terminal."""
 
 from typing import Literal, NamedTuple
 
@@ -16,5 +16,5 @@ def headline(verdict: ChainVerificationResult) -> Headline:
     if verdict.violation:
         return Headline("Violation", "bad")
     if verdict.authorized_at_execution:
-        return Headline("Revoked since: it had authority at the time", "warn")
+        return Headline("Revoked since (it had authority at the time)", "warn")
     return Headline("Authentic, but not valid", "warn")
