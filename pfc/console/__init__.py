@@ -1,0 +1,1 @@
+"""The local console that `pfc ui` serves. Needs the `http` extra."""

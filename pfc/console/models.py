@@ -1,0 +1,220 @@
+"""What the JSON API takes and gives. The OpenAPI document is made from these."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+
+class Input(Model):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Problem(Model):
+    error: str
+
+
+class Login(Input):
+    secret: str = Field(description="What follows `#login=` in the link that `pfc ui` printed.")
+
+
+class Session(Model):
+    token: str = Field(description="Send it as `Authorization: Bearer TOKEN`. It ends when `pfc ui` does.")
+
+
+class Status(Model):
+    origin: str
+    entries: int
+    pending: int
+
+
+class Page(Input):
+    before: Annotated[int, Field(ge=0)] | None = Field(None, description="The `next` of the previous page.")
+
+
+class DecisionQuery(Page):
+    outcome: Literal["all", "allowed", "refused"] = "all"
+    tool: str = Field("", description="Text that the tool's name contains.")
+
+
+class Decision(Model):
+    sequence_number: int
+    time: str
+    what: str
+    subject: str = Field(description="A tool or an id, with whatever is not ASCII escaped.")
+    detail: str
+    artifact_id: str | None
+    breaks_a_rule: bool
+
+
+class Decisions(Model):
+    rows: list[Decision] = Field(description="Newest first. One request looks through a bounded stretch.")
+    next: int | None
+
+
+class ById(Input):
+    id: str
+
+
+class Fault(Model):
+    code: str
+    message: str
+
+
+class RuleOutcome(Model):
+    rule: str
+    statement: str
+    outcome: str
+    failures: list[Fault]
+
+
+class Link(Model):
+    kind: str
+    id: str
+    sequence_number: int
+    summary: list[str]
+    rules: list[RuleOutcome]
+
+
+class BrokenRule(Fault):
+    rule: str
+
+
+class Verdict(Model):
+    headline: str
+    tone: Literal["good", "warn", "bad"]
+    errors: list[BrokenRule]
+    not_established: list[str]
+
+
+class Receipt(Model):
+    id: str
+    verdict: Verdict
+    chain: list[Link]
+    what_to_do: list[str]
+
+
+class Signer(Model):
+    name: str
+    needs_passphrase: bool
+
+
+class GrantQuery(Page):
+    ended: bool = Field(False, description="Also list expired, revoked and invalid tokens.")
+
+
+class Budget(Model):
+    budget: str
+    left: str
+
+
+class Grant(Model):
+    token_id: str
+    receipt_id: str = Field(description="The root's id.")
+    parent_id: str
+    names: list[str]
+    issuer: str
+    delegatee: str
+    status: str
+    expires_at: str
+    tools: list[str]
+    constraints: list[str]
+    budgets: list[Budget]
+    approvals: list[str]
+    holder_key_id: str | None
+    depth: int
+
+
+class Grants(Model):
+    rows: list[Grant] = Field(description="Newest first.")
+    next: int | None
+
+
+class Revokers(Model):
+    signers: list[Signer]
+
+
+class Signing(ById):
+    signer: str = Field(description="The name of one of the signers that the console offered.")
+    passphrase: str = Field("", repr=False, description="Used once, and not kept.")
+    reason: str = Field("", max_length=1000, description="It is recorded in the ledger.")
+
+
+class Done(Model):
+    message: str
+
+
+class Revoked(Done):
+    checkpoint: str | None = Field(description="It covers the revocation. Null if none could be made.")
+
+
+class Argument(Model):
+    name: str | None = Field(description="As ASCII JSON. Null if the arguments are not an object.")
+    exact: str = Field(description="The value as ASCII JSON, in which numbers keep every digit.")
+    reading: str | None = Field(description="A string as it reads, where its JSON has escapes.")
+
+
+class Request(Model):
+    request_id: str
+    token_id: str
+    tool: str = Field(description="With whatever is not ASCII escaped.")
+    requested_at: str
+    arguments: list[Argument] | None = Field(description="Null if they were not kept: it cannot be approved.")
+    needs: list[str]
+    approved_by: list[str]
+    signers: list[Signer]
+
+
+class Requests(Model):
+    rows: list[Request] = Field(description="The oldest that wait.")
+    waiting: int
+
+
+class Play(Input):
+    scenario: Literal["revocation", "private"]
+
+
+class Step(Model):
+    what: str
+    observed: str
+    as_expected: bool
+
+
+class Fact(Model):
+    name: str
+    value: str
+
+
+class Exhibit(Model):
+    """One entry of the scratch ledger."""
+
+    sequence_number: int
+    what: str
+    owner_knows: list[Fact]
+    public_sees: list[Fact]
+    document: str = Field(description="The signed part of the entry, as JSON text.")
+
+
+class Run(Model):
+    run_id: str
+    title: str
+    description: str
+    steps: list[Step]
+    exhibits: list[Exhibit]
+
+
+class Tampering(Input):
+    run_id: str
+    sequence_number: int
+    document: str = Field(description="What to put in place of the exhibit's document.")
+    rehash: bool = Field(False, description="Also recompute the hash chain, as anyone with the file could.")
+
+
+class Audited(Model):
+    ok: bool
+    violations: list[BrokenRule]
+    not_established: list[str]

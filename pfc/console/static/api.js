@@ -1,0 +1,26 @@
+// The console's JSON API, which /openapi.json describes.
+
+const SESSION = "pfc-session";
+
+export async function logIn(secret) {
+  localStorage.setItem(SESSION, (await post("login", { secret })).token);
+}
+
+export function get(name, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value !== null);
+  return request(`${name}?${new URLSearchParams(given)}`);
+}
+
+export function post(name, body) {
+  return request(name, { method: "POST", body: JSON.stringify(body) });
+}
+
+async function request(path, options) {
+  const headers = { Authorization: `Bearer ${localStorage.getItem(SESSION)}`, "Content-Type": "application/json" };
+  const response = await fetch(`/api/${path}`, { headers, ...options }).catch(() => {
+    throw new Error("The console does not answer, so this page may be out of date. Is `pfc ui` still running?");
+  });
+  const answer = await response.json().catch(() => ({ error: `The console failed with status ${response.status}.` }));
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}

@@ -1,0 +1,66 @@
+// The tokens in force, and revoking.
+
+import { get } from "./api.js";
+import { announce, button, chainLink, code, empty, facts, h, heading, lines, list, prose, tag, time } from "./dom.js";
+import { Live, showTrouble } from "./live.js";
+import { askToSign } from "./signing.js";
+
+export function grants() {
+  const none = () => empty("No token is in force. ", code("pfc grant"), " makes one.");
+  const live = new Live("grants", {}, ({ rows }) => (rows.length ? rows.map((grant) => card(grant, live)) : none()));
+  const ended = h("input", { type: "checkbox", onchange: () => live.filter({ ended: ended.checked }) });
+  const filters = h("div", { class: "filters" }, h("label", { class: "check" }, ended, "Also show those that have ended"));
+  return { live, content: [heading("Grants", "Who may do what, and what is left of each budget."), filters, live.element] };
+}
+
+function card(grant, live) {
+  const { tokenId, issuer, delegatee, status, tools, depth } = grant;
+  const who = `${issuer} to ${delegatee}`;
+  const budget = ({ budget, left }) => [code(budget), " ", tag(left === "0" ? "refused" : "left", `${left} left`)];
+  return h(
+    "article",
+    { class: "node card" },
+    h(
+      "div",
+      { class: "node-head" },
+      h("h2", null, grant.names.join(", ") || who),
+      tag(status),
+      status === "active" && revokeButton(tokenId, [who, `tools: ${tools.join(", ")}`], live),
+    ),
+    facts([
+      ["Token", chainLink(tokenId)],
+      ["From", grant.names.length > 0 && who],
+      ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],
+      ["Until", `${time(grant.expiresAt)} UTC`],
+      ["Tools", ...tools.map((tool) => code(tool))],
+      ["Arguments", ...grant.constraints.map((text) => code(text))],
+      ["Budgets", ...grant.budgets.map(budget)],
+      ["Approval", ...grant.approvals],
+      ["Holder", grant.holderKeyId && [code(grant.holderKeyId), " signs each request"]],
+      ["Delegation", depth > 0 && `${depth} more ${depth === 1 ? "time" : "times"}`],
+    ]),
+  );
+}
+
+export function revokeButton(id, summary, live) {
+  async function ask() {
+    const { signers } = await get("revokers", { id });
+    const details = [h("p", null, code(id)), list(summary), h("p", null, "Everything delegated from it ends too. This cannot be undone.")];
+    const done = ({ message, checkpoint }) => {
+      announce(prose(message), checkpoint && handOver(checkpoint));
+      live.refresh();
+    };
+    const command = "pfc revoke ID --key FILE";
+    askToSign({ title: "Revoke this grant?", verb: "Revoke", operation: "revoke", id, signers, details, command, done });
+  }
+  return button("Revoke…", () => ask().catch((error) => showTrouble(error.message)), { "data-key": `revoke ${id}` });
+}
+
+function handOver(checkpoint) {
+  const href = URL.createObjectURL(new Blob([checkpoint], { type: "text/plain" }));
+  const save = h("a", { href, download: "revocation.checkpoint" }, "Save this checkpoint");
+  return [
+    h("p", null, save, ". With it, ", code("pfc verify --checkpoint FILE"), " catches a ledger that drops the revocation."),
+    h("pre", null, lines(checkpoint)),
+  ];
+}
