@@ -1,5 +1,6 @@
 """`pfc gateway`."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -47,6 +48,7 @@ def gateway(
     from pfc.mcp.child import Child
     from pfc.mcp.config import checked_connector, load_config
 
+    _fill_closed_streams()
     settings = load_config(config, home_path(home))
     server = settings.server(checked_connector(connector), command or (), upstream)
     with ExitStack() as cleanup:
@@ -66,3 +68,10 @@ def gateway(
             service.on_http(listen)
         elif not service.on_stdio(child):
             raise typer.Exit(1)
+
+
+def _fill_closed_streams() -> None:
+    """Or the ledger or a pipe would be opened in a closed stream's place, and get its answers or its log."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)

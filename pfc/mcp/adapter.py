@@ -1,5 +1,6 @@
 """An MCP server as a connector, for programs that use pfc as a library. Needs the `mcp` SDK."""
 
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from pfc.authority.scope import DEFAULT_OPERATION
@@ -37,6 +38,8 @@ class McpAdapter:
             raise InputError(
                 "The call's operation is not the one that its arguments name, so it was not sent."
             )
+        if _holds_decimal(call.arguments):
+            raise InputError("The SDK would send a number that no double holds as text, so it was not sent.")
         result: Any
         if call.tool == methods.READ_RESOURCE:
             result = await self._session.read_resource(call.arguments["uri"])
@@ -50,3 +53,9 @@ class McpAdapter:
         if value.get("isError"):
             raise ToolFailedError(value)
         return value
+
+
+def _holds_decimal(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_decimal, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Decimal)

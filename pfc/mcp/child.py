@@ -14,6 +14,10 @@ _WATCHDOG = ("/bin/sh", "-c", "trap '' TERM; read -r _; kill -s KILL 0")
 _GRACE_SECONDS = 1.0
 
 
+def cannot_start(program: str, reason: object) -> PfcError:
+    return PfcError(f"Cannot start the MCP server {program!r}: {reason}.")
+
+
 class Child:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         if os.name != "posix":
@@ -38,7 +42,7 @@ class Child:
         except (OSError, ValueError) as cause:
             self._watchdog.communicate()
             reason = cause.strerror if isinstance(cause, OSError) else cause
-            raise PfcError(f"Cannot start the MCP server {command[0]!r}: {reason}.") from None
+            raise cannot_start(command[0], reason) from None
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self.stdin = self._process.stdin

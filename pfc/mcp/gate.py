@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from pfc.authority.scope import target_of
 from pfc.core.models.extensions import CallerKind
 from pfc.errors import PfcError
 from pfc.gateway.calls import Admission, Call, ResultNotRecordedError
@@ -81,8 +82,10 @@ class Gate:
         self._outcomes = Outcomes(gateway)
 
     def is_in_force(self) -> bool:
+        """Whether the token allows anything on this connector."""
         scope = self._gateway.scope(self.token())
-        return scope is None or bool(scope.targets)
+        prefix = target_of(self._connector, "")
+        return scope is None or any(target.startswith(prefix) for target in scope.targets)
 
     def may_hear_of_resources(self) -> bool:
         """A subscription does not outlive the grant that allowed it."""
@@ -148,6 +151,10 @@ class Gate:
         if method == methods.UPDATE_TASK and not self.is_in_force():  # Its input moves the task on.
             call = Call(self._connector, method, arguments=params)
             return self._refuse(token_id, request, call, "the task's grant is no longer in force")
+        if method == methods.COMPLETE and not lists.may_complete(
+            request, self._gateway.scope(token_id), self._connector
+        ):
+            return lists.no_completions(request)
         return Passage(outbound(request), self._outcomes, lambda response: self._shown(request, response))
 
     def _shown(self, request: Message, response: Message) -> Message:
@@ -160,7 +167,9 @@ class Gate:
             return {**response, "result": lists.announcing_changes(result)}
         if method == "tasks/list":
             return {**response, "result": lists.keeping(result, "tasks", "taskId", self._outcomes.owns_task)}
-        if method in methods.LISTS or method == methods.COMPLETE:
+        if method == methods.COMPLETE:
+            return {**response, "result": answers.private(result)}
+        if method in methods.LISTS:
             scope = self._gateway.scope(self.token())
             return {**response, "result": lists.filtered(request, result, scope, self._connector)}
         return response

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from pfc.core.exact import loads_exact
+from pfc.core.terms.fields import folded
 
 Message = dict[str, Any]
 RequestId = str | int
@@ -68,6 +69,11 @@ def is_id(value: object) -> bool:
     return type(value) in (str, int)
 
 
+def is_reserved(code: object) -> bool:
+    """Whether an error's code is one that JSON-RPC keeps for faults of the protocol or the server itself."""
+    return isinstance(code, int) and -32768 <= code <= -32000
+
+
 def is_request(message: Message) -> bool:
     return "method" in message and "id" in message
 
@@ -92,9 +98,9 @@ def with_params(message: Message, **changes: Any) -> Message:
 
 
 def lookalike(keys: Collection[str], names: Collection[str]) -> str | None:
-    """A name that one of `keys` spells in another case. Go's decoder would take that key for the name."""
-    folded = {key.casefold() for key in keys if key not in names}
-    return next((name for name in names if name.casefold() in folded), None) if folded else None
+    """A name that one of `keys` spells in another case, snake_case included. Some servers take it for that."""
+    others = {folded(key.partition("\0")[0]) for key in keys if key not in names}  # C parsers stop at NUL.
+    return next((name for name in names if folded(name) in others), None) if others else None
 
 
 def parse(data: bytes) -> Message:
@@ -137,6 +143,11 @@ def too_large(edges: bytes, limit: int) -> Message:
 def _request_id(data: bytes) -> RequestId | None:
     """A response's id is the other side's. An error under it could pass for the answer to another request."""
     return None if is_response(data) else find_id(data)
+
+
+def answered_id(data: bytes) -> RequestId | None:
+    """The id of the request that an unreadable response was meant for."""
+    return find_id(data) if is_response(data) else None
 
 
 def find_id(data: bytes) -> RequestId | None:

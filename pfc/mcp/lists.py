@@ -4,25 +4,35 @@ from collections.abc import Callable
 from typing import Any
 
 from pfc.authority.scope import Scope
-from pfc.mcp import answers, methods
+from pfc.mcp import answers, jsonrpc, methods
 from pfc.mcp.jsonrpc import Message, member
 
 
 def filtered(request: Message, result: dict[str, Any], scope: Scope | None, connector: str) -> dict[str, Any]:
-    """The answer to a list or completion request. Cursors stay, even on a page that ends up empty."""
+    """The answer to a list request. Cursors stay, even on a page that ends up empty."""
     result = answers.private(result)
     if scope is None:
         return result
-    if request["method"] == methods.COMPLETE:
-        of_prompt = member(request, "params", "ref").get("type") == "ref/prompt"
-        allowed = scope.allows(connector, methods.GET_PROMPT if of_prompt else methods.READ_RESOURCE)
-        return result if allowed else {**result, "completion": {"values": []}}
     key, pseudo_tool = methods.LISTS[request["method"]]
     if pseudo_tool is not None:
         return result if scope.allows(connector, pseudo_tool) else {**result, key: []}
     return keeping(
         result, key, "name", lambda name: name not in methods.PSEUDO_TOOLS and scope.allows(connector, name)
     )
+
+
+def may_complete(request: Message, scope: Scope | None, connector: str) -> bool:
+    """A completion runs the server's code on the client's text, so one that is not granted is never sent."""
+    params, ref = member(request, "params"), member(request, "params", "ref")
+    if jsonrpc.lookalike(params, ["ref"]) or jsonrpc.lookalike(ref, ["type"]):
+        return False
+    needed = methods.GET_PROMPT if ref.get("type") == "ref/prompt" else methods.READ_RESOURCE
+    return scope is None or scope.allows(connector, needed)
+
+
+def no_completions(request: Message) -> Message:
+    kind = {"resultType": "complete"} if jsonrpc.is_stateless(request) else {}
+    return jsonrpc.result(request["id"], {"completion": {"values": []}, **kind})
 
 
 def announcing_changes(hello: dict[str, Any]) -> dict[str, Any]:

@@ -83,9 +83,8 @@ class Outcomes:
         if (admission := self._tasks.get(task_id)) is None:
             return response
         if request["method"] == "tasks/result":
-            if (
-                member(response, "error").get("code") == jsonrpc.INVALID_PARAMS
-            ):  # The server has lost the task.
+            # Such an error may be about this question, which the client can spoil at will, and not the task.
+            if jsonrpc.is_reserved(member(response, "error").get("code")):
                 return response
             outcome = response = _as_recorded(response)
         elif status.get("status") == "completed" and "result" in status:

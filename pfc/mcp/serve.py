@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import shutil
 import signal
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from pfc.core.models.extensions import CallerKind
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.home import Home
-from pfc.mcp.child import Child
+from pfc.mcp.child import Child, cannot_start
 from pfc.mcp.config import Config, Server
 from pfc.mcp.gate import Gate
 from pfc.mcp.log import log
@@ -46,7 +47,7 @@ class Service:
     async def _on_stdio(self, child: Child | None) -> bool:
         gate = Gate(self.gateway, self.connector, self.server, self._own_token, "local")
         if not gate.is_in_force():
-            log("warning", reason="--token names no grant that is in force, so every call will be refused.")
+            log("warning", reason="--token names no grant in force on this connector. Calls will be refused.")
         return await serve_stdio(gate, connect(self.server, self.config, child), self.config, _begin())
 
     async def _on_http(self, address: str) -> None:
@@ -54,7 +55,11 @@ class Service:
             from pfc.mcp.http.server import serve_http
         except ModuleNotFoundError as cause:
             raise missing_http_extra(cause) from None
-        self.server.headers()  # A missing secret is reported now, not to the first caller.
+        # A wrong setting is reported now, not to the first caller.
+        if self.server.url:
+            await connect(self.server, self.config).close()
+        elif shutil.which(program := self.server.command[0]) is None:
+            raise cannot_start(program, "there is no such program")
         await serve_http(address, self, lambda: connect(self.server, self.config), self.config, _begin())
 
     def _own_token(self) -> str:

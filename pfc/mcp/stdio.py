@@ -47,12 +47,17 @@ async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyn
         try:
             message = jsonrpc.parse(line)
         except jsonrpc.MalformedError as malformed:
-            output.send(malformed.answer)
+            reject(line, malformed.answer)
         else:
             relay.receive(message, output)
 
     def on_oversize(edges: bytes) -> None:
-        output.send(jsonrpc.too_large(edges, config.message_bytes))
+        reject(edges, jsonrpc.too_large(edges, config.message_bytes))
+
+    def reject(data: bytes, error: Message) -> None:
+        output.send(error)
+        if error["id"] is None and (question := jsonrpc.answered_id(data)) is not None:
+            relay.receive({**error, "id": question}, output)  # Or the server would wait for ever.
 
     output = _Output(stop.set)
     relay = Relay(gate, upstream, config, output, on_lost)

@@ -65,17 +65,17 @@ def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
     return PfcError(f"Streamable HTTP needs {cause.name}, which comes with pfc's extra: install 'pfc[http]'.")
 
 
-def deliver(data: bytes, listener: Listener, related: RequestId | None = None) -> None:
-    """Hand what a server wrote to `listener`, as a message or as the failure of the request it answers."""
+def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestId | None = None) -> None:
+    """Hand what `server` wrote to `listener`, as a message or as the failure of the request it answers."""
     try:
         message = jsonrpc.parse(data)
-    except jsonrpc.MalformedError:
-        if (request_id := _answered_id(data)) is not None:
+    except jsonrpc.MalformedError as malformed:
+        if (request_id := jsonrpc.answered_id(data)) is not None:
             reason = "The server's answer is not strict JSON-RPC, so pfc did not relay it."
             text = data.decode(errors="backslashreplace")
             listener.on_failure(request_id, Failure(reason, _apparent_outcome(data), text))
         elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
-            log("upstream-message-dropped")
+            _drop(data, server, malformed.answer)
         else:
             pass_on(data[:_BANNER_CHARS].decode(errors="replace"))
     else:
@@ -86,8 +86,11 @@ def oversize(limit: int) -> Failure:
     return Failure(f"The server's answer is larger than pfc's limit of {limit} bytes.")
 
 
-def _answered_id(data: bytes) -> RequestId | None:
-    return jsonrpc.find_id(data) if jsonrpc.is_response(data) else None
+def _drop(data: bytes, server: Upstream, error: Message) -> None:
+    """A server whose own request is dropped is told so. Its call would otherwise wait for ever."""
+    log("upstream-message-dropped")
+    if error["id"] is not None and b'"method"' in data:
+        server.send(error)
 
 
 def _apparent_outcome(data: bytes) -> bool | None:
@@ -96,7 +99,9 @@ def _apparent_outcome(data: bytes) -> bool | None:
         answer = json.loads(data.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
-    return is_success(answer)
+    # Not a log line that happens to hold an id, nor an answer that says both.
+    is_clear = answer.get("jsonrpc") == "2.0" and ("result" in answer) != ("error" in answer)
+    return is_success(answer) if is_clear else None
 
 
 def is_success(response: Message) -> bool:
@@ -112,7 +117,9 @@ class StdioUpstream:
 
     def start(self, listener: Listener) -> None:
         self._listener = listener
-        lines = LineSplitter(self._message_bytes, lambda line: deliver(line, listener), self._on_oversize)
+        lines = LineSplitter(
+            self._message_bytes, lambda line: deliver(line, self, listener), self._on_oversize
+        )
         self._reader = LineReader(self._child.stdout.fileno(), lines, self._on_end)
         self._writer = LineWriter(self._child.stdin.fileno(), self._on_end)
         self._watch = asyncio.create_task(self._watch_for_exit())
@@ -135,8 +142,8 @@ class StdioUpstream:
         self._on_end()
 
     def _on_oversize(self, edges: bytes) -> None:
-        if (request_id := _answered_id(edges)) is None:
-            log("upstream-message-dropped")
+        if (request_id := jsonrpc.answered_id(edges)) is None:
+            _drop(edges, self, jsonrpc.too_large(edges, self._message_bytes))
         else:
             self._listener.on_failure(request_id, oversize(self._message_bytes))
 

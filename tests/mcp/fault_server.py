@@ -118,6 +118,9 @@ def call(message, params, send, write, hung_up):
             os._exit(3)
         case "banner":
             write("Server ready!")
+        case "echo" if "verbatim" in arguments:
+            write(arguments["verbatim"])
+            return None
         case "nan":
             return text("nan", structuredContent={"n": float("nan")})
         case "ask" if "inputResponses" not in params:
@@ -130,9 +133,11 @@ def call(message, params, send, write, hung_up):
             )
             return text(json.dumps([os.getpid(), stubborn.pid]))
         case "roots":
-            send(id="from-server", method="roots/list")
+            odd = {"params": {"n": float(arguments["n"])}} if arguments else {}
+            send(id="from-server", method="roots/list", **odd)
             wait_until(lambda: "from-server" in replies, 60)
-            return text(json.dumps(replies.pop("from-server")["result"]))
+            reply = replies.pop("from-server")
+            return text(json.dumps(reply.get("result") or reply["error"]["code"]))
     return text(json.dumps(arguments))
 
 

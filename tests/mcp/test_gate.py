@@ -78,7 +78,9 @@ def test_lists_are_empty_without_that_grant(gate_for, method, key, needs):
 def test_completions_reveal_nothing_without_that_grant(gate_for):
     asked = request("completion/complete", {"ref": {"type": "ref/prompt"}})
     offered = {"result": {"completion": {"values": ["a"]}}}
-    assert through(gate_for("resources/read"), asked, offered)["result"] == {"completion": {"values": []}}
+    disguised = request("completion/complete", {"ref": {"type": "ref/resource", "Type": "ref/prompt"}})
+    for message in (asked, disguised):  # Answered here, so the server never sees them.
+        assert decide(gate_for("resources/read"), message)["result"] == {"completion": {"values": []}}
     assert through(gate_for("prompts/get"), asked, offered) == offered
 
 
@@ -156,6 +158,16 @@ def test_a_task_handle_is_not_the_outcome(rig, gate_for, handle, method, ending,
     assert listed["result"]["tasks"] == [about]
 
 
+def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, gate_for):
+    gate, fetch = gate_for("job"), request("tasks/result", {"taskId": "t"})
+    receipt = receipt_of(through(gate, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}}))
+    for code in (-32700, -32601, -32602, -32022):
+        through(gate, fetch, {"error": {"code": code}})
+        assert rig.outcome(receipt) is None
+    through(gate, fetch, {"error": {"code": 4242}})
+    assert rig.outcome(receipt) == "FAILURE"
+
+
 def test_a_task_takes_no_input_after_a_revocation(rig, gate_for):
     gate, update = gate_for("job"), request("tasks/update", {"taskId": "t", "inputResponses": {}})
     through(gate, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}})
@@ -173,7 +185,11 @@ def test_listening_to_a_resource_is_a_subscription(rig, gate_for):
     assert isinstance(decide(gate, listen(toolsListChanged=True)), Passage)
     assert "TARGET_NOT_PERMITTED" in codes_of(decide(gate, listen(resourceSubscriptions=["a:1"])))
     gate = gate_for("resources/subscribe")
-    for wanted in ({"ResourceSubscriptions": ["a:1"]}, {"resourceSubscriptions": ["a:1"] * 65}):
+    for wanted in (
+        {"ResourceSubscriptions": ["a:1"]},
+        {"resource_subscriptions": ["a:1"]},
+        {"resourceSubscriptions": ["a:1"] * 65},
+    ):
         assert "INVALID_REQUEST" in codes_of(decide(gate, listen(**wanted)))
     passage = decide(gate, listen(resourceSubscriptions=["a:1", "a:2"]))
     passage.acknowledged({"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})

@@ -5,8 +5,10 @@ import json
 import pytest
 from mcp.shared.inbound import encode_header_value
 
+from pfc.errors import PfcError
 from pfc.mcp.http.access import Allowance
 from pfc.mcp.http.app import STRANGER_BURST
+from pfc.mcp.http.client import HttpUpstream
 from pfc.mcp.http.mirror import Mirror
 from tests.mcp.rig import any_running, codes_of, eventually, receipt_of, text_of
 from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, notification, request, tool_call
@@ -50,6 +52,30 @@ def test_one_gateway_serves_many_tokens_and_a_session_belongs_to_one(running):
     assert other.exchange(method="GET", mcp_session_id=session)[0] == 404
     assert other.exchange(tool_call("hidden"), mcp_session_id=None)[0] == 400
     assert "result" in running.client.call("echo")
+
+
+@on_http
+def test_a_grant_for_another_connector_starts_no_server(running):
+    client = HttpClient(running.url, running.grant("echo", connector="y")[1])
+    assert client.exchange(request("initialize", HELLO))[0] == 401
+    assert client.exchange(request("example/passed", {"m": "elsewhere", "_meta": ENVELOPE}))[0] == 401
+    assert not running.received("elsewhere")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("HTTPS_PROXY", "ftp://u:hunter2@127.0.0.1"),
+        ("HTTPS_PROXY", "http://:x"),
+        ("SSL_CERT_FILE", "/no/such"),
+    ],
+)
+def test_a_wrong_proxy_or_certificate_setting_is_named(monkeypatch, variable, value):
+    monkeypatch.delenv(variable.lower(), raising=False)
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(PfcError, match=variable) as raised:
+        HttpUpstream("https://mcp.example/mcp", {}, 1)  # It connects to nothing until it is started.
+    assert "hunter2" not in str(raised.value)
 
 
 @on_http

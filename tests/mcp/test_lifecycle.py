@@ -131,6 +131,18 @@ def test_with_no_token_every_call_gets_a_signed_refusal_even_from_a_file(rig):
     rig.audit()
 
 
+def test_a_closed_standard_error_gets_no_other_file_in_its_place(rig):
+    command = [*PFC, "gateway", "--token", rig.grant("echo")[0], "--connector", "x", "--"]
+    closing = ["sh", "-c", 'exec "$@" 2>&-', "sh"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    client = StdioClient(rig.spawn([*closing, *command, *rig.server_command], **pipes))
+    assert [text_of(client.call("echo")) for _ in range(3)] == ["{}"] * 3
+    assert not [
+        path for path in rig.home.path.rglob("*") if path.is_file() and b'"event"' in path.read_bytes()
+    ]
+    assert rig.audit().allowed == 3
+
+
 def test_nothing_runs_when_the_ledger_is_lost(rig):
     client = rig.start()
     rig.home.ledger_path.write_bytes(b"")
@@ -148,6 +160,7 @@ def test_nothing_runs_when_the_ledger_is_lost(rig):
         (["--upstream", "http://127.0.0.1", "--", "cat"], "not both"),
         (["--home", "/no/such/home", "--", "cat"], "pfc init"),
         (["--config", "/no/such.toml", "--", "cat"], "Cannot read /no/such.toml"),
+        (["--listen", "0", "--", "/no/such/server"], "Cannot start the MCP server '/no/such/server'"),
         (["--listen", "eighty", "--", "cat"], "--listen takes"),
         (["--connector", "a:b", "--", "cat"], "cannot name a connector"),
     ],

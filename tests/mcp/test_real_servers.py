@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from decimal import Decimal
 
 import pytest
 from mcp import Client
@@ -82,8 +83,10 @@ def test_the_adapter_runs_admitted_calls_on_an_sdk_session(rig):
                     await call("missing", {})
                 with pytest.raises(pfc.InputError, match="not sent"):
                     await call("count", {"region": "us"}, "eu")
+                with pytest.raises(pfc.InputError, match="no double"):
+                    await call("count", {"region": "eu", "n": [Decimal("0.10000000000000000001")]}, "eu")
 
     asyncio.run(run())
     outcomes = [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")]
-    assert outcomes == ["SUCCESS"] * 3 + ["FAILURE"] * 2
+    assert outcomes == ["SUCCESS"] * 3 + ["FAILURE"] * 3
     rig.audit()

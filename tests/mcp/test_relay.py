@@ -73,6 +73,29 @@ def test_a_request_from_the_server_is_answered(running):
     assert text_of(answer) == '{"roots": []}'
 
 
+def test_a_server_whose_request_cannot_be_read_is_not_left_waiting(running):
+    assert text_of(running.client.call("roots", {"n": "nan"})) == "-32700"
+
+
+@pytest.mark.parametrize("running", ["stdio-stdio"], indirect=True)
+def test_nor_is_one_whose_answer_cannot_be_read(running):
+    for roots, code in ((float("nan"), -32700), ("x" * 6_000_000, -32600)):
+        asked = running.client.ask(tool_call("roots"))
+        told = running.client.ask({"jsonrpc": "2.0", "id": asked["id"], "result": {"roots": roots}})
+        assert (told["id"], told["error"]["code"]) == (None, code)
+        assert text_of(running.client.receive()) == str(code)
+
+
+@pytest.mark.parametrize(
+    "line", ['{"jsonrpc":"2.0","id":"odd","result":{},"error":null}', '{"id":"odd","error":"retrying"}']
+)
+def test_no_outcome_is_read_into_an_unclear_answer(running, line):
+    request_id = f"odd-{len(line)}"
+    answer = running.client.call("echo", {"verbatim": line.replace("odd", request_id)}, id=request_id)
+    assert "may or may not" in answer["error"]["message"]
+    assert running.outcome(receipt_of(answer)) is None
+
+
 def test_an_upstream_error_is_unchanged_and_recorded_as_a_failure(running):
     assert running.client.call("fail")["error"] == {"code": 4242, "message": "no", "data": {"why": [1]}}
     assert running.outcome(running.boundaries()[-1]["receiptId"]) == "FAILURE"
@@ -206,6 +229,8 @@ def test_ambiguous_calls_get_a_signed_refusal(running):
     for params in (
         {"name": "echo", "Name": "ambiguous"},
         {"name": "echo", "ARGUMENTS": {"ambiguous": 1}},
+        {"name": "echo", "input_responses": {"ambiguous": 1}},
+        {"name\0": "ambiguous", "name": "echo"},
         {"name": "echo", "arguments": ["ambiguous"]},
         {"name": ["ambiguous"]},
         {"name": "ambiguous" * 1000},

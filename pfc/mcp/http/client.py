@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from pfc.core.exact import dumps_exact
+from pfc.errors import PfcError
 from pfc.mcp import jsonrpc, methods
 from pfc.mcp.exchanges import fresh_id
 from pfc.mcp.http.mirror import SESSION_HEADER, VERSION_HEADER, Mirror
@@ -54,13 +55,7 @@ class HttpUpstream:
     def __init__(self, url: str, headers: Mapping[str, str], message_bytes: int) -> None:
         self._url = url
         self._message_bytes = message_bytes
-        parts = urlsplit(url)
-        self._client = httpx2.AsyncClient(
-            headers={**headers, "accept": "application/json, text/event-stream"},
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
-            trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),
-        )
+        self._client = _http_client(url, headers)
         self._session: dict[str, str] = {}
         self._mirror = Mirror()
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
@@ -165,8 +160,10 @@ class HttpUpstream:
         request_id = post.request["id"]
         try:
             failure = await self._ask(post)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL):
-            failure = Failure("pfc cannot reach the MCP server.", None if post.written.is_set() else False)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL) as cause:
+            # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
+            reason = f"pfc cannot reach the MCP server ({str(cause) or type(cause).__name__})."
+            failure = Failure(reason, None if post.written.is_set() else False)
         except httpx2.SSEError:
             failure = oversize(self._message_bytes)
         except Exception as cause:  # Its text could quote a header, so only its kind is passed on.
@@ -194,7 +191,7 @@ class HttpUpstream:
                 if (body := await self._read_body(response)) is None:
                     return oversize(self._message_bytes)
                 if b'"jsonrpc"' in body:
-                    deliver(body, self, request["id"])
+                    deliver(body, self, self, request["id"])
             elif _content_type(response) == "text/event-stream":
                 with suppress(httpx2.ReadError, httpx2.RemoteProtocolError):
                     await self._read_events(response, stream, post)
@@ -239,7 +236,7 @@ class HttpUpstream:
             if event.retry is not None:
                 stream.retry_seconds = min(max(event.retry, 10), 60_000) / 1000
             if event.event == "message" and event.data:
-                deliver(event.data.encode(), self, post.request["id"] if post else None)
+                deliver(event.data.encode(), self, self, post.request["id"] if post else None)
             if post and post.answer is not None:
                 break
         # Only a response that is read to its end leaves its connection free for the next call.
@@ -274,6 +271,22 @@ class HttpUpstream:
                 await asyncio.sleep(stream.retry_seconds)
         except httpx2.HTTPError:
             log("upstream-stream-lost")
+
+
+def _http_client(url: str, headers: Mapping[str, str]) -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(
+            headers={**headers, "accept": "application/json, text/event-stream"},
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
+            trust_env=urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"),
+        )
+    except OSError as cause:
+        raise PfcError(f"Cannot load SSL_CERT_FILE or SSL_CERT_DIR: {cause.strerror}.") from None
+    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
+        raise PfcError(
+            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
+        ) from None
 
 
 def _content_type(response: httpx2.Response) -> str:
