@@ -86,13 +86,22 @@ class _Handler(BaseHTTPRequestHandler):
                 raise Refusal(HTTPStatus.NOT_FOUND, f"checkpoints go to {ADD_CHECKPOINT_PATH}")
             request = AddCheckpoint.parse(body.decode())
             try:
-                cosignature = self.server.witness.add_checkpoint(request)
+                cosignature = self.server.witness.add_checkpoint(request, self._sender_left)
             except Refusal as refusal:
                 if refusal.status == HTTPStatus.UNPROCESSABLE_ENTITY:
                     # The log signed this, so it may be half of the proof of a fork.
                     log.warning("Refused: %s. The checkpoint was %r", refusal, str(request.checkpoint))
                 raise
             self._answer(HTTPStatus.OK, str(cosignature))
+
+    def _sender_left(self) -> bool:
+        self.connection.setblocking(False)
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK)
+        except BlockingIOError:
+            return False
+        finally:
+            self.connection.setblocking(True)
 
     def _body(self) -> bytes:
         if "Content-Length" not in self.headers:

@@ -86,15 +86,26 @@ class Witness:
         with _transaction(self._path) as db:
             return _cosigned(db, path)
 
-    def add_checkpoint(self, request: AddCheckpoint) -> Signature:
-        """Cosign, or raise Refusal. The new state is on disk before the cosignature leaves."""
+    def add_checkpoint(
+        self, request: AddCheckpoint, abandoned: Callable[[], bool] = lambda: False
+    ) -> Signature:
+        """Cosign, or raise Refusal. The new state is on disk before the cosignature leaves.
+
+        A request that waited until its sender gave up is `abandoned`. Dating it now would make the
+        entries that the log added meanwhile look backdated.
+        """
         checkpoint = request.checkpoint
         path = monitor_path(checkpoint.origin)
         with _transaction(self._path) as db:
             log_signatures = _log_signatures(db, checkpoint)
             last = _cosigned(db, path)
             _check_extends(request, last)
-            cosignature = cosign(checkpoint.note.text, self.key.name, self._signer, int(self._clock()))
+            now = int(self._clock())  # First, so that the sender is known to have waited until then.
+            if abandoned():
+                raise Refusal(
+                    HTTPStatus.REQUEST_TIMEOUT, "the sender closed the connection before the answer"
+                )
+            cosignature = cosign(checkpoint.note.text, self.key.name, self._signer, now)
             # Anyone can send a checkpoint again. Publishing the later time would make the entries
             # that the log added meanwhile look backdated, so the first cosignature stays.
             if last is None or last.size < checkpoint.size:

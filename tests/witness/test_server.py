@@ -158,3 +158,16 @@ def test_connections_past_the_limit_are_dropped(witness, monkeypatch):
 def test_a_port_in_use_is_a_clear_error(server, witness):
     with pytest.raises(PfcError, match="Cannot listen"):
         WitnessServer(witness, port=server.server_port)
+
+
+def test_a_request_whose_sender_gave_up_is_not_dated_late(witness):
+    body = str(request(0, 5)).encode()
+    with WitnessServer(witness) as paused:
+        with socket.create_connection(("127.0.0.1", paused.server_port), timeout=10) as sender:
+            sender.sendall(
+                b"POST /add-checkpoint HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+            )
+            sender.shutdown(socket.SHUT_WR)  # As closing does, but the answer can still be read.
+            paused.handle_request()
+            assert sender.makefile("rb").read().split()[1] == b"408"
+        assert witness.latest(monitor_path(LOG.name)) is None
