@@ -22,6 +22,7 @@ from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
 from pfc.evidence.timeline import Timeline
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.merkle import RootBuilder, leaf_hash
+from pfc.tlog.note import VerifierKey
 
 
 @dataclass
@@ -87,7 +88,7 @@ class CheckpointInspector:
         for key in self._witnesses.keys:
             if (cosigned := self._found.cosigned_size.get(str(key), 0)) < state.tip.size:
                 report.add_note(
-                    f"Witness {quoted(key.name)} cosigned no checkpoint that covers entry {cosigned} or later"
+                    f"Nothing shows that witness {quoted(key.name)} saw entry {cosigned} or later"
                 )
 
     def save(self) -> Any:
@@ -110,9 +111,11 @@ class CheckpointInspector:
                 self._grow(state.entries.hash_at(position) or "")
 
     def _judge_due(self, state: LedgerState) -> None:
+        # Copies of one checkpoint may each have other cosignatures, as when each witness gave its own.
+        times: dict[VerifierKey, int] = {}
         while self._next is not None and self._next.size == state.tip.size:
             try:
-                self._judge(self._next, state)
+                self._judge(self._next, state, times)
             except CheckpointFault as fault:
                 self._found.faults.setdefault(f"{fault.failure.rule} {fault.failure.code}", fault.failure)
             self._found.judged = self._take(self._found.judged)
@@ -128,10 +131,10 @@ class CheckpointInspector:
         completed = self._tree.append(leaf_hash(bytes.fromhex(entry_hash)))
         self._peaks[len(completed) - 1] = completed[-1]
 
-    def _judge(self, checkpoint: Checkpoint, state: LedgerState) -> None:
-        """C2: its root is that of the ledger's first entries."""
+    def _judge(self, checkpoint: Checkpoint, state: LedgerState, times: dict[VerifierKey, int]) -> None:
+        """C2: its root is that of the ledger's first entries. If so, its cosignatures join `times`."""
         signer = signer_of(checkpoint, state)
-        times = self._witnesses.times(checkpoint)
+        own_times = self._witnesses.times(checkpoint)
         if checkpoint.root != self._tree.root():
             first = self._found.matched_size if self._found.matched_size < checkpoint.size else 0
             message = (
@@ -139,6 +142,7 @@ class CheckpointInspector:
                 f"to {checkpoint.size - 1}"
             )
             raise CheckpointFault(Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, message)
+        times |= own_times
         self._found.matched_size = checkpoint.size
         self._found.cosigned_size |= dict.fromkeys(map(str, times), checkpoint.size)
         if (sighting := self._witnesses.sighting(times)) is not None:
@@ -165,9 +169,8 @@ class CheckpointInspector:
                 # The entry that registered its key may be among those that were cut.
                 unvouched = unvouched or [fault.failure._replace(message=f"{fault}, and it {ends}")]
             else:
-                cut = CheckpointFault(
-                    Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, f"{ends}: the tail was cut"
-                )
+                message = f"{ends}: the tail was cut, or this copy is older than the checkpoint"
+                cut = CheckpointFault(Code.CHAIN_INTEGRITY_VIOLATION, "C2", checkpoint, message)
                 return [cut.failure, *unvouched]
         return unvouched
 

@@ -10,17 +10,15 @@ from pfc.core.facts import Boundary, Entry, Failure, Token
 from pfc.core.state import LedgerState
 from pfc.core.text import counted, quoted
 from pfc.core.times import SECOND, format_time
+from pfc.evidence.expiry import authority_ends
 from pfc.evidence.signers import Sighting
 from pfc.limits import MAX_LISTED_FINDINGS
 
 # Several rounds of a gateway's checkpoints, so that only an outage is worth a note.
 _LONG_WAIT = 60 * SECOND
 
-
-def authority_ends(state: LedgerState, call: Boundary) -> int:
-    """When the call's token or signing key expires. A call that witnesses saw by then was made in time."""
-    token, key = state.artifacts.find(call.token_id, Token), state.keys.get(call.seal.key_id)
-    return min(token.expires_at, key.expires_at) if token and key else 0
+# No violation, since an honest gateway's clock can be wrong.
+DATED_AHEAD = "That budgets per period were kept: entries are dated later than witnesses saw them"
 
 
 @dataclass
@@ -93,11 +91,14 @@ class Timeline:
             conclusion.fail(failure, sequence)
         for note in filter(None, (self.longest_wait[1], self.postdated)):
             conclusion.report.add_note(note)
+        if self.postdated:
+            conclusion.report.not_established.append(DATED_AHEAD)
         if self.witnessed_size:
             conclusion.establish(OWN_CLOCK)
             if calls := self.unbounded_calls + self.unseen_calls.total():
                 conclusion.report.not_established.append(
-                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before the token or key expired"
+                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before a grant, "
+                    "approval or key expired"
                 )
 
     def _fail(self, code: Code, entry: Entry, claim: str) -> None:

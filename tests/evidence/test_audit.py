@@ -12,6 +12,7 @@ from pfc.audit.run import open_audit
 from pfc.core.times import SECOND
 from pfc.errors import InputError
 from pfc.evidence.inspector import CheckpointInspector
+from pfc.evidence.timeline import DATED_AHEAD
 from pfc.scenarios.builder import HOUR, Story, fixed_key, jsonl
 from pfc.tlog.checkpoint import Checkpoint
 from tests.evidence.support import WITNESSES, audited, checkpoint_of, cosigned, found, mentions, trust_of
@@ -206,12 +207,12 @@ def test_an_outage_of_the_witness_shows_as_a_gap(story, tmp_path):
     report = audited(story, tmp_path, before, after, checkpoint_of(story), trust=trust_of(story, [ONE], 1))
     assert report.ok
     assert mentions(report.notes, "entries 6 to 7 went unseen for up to 0:10:01")
-    assert mentions(report.notes, "cosigned no checkpoint that covers entry 8")
+    assert mentions(report.notes, "Nothing shows that witness 'example.org/witness-0' saw entry 8")
     assert mentions(report.not_established, "That witnesses saw the last 2 entries")
     assert mentions(report.not_established, f"{OWN_CLOCK} for 1 call ")
 
 
-def test_an_entry_dated_after_its_sighting_is_noted(story, tmp_path):
+def test_an_entry_dated_after_its_sighting_leaves_budgets_per_period_open(story, tmp_path):
     true_time = story.now
     story.wait(MINUTE_MS)
     story.token()
@@ -219,3 +220,29 @@ def test_an_entry_dated_after_its_sighting_is_noted(story, tmp_path):
     report = audited(story, tmp_path, seen, trust=trust_of(story, [ONE], 1))
     assert report.ok
     assert mentions(report.notes, "Entry 5 is dated 2026-01-01T00:01:00.000Z, but witnesses had seen it")
+    assert report.not_established == [DATED_AHEAD]
+
+
+def test_copies_of_one_checkpoint_add_up_their_cosignatures(story, tmp_path):
+    trust, copies = (
+        trust_of(story, [ONE, TWO], 2),
+        [checkpoint_of(story, seen_by=[key]) for key in (ONE, TWO)],
+    )
+    assert audited(story, tmp_path, *copies, trust=trust).not_established == []
+    assert OPEN_TAIL in audited(story, tmp_path, copies[0], copies[0], trust=trust).not_established
+
+    fork = copy.deepcopy(story)
+    fork.root(lasts=SECOND)
+    story.root()
+    unequal = [copies[0], checkpoint_of(fork, seen_by=[ONE]), checkpoint_of(story, seen_by=[TWO])]
+    report = audited(story, tmp_path, *unequal, trust=trust)
+    assert mentions(report.not_established, "That witnesses saw the last 5 entries")
+
+
+@pytest.mark.parametrize(("seen_after_ms", "in_doubt"), [(0, False), (MINUTE_MS, True)])
+def test_a_grant_must_be_seen_before_the_key_that_signed_it_expires(story, tmp_path, seen_after_ms, in_doubt):
+    story.register("orchestrator", name="brief", lasts=30 * SECOND)
+    story.result(story.call(story.token(key="brief")))
+    story.wait(seen_after_ms)
+    report = audited(story, tmp_path, checkpoint_of(story, seen_by=[ONE]), trust=trust_of(story, [ONE], 1))
+    assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)

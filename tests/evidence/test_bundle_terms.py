@@ -9,7 +9,7 @@ import pfc
 from pfc.audit.auditor import OWN_CLOCK
 from pfc.core.rules.boundary_terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
 from pfc.scenarios.builder import Story, jsonl, read_jsonl
-from tests.evidence.support import WITNESSES, assembled, checkpoint_of, found, mentions, trust_of
+from tests.evidence.support import WITNESSES, assembled, audited, checkpoint_of, found, mentions, trust_of
 
 
 class Payments:
@@ -86,7 +86,7 @@ def test_approvals_and_the_holder_key_travel_with_the_call(home, granted, send, 
 
 @pytest.mark.parametrize(("seen_after_minutes", "in_doubt"), [(14, False), (16, True)])
 def test_witnesses_must_see_a_call_before_its_approval_expires(
-    home, granted, send, cli, seen_after_minutes, in_doubt
+    home, granted, send, cli, tmp_path, seen_after_minutes, in_doubt
 ):
     token = granted("--require-approval")
     cli("approve", send(token, payment(1)), "--yes", "--ttl", "15m")
@@ -96,6 +96,9 @@ def test_witnesses_must_see_a_call_before_its_approval_expires(
     bundle = json.loads(assembled(story, call)) | {"checkpoint": str(checkpoint_of(story, seen_by=WITNESSES))}
     verdict = pfc.verify_bundle(json.dumps(bundle), trust_of(story, WITNESSES, 2))
     assert (verdict.valid, OWN_CLOCK in verdict.not_established) == (True, in_doubt)
+    seen = checkpoint_of(story, seen_by=WITNESSES)
+    report = audited(story, tmp_path / "audit", seen, trust=trust_of(story, WITNESSES, 2))
+    assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
 
 
 def test_constraints_and_amounts_are_established_by_a_disclosure(granted, send, judged):
