@@ -1,6 +1,7 @@
 """`pfc checkpoint` and `pfc export`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from pfc.home import Home
     from pfc.ledger.ledger import Ledger
     from pfc.tlog.checkpoint import Checkpoint
+
+_OWN_FILES = ("ledger.*", "keys/**/*", "grants/*", "pfc.toml", "witness.db")
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
@@ -45,7 +48,7 @@ def checkpoint(
             f"Only {len(cosigners)} of the {witnesses.quorum} cosignatures that the trust file demands arrived."
         )
     if output is not None:
-        write_output(folder, output, str(made).encode())
+        write_output(folder, output, str(made).encode(), inputs=[key])
     if as_json:
         emit_json({"origin": made.origin, "size": made.size, "witnesses": cosigners, "checkpoint": str(made)})
     elif output is None:
@@ -74,7 +77,7 @@ def export(
     with folder.ledger() as ledger:
         payloads = PayloadFile(folder.payloads_path) if disclose else None
         bundle = export_bundle(_keeper(folder, ledger, key), receipt, payloads)
-    write_output(folder, output, bundle, private=disclose)
+    write_output(folder, output, bundle, inputs=[key], private=disclose)
     if as_json:
         emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})
         return
@@ -95,10 +98,10 @@ def checkpoint_after(home: "Home", ledger: "Ledger", signer: "SigningKey") -> "C
         return None
 
 
-def saved(home: "Home", checkpoint: "Checkpoint", path: Path) -> bool:
+def saved(home: "Home", checkpoint: "Checkpoint", path: Path, key: Path | None = None) -> bool:
     """Write a revoker's checkpoint. A failure must not read as if the revocation had failed."""
     try:
-        write_output(home, path, str(checkpoint).encode())
+        write_output(home, path, str(checkpoint).encode(), inputs=[key])
     except (InputError, OSError) as error:
         warn(f"The revocation stands, but its checkpoint was not saved: {error}")
         return False
@@ -118,13 +121,19 @@ def _keeper(home: "Home", ledger: "Ledger", key: Path | None) -> "CheckpointKeep
     return CheckpointKeeper(ledger, lambda: home.key(GATEWAY, key), home.trust())
 
 
-def write_output(home: "Home", path: Path, data: bytes, *, private: bool = False) -> None:
+def write_output(
+    home: "Home", path: Path, data: bytes, *, inputs: Sequence[Path | None] = (), private: bool = False
+) -> None:
+    """Write a command's `-o` file, but never over the home's own files or the command's `inputs`."""
     from pfc.ledger import files
 
-    patterns = ("ledger.*", "keys/*", "witness.db", home.trust_path.name, home.payloads_path.name)
-    own = (file for pattern in patterns for file in home.path.glob(pattern))
-    if path.exists() and any(path.samefile(file) for file in own):
-        raise InputError(f"{path} is one of the home folder's own files. Choose another name.")
+    if path.exists():
+        patterns = (*_OWN_FILES, home.trust_path.name, home.payloads_path.name)
+        own = (file for pattern in patterns for file in home.path.glob(pattern))
+        if any(file.exists() and path.samefile(file) for file in own):
+            raise InputError(f"{path} is one of the home folder's own files. Choose another name.")
+        if any(file and file.exists() and path.samefile(file) for file in inputs):
+            raise InputError(f"{path} is a file that this command reads. Choose another name.")
     if private and path.is_file():
         path.chmod(0o600)
     with files.descriptor_of(

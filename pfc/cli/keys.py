@@ -16,7 +16,7 @@ from pfc.cli.common import (
     say,
     warn,
 )
-from pfc.cli.evidence import checkpoint_after, hand_over
+from pfc.cli.evidence import checkpoint_after, hand_over, saved
 from pfc.core.text import counted, quoted
 from pfc.errors import InputError
 
@@ -37,6 +37,10 @@ PassphraseOption = Annotated[
 ]
 StolenOption = Annotated[
     bool, typer.Option("--stolen", help="Also revoke every root and token that it issued.")
+]
+CheckpointOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Save the checkpoint that covers the revocation."),
 ]
 
 
@@ -108,6 +112,7 @@ def rotate(
     ] = "30s",
     stolen: StolenOption = False,
     passphrase: PassphraseOption = False,
+    output: CheckpointOption = None,
     key: KeyOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -141,6 +146,7 @@ def rotate(
             stolen=stolen,
         )
         checkpoint = checkpoint_after(folder, ledger, done.key if owner == GOVERNANCE else governance)
+    in_file = checkpoint and output and saved(folder, checkpoint, output, key)
     if done.calls_left_open:
         warn(
             f"{counted(done.calls_left_open, 'call')} by the old key had no result. The audit will note each."
@@ -149,7 +155,7 @@ def rotate(
         emit_json({"keyId": done.key.key_id, **_revoked(old.key_id, done.revoked_grants, checkpoint)})
     else:
         say(f"{owner} now has {done.key.key_id}", "green")
-        _say_revoked(old.key_id, done.revoked_grants, checkpoint)
+        _say_revoked(old.key_id, done.revoked_grants, None if in_file else checkpoint)
 
 
 @app.command()
@@ -157,6 +163,7 @@ def revoke(
     key_id: Annotated[str, typer.Argument(metavar="KEY_ID", help="As `pfc key list` shows it.")],
     reason: ReasonOption = "",
     stolen: StolenOption = False,
+    output: CheckpointOption = None,
     key: KeyOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -173,10 +180,11 @@ def revoke(
         signer = folder.key(GOVERNANCE, key)
         grants = revoke_key(ledger, signer, key_id, reason=reason, with_grants=stolen)
         checkpoint = checkpoint_after(folder, ledger, signer)
+    in_file = checkpoint and output and saved(folder, checkpoint, output, key)
     if as_json:
         emit_json(_revoked(key_id, grants, checkpoint))
     else:
-        _say_revoked(key_id, grants, checkpoint)
+        _say_revoked(key_id, grants, None if in_file else checkpoint)
 
 
 def _revoked(key_id: str, grants: list[str], checkpoint: "Checkpoint | None") -> dict[str, object]:

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say, warn
+from pfc.cli.common import VIOLATION, HomeOption, JsonOption, emit_json, open_home, say, warn
 from pfc.cli.evidence import OutputOption, write_output
 from pfc.core.text import counted, quoted
-from pfc.errors import InputError, PfcError
+from pfc.errors import InputError
 from pfc.location import home_path
 
 if TYPE_CHECKING:
     from pfc.core.models.trust import Trust, TrustedWitness
     from pfc.home import Home
-    from pfc.tlog.checkpoint import Checkpoint
     from pfc.tlog.note import VerifierKey
     from pfc.witness.state import Witness
 
@@ -178,28 +177,22 @@ def fetch(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Get the latest checkpoints from the witnesses themselves, for `pfc verify --checkpoint`."""
-    from pfc.evidence.keeper import clients_of
+    """Get the latest checkpoints from the witnesses themselves, for `pfc verify --checkpoint`.
+
+    Fetch first and copy the ledger after. Exits 1 if two witnesses are seen to hold different histories.
+    """
+    from pfc.evidence.published import fetch_published
     from pfc.ledger.files import read_trust
 
     folder = open_home(home)
-    pinned = read_trust(trust or folder.trust_path)
-    clients = clients_of(pinned)
-    by_text: dict[str, Checkpoint] = {}
-    for client in clients:
-        try:
-            latest = client.latest(pinned.origin)
-        except PfcError as error:
-            warn(str(error))
-            continue
-        say(f"{client.key.name} has seen {counted(latest.size, 'entry', 'entries')}")
-        same = by_text.get(latest.note.text)
-        by_text[latest.note.text] = (
-            latest if same is None else same.with_signatures(latest.note.lines_of(client.key))
-        )
-    if not by_text:
-        raise InputError(
-            "No witness gave a checkpoint." if clients else "The trust file has no witness with a URL."
-        )
-    checkpoints = sorted(by_text.values(), key=lambda checkpoint: checkpoint.size)
-    write_output(folder, output, "".join(map(str, checkpoints)).encode())
+    published = fetch_published(read_trust(trust or folder.trust_path))
+    for problem in published.problems:
+        warn(problem)
+    if not published.latest:
+        raise InputError("No witness gave a checkpoint.")
+    for key, checkpoint in published.latest:
+        say(f"{key.name} has seen {counted(checkpoint.size, 'entry', 'entries')}")
+    write_output(folder, output, "".join(map(str, published.checkpoints())).encode(), inputs=[trust])
+    if (size := published.forked_size()) is not None:
+        warn(f"The witnesses hold different histories of {counted(size, 'entry', 'entries')}. Keep {output}.")
+        raise typer.Exit(VIOLATION)

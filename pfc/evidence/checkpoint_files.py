@@ -70,8 +70,10 @@ def _checkpoints_in(lines: Iterable[str]) -> Iterator[Checkpoint]:
                 yield Checkpoint.parse(f"{text}\n{signatures}")
                 text = signatures = ""
             text += line + "\n"
-    if text or signatures:
+    if signatures:
         yield Checkpoint.parse(f"{text}\n{signatures}")
+    elif text:
+        raise FormatError("no signature line, which starts with an em dash, follows the text")
 
 
 class KeptCheckpoints:

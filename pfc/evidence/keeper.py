@@ -7,26 +7,23 @@ from typing import Self
 
 from pfc import limits
 from pfc.core.models.trust import Trust
+from pfc.core.state import LedgerState
 from pfc.core.times import SECOND
 from pfc.errors import KeyFileError, PfcError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
-from pfc.evidence.signers import CheckpointFault, Witnesses, signer_of
+from pfc.evidence.signers import GATEWAY_OWNER, CheckpointFault, Witnesses, log_key, signer_of
 from pfc.ledger.ledger import Ledger
 from pfc.tlog import merkle
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.ed25519 import Signer
 from pfc.tlog.note import Signature
-from pfc.witness.client import WitnessClient, gather
+from pfc.witness.client import WitnessClient, clients_of, gather
 
 log = logging.getLogger("pfc")
 
 INTERVAL_SECONDS = 10.0
 # Whoever stops a gateway does not wait long for it.
 _WAIT_ON_STOP_SECONDS = 1.0
-
-
-def clients_of(trust: Trust) -> list[WitnessClient]:
-    return [WitnessClient(witness.verifier_key, witness.url) for witness in trust.witnesses if witness.url]
 
 
 class CheckpointKeeper:
@@ -66,7 +63,7 @@ class CheckpointKeeper:
     def checkpoint(self, wait: float | None = None) -> Checkpoint:
         """A checkpoint of the whole ledger, with the cosignatures that arrive within `wait` seconds."""
         checkpoint = self._sign()
-        asked = [client for client in self._clients if not checkpoint.note.lines_of(client.key)]
+        asked = self._yet_to_cosign(checkpoint)
 
         def prove_from(old_size: int) -> list[bytes]:
             with self.ledger.transaction() as view:
@@ -81,25 +78,58 @@ class CheckpointKeeper:
         with self.kept.locked():
             with self.ledger.transaction() as view:
                 self.kept.refuse_rollback(view)  # Never sign two checkpoints that contradict each other.
-                size = view.state.tip.size
-            latest = self.kept.latest()
-            if latest is not None and latest.size == size:
+                latest = self._current(view.state)
+                if latest is not None and not self._needs_gateway_signature(latest, view.state):
+                    return latest
+            try:
+                checkpoint = self._sign_anew()
+            except KeyFileError:
+                if latest is None:
+                    raise
                 return latest
-            signer = self._signer()  # This may ask for a passphrase, so not under the ledger's lock.
-            with self.ledger.transaction() as view:
-                size = view.state.tip.size
-                checkpoint = Checkpoint.sign(
-                    self.trust.origin, size, merkle.tree_root(size, view.subtree), signer
+            if latest is not None and latest.note.text == checkpoint.note.text:
+                checkpoint = latest.with_signatures(
+                    set(checkpoint.note.signatures) - set(latest.note.signatures)
                 )
-                try:
-                    signer_of(checkpoint, view.state)
-                except CheckpointFault as fault:
-                    raise KeyFileError(
-                        f"No checkpoint was made, since an audit would say: {fault}."
-                    ) from fault
             self.ledger.sync()  # A crash must not lose an entry that a checkpoint covers.
             self.kept.save(checkpoint)
             return checkpoint
+
+    def _sign_anew(self) -> Checkpoint:
+        signer = self._signer()  # This may ask for a passphrase, so not under the ledger's lock.
+        with self.ledger.transaction() as view:
+            size = view.state.tip.size
+            checkpoint = Checkpoint.sign(
+                self.trust.origin, size, merkle.tree_root(size, view.subtree), signer
+            )
+            try:
+                signer_of(checkpoint, view.state)
+            except CheckpointFault as fault:
+                raise KeyFileError(f"No checkpoint was made, since an audit would say: {fault}.") from fault
+        return checkpoint
+
+    def _current(self, state: LedgerState) -> Checkpoint | None:
+        """The kept checkpoint, if it covers the whole ledger and an audit would accept its signatures."""
+        latest = self.kept.latest()
+        if latest is None or latest.size != state.tip.size:
+            return None
+        try:
+            signer_of(latest, state)
+            self._witnesses.times(latest)
+        except CheckpointFault:
+            return None
+        return latest
+
+    def _needs_gateway_signature(self, checkpoint: Checkpoint, state: LedgerState) -> bool:
+        """Witnesses follow the gateway's key, so they refuse what governance alone has signed."""
+        return bool(self._yet_to_cosign(checkpoint)) and not any(
+            checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
+            for key in state.keys
+            if key.owner == GATEWAY_OWNER
+        )
+
+    def _yet_to_cosign(self, checkpoint: Checkpoint) -> list[WitnessClient]:
+        return [client for client in self._clients if not checkpoint.note.lines_of(client.key)]
 
     def _timely(
         self, checkpoint: Checkpoint, cosignatures: list[Signature], problems: list[str]

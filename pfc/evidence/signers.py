@@ -14,8 +14,9 @@ from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError
 from pfc.tlog.note import KeyType, SignatureError, VerifierKey
 
+GATEWAY_OWNER = "gateway"
 # Agents and approvers have registered keys too, and no say in what the ledger holds.
-SIGNING_OWNERS = ("gateway", GOVERNANCE)
+SIGNING_OWNERS = (GATEWAY_OWNER, GOVERNANCE)
 
 
 class CheckpointFault(PfcError):

@@ -4,14 +4,18 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from pfc import limits
+from pfc.core.models.trust import Trust
 from pfc.errors import InputError, PfcError
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError, decode_size
 from pfc.tlog.note import Note, Signature, SignatureError, VerifierKey, parse_signatures
 from pfc.witness.protocol import ADD_CHECKPOINT_PATH, AddCheckpoint, monitor_path
+
+Answer = TypeVar("Answer")
 
 ProveFrom = Callable[[int], list[bytes]]
 """Gives the consistency proof from a smaller size to the checkpoint in hand."""
@@ -121,20 +125,31 @@ def checked_url(url: str) -> str:
     return parts.geturl().rstrip("/")
 
 
+def clients_of(trust: Trust) -> list[WitnessClient]:
+    return [WitnessClient(witness.verifier_key, witness.url) for witness in trust.witnesses if witness.url]
+
+
 def gather(
     clients: Sequence[WitnessClient],
     checkpoint: Checkpoint,
     prove_from: ProveFrom,
     wait: float,
 ) -> tuple[list[Signature], list[str]]:
-    """Ask all the witnesses at once. After at most `wait` seconds: the cosignatures, and why not more."""
-    answers: list[Signature | PfcError] = [
+    """The cosignatures that arrive within `wait` seconds, and why not more."""
+    return ask_all(clients, lambda client: client.cosign(checkpoint, prove_from), wait)
+
+
+def ask_all(
+    clients: Sequence[WitnessClient], question: Callable[[WitnessClient], Answer], wait: float
+) -> tuple[list[Answer], list[str]]:
+    """Ask all the witnesses at once. After at most `wait` seconds: the answers, and why not more."""
+    answers: list[Answer | PfcError] = [
         client.error(f"did not answer within {wait:g} s") for client in clients
     ]
 
     def ask(slot: int) -> None:
         try:
-            answers[slot] = clients[slot].cosign(checkpoint, prove_from)
+            answers[slot] = question(clients[slot])
         except PfcError as error:
             answers[slot] = error
 
@@ -147,6 +162,6 @@ def gather(
         thread.join(max(0.0, deadline - time.monotonic()))
     settled = list(answers)
     return (
-        [answer for answer in settled if isinstance(answer, Signature)],
+        [answer for answer in settled if not isinstance(answer, PfcError)],
         [str(answer) for answer in settled if isinstance(answer, PfcError)],
     )

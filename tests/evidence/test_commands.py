@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +52,21 @@ def test_a_revocation_stands_whatever_becomes_of_its_checkpoint(home, call, cli,
     assert (ran.status, "The revocation stands" in ran.err) == (0, True)
     assert cli("revoke", token, "-o", file).status == 0
     assert ran.out.endswith("\n\n" + file.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("command", ["rotate", "revoke"])
+def test_whoever_ends_a_key_can_save_the_checkpoint(home, cli, tmp_path, command):
+    subject = "gateway" if command == "rotate" else home.key("gateway").key_id
+    assert cli("key", command, subject, "-o", tmp_path / "checkpoint").status == 0
+    verify = ["verify", home.ledger_path, "--checkpoint", tmp_path / "checkpoint"]
+    assert "0 entries lie past it" in cli(*verify).out
+    cut_last_entry(home.ledger_path)
+    assert cli(*verify).status == 1
+
+
+def test_a_file_that_is_no_checkpoint_is_named(home, cli):
+    ran = cli("verify", home.ledger_path, "--checkpoint", home.trust_path)
+    assert (ran.status, "no readable checkpoint: no signature line" in ran.err) == (2, True)
 
 
 def test_a_bundle_is_shown_as_its_chain_and_takes_no_option_of_a_ledger(home, call, cli, tmp_path):
@@ -109,9 +125,14 @@ def test_a_disclosure_is_private_and_needs_the_payload_file(home, call, cli, tmp
 
 def test_export_names_a_call_and_spares_the_home_own_files(home, call, cli, tmp_path):
     assert "no call" in cli("export", call["delegation"]["tokenId"], "-o", tmp_path / "bundle").err
-    for own in (home.ledger_path, home.trust_path, home.key_path("gateway")):
+    home.name_token("notes", call["delegation"]["tokenId"])
+    home.policies_path.mkdir(exist_ok=True)
+    key = Path(shutil.copy(home.key_path("gateway"), tmp_path))
+    others = [home.path / "grants" / "notes.json", home.path / "pfc.toml", home.policies_path / "secret", key]
+    for own in (home.ledger_path, home.trust_path, home.key_path("gateway"), *others):
+        own.touch()
         before = own.read_bytes()
-        assert cli("export", call["receiptId"], "-o", own).status == 2
+        assert cli("export", call["receiptId"], "-o", own, "--key", key).status == 2
         assert own.read_bytes() == before
 
 

@@ -4,6 +4,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -166,3 +167,24 @@ def test_keepers_that_share_a_ledger_leave_one_consistent_history(home, grant, w
         ).status
         == 0
     )
+
+
+def test_the_gateway_adds_its_signature_so_that_witnesses_take_what_governance_signed(home, witness):
+    with keeper_of(home, "governance-layer") as keeper:
+        refused = keeper.checkpoint()
+        assert keeper.checkpoint() == refused
+    with keeper_of(home, "orchestrator") as keeper:
+        assert keeper.checkpoint() == refused
+    with keeper_of(home) as keeper:
+        cosigned = keeper.checkpoint()
+    assert [line.name for line in cosigned.note.signatures[1:]] == [refused.origin, witness.witness.key.name]
+    report = pfc.verify_ledger(home.ledger_path, trust=home.trust(), checkpoints=[keeper.kept.witnessed_path])
+    assert (report.ok, report.not_established) == (True, [])
+
+
+def test_a_kept_checkpoint_whose_signature_is_damaged_is_not_handed_out(home):
+    with keeper_of(home) as keeper:
+        sound = keeper.checkpoint()
+        line = replace(sound.note.signatures[0], value=bytes(64))
+        keeper.kept.save(replace(sound, note=replace(sound.note, signatures=(line,))))
+        assert keeper.checkpoint() == keeper.kept.latest() == sound
