@@ -88,7 +88,7 @@ class Api:
 
     def decisions(self, query: models.DecisionQuery) -> models.Decisions:
         """The calls, grants, approvals and revocations in the ledger."""
-        return decisions.decisions(self._ledger, query)
+        return decisions.decisions(self._ledger, query, self._home.token_names())
 
     def receipt(self, artifact: models.ById) -> models.Receipt:
         """The chain of a receipt, a grant or a grant's name, with each rule's outcome."""

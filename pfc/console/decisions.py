@@ -19,10 +19,13 @@ ENTRIES_PER_LOCK = 50
 _MOST_SEARCHED = 2000
 _LONGEST_CELL = 400
 
-NOT_AN_AUDIT = "That the rest of the ledger is sound: this reads one chain, and `pfc verify` audits them all"
+_NOT_AN_AUDIT = (
+    "That the rest of the ledger is sound: this reads one chain from the index, and `pfc verify` audits the file",
+    "Whatever rests on payloads, checkpoints or the gateway's clock: `pfc verify --receipt ID` lists it",
+)
 
 
-def decisions(ledger: Ledger, query: models.DecisionQuery) -> models.Decisions:
+def decisions(ledger: Ledger, query: models.DecisionQuery, names: dict[str, list[str]]) -> models.Decisions:
     with ledger.transaction() as view:
         size = view.state.tip.size
     position = size if query.before is None else min(size, query.before)
@@ -33,7 +36,7 @@ def decisions(ledger: Ledger, query: models.DecisionQuery) -> models.Decisions:
         with ledger.transaction() as view:
             while position > pause_at and len(rows) < PAGE_ROWS:
                 position -= 1
-                if row := _row(view.state, view.state.entries.load(position), query):
+                if row := _row(view.state, view.state.entries.load(position), query, names):
                     rows.append(row)
     return models.Decisions(rows=rows, next=position or None)
 
@@ -41,7 +44,7 @@ def decisions(ledger: Ledger, query: models.DecisionQuery) -> models.Decisions:
 def receipt(ledger: Ledger, artifact_id: str) -> models.Receipt:
     with ledger.transaction() as view:
         stored = stored_artifact(view.state, artifact_id)
-        verdict = verdict_on(view.state, stored, not_established=[NOT_AN_AUDIT])
+        verdict = verdict_on(view.state, stored, not_established=_NOT_AN_AUDIT)
         document = explanation(view.state, stored, verdict)
     words, tone = headline(verdict)
     document["verdict"] |= {"headline": words, "tone": tone}
@@ -55,7 +58,9 @@ def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
     return stored
 
 
-def _row(state: LedgerState, entry: Entry, query: models.DecisionQuery) -> models.Decision | None:
+def _row(
+    state: LedgerState, entry: Entry, query: models.DecisionQuery, names: dict[str, list[str]]
+) -> models.Decision | None:
     fact, event = entry.fact, event_of(entry)
     if query.outcome not in ("all", event.what):
         return None
@@ -69,11 +74,13 @@ def _row(state: LedgerState, entry: Entry, query: models.DecisionQuery) -> model
     detail = event.detail
     if isinstance(fact, Boundary) and fact.allowed and not detail:
         detail = _ending(state.artifacts.result_of(fact.id))
+    token_id = fact.token_id if isinstance(fact, Boundary) else event.subject
     return models.Decision(
         sequence_number=entry.sequence,
         time=format_time(entry.recorded_at),
         what=event.what,
         subject=spelled_out(_cut(event.subject)),
+        grant=next(iter(names.get(token_id, ())), None),
         detail=_cut(detail),
         artifact_id=event.artifact_id,
         breaks_a_rule=breaks_a_rule,

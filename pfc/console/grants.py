@@ -4,11 +4,13 @@ import threading
 from itertools import islice
 
 from pfc.authority import governance
-from pfc.authority.standing import standing
+from pfc.authority.standing import Standing, standing
 from pfc.console import models
 from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS, stored_artifact
 from pfc.console.signers import Signers
 from pfc.core.facts import GOVERNANCE, Grant, Token
+from pfc.core.state import LedgerState
+from pfc.core.terms.spending import accounts
 from pfc.errors import InputError, PfcError
 from pfc.home import Home
 from pfc.ledger.ledger import Ledger
@@ -39,9 +41,8 @@ class GrantDesk:
                 return models.Grants(rows=rows, next=last)
             with self._ledger.transaction() as view:
                 found = standing(view.state, view.state.artifacts.at(position), now)
-            if query.ended or found.status == "active":
-                shown = {"names": names.get(found.token.id, []), "tools": list(map(spelled_out, found.tools))}
-                rows.append(models.Grant.model_validate(found.to_json() | shown))
+                if query.ended or found.status == "active":
+                    rows.append(_row(view.state, found, names.get(found.token.id, [])))
             last = position
         return models.Grants(rows=rows, next=None)
 
@@ -78,3 +79,11 @@ class GrantDesk:
                         return view.ledger_time()
                 self._grants_read += len(new)
                 self._tokens += [(at, grant.expires_at) for grant, at, _ in new if isinstance(grant, Token)]
+
+
+def _row(state: LedgerState, found: Standing, names: list[str]) -> models.Grant:
+    grants = state.artifacts.grants_over(found.token)
+    limits = {str(account.budget): account.budget.limit for account in accounts(grants)}
+    budgets = [{"budget": name, "limit": limits[name], "left": left} for name, left in found.budgets.items()]
+    shown = {"names": names, "tools": list(map(spelled_out, found.tools)), "budgets": budgets}
+    return models.Grant.model_validate(found.to_json() | shown)

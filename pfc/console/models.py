@@ -46,6 +46,7 @@ class Decision(Model):
     time: str
     what: str
     subject: str = Field(description="A tool or an id, with whatever is not ASCII escaped.")
+    grant: str | None = Field(description="The name that points to the token, if one does.")
     detail: str
     artifact_id: str | None
     breaks_a_rule: bool
@@ -109,6 +110,7 @@ class GrantQuery(Page):
 
 class Budget(Model):
     budget: str
+    limit: str
     left: str
 
 
@@ -214,7 +216,11 @@ class Tampering(Input):
     rehash: bool = Field(False, description="Also recompute the hash chain, as anyone with the file could.")
 
 
+class Violation(BrokenRule):
+    sequence_number: int | None
+
+
 class Audited(Model):
     ok: bool
-    violations: list[BrokenRule]
+    violations: list[Violation]
     not_established: list[str]

@@ -54,7 +54,11 @@ def test_a_budget_runs_down_and_a_revocation_stops_the_next_call(
     assert agent.send(token, "pay", amount=30) == "ran"
     call = agent.receipt_id
     shown, _ = every_page(console, "grants")
-    assert (shown["names"], [each["left"] for each in shown["budgets"]]) == (["payments"], ["70"])
+    assert (shown["names"], [(each["left"], each["limit"]) for each in shown["budgets"]]) == (
+        ["payments"],
+        [("70", "100")],
+    )
+    assert console.get("decisions")["rows"][0]["grant"] == "payments"
 
     assert "Revoke its token" in console.post("revoke", 400, id=call, signer="governance-layer")["error"]
     for unentitled in ("gateway", "approver", str(home.key_path("governance-layer"))):

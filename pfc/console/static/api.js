@@ -21,6 +21,6 @@ async function request(path, options) {
     throw new Error("The console does not answer, so this page may be out of date. Is `pfc ui` still running?");
   });
   const answer = await response.json().catch(() => ({ error: `The console failed with status ${response.status}.` }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }

@@ -25,18 +25,19 @@ function draw({ rows, next }) {
   if (!rows.length) {
     return empty(next === null ? "Nothing matches." : `Nothing matches back to entry ${number(next)}. “Older” looks further.`);
   }
-  const titles = ["Time (UTC)", "Event", "Tool or id", "Detail"].map((title) => h("th", null, title));
-  return h("table", null, h("thead", null, h("tr", null, h("th", { class: "num" }, "Entry"), titles)), h("tbody", null, rows.map(row)));
+  const titles = ["Time (UTC)", "Event", "Tool or id", "Grant", "Detail"].map((title) => h("th", null, title));
+  return h("table", { class: "decisions" }, h("thead", null, h("tr", null, h("th", { class: "num" }, "Entry"), titles)), h("tbody", null, rows.map(row)));
 }
 
-function row({ sequenceNumber, time: at, what, subject, detail, artifactId, breaksARule }) {
+function row({ sequenceNumber, time: at, what, subject, grant, detail, artifactId, breaksARule }) {
   return h(
     "tr",
     null,
     h("td", { class: "num", "data-label": "Entry" }, sequenceNumber),
     h("td", { class: "time" }, time(at)),
-    h("td", null, tag(what), breaksARule && [" ", tag("violation")]),
-    h("td", { class: "wide" }, artifactId === null ? code(subject) : chainLink(artifactId, code(subject), sequenceNumber)),
-    h("td", { class: "wide quiet" }, detail),
+    h("td", { class: "event" }, tag(what), breaksARule && [" ", tag("violation")]),
+    h("td", { class: "wide subject" }, artifactId === null ? code(subject) : chainLink(artifactId, code(subject), sequenceNumber)),
+    h("td", { class: "grant" }, grant),
+    h("td", { class: "wide quiet detail" }, detail),
   );
 }

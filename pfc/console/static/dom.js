@@ -67,7 +67,8 @@ export function notEstablished(gaps) {
 }
 
 export function brokenRules(errors) {
-  return errors.map((error) => h("p", null, h("strong", null, `${error.rule} `), code(error.code), `: ${error.message}`));
+  const place = ({ sequenceNumber, rule }) => (isPresent(sequenceNumber) ? `Entry ${sequenceNumber}, rule ${rule} ` : `Rule ${rule} `);
+  return errors.map((error) => h("p", null, h("strong", null, place(error)), code(error.code), `: ${error.message}`));
 }
 
 /** Say how an act ended, above the page. */

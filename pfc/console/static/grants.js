@@ -16,7 +16,6 @@ export function grants() {
 function card(grant, live) {
   const { tokenId, issuer, delegatee, status, tools, depth } = grant;
   const who = `${issuer} to ${delegatee}`;
-  const budget = ({ budget, left }) => [code(budget), " ", tag(left === "0" ? "refused" : "left", `${left} left`)];
   return h(
     "article",
     { class: "node card" },
@@ -28,18 +27,23 @@ function card(grant, live) {
       status === "active" && revokeButton(tokenId, [who, `tools: ${tools.join(", ")}`], live),
     ),
     facts([
-      ["Token", chainLink(tokenId)],
-      ["From", grant.names.length > 0 && who],
-      ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],
-      ["Until", `${time(grant.expiresAt)} UTC`],
-      ["Tools", ...tools.map((tool) => code(tool))],
+      ["Tools", h("span", { class: "chips" }, tools.map((tool) => code(tool)))],
       ["Arguments", ...grant.constraints.map((text) => code(text))],
       ["Budgets", ...grant.budgets.map(budget)],
       ["Approval", ...grant.approvals],
       ["Holder", grant.holderKeyId && [code(grant.holderKeyId), " signs each request"]],
       ["Delegation", depth > 0 && `${depth} more ${depth === 1 ? "time" : "times"}`],
+      ["Until", `${time(grant.expiresAt)} UTC`],
+      ["From", grant.names.length > 0 && who],
+      ["Token", chainLink(tokenId)],
+      ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],
     ]),
   );
+}
+
+function budget({ budget: rule, limit, left }) {
+  const bar = h("progress", { max: limit, value: left, "aria-label": `What is left of ${rule}` });
+  return h("div", { class: "budget" }, code(rule), left === "0" ? tag("refused", "used up") : h("strong", null, `${left} left`), bar);
 }
 
 export function revokeButton(id, summary, live) {

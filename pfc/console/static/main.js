@@ -38,8 +38,10 @@ async function refresh() {
     fill(byId("waiting"), number(status.pending));
     byId("waiting").hidden = !status.pending;
     document.title = `${status.pending ? `(${status.pending}) ` : ""}pfc console`;
+    byId("page").hidden = false;
     showTrouble(null);
   } catch (error) {
+    if (error.status === 401) byId("page").hidden = true;
     showTrouble(prose(error.message));
   }
 }

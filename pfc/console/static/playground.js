@@ -3,14 +3,28 @@
 import { post } from "./api.js";
 import { brokenRules, button, code, empty, facts, fill, h, heading, lines, notEstablished, prose, quiet, tag } from "./dom.js";
 
-const SCENARIOS = { revocation: "Run the revocation scenario", private: "Run the private-policy scenario" };
+const SCENARIOS = [
+  {
+    scenario: "revocation",
+    title: "Revocation",
+    story: "An agent scrapes a page and records a lead. Its owner revokes the grant before it can draft the mail.",
+    label: "Run the revocation scenario",
+  },
+  {
+    scenario: "private",
+    title: "Private policy",
+    story: "The rules, the tools and the amounts stay secret. Each allowed call carries a proof that some rule allows it.",
+    label: "Run the private-policy scenario",
+  },
+];
 
 export function playground() {
-  const stage = h("div", null, empty("Choose a scenario."));
+  const stage = h("div", null, empty("Run a scenario, then tamper with what it recorded."));
   const play = (scenario) => () => showAnswer(stage, "Running…", post("playground/play", { scenario }), run);
-  const buttons = Object.entries(SCENARIOS).map(([scenario, label]) => button(label, play(scenario)));
+  const card = ({ scenario, title, story, label }) =>
+    h("article", { class: "node card" }, h("h2", null, title), quiet(story), h("p", { class: "actions" }, button(label, play(scenario), { class: "primary" })));
   const intro = "Real keys, signatures and proofs on a scratch ledger, with stub tools. Your own ledger is not touched.";
-  return { content: [heading("Playground", intro), h("p", { class: "actions" }, buttons), stage] };
+  return { content: [heading("Playground", intro), h("div", { class: "scenarios" }, SCENARIOS.map(card)), stage] };
 }
 
 const awaited = new WeakMap();
@@ -39,18 +53,18 @@ function run({ runId, title, description, steps, exhibits }) {
 }
 
 function exhibit(runId, entry) {
-  const side = (title, known) =>
-    h("div", null, h("h3", null, title), known.length ? facts(known.map(({ name, value }) => [name, code(lines(value))])) : quiet("No more than the public."));
+  const side = (kind, title, known) =>
+    known.length > 0 && h("div", { class: kind }, h("h3", null, title), facts(known.map(({ name, value }) => [name, code(lines(value))])));
   return h(
     "article",
     { class: "node card" },
     h("div", { class: "node-head" }, tag(entry.what), h("span", { class: "quiet" }, `entry ${entry.sequenceNumber}`), button("Tamper…", () => tamper(runId, entry))),
-    h("div", { class: "sides" }, side("The owner knows", entry.ownerKnows), side("The public sees", entry.publicSees)),
+    h("div", { class: "sides" }, side("owner", "The owner knows", entry.ownerKnows), side("public", "The public sees", entry.publicSees)),
   );
 }
 
 function tamper(runId, { sequenceNumber, document: original }) {
-  const text = h("textarea", { rows: 12, spellcheck: "false" });
+  const text = h("textarea", { rows: 10, spellcheck: "false" });
   const rehash = h("input", { type: "checkbox", checked: true });
   const verdict = h("div", { role: "status" });
   const audit = async () => {

@@ -1,6 +1,6 @@
 // One artifact's chain, with each rule's outcome.
 
-import { brokenRules, code, h, heading, notEstablished, prose, tag } from "./dom.js";
+import { brokenRules, code, h, heading, list, notEstablished, prose, tag } from "./dom.js";
 import { revokeButton } from "./grants.js";
 import { Live } from "./live.js";
 
@@ -11,7 +11,7 @@ export function receipt(id) {
       { class: `verdict ${verdict.tone}` },
       h("h2", null, verdict.headline),
       brokenRules(verdict.errors),
-      whatToDo.map((advice) => h("p", null, h("strong", null, "What to do. "), prose(advice))),
+      whatToDo.length > 0 && [h("h3", null, "What to do"), list(whatToDo.map(prose))],
     ),
     notEstablished(verdict.notEstablished),
     h("section", null, h("h2", null, "The chain"), h("ol", { class: "chain" }, chain.map((each) => link(each, live)))),
