@@ -22,6 +22,7 @@ from pfc.cli import (
     mcp_setup,
     operate,
     policy,
+    ui,
     verify,
     witness,
 )
@@ -66,6 +67,7 @@ for command in (
     operate.revoke,
     log.log,
     explain.explain,
+    ui.ui,
     gateway.gateway,
     mcp_setup.tools,
     mcp_setup.wrap,
