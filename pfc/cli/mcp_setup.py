@@ -74,18 +74,27 @@ def wrap(
     home: HomeOption = None,
 ) -> None:
     """Edit an MCP client's configuration so that its servers run behind the gateway."""
+    from pfc.mcp.config import load_config
     from pfc.mcp.wrap import client_files, plain_name
+
+    if not undo:
+        load_config(config, home_path(home))  # A gateway that cannot start would take the server with it.
+    asked = {"--home": home and home_path(home), "--config": config and config.absolute(), "--token": token}
+    given = {option: str(value) for option, value in asked.items() if value}
 
     def options(server: str) -> list[str]:
         name = plain_name(server)
-        settings = ["--config", str(config.absolute())] if config else []
-        return ["--home", str(home_path(home)), *settings, "--token", token or name, "--connector", name]
+        defaults = {"--home": str(home_path(home)), "--token": name, "--connector": name}
+        return [word for pair in (defaults | given).items() for word in pair]
+
+    def needs_edit(entry: "Entry") -> bool:
+        return _can_undo(entry) if undo else _can_wrap(entry, given, named=bool(servers))
 
     entries: list[Entry] = []
     changes = []
     for file in client_files(client, servers or ()):
         named = (entry for entry in file.entries if not servers or entry.name in servers)
-        if chosen := [entry for entry in named if _needs_edit(entry, undo=undo)]:
+        if chosen := [entry for entry in named if needs_edit(entry)]:
             entries += chosen
             changes.append((file, file.unwrapped(chosen) if undo else file.wrapped(chosen, options)))
         else:
@@ -108,13 +117,26 @@ def wrap(
     say(f"To check the set-up: pfc doctor --client {shlex.quote(client)}")
 
 
-def _needs_edit(entry: "Entry", *, undo: bool) -> bool:
-    if not undo and not entry.command_line:
-        warn(
-            f"{entry.name} starts no command, so it is left UNCHECKED. For a URL, use `pfc gateway --upstream`."
-        )
+def _can_wrap(entry: "Entry", options: Mapping[str, str], *, named: bool) -> bool:
+    if not entry.command_line:
+        if "command" in entry.node.members():
+            fault = 'needs text in "command" and a list of texts in "args"'
+        else:
+            fault = "starts no command (for a URL, use `pfc gateway --upstream`)"
+        if named:
+            raise InputError(f"{entry.name} {fault}. Nothing was changed.")
+        warn(f"{entry.name} {fault}, so it is left UNCHECKED.")
         return False
-    return entry.is_wrapped == undo
+    for name, value in options.items():
+        if entry.is_wrapped and not entry.has_option(name, value):
+            raise InputError(f"{entry.name} is behind the gateway with another {name}. Use --undo first.")
+    return not entry.is_wrapped
+
+
+def _can_undo(entry: "Entry") -> bool:
+    if entry.is_wrapped and not entry.holds_its_server:
+        warn(f'{entry.name} has no command after "--" to go back to, so it stays behind the gateway.')
+    return entry.is_wrapped and entry.holds_its_server
 
 
 def doctor(
@@ -129,7 +151,7 @@ def doctor(
 ) -> None:
     """Check the home folder, and a client's configuration or one gateway's options. No tool is run."""
     from pfc.home import Home
-    from pfc.mcp.doctor import check_home
+    from pfc.mcp.doctor import check_home, check_settings
 
     options = {
         "--home": home,
@@ -138,14 +160,19 @@ def doctor(
         "--connector": connector,
         "--upstream": upstream,
     }
+    names_a_gateway = command or token or connector or upstream
     if client is not None:
+        if names_a_gateway or config:
+            raise InputError(
+                "--client checks the options in the client's file. Give it no gateway's options."
+            )
         findings = list(_check_client(client))
-    elif command or token or connector or upstream:
+    elif names_a_gateway:
         words = [f"{name}={value}" for name, value in options.items() if value is not None]
         launch = [sys.executable, "-P", "-m", "pfc"]
         findings = list(_check_command_line(launch, [*words, "--", *(command or ())], os.environ))
     else:
-        findings = [check_home(Home(home))]
+        findings = [check_home(Home(home)), check_settings(config, home_path(home))]
     healthy = all(finding.ok for finding in findings)
     if as_json:
         emit_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})

@@ -38,10 +38,11 @@ def expanded(
         raise InputError("A pattern needs its connector, such as --tool 'git:*'.")
     if len(connectors) > 1 and (command or url):
         raise InputError("One server cannot stand for several connectors. Describe them in pfc.toml.")
-    names = matching(asked, _offered(connectors, home, command, url, read_only))
-    warn(f"{counted(len(names), 'tool')}{', read-only by the word of the server' if read_only else ''}:")
-    for name in names:
-        warn(f"  {name}")
+    offered = _offered(connectors, home, command, url, read_only)
+    names = matching(asked, offered)
+    warn(f"{counted(len(names), 'tool')}:")
+    for name in names:  # One that was asked for by name is granted whether or not it is read-only.
+        warn(f"  {name}{'  (read-only, says the server)' if read_only and name in offered else ''}")
     confirm("Grant these?", yes=yes)
     return names
 

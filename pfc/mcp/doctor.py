@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pfc.api import verify_ledger
 from pfc.authority.scope import DEFAULT_OPERATION, format_tool
@@ -11,7 +12,7 @@ from pfc.errors import PfcError
 from pfc.home import Home
 from pfc.mcp import methods
 from pfc.mcp.child import Child
-from pfc.mcp.config import Config, Server
+from pfc.mcp.config import Config, Server, load_config
 from pfc.mcp.listing import ask_for_tools
 from pfc.mcp.upstream import StdioUpstream, connect
 
@@ -46,6 +47,14 @@ def check_home(home: Home) -> Finding:
     return Finding("home", True, f"The gateway's key loads and {home.ledger_path} verifies.")
 
 
+def check_settings(path: Path | None, home: Path) -> Finding:
+    try:
+        upstreams = load_config(path, home).upstreams
+    except PfcError as cause:
+        return Finding("settings", False, str(cause))
+    return Finding("settings", True, f"They name {counted(len(upstreams), 'upstream')}.")
+
+
 def check_gateway(home: Home, setup: Setup) -> Iterator[Finding]:
     """Stops at the first failure, since each check relies on those before it."""
     yield (finding := check_home(home))
@@ -75,7 +84,7 @@ def _granted(home: Home, setup: Setup) -> set[str] | None:
         return None
     if not scope.targets:
         raise PfcError(
-            f"{quoted(setup.token)} is unknown, expired or revoked. Make a grant with `pfc grant`."
+            f"{quoted(setup.token)} is unknown, expired, revoked or another agent's. Make a grant with `pfc grant`."
         )
     calls = [call for call in scope.calls() if call[0] == setup.connector]
     if not calls:
@@ -86,6 +95,12 @@ def _granted(home: Home, setup: Setup) -> set[str] | None:
             raise PfcError(
                 f"It allows {format_tool(connector, tool, operation)}, but pfc.toml does not say which "
                 f"argument holds that operation. Set upstreams.{connector}.operations.{tool}."
+            )
+    for tool, argument in setup.server.operations.items():
+        if [operation for _, name, operation in calls if name == tool] == [DEFAULT_OPERATION]:
+            raise PfcError(
+                f"It names no operation of {tool}, but pfc.toml takes one from the argument {quoted(argument)}. "
+                f"Grant {format_tool(setup.connector, tool, 'OPERATION')}."
             )
     return {tool for _, tool, _ in calls}
 

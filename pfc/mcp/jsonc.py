@@ -54,6 +54,10 @@ def parse(text: str) -> Node:
     return _node(plain, uncommented, _skip(plain, 0))
 
 
+def is_blank(text: str) -> bool:
+    return not _COMMENT.sub(_blank, text).strip()
+
+
 def _blank(match: re.Match[str]) -> str:
     """Strings stay. Anything else becomes spaces, so that positions and line numbers hold."""
     return match[1] or re.sub(r"[^\n]", " ", match[0])

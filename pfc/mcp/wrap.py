@@ -25,11 +25,12 @@ from pfc.mcp.jsonrpc import member
 
 _MAX_FILE_BYTES = 64 << 20
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_SECRET = ("env", "headers", "auth", "oauth")
 _ADDED_ARGS = ', "args": '
 
 CLIENTS: dict[str, Callable[[], list[Path]]] = {
     "claude-desktop": lambda: [_settings_folder("Claude") / "claude_desktop_config.json"],
-    "claude-code": lambda: [Path.cwd() / ".mcp.json", Path.home() / ".claude.json"],
+    "claude-code": lambda: [Path.cwd() / ".mcp.json", _claude_code_folder() / ".claude.json"],
     "cursor": lambda: [Path.cwd() / ".cursor/mcp.json", Path.home() / ".cursor/mcp.json"],
     "vscode": lambda: [Path.cwd() / ".vscode/mcp.json", _settings_folder("Code") / "User/mcp.json"],
 }
@@ -39,6 +40,10 @@ _Edit = tuple[int, int, str]
 
 def _settings_folder(application: str) -> Path:
     return platformdirs.user_config_path(application, appauthor=False, roaming=True)
+
+
+def _claude_code_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,15 @@ class Entry:
     def is_wrapped(self) -> bool:
         words = self.command_line
         return words[1:2] == ["gateway"] and PurePath(words[0]).stem == "pfc"
+
+    @property
+    def holds_its_server(self) -> bool:
+        """False for a gateway whose server is a URL or stands in pfc.toml."""
+        return "--" in self.command_line[:-1]
+
+    def has_option(self, name: str, value: str) -> bool:
+        words = list(itertools.takewhile(lambda word: word != "--", self.command_line))
+        return (name, value) in itertools.pairwise(words) or f"{name}={value}" in words
 
     def as_launched(self) -> tuple[list[str], dict[str, str], str]:
         """The command line, environment and folder that a client started from here would use."""
@@ -97,21 +111,20 @@ class ClientFile:
         self.path = path
         self.text = read_text(self.path, _MAX_FILE_BYTES)
         try:
-            root = jsonc.parse(self.text)
+            self.entries = _entries(self.text)
         except ValueError as cause:
             raise PfcError(f"{self.path} is not valid JSON: {cause}.") from None
-        self.entries = [Entry(*item) for table in _server_tables(root) for item in table.members().items()]
 
     def wrapped(self, entries: Sequence[Entry], options: Callable[[str], list[str]]) -> str:
         """The text with these entries behind the gateway. `options` gives the gateway's for a server's name."""
-        return self._edited([edit for entry in entries for edit in self._wrap(entry, options(entry.name))])
+        edits = [edit for entry in entries for edit in self._wrap(entry, options(entry.name))]
+        return _edited(self.text, edits)
 
     def unwrapped(self, entries: Sequence[Entry]) -> str:
-        return self._edited([edit for entry in entries for edit in self._unwrap(entry)])
+        return _edited(self.text, [edit for entry in entries for edit in self._unwrap(entry)])
 
     def diff(self, text: str) -> list[str]:
-        # No context lines: the neighbouring `env` block holds secrets.
-        old, new = (version.replace("\r\n", "\n").split("\n") for version in (self.text, text))
+        old, new = (_masked(version).replace("\r\n", "\n").split("\n") for version in (self.text, text))
         return list(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
 
     def save(self, text: str) -> Path:
@@ -151,8 +164,6 @@ class ClientFile:
     def _unwrap(self, entry: Entry) -> Iterator[_Edit]:
         members = entry.node.members()
         command, args = members["command"], members["args"]
-        if "--" not in args.value[:-1]:
-            raise PfcError(f'The entry {entry.name!r} has no server command after "--" to go back to.')
         original, *rest = args.items()[args.value.index("--") + 1 :]
         yield command.start, command.end, self.text[original.start : original.end]
         if not rest and self.text[command.end : args.start] == _ADDED_ARGS:
@@ -160,11 +171,27 @@ class ClientFile:
         else:
             yield args.start + 1, args.after_comma(original), ""
 
-    def _edited(self, edits: list[_Edit]) -> str:
-        text = self.text
-        for start, end, replacement in sorted(edits, reverse=True):
-            text = text[:start] + replacement + text[end:]
-        return text
+
+def _edited(text: str, edits: list[_Edit]) -> str:
+    for start, end, replacement in sorted(edits, reverse=True):
+        text = text[:start] + replacement + text[end:]
+    return text
+
+
+def _masked(text: str) -> str:
+    """Without the secrets that may share a line with a command."""
+    blocks = (
+        node for entry in _entries(text) for key, node in entry.node.members().items() if key in _SECRET
+    )
+    return _edited(
+        text, [(node.start, node.end, '"..."') for block in blocks for node in block.members().values()]
+    )
+
+
+def _entries(text: str) -> list[Entry]:
+    if jsonc.is_blank(text):  # As clients leave a file that nobody has filled in.
+        return []
+    return [Entry(*item) for table in _server_tables(jsonc.parse(text)) for item in table.members().items()]
 
 
 def _server_tables(root: jsonc.Node) -> Iterator[jsonc.Node]:

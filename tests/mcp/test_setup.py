@@ -15,13 +15,14 @@ SERVERS = {
     "git": {"command": "uvx", "args": ["mcp-server-git", "--", "-r"], "env": {"API_KEY": "hunter2"}},
     "time": {"command": "mcp-server-time"},
     "empty": {"args": [], "command": "naïve"},
-    "remote": {"url": "https://mcp.example/mcp"},
+    "remote": {"url": "https://mcp.example/mcp", "headers": {"Authorization": "hunter2"}},
 }
 PRETTY = json.dumps({"theme": 1.50, "mcpServers": SERVERS}, indent=2, ensure_ascii=False)
 FILES = {
     "plain": PRETTY,
     "windows": "\ufeff" + PRETTY.replace("\n", "\r\n").replace("  ", "\t"),
     "vscode": "// mine\n" + PRETTY.replace("mcpServers", "servers").replace('"-r"', '"-r", /* "a//b" */'),
+    "one line": json.dumps({"mcpServers": SERVERS}),
     "vscode settings": json.dumps({"mcp": {"servers": SERVERS}}, indent=4),
     "claude code": json.dumps({"projects": {"/src": {"mcpServers": SERVERS}, "/other": {}}}, indent=2),
 }
@@ -47,6 +48,11 @@ def test_tools_lists_every_page_and_runs_nothing(rig, cli):
     shown = cli("tools", "--upstream", rig.http_upstream()).out
     assert "echo       read-only  The echo tool.\\x1b[2J\n" in shown
     assert not rig.received("tools/call")
+
+
+def test_only_what_the_server_calls_read_only_is_shown_as_such(home, rig, cli):
+    ran = cli("grant", "--tool", "x:*", "--tool", "x:die", "--read-only", "--", *rig.server_command)
+    assert ran.err.splitlines()[:3] == ["2 tools:", "  x:echo  (read-only, says the server)", "  x:die"]
 
 
 def test_tools_says_when_the_server_dies(cli):
@@ -99,6 +105,23 @@ def test_undo_keeps_later_edits_and_survives_reformatting(cli, client_file):
     assert json.loads(client_file.read_text()) == {**json.loads(PRETTY), "added": True}
 
 
+def test_undo_passes_over_a_gateway_with_no_command_to_go_back_to(cli, client_file):
+    by_hand = {"command": "pfc", "args": ["gateway", "--connector", "w", "--upstream", "https://mcp.example"]}
+    before = json.dumps({"mcpServers": {"wiki": by_hand, "git": SERVERS["git"]}})
+    client_file.write_text(before)
+    cli("wrap", client_file, "--yes")
+    ran = cli("wrap", client_file, "--undo", "--yes")
+    assert (ran.status, client_file.read_text()) == (0, before)
+    assert "wiki has no command" in ran.err
+
+
+def test_wrap_does_not_pass_over_a_change_of_grant(cli, client_file):
+    for _ in range(2):
+        assert cli("wrap", client_file, "git", "--token", "wide", "--yes").status == 0
+    ran = cli("wrap", client_file, "git", "--token", "narrow", "--yes")
+    assert (ran.status, "another --token" in ran.err) == (2, True)
+
+
 def test_wrap_writes_nothing_unconfirmed(cli, client_file):
     ran = cli("wrap", client_file)
     assert (ran.status, client_file.read_text()) == (2, PRETTY)
@@ -108,7 +131,7 @@ def test_wrap_writes_nothing_unconfirmed(cli, client_file):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_wrap_finds_each_clients_file_and_follows_a_link(cli, client_file, monkeypatch, client):
     monkeypatch.chdir(client_file.parent)
-    for variable in ("HOME", "XDG_CONFIG_HOME"):
+    for variable in ("HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.setenv(variable, str(client_file.parent))
     assert "Found no" in cli("wrap", client, "--yes").err
     place = CLIENTS[client]()[-1]
@@ -121,12 +144,15 @@ def test_wrap_finds_each_clients_file_and_follows_a_link(cli, client_file, monke
 
 def test_a_projects_file_does_not_hide_the_users_servers(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    files = dict(zip(("git", "time"), CLIENTS["claude-code"](), strict=True))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    files = {"git": tmp_path / ".mcp.json", "time": tmp_path / ".claude.json"}
     for name, path in files.items():
         path.write_text(json.dumps({"mcpServers": {name: SERVERS[name]}}))
     assert cli("wrap", "claude-code", "--yes").status == 0
     assert [servers_in(path)[name]["args"][0] for name, path in files.items()] == ["gateway"] * 2
+    files["git"].write_bytes(b"\xef\xbb\xbf// nothing yet\r\n")
+    assert cli("wrap", "claude-code", "--undo", "--yes").status == 0
+    assert servers_in(files["time"]) == {"time": SERVERS["time"]}
 
 
 @pytest.mark.parametrize(
@@ -136,8 +162,11 @@ def test_a_projects_file_does_not_hide_the_users_servers(cli, tmp_path, monkeypa
         ("[]", [], "no MCP servers"),
         ("[" * 100_000, [], "nested too deeply"),
         (PRETTY, ["gti"], "There are: git, time"),
+        (PRETTY, ["git", "remote"], "remote starts no command"),
+        (PRETTY.replace('"-r"', "8080"), ["git"], 'a list of texts in "args"'),
+        (PRETTY, ["--config", "/no/such.toml"], "Cannot read /no/such.toml"),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_wrap_leaves_a_file_it_cannot_use(cli, client_file, text, names, message):
     client_file.write_text(text)
@@ -164,8 +193,10 @@ def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client
     client_file.write_text(json.dumps({"mcpServers": {"x": entry}}))
     assert failures() == ["x: It is not behind the gateway, so its calls are not checked."]
     cli("wrap", client_file, "--home", rig.home.path, "--yes")
-    assert failures()[0].startswith("x grant: 'x' is unknown, expired or revoked")
+    assert failures()[0].startswith("x grant: 'x' is unknown, expired, revoked")
+    rig.configure('[upstreams.x]\noperations = {routed = "region"}')
     for tools, connector, expected in (
+        (["routed"], "x", "Grant x:routed#OPERATION."),
         (["echo"], "y", "x grant: It allows nothing on the connector 'x', only on y."),
         (["sql#select"], "x", "Set upstreams.x.operations.sql."),
         (["ehco"], "x", "x server: The grant allows ehco, which it does not offer."),
@@ -191,5 +222,9 @@ def test_doctor_checks_options_or_just_the_home(rig, cli):
         "ok    gateway: It starts, and shows the client 1 tool.",
     )
     assert cli("doctor", "--home", rig.home.path).status == 0
+    rig.configure("[limits]\nsession = 1")
+    misspelt = cli("doctor", "--home", rig.home.path)
+    assert (misspelt.status, "limits.session is not a setting" in misspelt.out) == (1, True)
+    assert "Give it no gateway's options" in cli("doctor", "--client", "cursor", "--token", token).err
     missing = cli("doctor")
     assert (missing.status, "pfc init" in missing.out) == (1, True)
