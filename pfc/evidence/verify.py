@@ -34,7 +34,7 @@ from pfc.tlog.merkle import check_inclusion, leaf_hash
 NEEDS_THE_LEDGER = (
     "That no grant or key was revoked, beyond the revocations shown: a lone receipt cannot show that",
     "Whatever depends on other entries: that the nonce was new, that no budget or use limit was exceeded, "
-    "and that no approval was used before or withdrawn",
+    "and that no approval or nullifier was used before, and no approval withdrawn",
 )
 UNWITNESSED = "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
 

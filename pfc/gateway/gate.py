@@ -142,6 +142,11 @@ class Gate:
             return self._token(token_id)[1]
         return False
 
+    def _is_known_to_be_quick(self, token_id: str) -> bool:
+        """Unlike `is_slow`, this never waits for the ledger."""
+        known = self._tokens.get(token_id) if isinstance(token_id, str) else None
+        return known is not None and not known[1]
+
     def _admit_in_the_clear(self, token_id: str, request: Request) -> Admission:
         with self.ledger.transaction() as view:
             key = self.current_key()

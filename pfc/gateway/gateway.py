@@ -7,7 +7,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
@@ -143,7 +143,8 @@ class ConnectorGateway(Gate):
         if not inspect.iscoroutinefunction(execute):
             return await self._run_in_thread(token_id, call, execute)
         with self._counted():
-            admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute)
+            with nullcontext() if self._is_known_to_be_quick(token_id) else _own_thread() as thread:
+                admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute, on=thread)
             if not admission.should_run:
                 if cancelled:
                     raise cancelled
@@ -171,14 +172,12 @@ class ConnectorGateway(Gate):
                 raise asyncio.CancelledError
             return execute(checked)
 
-        # A thread of its own: in the loop's small pool, a few slow tools would hold up every other call.
-        thread = ThreadPoolExecutor(1, "pfc-call")
-        try:
-            run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None)
-            return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))
-        finally:
-            cancelled.set()
-            thread.shutdown(wait=False)
+        run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None)
+        with _own_thread() as thread:
+            try:
+                return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))
+            finally:
+                cancelled.set()
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
@@ -217,9 +216,21 @@ def _refuse_generator(function: object) -> None:
         raise InputError("A generator cannot be guarded: it would act after its result was signed.")
 
 
-async def _to_its_end(function: Callable[..., R], *args: Any) -> tuple[R, asyncio.CancelledError | None]:
+@contextmanager
+def _own_thread() -> Iterator[ThreadPoolExecutor]:
+    """In the loop's small pool, a few slow tools or proofs would hold up every other call."""
+    thread = ThreadPoolExecutor(1, "pfc-call")
+    try:
+        yield thread
+    finally:
+        thread.shutdown(wait=False)
+
+
+async def _to_its_end(
+    function: Callable[..., R], *args: Any, on: ThreadPoolExecutor | None = None
+) -> tuple[R, asyncio.CancelledError | None]:
     """Run ledger work in a thread and wait for it even if cancelled, handing the cancellation back."""
-    work = asyncio.get_running_loop().run_in_executor(None, function, *args)
+    work = asyncio.get_running_loop().run_in_executor(on, function, *args)
     cancelled = None
     while not work.done():
         try:

@@ -240,9 +240,10 @@ class Story:
         tamper: Edits = None,
     ) -> JsonObject:
         """A boundary that says PASS whatever the rules say, unless it is `refused` with some codes."""
-        facts = self._facts_of(token or self.token())
+        facts = self.facts_of(token or self.token())
         assert isinstance(facts, Token)
-        receipt_id = self._id("bnd")
+        receipt_id, nonce = self.next_call()
+        self._serial += 1
         request, envelope = self.request(tool, arguments)
         body = documents.boundary(
             receipt_id=receipt_id,
@@ -251,7 +252,7 @@ class Story:
             agent=agent,
             key_id=self.keys[key or agent].key_id,
             request=request,
-            nonce=f"nonce-{self._serial}",
+            nonce=nonce,
             idempotency_key=idempotency_key,
             ledger_head=documents.head(self.tip, self.now),
             now=self.now,
@@ -259,6 +260,10 @@ class Story:
         )
         self.payloads.append({"receiptId": receipt_id, "payload": envelope, "format": PAYLOADS_FORMAT})
         return self._put(documents.refusal(body, refused) if refused else body, key or agent, edits, tamper)
+
+    def next_call(self) -> tuple[str, str]:
+        """The receipt id and the nonce of a call that comes next."""
+        return _numbered("bnd", self._serial + 1), f"nonce-{self._serial + 1}"
 
     @staticmethod
     def request(tool: str = READ, arguments: Any = None) -> tuple[tuple[str, str, str], JsonObject]:
@@ -277,7 +282,7 @@ class Story:
         edits: Edits = None,
         tamper: Edits = None,
     ) -> JsonObject:
-        boundary = self._facts_of(call or self.call())
+        boundary = self.facts_of(call or self.call())
         assert isinstance(boundary, Boundary)
         outcome = wrap("result", "0" * 32, {"done": succeeded})
         body = documents.result(
@@ -309,7 +314,7 @@ class Story:
 
     def _id(self, prefix: str) -> str:
         self._serial += 1
-        return f"{prefix}_00000000-0000-4000-8000-{self._serial:012}"
+        return _numbered(prefix, self._serial)
 
     def _key_record(self, key: SigningKey, owner: str, starts_in: int, lasts: int) -> JsonObject:
         start = self.now + starts_in
@@ -324,8 +329,12 @@ class Story:
             self._facts[sound.id] = dataclasses.replace(sound, hash=hash_of(artifact))
         return self.append("ARTIFACT_PUT", artifact_id(artifact), artifact)
 
-    def _facts_of(self, artifact: JsonObject) -> Artifact:
+    def facts_of(self, artifact: JsonObject) -> Artifact:
         return self._facts.get(artifact_id(artifact)) or _read(artifact)
+
+
+def _numbered(prefix: str, serial: int) -> str:
+    return f"{prefix}_00000000-0000-4000-8000-{serial:012}"
 
 
 def _read(artifact: JsonObject) -> Artifact:
