@@ -268,6 +268,8 @@ class LedgerState:
         self.nullifiers = FirstSeen(table("nullifiers"))
         # The hashes of boundaries whose proofs a worker has found to hold. It only saves work.
         self.proven_ahead: Container[str] = ()
+        # Whether the stored failures leave out other writers' proofs, which a verdict must then check itself.
+        self.defers_proofs = False
         self.highest_heads = table("highest-heads")
         # Entries whose number is not their position, so that one lost line does not fail every later head.
         self.misplaced = FirstSeen(table("misplaced"))

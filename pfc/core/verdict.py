@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pfc.core.canonical import JsonObject
 from pfc.core.codes import INTEGRITY_CODES, Code
 from pfc.core.facts import Artifact, Boundary, Failure, Grant, Result, Root
+from pfc.core.private.rules import deferred_failures
 from pfc.core.replay import parent_of
 from pfc.core.rules.shared import unrevoked
 from pfc.core.state import LedgerState, Stored
@@ -82,7 +83,17 @@ def lineage(state: LedgerState, stored: Stored) -> list[Stored]:
         -1
     ].position:
         chain.append(parent)
-    return chain[::-1]
+    return _with_proofs_checked(state, chain[::-1]) if state.defers_proofs else chain[::-1]
+
+
+def _with_proofs_checked(state: LedgerState, chain: list[Stored]) -> list[Stored]:
+    found: list[Failure] = []
+    for index, link in enumerate(chain):
+        if isinstance(link.artifact, Boundary):
+            found = deferred_failures(state, link.artifact)
+        if missing := [failure for failure in found if failure not in link.failures]:
+            chain[index] = link._replace(failures=(*link.failures, *missing))
+    return chain
 
 
 def verdict_on(
@@ -95,7 +106,8 @@ def verdict_on(
 
     A fault in the ledger itself counts against every artifact, since it may hide a revocation.
     """
-    chain = [link.artifact for link in lineage(state, stored)]
+    links = lineage(state, stored)
+    stored, chain = links[-1], [link.artifact for link in links]
     errors = [*stored.failures, *ledger_failures]
     for artifact in chain:
         if isinstance(artifact, Boundary) and not artifact.allowed:

@@ -248,6 +248,7 @@ class Ledger:
     def _load_index(self) -> None:
         index = self._index = Index(self._index_path, self._line_at)
         state = LedgerState(index, index.table)
+        state.defers_proofs = True
         state.tip = index.saved_tip
         if state.tip.size and isinstance(genesis := index.load(0).fact, Genesis):
             state.settings.adopt(genesis)

@@ -15,7 +15,7 @@ from pfc.scenarios.private import DENIED, REFERENCES, approve_waiting, grant_pri
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, shell
 from tests.mcp.rig import Rig, json_lines, receipt_of
-from tests.mcp.wire import HttpClient, StdioClient, request, tool_call
+from tests.mcp.wire import HttpClient, StdioClient, encoded, request, tool_call
 
 
 @pytest.fixture
@@ -187,20 +187,18 @@ def test_an_approval_token_is_taken_once_and_never_reaches_the_server(rig):
 def test_a_ping_overtakes_proofs_and_a_cancelled_call_never_arrives(rig):
     client = connect(rig, 'pad = 256\n[[rule]]\ntool = "echo"')
     cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "dropped"}}
-    for name in ("dropped", "kept"):
-        client.send(tool_call("echo", {"text": name}, id=name))
-    client.send(cancel)
-    assert client.ask(request("ping", id="ping"))["id"] == "ping"
-    assert client.receive()["id"] == "kept"
+    calls = [tool_call("echo", {"text": name}, id=name) for name in ("dropped", "kept")]
+    client.send(b"\n".join(map(encoded, [*calls, cancel, request("ping", id="ping")])))
+    assert [client.receive()["id"] for _ in range(2)] == ["ping", "kept"]
     rig.process.stdin.close()
     rig.process.wait()
     assert not any("tools/call" in each["raw"] for each in rig.received("dropped"))
     rig.audit()
 
 
-def test_a_revoked_private_grant_lists_no_tools(rig):
+def test_lists_are_not_filtered_until_the_grant_ends(rig):
     client = connect(rig, '[[rule]]\ntool = "echo"')
-    assert len(client.ask(request("tools/list"))["result"]["tools"]) > 1
+    assert [tool["name"] for tool in client.ask(request("tools/list"))["result"]["tools"]] == ["hidden"]
     rig.revoke(rig.token)
     client.send(request("tools/list", id="list"))
     answer = next(each for each in iter(client.receive, None) if each.get("id") == "list")

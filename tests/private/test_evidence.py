@@ -9,7 +9,7 @@ from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY
 from pfc.scenarios.builder import Story
 from pfc.scenarios.cases import private as cases
 from tests.evidence.support import exported, found, mentions, trust_of
-from tests.private.support import pay, refusal, rewrite
+from tests.private.support import boundaries, pay, refusal, rewrite
 from tests.private.test_frozen import FROZEN
 
 
@@ -27,6 +27,26 @@ def test_a_bundle_shows_a_gateway_that_lied(script, failure, tmp_path):
     story = Story()
     verdict = pfc.verify_bundle(exported(story, tmp_path, script(story)), trust_of(story))
     assert (verdict.violation, set(found(verdict.errors))) == (True, {failure})
+
+
+@pytest.mark.parametrize("kind", ["call", "result", "retry"])
+def test_a_verdict_from_the_index_checks_the_proof_that_indexing_skipped(kind, cli, tmp_path):
+    story = Story()
+    private = cases.Private(story)
+    token = private.token()
+    call = private.call(token, 8000, private.proof(token, 8000), "once")
+    subjects = {"call": call, "result": story.result(call)}
+    subjects["retry"] = private.call(token, 8000, None, "once", retryOf=call["receiptId"])
+    ledger, subject = story.write(tmp_path), subjects[kind]["receiptId"]
+    indexed, replayed = (
+        cli("explain", subject, "--json", *source).json
+        for source in (["--home", tmp_path], ["--ledger", ledger])
+    )
+    assert not indexed["verdict"]["authorizedAtExecution"]
+    assert (indexed["verdict"]["errors"], indexed["chain"]) == (
+        replayed["verdict"]["errors"],
+        replayed["chain"],
+    )
 
 
 def test_no_bundle_is_made_that_would_hide_a_repeated_nullifier(tmp_path):
@@ -89,7 +109,7 @@ def test_each_opening_shows_what_was_asked_for_and_no_more(home, gateway, token,
         ("amount.jsonl", lambda each: each["opening"]["opened"]["amount"].update(value="275")),
         ("amount.jsonl", lambda each: each["opening"].update(opened={})),
         ("amount.jsonl", lambda each: each.update(payload={"salt": "", "arguments": {}})),
-        ("amount.jsonl", lambda each: each.update(receiptId="bnd_unknown")),
+        ("amount.jsonl", lambda each: each.update(receiptId=boundaries(pfc.Home(FROZEN))[-1]["receiptId"])),
         ("policy-opening.json", lambda each: each["policy"]["rule"][2].update(max=4999)),
         ("policy-opening.json", lambda each: each["policy"]["rule"].pop(1)),
         (

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from pfc.core.canonical import JsonObject
 from pfc.core.models.base import ClosedModel, describe
@@ -44,7 +44,7 @@ class Opened(ClosedModel):
 
 class Opening(ClosedModel):
     format: Literal["pfc-opening/1"]
-    opened: dict[OpenableField, Opened]
+    opened: Annotated[dict[OpenableField, Opened], Field(min_length=1)]
 
 
 def values_of(ask: Ask) -> dict[str, str | None]:

@@ -6,13 +6,15 @@ The curve arithmetic is imported inside the rules, so that a ledger with no priv
 from collections.abc import Sequence
 
 from pfc.core.codes import Code
-from pfc.core.facts import Token
+from pfc.core.facts import Boundary, Failure, Root, Token
 from pfc.core.private.models import OPENING_PART
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails, not_established
 from pfc.core.rules.boundary_case import BoundaryCase
+from pfc.core.state import LedgerState
 from pfc.core.text import quoted
 from pfc.core.times import SECOND
+from pfc.limits import MAX_CALL_LEGS
 
 UNOPENED_POLICY = "What the private policy allows: a proof shows only that it was obeyed"
 UNOPENED_CALL = (
@@ -33,7 +35,7 @@ def proof_is_present(case: BoundaryCase) -> Findings:
     extensions = case.boundary.extensions
     if case.root.extensions.private_policy is None and extensions.policy_proof is None:
         return HOLDS
-    earlier = extensions.retry_of or (extensions.continues and extensions.continues.receipt_id)
+    earlier = _rests_on(case.boundary)
     is_private = case.root.extensions.private_policy is not None and case.boundary.allowed
     if extensions.policy_proof is not None:
         if is_private and not earlier:
@@ -45,8 +47,17 @@ def proof_is_present(case: BoundaryCase) -> Findings:
         return fails(Code.PROOF_MISSING, "it has no proof that the private policy allows it")
     stored = case.state.artifacts.get(earlier)
     if stored is not None and any(failure.rule.startswith("Z") for failure in stored.failures):
-        return fails(Code.PROOF_MISSING, f"it rests on {quoted(earlier)}, which has no valid proof")
+        return fails(Code.PROOF_MISSING, _unproven(earlier))
     return HOLDS
+
+
+def _rests_on(call: Boundary) -> str | None:
+    extensions = call.extensions
+    return extensions.retry_of or (extensions.continues.receipt_id if extensions.continues else None)
+
+
+def _unproven(earlier: str) -> str:
+    return f"it rests on {quoted(earlier)}, which has no valid proof"
 
 
 def proof_holds(case: BoundaryCase) -> Findings:
@@ -59,12 +70,33 @@ def proof_holds(case: BoundaryCase) -> Findings:
         return fails(Code.INVALID_PROOF, "the call is dated after its proof lapsed")
     if not case.checks_proofs:
         return not_established(UNCHECKED_PROOF)
+    fault = _fault_of(case.state, case.root, case.path, boundary)
+    return fails(Code.INVALID_PROOF, fault) if fault else not_established(UNOPENED_POLICY)
+
+
+def _fault_of(state: LedgerState, root: Root, path: Sequence[Token], call: Boundary) -> str | None:
     from pfc.core.private.proofs import agent_fault, receipt_fault
 
-    fault = agent_fault(proof, agent_of(case.path))
-    if fault is None and boundary.hash not in case.state.proven_ahead:
-        fault = receipt_fault(case.root, boundary)
-    return fails(Code.INVALID_PROOF, fault) if fault else not_established(UNOPENED_POLICY)
+    proof = call.extensions.policy_proof
+    fault = None if proof is None else agent_fault(proof, agent_of(path))
+    return fault or (None if call.hash in state.proven_ahead else receipt_fault(root, call))
+
+
+def deferred_failures(state: LedgerState, call: Boundary) -> list[Failure]:
+    """What Z2 and Z3 would have added to a call's failures, had its proof been checked when it was read."""
+    token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
+    if not call.allowed or token is None or root is None or root.extensions.private_policy is None:
+        return []
+    first = call
+    for _ in range(MAX_CALL_LEGS):
+        first = state.artifacts.find(_rests_on(first) or "", Boundary) or first
+    if first.extensions.policy_proof is None:  # Z2 has said so.
+        return []
+    if (fault := _fault_of(state, root, state.artifacts.path(token), first)) is None:
+        return []
+    if first is call:
+        return [Failure(Code.INVALID_PROOF, "Z3", call.id, fault)]
+    return [Failure(Code.PROOF_MISSING, PROOF_RULE, call.id, _unproven(_rests_on(call) or ""))]
 
 
 def nullifier_is_new(case: BoundaryCase) -> Findings:

@@ -93,6 +93,10 @@ class Private:
         token = self.token()
         return self.call(token, amount, self.proof(token, amount, approved=approved))
 
+    def understate(self) -> JsonObject:
+        token = self.token()
+        return self.call(token, 8000, self.proof(token, 1, sent=8000))
+
 
 @CASES.violates("Z1 INVALID_POLICY_STATE")
 def z1_commitment_is_not_that_of_the_rows(story: Story) -> JsonObject:
@@ -210,21 +214,19 @@ def z5_gateway_approves_itself(story: Story) -> JsonObject:
 @CASES.passes()
 def z6_milder_call_committed_and_not_opened(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000. With no opening, that is only listed as not established."""
-    private = Private(story)
-    token = private.token()
-    return private.call(token, 8000, private.proof(token, 1, sent=8000))
+    return Private(story).understate()
 
 
 @CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED)
 def z6_milder_call_committed(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000, and the call is opened."""
-    return z6_milder_call_committed_and_not_opened(story)
+    return Private(story).understate()
 
 
 @CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED)
 def z6_false_opening(story: Story) -> JsonObject:
     """The gateway commits to 1, sends 8000, and says that the commitment holds 8000."""
-    call = z6_milder_call_committed_and_not_opened(story)
+    call = Private(story).understate()
     story.payloads[0] = edited(story.payloads[0], {"opening.opened.amount.value": "8000"})
     return call
 
