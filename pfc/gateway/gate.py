@@ -122,11 +122,13 @@ class Gate:
             raise ResultNotRecordedError(admission.receipt_id, result, error) from error
 
     def scope(self, token_id: str) -> Scope | None:
-        """What the token allows now: nothing, if it is unknown, expired or revoked. None if that is secret."""
+        """What the token allows here now, which is nothing if it is dead or another agent's. None if secret."""
         with self.ledger.transaction() as view:
             stored = view.state.artifacts.get(token_id)
             if stored and isinstance(stored.artifact, Token) and is_usable(view.state, stored, view.now()):
                 token = stored.artifact
+                if token.holder != owner_of(view.state, self.current_key()):
+                    return Scope()
                 return None if private_policy_of(view.state, token) else Scope(token.actions, token.targets)
         return Scope()
 
