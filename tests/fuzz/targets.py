@@ -1,0 +1,24 @@
+"""Each check returns whether its input was accepted. It raises for a crash, or for a wrong acceptance."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tests.fuzz import constraints, evidence, framing, ledgers, proofs
+
+
+class Target(NamedTuple):
+    check: Callable[[bytes], bool]
+    seeds: Callable[[], list[bytes]]
+
+
+TARGETS = {
+    "line": Target(ledgers.check_line, ledgers.lines),
+    "signed-entry": Target(ledgers.check_signed_entry, ledgers.last_entries),
+    "bundle": Target(evidence.check_bundle, evidence.bundles),
+    "note": Target(evidence.check_note, evidence.notes),
+    "merkle-proof": Target(proofs.check_merkle, proofs.merkle_proofs),
+    "zk-proof": Target(proofs.check_zk, proofs.zk_proofs),
+    "terms-text": Target(constraints.check_text, constraints.texts),
+    "constraint": Target(constraints.check_narrowing, constraints.narrowings),
+    "jsonrpc": Target(framing.check_stream, framing.streams),
+}
