@@ -17,7 +17,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +80,8 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(calls: int, options: argparse.Namespace) -> None:
+def measure(calls: int, options: argparse.Namespace) -> float:
+    """Prints a table, and returns the audit's seconds a call."""
     folder = _ledgers.cached(calls)
     ledger = folder / "ledger.jsonl"
     with ledger.open("rb") as file:
@@ -106,6 +107,8 @@ def measure(calls: int, options: argparse.Namespace) -> None:
             f"| {cost.seconds / floor.seconds:.2f} | {cost.cpu_seconds:,.1f} "
             f"| {cost.cpu_seconds / floor.cpu_seconds:.2f} | {peak} |"
         )
+    print("| Target for `pfc verify` | | | at most 1.50 | | | under 500 |")
+    return runs["`pfc verify`"].seconds / calls
 
 
 def main() -> None:
@@ -118,8 +121,12 @@ def main() -> None:
     parser.add_argument("--state", action="store_true", help="also save a state, and resume from it")
     options = parser.parse_args()
     print(f"{options.jobs} jobs on {available_cores()} cores")
-    for calls in options.calls or [100_000]:
-        measure(calls, options)
+    each = {calls: measure(calls, options) for calls in sorted(options.calls or [100_000])}
+    for fewer, more in pairwise(each):
+        print(
+            f"\nFrom {fewer:,} to {more:,} calls, the time a call changes by a factor of "
+            f"{each[more] / each[fewer]:.2f} (target: 1, which is linear growth)"
+        )
 
 
 if __name__ == "__main__":
