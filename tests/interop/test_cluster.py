@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -15,6 +16,7 @@ import pfc
 from pfc.audit import cluster
 from pfc.errors import PfcError
 from pfc.scenarios.builder import Story
+from tests.manual import blocks, shell
 from tests.scale.audit_support import (
     CASES,
     add_calls,
@@ -182,3 +184,17 @@ def test_an_address_without_a_scheduler_is_named(cli, tmp_path, monkeypatch):
 def test_a_missing_extra_says_how_to_install_it(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pfc[cluster]" in cli("verify", Story().write(tmp_path), "--cluster", " ").err
+
+
+def test_the_commands_of_the_manual(shared, tmp_path):
+    resuming, following, on_a_cluster = (
+        script for script in blocks("docs/auditing.md", "sh") if re.search("--state|--cluster", script)
+    )
+    story = Story()
+    add_calls(story, 1)
+    story.write(tmp_path)
+    first = shell(resuming, tmp_path)
+    assert shell(on_a_cluster.replace("tcp://scheduler:8786", shared.address), tmp_path) == first
+    story.entries.pop()
+    story.write(tmp_path)
+    assert "rule S1" in shell(f"! {following}", tmp_path)
