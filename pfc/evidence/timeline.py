@@ -97,8 +97,7 @@ class Timeline:
             conclusion.establish(OWN_CLOCK)
             if calls := self.unbounded_calls + self.unseen_calls.total():
                 conclusion.report.not_established.append(
-                    f"{OWN_CLOCK} for {counted(calls, 'call')} that no witnesses saw before a grant, "
-                    "approval or key expired"
+                    f"{OWN_CLOCK} for {counted(calls, 'call')} that witnesses are not shown to have seen in time"
                 )
 
     def _fail(self, code: Code, entry: Entry, claim: str) -> None:

@@ -57,7 +57,7 @@ class WitnessClient:
 
     def latest(self, origin: str) -> Checkpoint:
         """The largest checkpoint that this witness has cosigned for `origin`."""
-        status, body = self._exchange(monitor_path(origin), None)
+        status, body = self._exchange(monitor_path(origin), None, limits.WITNESS_WAIT_SECONDS)
         if status != HTTPStatus.OK:
             raise self.error(f"has no checkpoint of this ledger (HTTP {status})")
         try:
@@ -72,10 +72,14 @@ class WitnessClient:
         return WitnessError(f"Witness {self.key.name} {what}.")
 
     def _cosign(self, checkpoint: Checkpoint, prove_from: ProveFrom) -> Signature:
+        # One wait for all attempts: a checkpoint that is cosigned late makes later entries look backdated.
+        deadline = time.monotonic() + limits.WITNESS_WAIT_SECONDS
         for _ in range(_ATTEMPTS):
             old_size = self._size if self._size <= checkpoint.size else 0
             request = AddCheckpoint(old_size, prove_from(old_size) if old_size else [], checkpoint)
-            status, body = self._exchange(ADD_CHECKPOINT_PATH, str(request).encode())
+            if (left := deadline - time.monotonic()) <= 0:
+                raise self.error(f"did not answer within {limits.WITNESS_WAIT_SECONDS:g} s")
+            status, body = self._exchange(ADD_CHECKPOINT_PATH, str(request).encode(), left)
             if status == HTTPStatus.OK:
                 answer = Note(checkpoint.note.text, parse_signatures(body))
                 if answer.cosigned_at(self.key) is None:
@@ -89,7 +93,7 @@ class WitnessClient:
                 raise self.error(f"has seen {self._size} entries, and this checkpoint has {checkpoint.size}")
         raise self.error("kept changing the size that it had last seen")
 
-    def _exchange(self, path: str, body: bytes | None) -> tuple[int, str]:
+    def _exchange(self, path: str, body: bytes | None, timeout: float) -> tuple[int, str]:
         # Every gateway loads this module, and most never need these.
         import urllib.request
         from http.client import HTTPException
@@ -104,7 +108,7 @@ class WitnessClient:
             opener.add_handler(urllib.request.HTTPSHandler())
         request = urllib.request.Request(self._url + path, body, {"Content-Type": "text/plain"})
         try:
-            with opener.open(request, timeout=limits.WITNESS_WAIT_SECONDS) as response:
+            with opener.open(request, timeout=timeout) as response:
                 answer = response.read(limits.CHECKPOINT_BYTES + 1)
                 if len(answer) > limits.CHECKPOINT_BYTES:
                     raise self.error("gave an answer that is too long")

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from pfc import limits
@@ -58,6 +60,20 @@ def test_no_answer_is_taken_on_trust(status, body, complaint):
         pytest.raises(WitnessError, match=complaint),
     ):
         ask(WitnessClient(OTHER.as_witness, url), 5)
+
+
+def test_a_checkpoint_is_not_sent_again_once_the_wait_is_over(monkeypatch):
+    requests = []
+
+    def slow_conflict(path):
+        requests.append(path)
+        return 409, "3\n", {}
+
+    clock = SimpleNamespace(monotonic=lambda: len(requests) * limits.WITNESS_WAIT_SECONDS)
+    monkeypatch.setattr("pfc.witness.client.time", clock)
+    with stand_in(slow_conflict) as url, pytest.raises(WitnessError, match="did not answer within"):
+        ask(WitnessClient(OTHER.as_witness, url), 5)
+    assert len(requests) == 1
 
 
 def test_a_published_checkpoint_needs_the_witness_own_cosignature():
