@@ -8,8 +8,12 @@ import pytest
 import pfc
 from pfc.audit.auditor import OWN_CLOCK
 from pfc.core.rules.boundary_terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
+from pfc.core.times import parse_time
+from pfc.private.approvals import PROOF_SECONDS
 from pfc.scenarios.builder import Story, jsonl, read_jsonl
+from pfc.scenarios.private import grant_privately
 from tests.evidence.support import WITNESSES, assembled, audited, checkpoint_of, found, mentions, trust_of
+from tests.private.support import Office, pay
 
 
 class Payments:
@@ -99,6 +103,19 @@ def test_witnesses_must_see_a_call_before_its_approval_expires(
     seen = checkpoint_of(story, seen_by=WITNESSES)
     report = audited(story, tmp_path / "audit", seen, trust=trust_of(story, WITNESSES, 2))
     assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
+
+
+def test_witnesses_must_see_a_private_call_before_its_proof_lapses(home, tmp_path):
+    token = grant_privately(home)
+    with home.gateway([Office()]) as gateway:
+        gateway.call(token, pay(10))
+    story, _ = liar(home, token)
+    story.now = parse_time(story.entries[-2]["payload"]["issuedAt"])
+    prompt = checkpoint_of(story, seen_by=WITNESSES)
+    story.wait(PROOF_SECONDS * 1000)
+    for seen, in_doubt in [(prompt, False), (checkpoint_of(story, seen_by=WITNESSES), True)]:
+        report = audited(story, tmp_path / "audit", seen, trust=trust_of(story, WITNESSES, 2))
+        assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
 
 
 def test_constraints_and_amounts_are_established_by_a_disclosure(granted, send, judged):
