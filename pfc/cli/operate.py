@@ -82,7 +82,7 @@ def revoke(
         if not as_json:  # Before any wait for witnesses.
             say(f"Revoked {artifact_id}" if newly else f"{artifact_id} was already revoked", "green")
         checkpoint = checkpoint_after(folder, ledger, signer)
-    in_file = checkpoint and output and saved(folder, checkpoint, output)
+    in_file = checkpoint and output and saved(folder, checkpoint, output, key)
     if as_json:
         emit_json(
             {

@@ -215,7 +215,8 @@ def _bundle_verdict(
     if trust is None:
         raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
     verdict = verify_bundle(read_document(file, BUNDLE_BYTES), trust, known_versions=known_versions)
-    if receipt not in (None, verdict.receipt_id) and not verdict.violation:
+    results = [link.id for link in verdict.chain if link.kind == "result"]
+    if receipt not in (None, verdict.receipt_id, *results) and not verdict.violation:
         raise InputError(f"{file} is the bundle of another call, {quoted(verdict.receipt_id)}.")
     return verdict
 

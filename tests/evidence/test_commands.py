@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import pfc
 from pfc.scenarios.builder import read_jsonl
 from tests.evidence.support import WITNESSES, cut_last_entry, mentions, read_file
 
@@ -76,6 +77,7 @@ def test_a_bundle_is_shown_as_its_chain_and_takes_no_option_of_a_ledger(home, ca
     assert "call: gateway allowed read.call on files:read" in cli(*verify, "--receipt", call["receiptId"]).out
     assert "another call" in cli(*verify, "--receipt", "bnd_other").err
     assert "is for a ledger" in cli(*verify, "--checkpoint", home.path / "ledger.checkpoint").err
+    assert cli(*verify, "--receipt", read_jsonl(home.ledger_path)[-1]["refId"]).status == 0
 
 
 def test_a_stranger_verifies_a_bundle_with_the_trust_file_alone(home, call, cli, cli_process, tmp_path):
@@ -180,3 +182,10 @@ def test_a_killed_witness_still_refuses_a_second_history(home, grant, cli, tmp_p
             finally:
                 server.send_signal(signal.SIGKILL)
             assert ("Refused" in server.stderr.read()) == (not cosigners)
+
+
+def test_a_revokers_checkpoint_never_replaces_the_key(home, grant, cli, tmp_path):
+    key = shutil.copy(home.key_path("orchestrator"), tmp_path)
+    ran = cli("revoke", grant("files:read"), "--key", key, "-o", key)
+    assert (ran.status, "was not saved" in ran.err) == (0, True)
+    assert pfc.SigningKey.load(key).key_id == home.key("orchestrator").key_id
