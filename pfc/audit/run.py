@@ -9,7 +9,8 @@ from pfc.audit.auditor import Auditor, Conclusion, Inspector
 from pfc.audit.disclosures import Disclosures
 from pfc.audit.history import History
 from pfc.audit.reference import ReferenceArtifacts, read_keys
-from pfc.audit.shards import ReadShard, Shard, keys_claimed, read_numbered, read_shard
+from pfc.audit.scout import Scout
+from pfc.audit.shards import ReadShard, read_numbered, read_shard
 from pfc.audit.sources import Source, seekable_input
 from pfc.audit.storage import Storage
 from pfc.audit.workers import LocalWorkers, Workers
@@ -68,7 +69,7 @@ class Audit:
                 "The artifacts and keys files were not read: this ledger holds its own"
             )
         self._torn_line: int | None = None
-        self._likely_keys: dict[str, bytes] = {}
+        self._scout = Scout(self.state)
 
     def advance(self, progress: Progress | None = None) -> None:
         """Replay up to the file's present end."""
@@ -112,16 +113,13 @@ class Audit:
     def verdict(self, artifact_id: str) -> ChainVerificationResult:
         return self.auditor.verdict(artifact_id, self.conclude())
 
-    def _work(self, size: int) -> Iterator[tuple[Shard, dict[str, bytes], bool]]:
-        keys = self._likely_keys or {key.id: key.public for key in self.state.keys}
+    def _work(self, size: int) -> Iterator[tuple[object, ...]]:
         for shard in self.source.shards(size):
-            if claimed := keys_claimed(shard):
-                keys = claimed | keys
-            self._likely_keys = keys
-            yield shard, keys, self._reference is not None
+            yield shard, self._scout.keys(shard), self._scout.roots(shard), self._reference is not None
 
     def _replay(self, shard: ReadShard, entries: int | None) -> bool:
         """Whether to go on to the next shard."""
+        self.state.proven_ahead = frozenset(shard.proven)
         for line, offset, entry in shard.entries:
             # What a crash leaves: no newline, and cut short.
             if torn := line == shard.last_line and not entry.readable:

@@ -1,12 +1,10 @@
 """The parallel part of an audit: parsing, hashing and signature checks, none of which need the state."""
 
 import copyreg
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
-from pfc.audit.workers import available_cores as available_cores
-from pfc.core.facts import Boundary, Entry, Genesis, KeyRegistration, Result
+from pfc.core.facts import Boundary, Entry, Result, Root
 from pfc.core.read_entries import read_line, read_lines
 from pfc.core.signing import Seal
 from pfc.errors import InputError
@@ -70,18 +68,22 @@ class ReadShard(NamedTuple):
     entries: list[tuple[int, int, Entry]]
     end: int
     last_line: int
-    refusal: InputError | None
+    refusal: InputError | None = None
+    # The hashes of the boundaries whose proofs hold.
+    proven: Sequence[str] = ()
 
 
-def read_shard(shard: Shard, keys: Mapping[str, bytes], reference: bool) -> ReadShard:
-    """`keys` only lets signatures be checked early. The replay decides which key each one needed."""
+def read_shard(
+    shard: Shard, keys: Mapping[str, bytes], roots: Mapping[str, Root], reference: bool
+) -> ReadShard:
+    """`keys` and `roots` only let signatures and proofs be checked early. The replay decides which each needed."""
     lines = list(shard.lines())
     try:
         entries = read_lines([check_length(text) for _, _, text in lines], keys, reference=reference)
     except InputError:
         return _up_to_the_refusal(shard, reference)
     placed = [(number, offset, entry) for (number, offset, _), entry in zip(lines, entries, strict=True)]
-    return ReadShard(placed, shard.end, shard.last_line, None)
+    return ReadShard(placed, shard.end, shard.last_line, proven=_proven(entries, roots) if roots else ())
 
 
 def _up_to_the_refusal(shard: Shard, reference: bool) -> ReadShard:
@@ -91,7 +93,7 @@ def _up_to_the_refusal(shard: Shard, reference: bool) -> ReadShard:
             entries.append((number, offset, read_numbered(number, text, reference=reference)))
     except InputError as error:
         return ReadShard(entries, shard.end, shard.last_line, error)
-    return ReadShard(entries, shard.end, shard.last_line, None)
+    return ReadShard(entries, shard.end, shard.last_line)
 
 
 def read_numbered(number: int, text: bytes, *, reference: bool = False) -> Entry:
@@ -101,16 +103,13 @@ def read_numbered(number: int, text: bytes, *, reference: bool = False) -> Entry
         raise type(error)(f"line {number}: {error}") from error
 
 
-def keys_claimed(shard: Shard) -> dict[str, bytes]:
-    """A quick look ahead for new keys, so that the shards that follow need not wait for the replay to meet them."""
-    keys: dict[str, bytes] = {}
-    if b"publicKeyPem" in shard.data:
-        with suppress(InputError):  # `read_shard` reports it.
-            for _, _, text in shard.lines():
-                fact = read_line(check_length(text)).fact if b"publicKeyPem" in text else None
-                if isinstance(fact, Genesis | KeyRegistration):
-                    keys.setdefault(fact.key.id, fact.key.public)
-    return keys
+def _proven(entries: Sequence[Entry], roots: Mapping[str, Root]) -> list[str]:
+    from pfc.core.private.proofs import receipt_fault
+
+    calls = (entry.fact for entry in entries if isinstance(entry.fact, Boundary))
+    return [
+        call.hash for call in calls if call.root_id in roots and not receipt_fault(roots[call.root_id], call)
+    ]
 
 
 def _as_plain_tuple(row: tuple[Any, ...]) -> tuple[Any, ...]:

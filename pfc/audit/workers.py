@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +20,8 @@ Arguments = Iterable[tuple[object, ...]]
 
 # Below this, starting worker processes costs more than it saves.
 PARALLEL_FROM_BYTES = 4 * MIB
+# A few bytes can still be much work, if they are proofs.
+PARALLEL_AFTER_SECONDS = 1
 
 
 class Task(Protocol):
@@ -59,9 +62,14 @@ class LocalWorkers:
         self._pool: ProcessPoolExecutor | None = None
 
     def map(self, work: Callable[..., T], arguments: Arguments, size: int) -> Generator[T, None, None]:
+        arguments, start = iter(arguments), time.thread_time()
         if self._jobs == 1 or (self._pool is None and size < PARALLEL_FROM_BYTES):
-            yield from (work(*each) for each in arguments)
-            return
+            for each in arguments:
+                yield work(*each)
+                if self._jobs > 1 and time.thread_time() - start > PARALLEL_AFTER_SECONDS:
+                    break
+            else:
+                return
         # Not fork, which is unsafe in a program that has threads.
         pool = self._pool = self._pool or ProcessPoolExecutor(
             self._jobs, multiprocessing.get_context("spawn"), _become_worker
