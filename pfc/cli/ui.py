@@ -56,5 +56,6 @@ def _keep_the_playground_local() -> None:
     """Its scratch homes would take the real database, and the real collector of telemetry, from these."""
     from pfc.ledger.urls import LEDGER_VARIABLE
 
-    for name in [name for name in os.environ if name == LEDGER_VARIABLE or name.startswith("OTEL_")]:
+    os.environ[LEDGER_VARIABLE] = ""
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
         del os.environ[name]

@@ -45,7 +45,7 @@ class Api:
         self._desk = ApprovalDesk(home)
         signers = Signers(home, key_files)
         self._grants = GrantDesk(home, self._ledger, signers, user)
-        self._approvals = Approvals(self._desk, signers)
+        self._approvals = Approvals(self._desk, self._ledger, signers)
         self._playground = Playground()
         self.operations = [
             Operation("POST", "/api/login", self.login, needs_login=False),
@@ -110,7 +110,7 @@ class Api:
         """The calls that wait for approval, with their exact arguments."""
         return self._approvals.waiting()
 
-    def approve(self, signing: models.Signing) -> models.Done:
+    def approve(self, signing: models.Signing) -> models.Approved:
         """Sign one request. The same call, sent again within 15 minutes, passes once."""
         return self._approvals.approve(signing)
 

@@ -9,12 +9,14 @@ from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
 from pfc.core.exact import dumps_exact
 from pfc.desk import ApprovalDesk
+from pfc.ledger.ledger import Ledger
+from pfc.private.grants import PrivateGrant
 from pfc.report.render import spelled_out
 
 
 class Approvals:
-    def __init__(self, desk: ApprovalDesk, signers: Signers) -> None:
-        self._desk, self._signers = desk, signers
+    def __init__(self, desk: ApprovalDesk, ledger: Ledger, signers: Signers) -> None:
+        self._desk, self._ledger, self._signers = desk, ledger, signers
 
     def count(self) -> int:
         return len(self._desk.pending())
@@ -23,12 +25,12 @@ class Approvals:
         requests = self._desk.pending()
         return models.Requests(rows=list(map(self._shown, requests[:PAGE_ROWS])), waiting=len(requests))
 
-    def approve(self, signing: models.Signing) -> models.Done:
+    def approve(self, signing: models.Signing) -> models.Approved:
         request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason)
+        message = "Approved. The same call, sent again, passes once."
         if request.needs:
-            signed_by, needs = ", ".join(request.approved_by), "; ".join(request.needs)
-            return models.Done(message=f"Signed by {signed_by}. Still open: {needs}.")
-        return models.Done(message="Approved. The same call, sent again, passes once.")
+            message = f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}."
+        return models.Approved(message=message, approval_token=self._desk.approval_token(signing.id))
 
     def deny(self, signing: models.Signing) -> models.Done:
         self._desk.deny(signing.id, self._key(signing), reason=signing.reason)
@@ -38,12 +40,15 @@ class Approvals:
         return self._signers.key(_owners(self._desk.request(signing.id)), signing)
 
     def _shown(self, request: PendingRequest) -> models.Request:
+        with self._ledger.transaction() as view:
+            is_private = PrivateGrant.of(view.state, request.token_id) is not None
         return models.Request(
             request_id=request.request_id,
             token_id=request.token_id,
             tool=spelled_out(request.tool),
             requested_at=request.requested_at,
             arguments=_arguments(request.arguments) if request.has_arguments else None,
+            is_private=is_private,
             needs=list(request.needs),
             approved_by=list(request.approved_by),
             signers=self._signers.offered(_owners(request)),

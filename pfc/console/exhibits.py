@@ -1,15 +1,20 @@
 """A scratch ledger's entries, each with what its owner knows beside what anyone can read in it."""
 
 import json
+from base64 import b64decode
 
 from pfc.audit.explanation import summary
 from pfc.console.models import Exhibit, Fact
 from pfc.core.envelopes import unwrap
 from pfc.core.exact import dumps_exact
-from pfc.core.facts import Boundary, Entry, Grant, Result, Revocation
+from pfc.core.facts import Boundary, Entry, Grant, Result, Revocation, Root
+from pfc.core.private.asks import PrivateCall
+from pfc.core.private.models import OPENING_PART, PRIVATE_TARGET
+from pfc.core.private.openings import Opening
 from pfc.core.state import LedgerState
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
+from pfc.private.store import PolicyStore
 from pfc.report.events import event_of
 
 
@@ -32,12 +37,13 @@ def exhibits(home: Home) -> list[Exhibit]:
 def _public_sees(state: LedgerState, entry: Entry) -> dict[str, str]:
     fact, event = entry.fact, event_of(entry)
     if isinstance(fact, Boundary):
-        result = _result_of(state, fact)
+        result, proof = _result_of(state, fact), fact.extensions.policy_proof
         return {
-            "tool": event.subject,
+            "tool": "not shown" if fact.target == PRIVATE_TARGET else event.subject,
             "refused for": "" if fact.allowed else event.detail,
-            "arguments' hash": fact.payload_hash,
+            "call's hash": fact.payload_hash,
             "result's hash": "" if result is None else result.result_hash,
+            "proof": "" if proof is None else f"{len(b64decode(proof.proof)):,} bytes: some rule allows it",
         }
     if isinstance(fact, Grant):
         who, *terms = summary(state, fact)
@@ -46,20 +52,26 @@ def _public_sees(state: LedgerState, entry: Entry) -> dict[str, str]:
 
 
 def _owner_knows(home: Home, state: LedgerState, entry: Entry) -> dict[str, str]:
-    call = entry.fact
-    if not isinstance(call, Boundary):
+    fact = entry.fact
+    if isinstance(fact, Root) and (committed := fact.extensions.private_policy):
+        return {"rules": "\n".join(PolicyStore(home.policies_path).held(committed).policy.describe())}
+    if not isinstance(fact, Boundary):
         return {}
-    result, payloads = _result_of(state, call), PayloadFile(home.payloads_path)
-
-    def kept(part: str, digest: str) -> str:
-        found = payloads.find(call.id, part, digest)
-        return "" if found is None else dumps_exact(unwrap(part, found.value)).decode()
-
-    return {
-        "tool": event_of(entry).subject,
-        "arguments": kept("payload", call.payload_hash),
-        "result": "" if result is None else kept("result", result.result_hash),
-    }
+    payloads, result = PayloadFile(home.payloads_path), _result_of(state, fact)
+    known = {"tool": event_of(entry).subject}
+    # The scratch home's own gateway wrote the file a moment ago, so no hash needs checking.
+    if payload := payloads.find(fact.id, "payload", None):
+        arguments = unwrap("payload", payload.value)
+        if fact.target == PRIVATE_TARGET:
+            call = PrivateCall.of_payload(payload.value)
+            known["tool"], arguments = f"{call.connector}:{call.tool}", call.arguments
+        known["arguments"] = dumps_exact(arguments).decode()
+    if opening := payloads.find(fact.id, OPENING_PART, None):
+        approved = Opening.model_validate(opening.value).opened["approved"].value == "1"
+        known["approved"] = "yes" if approved else "no"
+    if result and (outcome := payloads.find(fact.id, "result", None)):
+        known["result"] = dumps_exact(unwrap("result", outcome.value)).decode()
+    return known
 
 
 def _result_of(state: LedgerState, call: Boundary) -> Result | None:

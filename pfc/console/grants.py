@@ -9,6 +9,7 @@ from pfc.console import models
 from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS, stored_artifact
 from pfc.console.signers import Signers
 from pfc.core.facts import GOVERNANCE, Grant, Token
+from pfc.core.private.grant_rules import private_policy_of
 from pfc.core.state import LedgerState
 from pfc.core.terms.spending import accounts
 from pfc.errors import InputError, PfcError
@@ -85,5 +86,11 @@ def _row(state: LedgerState, found: Standing, names: list[str]) -> models.Grant:
     grants = state.artifacts.grants_over(found.token)
     limits = {str(account.budget): account.budget.limit for account in accounts(grants)}
     budgets = [{"budget": name, "limit": limits[name], "left": left} for name, left in found.budgets.items()]
-    shown = {"names": names, "tools": list(map(spelled_out, found.tools)), "budgets": budgets}
+    policy = private_policy_of(state, found.token)
+    shown = {
+        "names": names,
+        "tools": list(map(spelled_out, found.tools)),
+        "privatePolicy": policy and policy.commitment,
+        "budgets": budgets,
+    }
     return models.Grant.model_validate(found.to_json() | shown)

@@ -124,6 +124,7 @@ class Grant(Model):
     status: str
     expires_at: str
     tools: list[str]
+    private_policy: str | None = Field(description="The commitment to the policy that decides its tools.")
     constraints: list[str]
     budgets: list[Budget]
     approvals: list[str]
@@ -150,6 +151,12 @@ class Done(Model):
     message: str
 
 
+class Approved(Done):
+    approval_token: str | None = Field(
+        description="Under a private policy, what a caller can bring elsewhere."
+    )
+
+
 class Revoked(Done):
     checkpoint: str | None = Field(description="It covers the revocation. Null if none could be made.")
 
@@ -166,6 +173,7 @@ class Request(Model):
     tool: str = Field(description="With whatever is not ASCII escaped.")
     requested_at: str
     arguments: list[Argument] | None = Field(description="Null if they were not kept: it cannot be approved.")
+    is_private: bool = Field(description="Under a private policy, no answer and no reason enters the ledger.")
     needs: list[str]
     approved_by: list[str]
     signers: list[Signer]
@@ -201,21 +209,6 @@ class Exhibit(Model):
     document: str = Field(description="The signed part of the entry, as JSON text.")
 
 
-class Run(Model):
-    run_id: str
-    title: str
-    description: str
-    steps: list[Step]
-    exhibits: list[Exhibit]
-
-
-class Tampering(Input):
-    run_id: str
-    sequence_number: int
-    document: str = Field(description="What to put in place of the exhibit's document.")
-    rehash: bool = Field(False, description="Also recompute the hash chain, as anyone with the file could.")
-
-
 class Violation(BrokenRule):
     sequence_number: int | None
 
@@ -224,3 +217,19 @@ class Audited(Model):
     ok: bool
     violations: list[Violation]
     not_established: list[str]
+
+
+class Run(Model):
+    run_id: str
+    title: str
+    description: str
+    steps: list[Step]
+    audit: Audited
+    exhibits: list[Exhibit]
+
+
+class Tampering(Input):
+    run_id: str
+    sequence_number: int
+    document: str = Field(description="What to put in place of the exhibit's document.")
+    rehash: bool = Field(False, description="Also recompute the hash chain, as anyone with the file could.")

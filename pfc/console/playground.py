@@ -14,11 +14,11 @@ from pfc.core.jsontext import JsonError, parse
 from pfc.core.models.trust import Trust
 from pfc.errors import InputError
 from pfc.home import Home
-from pfc.scenarios import chain
+from pfc.scenarios import chain, private
 from pfc.scenarios.builder import jsonl, read_jsonl, rechained
 from pfc.scenarios.stage import Scenario, Stage, play
 
-SCENARIOS: dict[str, Scenario] = {"revocation": chain.revocation}
+SCENARIOS: dict[str, Scenario] = {"revocation": chain.revocation, "private": private.private_policy}
 _RUNS_KEPT = 16
 
 
@@ -37,13 +37,18 @@ class Playground:
             self._runs[run_id] = read_jsonl(home.ledger_path), home.trust()
             if len(self._runs) > _RUNS_KEPT:
                 del self._runs[next(iter(self._runs))]
-            shown = exhibits(home)
+            shown, audit = exhibits(home), _audited(home.ledger_path, home.trust())
         steps = [
             models.Step(what=step.what, observed=_in_words(step.observed), as_expected=step.as_expected)
             for step in outcome.steps
         ]
         return models.Run(
-            run_id=run_id, title=outcome.title, description=outcome.description, steps=steps, exhibits=shown
+            run_id=run_id,
+            title=outcome.title,
+            description=outcome.description,
+            steps=steps,
+            audit=audit,
+            exhibits=shown,
         )
 
     def tamper(self, tampering: models.Tampering) -> models.Audited:
@@ -59,7 +64,11 @@ class Playground:
             raise InputError(f"That is not JSON that a ledger can hold: {error}.") from error
         with tempfile.TemporaryDirectory(prefix="pfc-playground-") as scratch:
             (path := Path(scratch, "ledger.jsonl")).write_bytes(copy)
-            return models.Audited.model_validate(verify_ledger(path, trust=trust).to_json())
+            return _audited(path, trust)
+
+
+def _audited(ledger: Path, trust: Trust) -> models.Audited:
+    return models.Audited.model_validate(verify_ledger(ledger, trust=trust, jobs=1).to_json())
 
 
 def _in_words(observed: object) -> str:

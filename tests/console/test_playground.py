@@ -6,6 +6,7 @@ def test_the_revocation_scenario_runs_apart_and_tampering_fails_the_audit(consol
     run = console.post("playground/play", scenario="revocation")
     assert {step["asExpected"] for step in run["steps"]} == {True}
     assert [each["what"] for each in run["exhibits"]][-2:] == ["revoked", "refused"]
+    assert run["audit"]["ok"]
     assert home.ledger_path.read_bytes() == before
 
     call = next(each for each in run["exhibits"] if each["what"] == "allowed")

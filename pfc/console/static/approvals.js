@@ -1,6 +1,6 @@
 // The calls that wait for a person.
 
-import { announce, button, chainLink, code, empty, facts, h, heading, lines, number, quiet, time } from "./dom.js";
+import { announce, button, chainLink, code, empty, facts, h, heading, lines, number, quiet, tag, time } from "./dom.js";
 import { Live } from "./live.js";
 import { askToSign } from "./signing.js";
 
@@ -21,8 +21,9 @@ function card(request, live) {
       title: `${verb} this call?`,
       details: [h("p", null, h("strong", null, code(request.tool))), exactArguments(request)],
       command: `pfc ${operation} REQUEST_ID --key FILE`,
-      done: ({ message }) => {
-        announce(message);
+      takesReason: !request.isPrivate,
+      done: ({ message, approvalToken }) => {
+        announce(message, approvalToken && handOver(approvalToken));
         live.refresh();
       },
       ...{ verb, operation, id, signers },
@@ -30,10 +31,11 @@ function card(request, live) {
   return h(
     "article",
     { class: "node card" },
-    h("div", { class: "node-head" }, h("h2", null, code(request.tool)), h("span", { class: "quiet" }, `asked ${time(request.requestedAt)} UTC`)),
+    h("div", { class: "node-head" }, h("h2", null, code(request.tool)), request.isPrivate && tag("private"), h("span", { class: "quiet" }, `asked ${time(request.requestedAt)} UTC`)),
     exactArguments(request),
     facts([
       ["Rule", ...request.needs],
+      ["Privacy", request.isPrivate && "Your answer stays out of the ledger, as do the tool and its arguments."],
       ["Signed by", request.approvedBy.join(", ")],
       ["Request", chainLink(id)],
       ["Token", chainLink(request.tokenId, code(request.tokenId), `token of ${id}`)],
@@ -45,6 +47,11 @@ function card(request, live) {
       button("Deny…", answer("Deny", "deny"), { "data-key": `deny ${id}` }),
     ),
   );
+}
+
+function handOver(approvalToken) {
+  const when = h("summary", null, "If the call goes to a gateway with another home folder");
+  return h("details", null, when, h("p", null, "Have the caller put this in ", code('_meta["io.zkmcp/approval-token"]'), ":"), h("pre", null, approvalToken));
 }
 
 // Nothing is cut or folded away: whatever is signed is on the page.

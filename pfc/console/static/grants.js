@@ -14,7 +14,7 @@ export function grants() {
 }
 
 function card(grant, live) {
-  const { tokenId, issuer, delegatee, status, tools, depth } = grant;
+  const { tokenId, issuer, delegatee, status, tools, privatePolicy, depth } = grant;
   const who = `${issuer} to ${delegatee}`;
   return h(
     "article",
@@ -24,10 +24,12 @@ function card(grant, live) {
       { class: "node-head" },
       h("h2", null, grant.names.join(", ") || who),
       tag(status),
-      status === "active" && revokeButton(tokenId, [who, `tools: ${tools.join(", ")}`], live),
+      privatePolicy && tag("private"),
+      status === "active" && revokeButton(tokenId, [...grant.names, who, privatePolicy ? "under a private policy" : `tools: ${tools.join(", ")}`], live),
     ),
     facts([
-      ["Tools", h("span", { class: "chips" }, tools.map((tool) => code(tool)))],
+      ["Tools", privatePolicy ? "Whatever the private policy allows" : h("span", { class: "chips" }, tools.map((tool) => code(tool)))],
+      ["Policy", privatePolicy && code(privatePolicy)],
       ["Arguments", ...grant.constraints.map((text) => code(text))],
       ["Budgets", ...grant.budgets.map(budget)],
       ["Approval", ...grant.approvals],

@@ -36,7 +36,7 @@ async function showAnswer(place, meanwhile, answer, draw) {
   if (awaited.get(place) === answer) fill(place, content);
 }
 
-function run({ runId, title, description, steps, exhibits }) {
+function run({ runId, title, description, steps, audit, exhibits }) {
   const step = ({ what, observed, asExpected }) =>
     h(
       "tr",
@@ -46,8 +46,9 @@ function run({ runId, title, description, steps, exhibits }) {
       h("td", null, asExpected ? tag("holds", "as expected") : tag("fails", "not as expected")),
     );
   const titles = ["Check", "Observed", "Result"].map((name) => h("th", null, name));
+  const checks = h("table", null, h("thead", null, h("tr", null, titles)), h("tbody", null, steps.map(step)));
   return [
-    h("section", null, h("h2", null, title), quiet(description), h("table", null, h("thead", null, h("tr", null, titles)), h("tbody", null, steps.map(step)))),
+    h("section", null, h("h2", null, title), quiet(prose(description)), checks, audited(audit)),
     h("section", null, h("h2", null, "What the owner knows, and what the public sees"), exhibits.map((each) => exhibit(runId, each))),
   ];
 }
@@ -99,6 +100,6 @@ function tamper(runId, { sequenceNumber, document: original }) {
 }
 
 function audited({ ok, violations, notEstablished: gaps }) {
-  const verdict = h("div", { class: `verdict ${ok ? "good" : "bad"}` }, h("h2", null, ok ? "No violation" : "The audit fails"), brokenRules(violations));
+  const verdict = h("div", { class: `verdict ${ok ? "good" : "bad"}` }, h("h2", null, ok ? "The audit finds no violation" : "The audit fails"), brokenRules(violations));
   return [verdict, ok && notEstablished(gaps)];
 }

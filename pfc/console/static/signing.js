@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { button, code, fill, h, prose } from "./dom.js";
 
 /** `done` is given the server's answer. `command` does the same where the key is. */
-export function askToSign({ title, verb, operation, id, signers, details, command, done }) {
+export function askToSign({ title, verb, operation, id, signers, details, command, done, takesReason = true }) {
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
   const cancel = button("Cancel", () => dialog.close());
   const finish = (answer) => {
@@ -17,12 +17,12 @@ export function askToSign({ title, verb, operation, id, signers, details, comman
   ];
   // The focus starts on the title, so that nothing is scrolled past and a stray Enter signs nothing.
   const top = h("h2", { tabindex: -1, autofocus: true }, title);
-  fill(dialog, top, details, signers.length ? form({ verb, operation, id, signers, cancel, finish }) : noKey);
+  fill(dialog, top, details, signers.length ? form({ verb, operation, id, signers, takesReason, cancel, finish }) : noKey);
   document.body.append(dialog);
   dialog.showModal();
 }
 
-function form({ verb, operation, id, signers, cancel, finish }) {
+function form({ verb, operation, id, signers, takesReason, cancel, finish }) {
   const passphrase = h("input", { type: "password", autocomplete: "off" });
   const passphraseField = h("label", null, "Passphrase", passphrase);
   const showPassphrase = () => (passphraseField.hidden = !signers[signer.selectedIndex].needsPassphrase);
@@ -51,7 +51,7 @@ function form({ verb, operation, id, signers, cancel, finish }) {
     { onsubmit: sign },
     h("label", null, "Sign as", signer),
     passphraseField,
-    h("label", null, "Reason (optional, recorded in the ledger)", reason),
+    takesReason && h("label", null, "Reason (optional, recorded in the ledger)", reason),
     trouble,
     h("p", { class: "actions" }, submit, cancel),
   );

@@ -1,0 +1,218 @@
+"""`pfc ui` in headless Chromium, beside a real gateway."""
+
+import signal
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+import pfc
+from pfc.scenarios.private import REFERENCES, grant_privately
+from tests.console.support import MARKUP, Agent
+from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
+
+ASK = "APPROVAL_REQUIRED"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def agent(home):
+    with closing(Agent(home)) as agent:
+        yield agent
+    assert pfc.verify_ledger(home.ledger_path, payloads=home.payloads_path).violations == []
+
+
+@pytest.fixture
+def process(home):
+    command = [sys.executable, "-m", "pfc", "ui"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            process.link = process.stdout.readline().strip()
+            process.site = process.link.partition("#")[0]
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    assert (process.returncode, out, len(err.splitlines())) == (0, "", 2), err
+
+
+@pytest.fixture
+def page(browser, process):
+    with watched_page(browser, process.site) as page:
+        page.goto(process.link)
+        expect(page.locator("tbody")).to_contain_text("ledger begun")
+        yield page
+
+
+def go_to(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def press(place, label):
+    place.get_by_role("button", name=label, exact=True).click()
+
+
+def test_a_call_is_approved_and_then_denied(page, grant, agent):
+    token = grant("bank:pay", terms=pfc.parse_terms(approve_when=["always"]))
+    arguments = {"amount": 2**64 + 1, MARKUP: MARKUP, "to": "ACME\u202e" + "x" * 500}
+    go_to(page, "Approvals")
+    expect(page.get_by_text("No call waits")).to_be_visible()
+    assert agent.send(token, "pay", **arguments) == ASK
+    expect(page).to_have_title("(1) pfc console")
+    press(page, "Approve…")
+    dialog = page.get_by_role("dialog")
+    for exact in (str(2**64 + 1), f'"{MARKUP}"', "ACME\\u202e" + "x" * 500, "U+202E"):
+        expect(dialog).to_contain_text(exact)
+    assert "\u202e" not in dialog.inner_text()
+    assert_inert_and_fits(page)
+    page.keyboard.press("Enter")
+    assert agent.send(token, "pay", **arguments) == ASK
+    press(dialog, "Approve")
+    expect(page.get_by_role("status")).to_contain_text("Approved.")
+    assert [agent.send(token, "pay", **arguments) for _ in range(2)] == ["ran", ASK]
+
+    expect(page.get_by_role("article")).to_contain_text(agent.receipt_id)
+    press(page, "Deny…")
+    press(dialog, "Deny")
+    expect(page.get_by_text("No call waits")).to_be_visible()
+    assert agent.send(token, "pay", **arguments) == "APPROVAL_DENIED"
+    assert agent.ran == [arguments]
+
+
+def test_an_approval_under_a_private_policy_stays_out_of_the_ledger(page, home, agent):
+    token = grant_privately(home)
+    go_to(page, "Grants")
+    expect(page.get_by_role("article")).to_contain_text("Whatever the private policy allows")
+    assert agent.send(token, "payments.transfer", amount=4500) != "ran"
+    before = home.ledger_path.read_bytes()
+    go_to(page, "Approvals")
+    press(page, "Approve…")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text('bank:payments.transfer"amount"4500')
+    expect(dialog.get_by_label("Reason")).to_have_count(0)
+    press(dialog, "Approve")
+    page.get_by_text("another home folder").click()
+    expect(page.get_by_text("pfc-approval-1.")).to_be_visible()
+    assert_inert_and_fits(page)
+    assert home.ledger_path.read_bytes() == before
+    for _ in range(2):
+        agent.send(token, "payments.transfer", amount=4500)
+    assert agent.ran == [{"amount": 4500}]
+
+    expect(page.get_by_role("article")).to_contain_text(agent.receipt_id)
+    press(page, "Deny…")
+    press(dialog, "Deny")
+    expect(page.get_by_text("No call waits")).to_be_visible()
+
+
+def test_a_grant_is_revoked_with_a_protected_key(page, home, grant, agent, cli):
+    token = grant("bank:pay", terms=pfc.parse_terms(budgets=["calls <= 5"]))
+    key, path = home.key("governance-layer"), home.key_path("governance-layer")
+    path.unlink()
+    key.save(path, "open sesame")
+    go_to(page, "Grants")
+    expect(page.get_by_role("article")).to_contain_text("5 left")
+    assert agent.send(token, "pay") == "ran"
+    expect(page.get_by_role("article")).to_contain_text("4 left")
+    press(page, "Revoke…")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Reason").fill(MARKUP)
+    dialog.get_by_label("Passphrase").fill("a guess")
+    press(dialog, "Revoke")
+    expect(dialog.get_by_role("alert")).to_contain_text("the passphrase is wrong")
+    assert_inert_and_fits(page)
+    dialog.get_by_label("Passphrase").fill("open sesame")
+    press(dialog, "Revoke")
+    expect(page.get_by_text("No token is in force")).to_be_visible()
+    assert agent.send(token, "pay") == "TOKEN_REVOKED"
+
+    with page.expect_download() as saving:
+        page.get_by_role("link", name="Save this checkpoint").click()
+    assert (
+        cli(
+            "verify", home.ledger_path, "--trust", home.trust_path, "--checkpoint", saving.value.path()
+        ).status
+        == 0
+    )
+    page.get_by_label("Also show").check()
+    expect(page.get_by_role("article")).to_contain_text("revoked")
+    assert_inert_and_fits(page)
+    go_to(page, "Decisions")
+    expect(page.get_by_role("row").filter(has_text=MARKUP)).to_contain_text(token)
+    assert_inert_and_fits(page)
+
+
+def test_a_tool_named_like_markup_is_plain_text_in_the_live_list_and_in_its_chain(page, grant, agent):
+    token = grant("bank:pay")
+    agent.send(token, "pay")
+    agent.send(token, MARKUP)
+    rows = page.locator("tbody tr")
+    expect(rows.first).to_contain_text(f"bank:{MARKUP}")
+    assert_inert_and_fits(page)
+    page.get_by_label("Outcome").select_option("refused")
+    expect(rows).to_have_count(1)
+    page.get_by_role("link", name=MARKUP).click()
+    expect(page.locator(".verdict")).to_contain_text("Authentic, but not valid")
+    call = page.locator(".chain > li").last
+    expect(call).to_contain_text(MARKUP)
+    call.get_by_text("Every rule").click()
+    expect(call.locator("details tr").filter(has_text="B15")).to_contain_text("fails")
+    expect(call.locator("details tr").first).to_contain_text("holds")
+    assert_inert_and_fits(page)
+
+    go_to(page, "Decisions")
+    page.get_by_label("Receipt or grant id").fill(MARKUP)
+    press(page, "Open")
+    expect(page.get_by_role("alert")).to_contain_text(MARKUP)
+    assert_inert_and_fits(page)
+
+
+def test_the_link_works_in_one_browser_and_a_stopped_console_says_so(page, browser, process):
+    assert "login" not in page.url
+    with watched_page(browser, process.site) as other:
+        other.goto(process.link)
+        expect(other.get_by_role("alert")).to_contain_text("start pfc ui again")
+        assert other.locator("tbody").count() == 0
+    page.reload()
+    expect(page.locator("tbody")).to_contain_text("ledger begun")
+    process.send_signal(signal.SIGINT)
+    process.wait(30)
+    expect(page.get_by_role("alert")).to_contain_text("may be out of date")
+
+
+@pytest.mark.parametrize("scenario", ["revocation", "private-policy"])
+def test_tampering_in_the_playground_fails_the_audit(page, scenario):
+    go_to(page, "Playground")
+    press(page, f"Run the {scenario} scenario")
+    call = page.get_by_role("article").filter(has=page.locator("[data-is=allowed]")).first
+    expect(call).to_contain_text("The owner knows")
+    expect(page.get_by_text("not as expected")).to_have_count(0)
+    press(call, "Tamper…")
+    dialog = page.get_by_role("dialog")
+    press(dialog, "Change one digit of a time")
+    expect(dialog.get_by_role("status")).to_contain_text("INVALID_SIGNATURE")
+    assert_inert_and_fits(page)
+    press(dialog, "Restore")
+    expect(dialog.get_by_role("status")).to_contain_text("no violation")
+
+
+def test_only_the_owner_sees_what_a_private_policy_hides(page):
+    go_to(page, "Playground")
+    press(page, "Run the private-policy scenario")
+    expect(page.locator(".owner").first).to_contain_text('"LegalAgent" may call "documents.read"')
+    owner, public = (" ".join(page.locator(side).all_inner_texts()) for side in (".owner", ".public"))
+    for secret in (
+        "matter:thompson",
+        "matter:unrelated-client",
+        "approved",
+        *(call.tool for call in REFERENCES),
+    ):
+        assert (secret in owner, secret in public) == (True, False), secret
+    assert public.count("some rule allows it") == 4
