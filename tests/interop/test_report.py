@@ -1,5 +1,6 @@
 """The page of `pfc verify --html`, in headless Chromium and for every conformance case."""
 
+import csv
 import json
 import re
 from html import unescape
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 from pfc.scenarios.builder import Story
 from tests.console.support import MARKUP
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
-from tests.manual import ROOT
+from tests.manual import ROOT, blocks, shell
 
 
 def test_the_page_loads_nothing_shows_names_as_text_and_prints(cli, tmp_path):
@@ -66,3 +67,11 @@ def test_the_page_says_what_the_json_says(case, cli, tmp_path, monkeypatch):
                 rf"<strong>{failure['rule']}</strong></td>\s*<td[^>]*><span[^>]*>{failure['code']}<", text
             )
         assert [gap for gap in ran.json["notEstablished"] if gap not in text] == []
+
+
+def test_the_commands_in_the_manual(tmp_path):
+    for script in blocks("docs/console.md", "sh"):
+        shell(script, tmp_path)
+    assert "<h1>No violation" in (tmp_path / "report.html").read_text("utf-8")
+    with (tmp_path / "refusals.csv").open(newline="", encoding="utf-8") as file:
+        assert {row["outcome"] for row in csv.DictReader(file)} == {"refused"}

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import pfc
 from pfc.report import survey
 from pfc.report.timeline import MOST_INTERVALS, Timeline
 from pfc.scenarios.builder import WRITE, Story
+from tests.gateway.support import Files
 from tests.manual import ROOT
 
 EVIDENCE = ROOT / "fixtures/formats/evidence-v1"
@@ -125,3 +127,15 @@ def test_a_page_that_cannot_be_right_is_refused_and_nothing_is_written(
     ran = cli("verify", "ledger.jsonl", "--html", *options)
     assert (ran.status, complaint in ran.err) == (2, True), ran
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == story.files()
+
+
+def test_disclosed_arguments_stay_off_the_page(cli, home, grant, page):
+    token = grant("files:read", terms=pfc.parse_terms(args=["path under /srv"]))
+    with home.gateway([Files()]) as gateway:
+        gateway.call(token, pfc.Call("files", "read", arguments={"path": "/srv/confidential"}))
+        with pytest.raises(pfc.CallRefusedError) as refused:
+            gateway.call(token, pfc.Call("files", "read", arguments={"path": "/etc/confidential"}))
+    for options in ([], ["--receipt", refused.value.receipt_id]):
+        cli("verify", home.ledger_path, "--payloads", home.payloads_path, "--html", page, *options)
+        assert "CONSTRAINT_VIOLATED" in words(page)
+        assert "confidential" not in page.read_text("utf-8")
