@@ -228,3 +228,10 @@ def test_doctor_checks_options_or_just_the_home(rig, cli):
     assert "Give it no gateway's options" in cli("doctor", "--client", "cursor", "--token", token).err
     missing = cli("doctor")
     assert (missing.status, "pfc init" in missing.out) == (1, True)
+
+
+def test_doctor_fails_a_grant_that_is_another_agents(home, cli):
+    cli("key", "register", "agent")
+    assert cli("grant", "--name", "theirs", "--to", "agent", "--tool", "x:echo").status == 0
+    ran = cli("doctor", "--token", "theirs", "--connector", "x", "--", "cat")
+    assert (ran.status, "another agent's" in ran.out) == (1, True)
