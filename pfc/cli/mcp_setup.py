@@ -193,10 +193,11 @@ def _check_client(client: str) -> Iterator["Finding"]:
         if not entry.is_wrapped:
             yield Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")
             continue
-        (launch, _, *arguments), environment, folder = entry.as_launched()
+        words, environment, folder = entry.as_launched()
+        launch, arguments = words[: entry.gateway_at], words[entry.gateway_at + 1 :]
         try:
             with chdir(folder):
-                findings = list(_check_command_line([launch], arguments, environment))
+                findings = list(_check_command_line(launch, arguments, environment))
         except (PfcError, OSError) as cause:
             yield Finding(entry.name, False, str(cause))
         else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,12 +26,6 @@ class ToolInfo:
     name: str
     description: str
     read_only: bool  # The server's own claim, which nothing verifies.
-
-
-def list_tools(command: Sequence[str]) -> list[ToolInfo]:
-    """Start the server `command`, list its tools and stop it."""
-    config = Config()
-    return list_server_tools(config.server(None, command, None), config)
 
 
 def list_server_tools(server: Server, config: Config) -> list[ToolInfo]:

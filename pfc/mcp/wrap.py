@@ -61,17 +61,22 @@ class Entry:
         return [command, *args] if usable and command else []
 
     @property
+    def gateway_at(self) -> int:
+        """Where `gateway` follows pfc in the command line, as it also does after `uvx` or `python -m`. Else 0."""
+        pairs = enumerate(itertools.pairwise(self.command_line), 1)
+        return next((at for at, (program, word) in pairs if word == "gateway" and _is_pfc(program)), 0)
+
+    @property
     def is_wrapped(self) -> bool:
-        words = self.command_line
-        return words[1:2] == ["gateway"] and PurePath(words[0]).stem == "pfc"
+        return self.gateway_at > 0
 
     @property
     def holds_its_server(self) -> bool:
         """False for a gateway whose server is a URL or stands in pfc.toml."""
-        return "--" in self.command_line[:-1]
+        return "--" in self.command_line[self.gateway_at : -1]
 
     def has_option(self, name: str, value: str) -> bool:
-        words = list(itertools.takewhile(lambda word: word != "--", self.command_line))
+        words = list(itertools.takewhile(lambda word: word != "--", self.command_line[self.gateway_at :]))
         return (name, value) in itertools.pairwise(words) or f"{name}={value}" in words
 
     def as_launched(self) -> tuple[list[str], dict[str, str], str]:
@@ -79,6 +84,11 @@ class Entry:
         added = {name: _expanded(str(value)) for name, value in member(self.node.value, "env").items()}
         folder = _expanded(str(member(self.node.value).get("cwd") or "."))
         return [*map(_expanded, self.command_line)], {**os.environ, **added}, folder
+
+
+def _is_pfc(program: str) -> bool:
+    """By its path, or as a runner names a package, with extras or a version."""
+    return re.fullmatch(r"pfc(\.exe|[\[@=].*)?", PurePath(program).name) is not None
 
 
 def _expanded(text: str) -> str:
@@ -164,7 +174,7 @@ class ClientFile:
     def _unwrap(self, entry: Entry) -> Iterator[_Edit]:
         members = entry.node.members()
         command, args = members["command"], members["args"]
-        original, *rest = args.items()[args.value.index("--") + 1 :]
+        original, *rest = args.items()[args.value.index("--", entry.gateway_at) + 1 :]
         yield command.start, command.end, self.text[original.start : original.end]
         if not rest and self.text[command.end : args.start] == _ADDED_ARGS:
             yield command.end, args.end, ""

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from pfc.mcp import jsonc
-from pfc.mcp.listing import list_tools
 from pfc.mcp.wrap import CLIENTS, plain_name
 
 SERVERS = {
@@ -44,7 +43,6 @@ def client_file(tmp_path):
 def test_tools_lists_every_page_and_runs_nothing(rig, cli):
     listed = cli("tools", "--json", "--", *rig.server_command).json
     assert [(tool["name"], tool["readOnly"]) for tool in listed[:2]] == [("hidden", False), ("echo", True)]
-    assert [tool.name for tool in list_tools(rig.server_command)] == [tool["name"] for tool in listed]
     shown = cli("tools", "--upstream", rig.http_upstream()).out
     assert "echo       read-only  The echo tool.\\x1b[2J\n" in shown
     assert not rig.received("tools/call")
@@ -113,6 +111,17 @@ def test_undo_passes_over_a_gateway_with_no_command_to_go_back_to(cli, client_fi
     ran = cli("wrap", client_file, "--undo", "--yes")
     assert (ran.status, client_file.read_text()) == (0, before)
     assert "wiki has no command" in ran.err
+
+
+@pytest.mark.parametrize(
+    "runner", ["uvx pfc[http]", "python -m pfc", "uv run -- pfc", "sudo -u pfc /bin/pfc"]
+)
+def test_a_gateway_behind_a_runner_is_not_wrapped_twice(cli, client_file, runner):
+    command, *args = f"{runner} gateway --token git --connector git -- mcp-server-git -v".split()
+    client_file.write_text(json.dumps({"mcpServers": {"git": {"command": command, "args": args}}}))
+    assert "Nothing to change" in cli("wrap", client_file, "--token", "git", "--yes").out
+    assert cli("wrap", client_file, "--undo", "--yes").status == 0
+    assert servers_in(client_file) == {"git": {"command": "mcp-server-git", "args": ["-v"]}}
 
 
 def test_wrap_does_not_pass_over_a_change_of_grant(cli, client_file):
