@@ -20,7 +20,7 @@ from pfc.core.signing import signed
 from pfc.errors import InputError
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
 from pfc.scenarios.builder import fixed_key, read_jsonl, rechained
-from tests.scale.audit_support import CASES
+from tests.scale.audit_support import CASES, FIXTURES
 
 KEYS = {key.key_id: key for key in map(fixed_key, (GOVERNANCE, ORCHESTRATOR, GATEWAY, APPROVER))}
 PUBLIC_KEYS = {key_id: key.public_key for key_id, key in KEYS.items()}
@@ -80,7 +80,7 @@ def check_signed_entry(data):
         with suppress(InputError):
             list(decisions(ledger))
         with suppress(InputError):
-            return _audit(ledger, entries[-1]["refId"])
+            return _audit(ledger, FIXTURES / "conformance" / name / "payloads.jsonl", entries[-1]["refId"])
     return False
 
 
@@ -92,8 +92,8 @@ def _entry_with(entry, payload):
     return entry | {"refId": subject, "payload": signed(payload, KEYS[signer])}
 
 
-def _audit(ledger, last_id):
-    with open_audit(ledger) as audit:
+def _audit(ledger, payloads, last_id):
+    with open_audit(ledger, payloads=payloads if payloads.exists() else None) as audit:
         audit.advance()
         report = audit.conclude().report
         json.dumps(report.to_json())
