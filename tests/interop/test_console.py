@@ -3,15 +3,16 @@
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 import pfc
 from pfc.scenarios.private import REFERENCES, grant_privately
-from tests.console.support import MARKUP, Agent
+from tests.console.support import MARKUP, Agent, Client
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
+from tests.interop.postgres_support import running_cluster
 
 ASK = "APPROVAL_REQUIRED"
 
@@ -29,9 +30,10 @@ def agent(home):
     assert pfc.verify_ledger(home.ledger_path, payloads=home.payloads_path).violations == []
 
 
-@pytest.fixture
-def process(home):
-    command = [sys.executable, "-m", "pfc", "ui"]
+@contextmanager
+def started(*options):
+    """It must end cleanly on Ctrl-C, and have printed nothing since its link."""
+    command = [sys.executable, "-m", "pfc", "ui", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             process.link = process.stdout.readline().strip()
@@ -41,6 +43,12 @@ def process(home):
             process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=30)
     assert (process.returncode, out, len(err.splitlines())) == (0, "", 2), err
+
+
+@pytest.fixture
+def process(home):
+    with started() as process:
+        yield process
 
 
 @pytest.fixture
@@ -216,3 +224,17 @@ def test_only_the_owner_sees_what_a_private_policy_hides(page):
     ):
         assert (secret in owner, secret in public) == (True, False), secret
     assert public.count("some rule allows it") == 4
+
+
+def test_on_a_shared_ledger_it_revokes_there_and_the_playground_stays_away(home, grant):
+    token = grant("bank:pay")
+    with running_cluster() as cluster:
+        home.share_ledger(url := cluster.new_database())
+        with started("--ledger", url) as process, closing(Agent(home)) as agent:
+            console = Client(process.link).log_in()
+            before = console.get("status")
+            for scenario in ("revocation", "private"):
+                assert console.post("playground/play", scenario=scenario)["audit"]["ok"]
+            assert console.get("status") == before
+            console.post("revoke", id=token, signer="governance-layer")
+            assert agent.send(token, "pay") == "TOKEN_REVOKED"
