@@ -1,8 +1,12 @@
+import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 import pfc
+from pfc.core.rules.boundary_consent import UNAPPROVED_LEG
+from pfc.core.rules.boundary_terms import UNCHECKED_LEG
 
 ASK = "APPROVAL_REQUIRED"
 
@@ -10,6 +14,10 @@ ASK = "APPROVAL_REQUIRED"
 def approve_only_request(bench, desk, owner="approver", **options):
     [request] = desk.pending()
     return desk.approve(request.request_id, bench.home.key(owner), **options)
+
+
+def gaps(bench):
+    return {gap.removesuffix(" (1 call)") for gap in bench.audit().not_established}
 
 
 def test_an_approval_passes_that_call_once(bench, limited, desk):
@@ -60,6 +68,29 @@ def test_two_of_three(bench, limited, desk):
         assert bench.send(token) == ASK
     assert approve_only_request(bench, desk, "z").needs == ()
     assert [bench.send(token), bench.send(token)] == ["ran", ASK]
+
+
+def test_an_approval_beyond_the_quorum_does_not_pass_the_call_again(bench, limited, desk, monkeypatch):
+    bench.register("deputy")
+    token = limited(approve_when=["always"], approvers=["approver", "deputy"])
+    bench.send(token)
+    for owner in ("approver", "deputy"):
+        desk.approve(bench.last.receipt_id, bench.home.key(owner))
+    answers = [json.loads(line)["refId"] for line in bench.home.ledger_path.read_bytes().splitlines()[-2:]]
+    # A gateway that names one approval at a time.
+    monkeypatch.setattr("pfc.gateway.decisions.stated_for_terms", lambda *_: {"approvals": [answers.pop()]})
+    assert [bench.send(token) for _ in range(2)] == ["ran", f"APPROVAL_ALREADY_USED {ASK}"]
+
+
+def test_the_audit_does_not_vouch_for_the_input_of_a_later_leg(bench, limited, desk):
+    token, call = limited(approve_when=["always"], args=["n <= 1"]), pfc.Call("t", "a", arguments={"n": 1})
+    bench.send(token, call)
+    approve_only_request(bench, desk)
+    first = bench.gateway.admit(token, call)
+    bench.gateway.complete(first, True, {}, unfinished=True)
+    assert {UNAPPROVED_LEG, UNCHECKED_LEG}.isdisjoint(gaps(bench))
+    assert bench.gateway.admit(token, replace(call, leg_input={"n": 2}), continues=first.receipt_id).allowed
+    assert {UNAPPROVED_LEG, UNCHECKED_LEG} <= gaps(bench)
 
 
 def test_a_denial_closes_the_request_and_voids_its_approval(bench, limited, desk):

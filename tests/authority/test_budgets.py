@@ -58,6 +58,12 @@ def test_sums_are_exact(bench, limited):
     assert [bench.send(token, {"n": n}) for n in (10**35, 1, 1)] == ["ran", "ran", OVER]
 
 
+def test_a_refusal_says_what_is_left(bench, limited):
+    token = limited(budgets=["sum n <= 10"])
+    assert [bench.send(token, {"n": 7.5}) for _ in range(2)] == ["ran", OVER]
+    assert "has 2.5 left" in str(bench.last)
+
+
 def test_a_sum_adds_up_a_list(bench, limited):
     token = limited(budgets=["sum items.*.n <= 10"])
     assert [bench.send(token, {"items": [{"n": 4}, {"n": 4}]}) for _ in range(2)] == ["ran", OVER]

@@ -76,8 +76,13 @@ def test_later_legs_rest_on_the_first_and_use_up_nothing(bench, held):
 
 def test_revoking_the_holders_key_stops_its_calls(bench, held):
     token, holder = held()
+    signed = holder.sign(CALL)
+    first = bench.gateway.admit(token, signed)
+    bench.gateway.complete(first, True, {}, unfinished=True)
     pfc.revoke_key(bench.gateway.ledger, bench.home.key("agent"), bench.home.key("agent").key_id)
     assert bench.send(token, holder.sign(CALL)) == STRANGER
+    later = bench.gateway.admit(token, replace(signed, leg_input={}), continues=first.receipt_id)
+    assert [failure.code for failure in later.failures] == [STRANGER]
 
 
 def test_a_child_keeps_the_holder(bench, held):

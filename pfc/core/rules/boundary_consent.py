@@ -20,6 +20,7 @@ from pfc.tlog import ed25519
 
 UNSEEN_THRESHOLD = "That the call was below the amount that needs approval: the payload was not disclosed"
 UNSIGNED_LEG = "That the holder sent a later leg's input: a holder signs only the first leg"
+UNAPPROVED_LEG = "That approvers agreed to a later leg's input: they sign only the call's arguments"
 HOLDER_RULE = "P3"
 
 
@@ -33,12 +34,15 @@ def approval_findings(
     name = f"the approval {quoted(answer.id)}"
     if (used := state.approvals.used_at(answer.id)) is not None:
         return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
-    key = state.keys.get(answer.seal.key_id)
+    key, docket = state.keys.get(answer.seal.key_id), state.approvals.docket(call)
     if (answer.token_id, answer.request) != (call.token_id, call.request):
         fault = "is for another request"
+    elif docket.ran > position:
+        # Otherwise approvals beyond the quorum would pass one request twice.
+        return fails(Code.APPROVAL_ALREADY_USED, f"{name} is of a request that ran at entry {docket.ran}")
     elif now >= answer.expires_at:
         fault = f"expired at {format_time(answer.expires_at)}"
-    elif state.approvals.docket(call).denied > position:
+    elif docket.denied > position:
         fault = "was followed by a denial"
     elif key is None or state.keys.inactivity(key, now):
         fault = "is by a key that is no longer active"
@@ -81,7 +85,7 @@ def is_met(rule: ApprovalRule, approvers: Iterable[str]) -> bool:
 
 
 def approvals_are_usable(case: BoundaryCase) -> Findings:
-    """Each approval that it names is for this request, unused, unexpired, not withdrawn, and not the gateway's."""
+    """Each named approval is of this request since it last ran, unexpired, not withdrawn, and not the gateway's."""
     call, state = case.boundary, case.state
     findings = HOLDS
     for answer_id in call.extensions.approvals:
@@ -94,21 +98,25 @@ def approvals_are_usable(case: BoundaryCase) -> Findings:
 def approvals_suffice(case: BoundaryCase) -> Findings:
     """Every approval rule that the call falls under, in the token and above it, has its quorum."""
     call, state = case.boundary, case.state
-    if not (case.token.has_terms and call.extensions.starts_a_call):
+    if not case.token.has_terms:
         return HOLDS
+    rules = approval_rules(case.grants, call.target)
+    if not call.extensions.starts_a_call:
+        return not_established(UNAPPROVED_LEG) if rules and call.extensions.continues else HOLDS
     given = usable_approvals(
         state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
     )
     findings = HOLDS
-    for rule in approval_rules(case.grants, call.target):
+    for rule in rules:
         demanded = not is_met(rule, given) and is_demanded(rule, call, case.arguments())
         if demanded is None:
             findings = not_established(UNSEEN_THRESHOLD)
         elif demanded:
             docket = state.approvals.docket(call)
             is_last_word = docket.denied > docket.ran and not docket.approvals
-            if is_last_word and call.issued_at < state.approvals.at(docket.denied).expires_at:
-                return fails(Code.APPROVAL_DENIED, f"this request was denied at entry {docket.denied}")
+            if is_last_word and call.issued_at < (until := state.approvals.at(docket.denied).expires_at):
+                message = f"this request was denied at entry {docket.denied}, until {format_time(until)}"
+                return fails(Code.APPROVAL_DENIED, message)
             return fails(Code.APPROVAL_REQUIRED, str(rule))
     return findings
 
@@ -117,16 +125,19 @@ def holder_signed(case: BoundaryCase) -> Findings:
     """If the token names a holder key, that key is active, is not the gateway's, and signed this request anew."""
     call, state = case.boundary, case.state
     key_id, signature = case.token.extensions.holder_key_id, call.extensions.holder_signature
-    if key_id is None or call.extensions.continues is not None:
-        if signature is not None or call.extensions.caller == "holder":
-            return fails(Code.CALLER_NOT_AUTHENTICATED, "it claims a holder's signature where none belongs")
-        return HOLDS if key_id is None else not_established(UNSIGNED_LEG)
+    is_later_leg = call.extensions.continues is not None
+    if (key_id is None or is_later_leg) and (signature is not None or call.extensions.caller == "holder"):
+        return fails(Code.CALLER_NOT_AUTHENTICATED, "it claims a holder's signature where none belongs")
+    if key_id is None:
+        return HOLDS
     key = state.keys.get(key_id)
     signed = documents.holder_request(state.settings.origin or "", call.token_id, call.request, call.nonce)
-    if signature is None:
-        fault = "did not sign the request"
-    elif key is None or state.keys.inactivity(key, call.issued_at):
+    if key is None or state.keys.inactivity(key, call.issued_at):
         fault = "is not active"
+    elif is_later_leg:
+        return not_established(UNSIGNED_LEG)
+    elif signature is None:
+        fault = "did not sign the request"
     elif key.owner == call.agent:
         fault = "is the gateway's own"
     elif not ed25519.verify(key.public, canonical(signed), bytes.fromhex(signature)):

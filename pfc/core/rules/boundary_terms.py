@@ -4,14 +4,19 @@ A valid token restates the terms above it, so one without terms has none to keep
 every grant above it are checked as well, and nothing rests on the proof that a token narrows its parent.
 """
 
+from decimal import Decimal
+
 from pfc.core.codes import Code
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails, not_established
 from pfc.core.rules.boundary_case import UNDISCLOSED, BoundaryCase
-from pfc.core.terms.fields import FieldError, amount_at, field_text
+from pfc.core.terms.fields import FieldError, amount_at, field_text, number_text
 from pfc.core.terms.spending import accounts
 from pfc.core.text import quoted
 
 UNSEEN_ARGUMENTS = "That the arguments kept to the grant's constraints: the payload was not disclosed"
+UNCHECKED_LEG = (
+    "That a later leg's input kept to the grant's constraints: they bind only the call's arguments"
+)
 UNSEEN_AMOUNT = "That the amount charged to a budget is the call's own: the payload was not disclosed"
 OWN_PACE = "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
 
@@ -26,14 +31,15 @@ def arguments_within_constraints(case: BoundaryCase) -> Findings:
     ]
     if not terms:
         return HOLDS
+    leg = HOLDS if case.boundary.extensions.continues is None else not_established(UNCHECKED_LEG)
     if (arguments := case.arguments()) is UNDISCLOSED:
-        return not_established(UNSEEN_ARGUMENTS)
+        return *not_established(UNSEEN_ARGUMENTS), *leg
     faults = (
         f"the constraint {quoted(str(term))} is not met: {fault}"
         for term in terms
         if (fault := term.fault(arguments))
     )
-    return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)]
+    return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)] or leg
 
 
 def spending_is_stated(case: BoundaryCase) -> Findings:
@@ -63,10 +69,13 @@ def within_budgets(case: BoundaryCase) -> Findings:
         return HOLDS
     findings = HOLDS
     for account in accounts(case.grants, boundary.target):
-        cost = account.cost(boundary)
-        if cost is not None and cost > case.state.spending.left(account, case.recorded_at):
+        cost, left = account.cost(boundary), case.state.spending.left(account, case.recorded_at)
+        if cost is not None and cost > left:
             budget = f"{quoted(str(account.budget))} of {quoted(account.grant_id)}"
-            return fails(Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}")
+            rest = number_text(max(left, Decimal(0)))
+            return fails(
+                Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}, which has {rest} left"
+            )
         if account.budget.period_ms is not None:
             findings = not_established(OWN_PACE)
     return findings
