@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from pfc.authority.governance import append_act, owner_of
+from pfc.authority.governance import append_act, checked_lifetime, owner_of
 from pfc.authority.ids import new_id
 from pfc.authority.keys import SigningKey
 from pfc.authority.scope import tool_of
@@ -19,7 +19,7 @@ from pfc.core.rules.boundary_consent import is_demanded, is_met, usable_approval
 from pfc.core.state import LedgerState
 from pfc.core.terms.approval_log import approval_rules
 from pfc.core.text import quoted
-from pfc.core.times import format_time, nanoseconds
+from pfc.core.times import format_time
 from pfc.core.verdict import is_usable
 from pfc.errors import InputError
 from pfc.ledger.ledger import Ledger
@@ -100,8 +100,7 @@ def deny(
 
 
 def _answer(ledger: Ledger, key: SigningKey, request_id: str, kind: str, ttl: timedelta, reason: str) -> bool:
-    if ttl <= timedelta(0):
-        raise InputError("A lifetime must be longer than zero.")
+    lifetime = checked_lifetime(ttl)
     with ledger.transaction() as view:
         state, now = view.state, view.ledger_time()
         refusal, signer = _answerable(state, request_id, now), owner_of(state, key)
@@ -114,7 +113,7 @@ def _answer(ledger: Ledger, key: SigningKey, request_id: str, kind: str, ttl: ti
         append_act(
             view,
             kind,
-            lambda at: documents.answer(new_id("ans"), refusal, at + nanoseconds(ttl), reason),
+            lambda at: documents.answer(new_id("ans"), refusal, at + lifetime, reason),
             key,
         )
     return True

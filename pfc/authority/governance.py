@@ -35,6 +35,13 @@ def checked_origin(origin: str | None) -> str:
     return origin
 
 
+def checked_lifetime(ttl: timedelta) -> int:
+    """In nanoseconds."""
+    if ttl <= timedelta(0):
+        raise InputError("A lifetime must be longer than zero.")
+    return nanoseconds(ttl)
+
+
 def create_ledger(
     path: str | os.PathLike[str],
     governance: SigningKey,
@@ -81,8 +88,11 @@ def register_key(
     """Returns the new key's id."""
     if fault := text_fault(owner, "owner's name"):
         raise InputError(f"Cannot register the key: {fault}.")
+    if len(public_key) != 32:
+        raise InputError("Cannot register the key: an Ed25519 public key is 32 bytes long.")
     key_id = key_id_of(public_key)
-    lifetime = nanoseconds(ttl or (GOVERNANCE_KEY_LIFETIME if owner == GOVERNANCE else KEY_LIFETIME))
+    usual = GOVERNANCE_KEY_LIFETIME if owner == GOVERNANCE else KEY_LIFETIME
+    lifetime = checked_lifetime(usual if ttl is None else ttl)
 
     def fields(now: int) -> JsonObject:
         return {"key": documents.key_record(key_id, owner, public_key, now, now + lifetime)}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from pfc.authority.terms_text import ALWAYS, DEFAULT_APPROVER, parse_terms
+from pfc.authority.terms_text import ALWAYS, parse_terms
 from pfc.core.models.artifacts import RiskClass
 from pfc.core.models.base import describe
 from pfc.core.models.extensions import Depth
@@ -59,21 +59,21 @@ class GrantSpec(BaseModel):
             raise InputError(
                 f"{source} has the unknown key {quoted(unknown[0])}. The keys are {', '.join(keys)}."
             )
+        # Often an unset shell variable. Taken as left out, it would drop a limit.
+        if empty := [key for key, value in document.items() if value == ""]:
+            raise InputError(f"Cannot use {source}: {empty[0]} is empty. Give it a value, or leave it out.")
         try:
             return cls.model_validate(document)
         except ValidationError as error:
             raise InputError(f"Cannot use {source}: {describe(error)}.") from None
 
     def terms(self, holder_key_id: str | None) -> Terms:
-        approve_when = [ALWAYS] * self.require_approval + self.approve_when
-        if (self.approvers or self.quorum) and not approve_when:
-            raise InputError("Say when the approvers are needed, with --require-approval or --approve-when.")
         return parse_terms(
             args=self.args,
             max_calls=self.max_calls,
             budgets=self.budgets,
-            approve_when=approve_when,
-            approvers=self.approvers or [DEFAULT_APPROVER],
-            quorum=self.quorum or 1,
+            approve_when=[ALWAYS] * self.require_approval + self.approve_when,
+            approvers=self.approvers or None,
+            quorum=self.quorum,
             holder_key_id=holder_key_id,
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from pfc.authority.governance import active_keys, owner_of
+from pfc.authority.governance import active_keys, checked_lifetime, owner_of
 from pfc.authority.ids import new_id
 from pfc.authority.keys import SigningKey
 from pfc.authority.scope import Scope
@@ -15,7 +15,7 @@ from pfc.core.state import LedgerState
 from pfc.core.terms.models import Terms
 from pfc.core.terms.narrowing import with_inherited
 from pfc.core.text import quoted
-from pfc.core.times import format_time, nanoseconds
+from pfc.core.times import format_time
 from pfc.errors import InputError, LedgerError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
@@ -57,7 +57,7 @@ def issue_root(
             targets=scope.targets,
             max_uses=max_tokens,
             issued_at=now,
-            expires_at=_expiry(now, ttl),
+            expires_at=now + checked_lifetime(ttl),
             extensions={**extensions, "origin": view.state.settings.origin},
         )
         return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
@@ -103,7 +103,7 @@ def issue_token(
             max_age_ms=max_age_ms,
             risk_class=risk_class,
             issued_at=now,
-            expires_at=parent.expires_at if ttl is None else _expiry(now, ttl),
+            expires_at=parent.expires_at if ttl is None else now + checked_lifetime(ttl),
             extensions={**limits, **({"maxDepth": depth} if depth else {}), **(extensions or {}), **link},
         )
         return DelegationToken.model_validate(_put(view, body, issuer, now))
@@ -168,12 +168,6 @@ def _freshness(parent: Grant, risk: RiskClass | None) -> tuple[float, str]:
     if risk not in DEFAULT_MAX_AGE_MS:
         raise InputError("The risk class is HIGH, MEDIUM or LOW.")
     return DEFAULT_MAX_AGE_MS[risk], risk
-
-
-def _expiry(now: int, ttl: timedelta) -> int:
-    if ttl <= timedelta(0):
-        raise InputError("A lifetime must be longer than zero.")
-    return now + nanoseconds(ttl)
 
 
 def _issue_time(view: Transaction) -> int:

@@ -32,9 +32,10 @@ _WORDS = {check.word: name for name, check in CHECKS.items()} | {
     "=": "oneOf",
     "==": "oneOf",
 }
-_WORD = r"(?P<word>[<>=]=?|(?<!\S)(?:equals|in|between|under|host|domain|glob|only)(?!\S))"
+_WORD = r"(?P<word>(?<![!<>=])(?:[<>=]=?)(?![<>=])|(?<!\S)(?:equals|in|between|under|host|domain|glob|only)(?!\S))"
 
-_CONSTRAINT = re.compile(rf"{_TARGET}(?:{_FIELD}(?P<optional>\?)?\s*)?{_WORD}\s*(?P<rest>.*)")
+# `only host` names an argument. It is not a test of one called `only`.
+_CONSTRAINT = re.compile(rf"{_TARGET}(?:(?!only\s+\w+$){_FIELD}(?P<optional>\?)?\s*)?{_WORD}\s*(?P<rest>.*)")
 _BUDGET = re.compile(rf"{_TARGET}(?:calls|sum\s+{_FIELD})\s*<=\s*(?P<limit>\S+)(?:\s+per\s+(?P<period>.+))?")
 _APPROVAL = re.compile(rf"{_TARGET}(?:{ALWAYS}|{_FIELD}\s*>\s*(?P<above>\S+))?")
 _PERIODS = {"second": "1s", "minute": "1m", "hour": "1h", "day": "1d", "week": "1w"}
@@ -46,14 +47,22 @@ def parse_terms(
     max_calls: int | None = None,
     budgets: Iterable[str] = (),
     approve_when: Iterable[str] = (),
-    approvers: Iterable[str] = (DEFAULT_APPROVER,),
-    quorum: int = 1,
+    approvers: Iterable[str] | None = None,
+    quorum: int | None = None,
     holder_key_id: str | None = None,
 ) -> Terms:
     """Terms for `issue_root` or `issue_token`, written as for the flags of `pfc grant`."""
     if any(isinstance(texts, str) for texts in (args, budgets, approve_when, approvers)):
         raise InputError("Give the terms as lists of text, not as one string.")
-    signers = {"approvers": list(dict.fromkeys(approvers)), "quorum": quorum}
+    approve_when = list(approve_when)
+    if not approve_when and (approvers is not None or quorum is not None):
+        raise InputError("Say when the approvers are needed, with --require-approval or --approve-when.")
+    if holder_key_id == "":
+        raise InputError("The holder's key id is empty. Leave it out for a grant with no holder.")
+    signers = {
+        "approvers": [DEFAULT_APPROVER] if approvers is None else list(dict.fromkeys(approvers)),
+        "quorum": 1 if quorum is None else quorum,
+    }
     calls = [] if max_calls is None else [f"calls <= {max_calls}"]
     document: JsonObject = {
         "constraints": [term for text in args for term in _parsed(text, "constraint", _constraints)],
@@ -105,8 +114,21 @@ def _operands(word: str, text: str) -> list[Any]:
         return [_number(text)]
     if _WORDS[word] == "oneOf":
         return [_json_or_text(item) for item in (_items(text) if word == "in" else [text])]
-    items = [json.loads(item) if item.startswith('"') else item for item in _items(text)]
+    items = [_text(item, word) for item in _items(text)]
     return [item.lower() for item in items] if word in ("host", "domain") else items
+
+
+def _text(item: str, word: str) -> str:
+    if item.startswith('"'):
+        try:
+            return str(json.loads(item))
+        except ValueError:
+            raise ValueError("inside double quotes, write a backslash as \\\\") from None
+    if item[0] == "'":
+        raise ValueError('put a value in "double quotes" if it needs any')
+    if word == "glob" and re.search(r"[\[\]{}]", item):
+        raise ValueError('the wildcards are ?, * and **. To match brackets as they are, use "double quotes"')
+    return item
 
 
 def _items(text: str) -> list[str]:

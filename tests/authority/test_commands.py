@@ -60,6 +60,9 @@ def test_a_faulty_grant_file_names_its_cause(home, cli, tmp_path, content, cause
             ["--to", "nobody"],
             ["--holder", "gateway"],
             ["--holder", "nobody"],
+            ["--holder", ""],
+            ["--to", ""],
+            ["--ttl", ""],
             ["--depth", "99"],
         ),
         *(

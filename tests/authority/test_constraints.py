@@ -47,8 +47,11 @@ ACCEPTED_AND_REFUSED = {
         ],
     ),
     "x under .": (
-        ["a", "a/b", "./a", "."],
-        ["/a", "../a", "~/a", "$HOME/a", "C:/a", "c:a", "file:///a", " /a"],
+        ["a", "a/b", "./a", ".", "[id]/page.tsx", "a/~b", "a/-b", "it's", "a\uff1ab.md"],
+        [
+            *("/a", "../a", "~/a", "$HOME/a", "C:/a", "c:a", "file:///a", " /a", "./~/a", ".//./C:/a"),
+            *("--output=/a", '["/a"]', '"/a"', "'/a'", "a/..'", "\uff0fa", "\uff5e/a"),
+        ],
     ),
     "x under C:\\docs": (["C:\\docs\\a", "C:/docs/a"], ["C:\\docs\\..\\a", "D:\\docs\\a", "C:\\docs2"]),
     "x under file:///srv/docs": (
@@ -133,6 +136,14 @@ ACCEPTED_AND_REFUSED = {
         ["docs/a.md", "docs/.md", "img/a/b.png", "v1"],
         ["docs/a/b.md", "docs/a\\b.md", "docs/a.mdx", "img/../a", "docs/a.md\n", "v", "v/", "v12", 1],
     ),
+    "x glob file:///d/*.md, https://*.good.com/**": (
+        ["file:///d/a%20b.md", "https://a.good.com/b/c"],
+        [
+            *("file:///d/key#.md", "file:///d/key?.md", "file:///d/key%00.md"),
+            *("https://evil.com#.good.com/", "https://evil.com?.good.com/"),
+        ],
+    ),
+    'x glob "[id]/*", " a", "\\"b"': (["[id]/a", " a", '"b'], ["i/a", "a", "b"]),
     "x.*.p under /a": (
         [[{"p": "/a/1"}, {"p": "/a/2"}]],
         [[], [{"p": "/a"}, {"p": "/b"}], [{}], {"p": "/a"}, [{"p": "/a"}] * 1001],
@@ -194,8 +205,30 @@ def test_an_optional_argument_may_be_absent_but_not_wrong():
 def test_no_other_arguments():
     assert passes("only path", {"path": 1})
     assert not passes("only path", {"path": 1, "force": True})
+    assert passes("only host", {"host": 1})
+    assert not passes("t:a only domain", {"host": 1})
     assert passes("only", {})
     assert not passes("only", {"a": 1})
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "why"),
+    [
+        ("x <= 5", "4", "not a number"),
+        ("x <= 5", 6, "outside it"),
+        ("x under /a", ["/a"], "not text"),
+        ("x under /a", "/a/b/../c", "'..' segment"),
+        ("x under /a", "/a\\b", "backslash"),
+        ("x under /a", "/b", "outside it"),
+        ("x glob **", "a\nb", "control character"),
+        ("x host a.com", "a.com", "not a plain HTTP"),
+        ("x domain a.com", "U <u@a.com>", "one bare e-mail address"),
+        ("x only a", [], "not an object"),
+        ("x only a", {"b": 1}, "other arguments"),
+    ],
+)
+def test_a_refusal_says_why(text, value, why):
+    assert why in constraints(text)[0].fault({"x": value})
 
 
 def test_a_constraint_binds_only_its_tool(bench, limited):
@@ -225,6 +258,14 @@ def test_a_refusal_holds_no_argument(bench, limited):
         ({"args": ['n equals "a']}, "starts like JSON"),
         ({"args": ["n equals 9007199254740993"]}, "RFC 8785"),
         ({"args": ["files[0] equals a"]}, "each item"),
+        ({"args": ["n => 5"]}, "The tests are"),
+        ({"args": ["n!=5"]}, "The tests are"),
+        ({"args": ["n glob *.{md,txt}"]}, "wildcards"),
+        ({"args": ["n under '/my docs'"]}, "double quotes"),
+        ({"args": ['n under "C:\\docs"']}, "backslash"),
+        ({"approvers": ["a", "b"]}, "Say when"),
+        ({"quorum": 1}, "Say when"),
+        ({"holder_key_id": ""}, "empty"),
         ({"args": ["n <= 1"] * 257}, "at most 256"),
         ({"args": "n <= 1"}, "lists"),
         ({"budgets": ["calls <= 1.5"]}, "whole number"),

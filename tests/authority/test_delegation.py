@@ -99,6 +99,13 @@ def test_revoking_a_token_stops_everything_below_it_and_nothing_above(bench, lim
         bench.delegate(lower)
 
 
+@pytest.mark.parametrize(("key", "ttl"), [(bytes(31), None), (None, timedelta(0)), (None, timedelta(-1))])
+def test_a_key_that_could_not_serve_is_not_registered(bench, key, ttl):
+    public_key = key or pfc.SigningKey.generate().public_key
+    with pytest.raises(pfc.InputError):
+        pfc.register_key(bench.gateway.ledger, bench.home.key("governance-layer"), "a", public_key, ttl=ttl)
+
+
 def test_a_term_on_a_tool_that_is_not_granted_is_an_error(limited):
     with pytest.raises(pfc.InputError, match="not one of the tools"):
         limited(args=["t:typo x <= 1"])

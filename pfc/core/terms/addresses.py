@@ -19,6 +19,16 @@ def name_within(name: str, pattern: str) -> bool:
     return name == pattern or (pattern.startswith("*.") and name.endswith(pattern[1:]))
 
 
+def url_doubt(text: str) -> str | None:
+    if _URL.fullmatch(text) and text.isprintable():
+        return None
+    return "is not a plain HTTP or HTTPS URL, with an ASCII host and no user name, backslash or white space"
+
+
+def address_doubt(text: str) -> str | None:
+    return None if _ADDRESS.fullmatch(text) else "is not one bare e-mail address"
+
+
 def has_host(text: str, pattern: str) -> bool:
     """A pattern with no port allows only the scheme's usual one."""
     match = _URL.fullmatch(text)

@@ -13,13 +13,17 @@ TestName = Literal["oneOf", "atMost", "below", "atLeast", "above", "under", "hos
 
 
 class Check(NamedTuple):
-    """`passes(value, operand)` judges an argument, and `within(narrow, wide)` compares two operands."""
+    """`passes(value, operand)` judges an argument, and `within(narrow, wide)` compares two operands.
+
+    `doubt(value)` says why an argument would pass against no operand at all.
+    """
 
     word: str
     expects: str
     fits: Callable[[Any], bool]
     passes: Callable[[Any, Any], bool]
     within: Callable[[Any, Any], bool]
+    doubt: Callable[[Any], str | None] = lambda _: None
 
 
 def same_json(left: Any, right: Any) -> bool:
@@ -46,6 +50,7 @@ def _bound(word: str, compare: Callable[[Any, Any], bool]) -> Check:
         is_number_text,
         lambda value, bound: (number := number_of(value)) is not None and compare(number, Decimal(bound)),
         lambda narrow, wide: narrow == wide or compare(Decimal(narrow), Decimal(wide)),
+        lambda value: "is not a number" if number_of(value) is None else None,
     )
 
 
@@ -55,13 +60,16 @@ def _on_text(
     fits: Callable[[str], object],
     passes: Callable[[str, str], bool],
     within: Callable[[str, str], bool],
+    doubt: Callable[[str], str | None],
 ) -> Check:
+    not_text = f"is not text of at most {MAX_CHECKED_TEXT:,} characters"
     return Check(
         word,
         expects,
         lambda operand: _is_text(operand) and bool(fits(operand)),
         lambda value, operand: _is_text(value) and passes(value, operand),
         within,
+        lambda value: doubt(value) if _is_text(value) else not_text,
     )
 
 
@@ -77,6 +85,7 @@ CHECKS: dict[str, Check] = {
         paths.path_parts,
         paths.is_under,
         paths.is_under,
+        paths.path_doubt,
     ),
     "host": _on_text(
         "host",
@@ -84,6 +93,7 @@ CHECKS: dict[str, Check] = {
         addresses.HOST_PATTERN.fullmatch,
         addresses.has_host,
         addresses.name_within,
+        addresses.url_doubt,
     ),
     "domain": _on_text(
         "domain",
@@ -91,8 +101,18 @@ CHECKS: dict[str, Check] = {
         addresses.DOMAIN_PATTERN.fullmatch,
         addresses.has_domain,
         addresses.name_within,
+        addresses.address_doubt,
     ),
-    "glob": _on_text("glob", "a pattern such as docs/*.md", bool, paths.matches_glob, paths.glob_within),
+    "glob": _on_text(
+        "glob", "a pattern such as docs/*.md", bool, paths.matches_glob, paths.glob_within, paths.text_doubt
+    ),
     # It is put to each key of an object.
-    "only": _on_text("only", "the name of an argument", bool, operator.eq, operator.eq),
+    "only": Check(
+        "only",
+        "the name of an argument",
+        lambda name: _is_text(name) and bool(name),
+        operator.eq,
+        operator.eq,
+        lambda value: None if isinstance(value, dict) else "is not an object",
+    ),
 }

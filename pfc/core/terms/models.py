@@ -5,8 +5,10 @@ whether keeping to it is sure to keep to another.
 """
 
 import json
+import re
 from collections.abc import Hashable
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -20,6 +22,7 @@ from pfc.limits import MAX_STRUCTURED_NESTING, MAX_TERMS
 Amount = Annotated[str, Field(pattern=AMOUNT_PATTERN)]
 FieldPath = Annotated[Many[str], Field(max_length=MAX_STRUCTURED_NESTING)]
 
+_NEEDS_QUOTES = re.compile(r"""[,\[\]{}]|^["'\s]|\s$""")
 _BOUNDS = {"atMost": "upper", "below": "upper", "atLeast": "lower", "above": "lower"}
 
 
@@ -63,9 +66,11 @@ class Constraint(Term):
             values = values_at(arguments, self.field, optional=self.optional)
         except FieldError as error:
             return f"the argument {error}"
-        if all(map(self._passes, values)):
-            return None
-        return "there are other arguments" if self.test == "only" else "the argument is outside it"
+        for value in filterfalse(self._passes, values):
+            if doubt := CHECKS[self.test].doubt(value):
+                return f"the argument {doubt}"
+            return "there are other arguments" if self.test == "only" else "the argument is outside it"
+        return None
 
     def _passes(self, value: Any) -> bool:
         if self.test == "only":
@@ -92,7 +97,7 @@ class Constraint(Term):
         word = "equals" if self.test == "oneOf" and len(self.values) == 1 else CHECKS[self.test].word
         as_json = self.test == "oneOf"
         operands = (
-            json.dumps(value, ensure_ascii=False) if as_json or "," in value else value
+            json.dumps(value, ensure_ascii=False) if as_json or _NEEDS_QUOTES.search(value) else value
             for value in self.values
         )
         return self._with_target(field_text(self.field) + "?" * self.optional, word, ", ".join(operands))

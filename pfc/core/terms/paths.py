@@ -6,33 +6,46 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
+_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+://"
 # A URI's scheme and authority, a drive, two slashes (a network share, to some), one slash, or nothing.
-_ROOT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://[^/]*|[A-Za-z]:/|//|/|")
+_ROOT = re.compile(rf"{_SCHEME}[^/]*|[A-Za-z]:/|//|/|")
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_URI_WITH_MORE = re.compile(rf"{_SCHEME}[^?#]*[?#]")
 _GLOB_TOKEN = re.compile(r"\*\*+|.", re.DOTALL)
 
 
-def climbs(text: str) -> bool:
-    """Whether any reading of the text has a `..` segment. Behind a link, even `a/../b` can lead anywhere."""
-    decoded = unicodedata.normalize("NFKC", unquote(unquote(text)))
-    # Windows drops a name's trailing dots and spaces, and some web servers drop what follows ';'.
-    names = (name.partition(";")[0].strip() for name in re.split(r"[/\\]", decoded))
-    return any(name.startswith("..") and not name.strip(". ") for name in names)
+def text_doubt(text: str) -> str | None:
+    """Why neither a folder nor a glob can vouch for this text."""
+    decoded = _decoded(text)
+    if _has_control(decoded):
+        return "has a control character"
+    if _climbs(decoded):
+        return "has a '..' segment"
+    # The host and the path end there, wherever a pattern takes them to.
+    return "is a URI with a query or fragment" if _URI_WITH_MORE.match(text) else None
+
+
+def path_doubt(text: str) -> str | None:
+    """Why the text is not plainly one path."""
+    if doubt := text_doubt(text):
+        return doubt
+    if not text or text != text.strip():
+        return "is empty, or has white space at an end"
+    if "\\" in text and not _DRIVE.match(text):
+        return "has a backslash"
+    root, *names = _parts(text)
+    if root or not names:
+        return None
+    # Servers drop './' first. Then they expand '~', or see an option, a quoted path, JSON, a drive or a scheme.
+    first = names[0]
+    if re.match(r"""[~$%'-]|.*[:"]""", first) or re.match(r"[~/\\]", _decoded(first)):
+        return "only looks like a relative path"
+    return None
 
 
 def path_parts(text: str) -> tuple[str, ...] | None:
     """The root and then each name, or None if the text is not plainly one path."""
-    if _DRIVE.match(text):
-        text = text.replace("\\", "/")
-    if not text or text != text.strip() or "\\" in text or _has_control(text) or climbs(text):
-        return None
-    root = _ROOT.findall(text)[0]
-    names = text[len(root) :].split("/")
-    if "://" in root and re.search("[?#]", text):
-        return None
-    if not root and (text[0] in "~$%" or ":" in names[0]):  # It only looks relative.
-        return None
-    return root, *(name for name in names if name not in ("", "."))
+    return None if path_doubt(text) else _parts(text)
 
 
 def is_under(text: str, folder: str) -> bool:
@@ -42,7 +55,7 @@ def is_under(text: str, folder: str) -> bool:
 
 def matches_glob(text: str, pattern: str) -> bool:
     """`?` is one character and `*` any number, neither of them '/'. `**` crosses '/'."""
-    if _has_control(text) or climbs(text):
+    if text_doubt(text):
         return False
     # To some servers a backslash is a '/', so only `**` may stand for one.
     return _glob(pattern).accepts((char, char in "/\\", True) for char in text)
@@ -54,6 +67,23 @@ def glob_within(narrow: str, wide: str) -> bool:
         ("" if token in ("?", "*", "**") else token, token in ("/", "\\", "**"), token[0] != "*")
         for token in _tokens(narrow)
     )
+
+
+def _decoded(text: str) -> str:
+    return unicodedata.normalize("NFKC", unquote(unquote(text)))
+
+
+def _climbs(text: str) -> bool:
+    """Behind a link, even `a/../b` can lead anywhere."""
+    # Windows drops a name's trailing dots and spaces, and some servers drop quotes, or what follows ';'.
+    names = (name.partition(";")[0].strip().strip("\"'") for name in re.split(r"[/\\]", text))
+    return any(name.startswith("..") and not name.strip(". ") for name in names)
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    text = text.replace("\\", "/")
+    root = _ROOT.findall(text)[0]
+    return root, *(name for name in text[len(root) :].split("/") if name not in ("", "."))
 
 
 def _has_control(text: str) -> bool:
