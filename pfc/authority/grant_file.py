@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from pfc.authority.terms_text import ALWAYS, parse_terms
 from pfc.core.models.artifacts import RiskClass
@@ -15,6 +15,10 @@ from pfc.errors import InputError, NewerFormatError
 from pfc.ledger.files import read_toml
 
 GRANT_FORMAT = "pfc-grant/1"
+
+
+def _upper(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
 
 
 class GrantSpec(BaseModel):
@@ -29,7 +33,7 @@ class GrantSpec(BaseModel):
     ttl: str | None = None
     to: str | None = None
     depth: Depth = 0
-    risk: RiskClass | None = None
+    risk: Annotated[RiskClass | None, BeforeValidator(_upper)] = None
     args: list[str] = []
     max_calls: Annotated[int, Field(ge=0)] | None = None
     budgets: list[str] = []

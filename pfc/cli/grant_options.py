@@ -63,4 +63,4 @@ def spec_of(context: typer.Context, file: Path | None) -> "GrantSpec":
         for name, value in context.params.items()
         if name in GrantSpec.model_fields
     }
-    return GrantSpec.of(file, flags | {"risk": flags["risk"] and flags["risk"].upper()})
+    return GrantSpec.of(file, flags)

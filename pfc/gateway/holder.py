@@ -32,9 +32,10 @@ class Holder:
     def __init__(self, key: SigningKey, origin: str, token_id: str) -> None:
         self._key, self._origin, self._token_id = key, origin, token_id
 
-    def meta(self, tool: str, arguments: Any) -> JsonObject:
+    def meta(self, tool: str, arguments: Any = None) -> JsonObject:
         """The `_meta` for one MCP request to `CONNECTOR:TOOL`. It is good once, so make another to send again."""
-        return self._proof(*parse_tool(tool), arguments)
+        # An MCP request with no arguments is checked as one with an empty object.
+        return self._proof(*parse_tool(tool), {} if arguments is None else arguments)
 
     def sign(self, call: Call) -> Call:
         """The call with a proof, for a ConnectorGateway."""

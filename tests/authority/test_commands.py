@@ -86,6 +86,14 @@ def test_a_faulty_grant_signs_nothing(home, cli, options):
     assert home.ledger_path.read_bytes() == before
 
 
+def test_a_risk_class_is_read_in_any_case(home, cli, tmp_path):
+    (tmp_path / "grant.toml").write_text('risk = "low"')
+    for options in (["--risk", "low"], ["--file", tmp_path / "grant.toml"]):
+        assert cli("grant", "--tool", "t:a", *options).status == 0
+        token = json.loads(home.ledger_path.read_bytes().splitlines()[-1])["payload"]
+        assert token["freshnessBound"]["riskClass"] == "LOW"
+
+
 def test_the_human_signs_the_terms(home, cli):
     token = cli("grant", "--tool", "t:a", "--max-calls", "2").out.strip()
     root = json.loads(home.ledger_path.read_bytes().splitlines()[-2])["payload"]

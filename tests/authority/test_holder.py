@@ -44,6 +44,11 @@ def test_a_malformed_proof_is_refused(bench, held, proof):
     assert bench.send(held()[0], meta={"pfc/holder-proof": proof}) == f"INVALID_REQUEST {STRANGER}"
 
 
+def test_a_request_with_no_arguments_is_signed_as_the_gateway_reads_it(bench, held):
+    token, holder = held()
+    assert bench.send(token, {}, meta=holder.meta("t:a", None)) == "ran"
+
+
 def test_a_signature_is_good_for_one_effect(bench, held):
     token, holder = held()
     call = replace(CALL, idempotency_key="k")

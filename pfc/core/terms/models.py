@@ -40,6 +40,10 @@ class Term(ClosedModel):
     def implies(self, other: Self) -> bool:
         raise NotImplementedError
 
+    def oversteps(self, other: Self) -> bool:
+        """Whether it names something that the other refuses, whatever their slots."""
+        return False
+
     def _with_target(self, *words: str) -> str:
         return " ".join(word for word in (self.target, *words) if word)
 
@@ -92,6 +96,9 @@ class Constraint(Term):
             return other._passes(Decimal(self.values[0]))
         within = CHECKS[other.test].within
         return all(any(within(narrow, wide) for wide in other.values) for narrow in self.values)
+
+    def oversteps(self, other: Self) -> bool:
+        return self.test == "oneOf" and self.field == other.field and not all(map(other._passes, self.values))
 
     def __str__(self) -> str:
         word = "equals" if self.test == "oneOf" and len(self.values) == 1 else CHECKS[self.test].word

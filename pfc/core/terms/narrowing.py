@@ -43,6 +43,8 @@ def with_inherited(own: Terms, parent: Terms, targets: frozenset[str]) -> Terms:
 
 def _merged(own: Sequence[T], parent: Sequence[T], targets: frozenset[str]) -> tuple[T, ...]:
     def is_replaced(term: T, reach: frozenset[str]) -> bool:
+        if any(rival.oversteps(term) for rival in own if _reach(rival, reach)):
+            return True
         rivals = [rival for rival in own if rival.slot == term.slot and _reach(rival, reach)]
         narrower = [rival for rival in rivals if rival.implies(term)]
         if rivals and not narrower:
