@@ -189,6 +189,7 @@ def _hand_on(
     from pfc.authority.standing import standing
     from pfc.core.private.grant_rules import private_policy_of
     from pfc.core.times import parse_duration
+    from pfc.core.verdict import is_usable
     from pfc.gateway.gate import bearer_hash
     from pfc.home import GATEWAY
 
@@ -211,6 +212,9 @@ def _hand_on(
         assert stored is not None
         signed = standing(view.state, stored, view.now())
         committed = private_policy_of(view.state, signed.token)
+        earlier = view.state.artifacts.get(folder.resolve_token(name)) if name else None
+        if earlier is not None and is_usable(view.state, earlier, view.now()):
+            warn(f"The name's earlier token stays in force. To end it: pfc revoke {earlier.artifact.id}")
     if name is not None:
         folder.name_token(name, token_id)
     if as_json:

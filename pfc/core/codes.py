@@ -113,7 +113,10 @@ REMEDIES: dict[str, str] = {
         "Rotate the gateway's key with `pfc key rotate` and restart the gateway."
     ),
     Code.EXECUTING_AGENT_KEY_REVOKED: "Restart the gateway with an active key; `pfc key rotate` makes one.",
-    Code.TIMING_VIOLATION: "Correct the clock. If the ledger's time is the wrong one, run `pfc reset-clock`.",
+    Code.TIMING_VIOLATION: (
+        "If a token outlives its parent, shorten or leave out --ttl. Otherwise correct the clock. "
+        "If the ledger's time is the wrong one, run `pfc reset-clock`."
+    ),
     Code.SCOPE_EXCEEDS_PARENT: "Ask for no more than the parent grants, or have a wider grant signed.",
     Code.ROOT_RECEIPT_EXPIRED: "Make a new grant with `pfc grant`.",
     Code.ROOT_RECEIPT_REVOKED: "The grant was withdrawn. Ask whoever revoked it before making a new one.",
@@ -148,7 +151,10 @@ REMEDIES: dict[str, str] = {
     Code.CONSTRAINT_VIOLATED: "Keep the arguments within the grant's constraints, or have a wider grant signed.",
     Code.BUDGET_EXCEEDED: "Wait for the budget's period to pass, or make a new grant with `pfc grant`.",
     Code.SPENDING_MISSTATED: "The gateway recorded another amount than the call's. Stop it and revoke its key.",
-    Code.APPROVAL_REQUIRED: "See `pfc pending`, sign with `pfc approve`, then send the same call again.",
+    Code.APPROVAL_REQUIRED: (
+        "A call that was sent and lacks nothing else is in `pfc pending`. "
+        "Sign it with `pfc approve`, then send the same call again."
+    ),
     Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
     Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",
     Code.INVALID_APPROVAL: "The gateway relied on an approval that does not cover the call. Revoke its key.",

@@ -200,3 +200,15 @@ def test_a_version_1_grant_file_still_says_the_same(cli, home):
     assert [budget["left"] for budget in grant["budgets"]] == ["500", "5000", "60"]
     assert grant["approvals"] == ["bank:pay amount > 4000 needs approval by approver"]
     assert grant["holderKeyId"] == home.key("orchestrator").key_id
+
+
+def test_renewing_a_name_says_that_the_earlier_token_stays(home, cli):
+    first, second = (cli("grant", "--tool", "t:a", "--name", "n") for _ in range(2))
+    assert "earlier token" not in first.err
+    assert f"pfc revoke {first.out.strip()}" in second.err
+
+
+def test_a_lifetime_past_the_parents_is_not_blamed_on_the_clock(home, cli):
+    parent = cli("grant", "--tool", "t:a", "--ttl", "1h", "--depth", "1", "--json").json
+    refused = cli("delegate", parent["tokenId"], "--ttl", "2h")
+    assert (parent["expiresAt"] in refused.err, "--ttl" in refused.err) == (True, True)

@@ -8,6 +8,7 @@ from pfc.core.rules.base import HOLDS, Findings, Rule, fails
 from pfc.core.state import LedgerState
 from pfc.core.terms.narrowing import first_loosened
 from pfc.core.text import quoted
+from pfc.core.times import format_time
 
 
 class TokenCase:
@@ -91,7 +92,7 @@ def _within(asked: frozenset[str], granted: frozenset[str], noun: str) -> Findin
 def lifetime_narrows(case: TokenCase) -> Findings:
     """It ends no later than the parent, and starts no earlier, beyond skew."""
     if case.token.expires_at > case.parent.expires_at:
-        message = "it outlives its parent"
+        message = f"it outlives its parent, which ends at {format_time(case.parent.expires_at)}"
         if case.above:  # Between tokens, whatever is not narrower has one code.
             return (Code.TIMING_VIOLATION, message), (Code.SCOPE_EXCEEDS_PARENT, message)
         return fails(Code.TIMING_VIOLATION, message)

@@ -69,6 +69,15 @@ def p1_approval_reused(story: Story) -> JsonObject:
     return _call(story, token, approval)
 
 
+@CASES.violates("P1 APPROVAL_ALREADY_USED", "P2 APPROVAL_REQUIRED")
+def p1_spare_approval(story: Story) -> JsonObject:
+    """Two approve where one would do, and the gateway runs the call once for each."""
+    token = token_with(story, approve_when=_ALWAYS, approvers=[APPROVER, ORCHESTRATOR])
+    first, spare = _answer(story, token), _answer(story, token, by=ORCHESTRATOR)
+    _call(story, token, first)
+    return _call(story, token, spare)
+
+
 @CASES.violates(*_UNAPPROVED)
 def p1_approval_of_other_arguments(story: Story) -> JsonObject:
     """The gateway changes the arguments after the approval."""
