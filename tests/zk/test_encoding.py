@@ -11,6 +11,8 @@ from pfc.zk.statement import FIELDS
 from pfc.zk.verifier import verify
 from tests.zk.support import PAY, accepts, approve, prove, request
 
+pytestmark = pytest.mark.usefixtures("remembered_products")
+
 ORDER_2 = (2**255 - 20).to_bytes(32, "little")
 ORDER_4 = bytes(32)
 ORDER_8 = bytes.fromhex("c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a")
@@ -50,8 +52,7 @@ def each_public_point(statement, change):
         yield replace(statement, policy=replace(policy, rows=rows))
 
 
-def test_a_flipped_bit_in_any_word_fails(monkeypatch):
-    monkeypatch.setattr(group, "multiply", cache(multiply))  # most products recur from flip to flip
+def test_a_flipped_bit_in_any_word_fails():
     statement, proof = honest()
     assert accepts(statement, proof)
     for index in range(len(proof) // 32):

@@ -12,6 +12,8 @@ from pfc.zk.statement import FIELDS, NAMES
 from tests.zk import cheats
 from tests.zk.support import CONTEXT, EMAIL, PAD, PAY, Attempt, accepts, approve, prove, request
 
+pytestmark = pytest.mark.usefixtures("remembered_products")
+
 
 def replace_in_both(monkeypatch, name, function):
     monkeypatch.setattr(prover, name, function)
