@@ -67,7 +67,7 @@ def _denial(cause: str, waiting: Draft | None = None, code: AuthorizationCode | 
 
 
 class _Overtaken(Exception):
-    """Another call took this one's idempotency key or approval meanwhile, so it is planned afresh."""
+    """The call's idempotency key was taken meanwhile, or its approval used or voided, so it is planned afresh."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,6 +114,10 @@ class PrivateGate:
     def _plan(self, token_id: str, concealed: Request) -> _Plan:
         if concealed.faults:
             raise _Refusal(concealed.faults)
+        if (
+            "#" in concealed.call.operation
+        ):  # Or a rule for the tool a#b would allow operation b#call of tool a.
+            raise _refused(Code.INVALID_REQUEST, "an operation cannot hold '#' under a private policy")
         with self._ledger.transaction() as view:
             grant = PrivateGrant.of(view.state, token_id)
         assert grant is not None
@@ -158,11 +162,8 @@ class PrivateGate:
                 raise _denial("the rules that would allow it name no connector, and have served another")
             raise _denial("no rule of the private policy allows it")
 
-        docket = held.dockets.get(draft.docket_name)
-        was_denied = docket is not None and docket.denied_until > 0
-        brought = None if was_denied else Approval.of_token(plan.request.call.meta.get(APPROVAL_KEY))
-        code = None
-        for approval in filter(None, (brought, docket.approval if docket else None)):
+        (brought, filed), code = _approvals_at_hand(plan), None
+        for approval in filter(None, (brought, filed)):
             approved = Draft.of(draft.grant, held, draft.call, approval.receipt_id)
             if not approval.covers(draft.grant, draft.call, approved.attempt):
                 continue
@@ -184,6 +185,9 @@ class PrivateGate:
             opening = [Disclosed(OPENING_PART, None, draft.opening(approved=plan.approval is not None))]
         duration_ms = round((time.perf_counter() - started) * 1000)
         with self._ledger.transaction() as view:
+            # Under the lock, so that `pfc deny` either stops this call or finds that it has run.
+            if plan.approval is not None and plan.approval not in _approvals_at_hand(plan):
+                raise _Overtaken
             key = self._key()
             decision = self._judge(view, replace(plan, request=request), key)
             if opening and view.now() > plan.not_after * SECOND:
@@ -258,6 +262,15 @@ class PrivateGate:
         return Docket.model_validate(
             {"format": DOCKET_FORMAT, **ids, "requestSalt": salt, "attempt": draft.attempt}
         )
+
+
+def _approvals_at_hand(plan: _Plan) -> tuple[Approval | None, Approval | None]:
+    """The one that the caller brought, unless a denial has voided it, and the one on file."""
+    docket = plan.draft.held.dockets.get(plan.draft.docket_name)
+    brought = Approval.of_token(plan.request.call.meta.get(APPROVAL_KEY))
+    if docket is None:
+        return brought, None
+    return None if docket.denied_until else brought, docket.approval
 
 
 def _is_current(docket: Docket, state: LedgerState) -> bool:

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError
-
 from pfc.authority.scope import DEFAULT_OPERATION
 from pfc.core.canonical import JsonObject
 from pfc.core.models.base import ClosedModel
-from pfc.core.private.asks import Fields, PrivateCall, UnreadableCallError
+from pfc.core.private.asks import Fields, PrivateCall
 from pfc.core.private.models import Commitments, ScalarHex
 from pfc.core.private.openings import OpeningError, checked_openings, opening_document, values_of
 from pfc.core.private.proofs import execution_commitment_of
@@ -41,10 +39,11 @@ def check_own_call(
         given, receipt = CallerOpening.model_validate(meta[OPENING_KEY]), meta[RECEIPT_KEY]
         opening = opening_document(values_of(given.fields.read("", call)), given.fields, given.blindings)
         executed = execution_commitment_of(receipt["policyCommitment"], given.commitments)
-        if executed != receipt["executionCommitment"]:
-            raise OpeningError("the commitments are not those of the receipt")
-    except (KeyError, TypeError, ValidationError, UnreadableCallError):
+        stated = receipt["executionCommitment"]
+    except (KeyError, TypeError, ValueError):
         raise OpeningError("the result has no opening for this call") from None
+    if executed != stated:
+        raise OpeningError("the commitments are not those of the receipt")
     checked_openings([opening], given.commitments)
     payload = call.payload(given.salt).value
     return {"receiptId": given.receipt_id, "payload": payload, "opening": opening, "format": PAYLOADS_FORMAT}

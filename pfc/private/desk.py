@@ -84,11 +84,15 @@ class PrivateDesk:
             if (signer := _active_owner(view.state, key, now)) not in (request.approver, GOVERNANCE):
                 raise InputError(f"{quoted(signer)} is not the approver that the grant names.")
         self._answer(request, approval=None, is_closed=True, denied_until=(now + nanoseconds(ttl)) // SECOND)
+        # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
+        with self._ledger.transaction() as view:
+            if request.docket.attempt.receipt_id in view.state.artifacts:
+                raise _has_run(request)
 
     def _answer(self, request: PrivateRequest, **changes: object) -> None:
         def answered(docket: Docket | None) -> Docket:
             if docket is None or docket.attempt != request.docket.attempt:
-                raise InputError(f"The request {quoted(request.refusal.id)} is closed: the call has run.")
+                raise _has_run(request)
             return docket.model_copy(update=changes)
 
         self._dockets.update(request.name, answered)
@@ -121,6 +125,10 @@ class PrivateDesk:
         except ValueError:
             return None
         return call if call.payload(docket.request_salt).hash == refusal.payload_hash else None
+
+
+def _has_run(request: PrivateRequest) -> InputError:
+    return InputError(f"The request {quoted(request.refusal.id)} is closed: the call has run.")
 
 
 def _active_owner(state: LedgerState, key: SigningKey, now: int) -> str:

@@ -7,7 +7,11 @@ import pytest
 
 import pfc
 from pfc import AuthorizationCode as Error
+from pfc.core.private.rules import UNOPENED_CALL
+from pfc.private.dockets import Dockets
+from pfc.scenarios.office_server import POLICY
 from pfc.scenarios.private import approve_waiting, grant_privately
+from tests.evidence.support import mentions
 from tests.private.support import audit, boundaries, error_of, pay, refusal, waiting
 
 
@@ -68,6 +72,34 @@ def test_a_denial_voids_the_approval_and_closes_the_request(home, gateway, token
     assert cli("deny", request_id).status == 0
     refusal(gateway, token, pay(4500, meta=meta))
     assert waiting(home) == []
+
+
+def test_a_denial_that_comes_too_late_says_so(home, gateway, token, monkeypatch):
+    request_id = refusal(gateway, token, pay(4500)).receipt_id
+    approve_waiting(home, token)
+    update = Dockets.update
+
+    def after_the_call(*arguments):
+        """The call is in the ledger, and its gateway has yet to put the request away."""
+        monkeypatch.setattr(Dockets, "update", lambda *_: None)
+        gateway.call(token, pay(4500))
+        update(*arguments)
+
+    monkeypatch.setattr(Dockets, "update", after_the_call)
+    with pfc.ApprovalDesk(home) as desk, pytest.raises(pfc.InputError, match="the call has run"):
+        desk.deny(request_id, home.key("approver"))
+
+
+def test_an_amount_past_what_json_readers_hold_is_approved_and_opened_exactly(home, gateway):
+    policy = POLICY.replace("5000", str(2**63 + 1))
+    token = grant_privately(home, policy)
+    for amount in (2**63 + 1, 2**63 + 2):
+        refusal(gateway, token, pay(amount))
+    assert [request.arguments["amount"] for request in waiting(home)] == [2**63 + 1]
+    approve_waiting(home, token)
+    refusal(gateway, token, pay(2**63))
+    gateway.call(token, pay(2**63 + 1))
+    assert not mentions(audit(home).not_established, UNOPENED_CALL)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_the_proof_is_in_the_ledger_before_the_effect_and_the_caller_can_check_i
     assert (receipt["contractAddress"], receipt["network"]) == (entries[0]["entryHash"], "pfc-ledger")
     assert receipt["nullifier"] == admission.receipt["extensions"]["policyProof"]["nullifier"]
     pfc.check_own_call(admission.meta, "office", "payments.transfer", pay(2750).arguments)
-    for meta, amount in ((admission.meta, 2751), ({}, 2750)):
+    garbled = {**admission.meta, "io.zkmcp/authorization-receipt": {**receipt, "policyCommitment": "?"}}
+    for meta, amount in ((admission.meta, 2751), ({}, 2750), (garbled, 2750)):
         with pytest.raises(pfc.OpeningError):
             pfc.check_own_call(meta, "office", "payments.transfer", pay(amount).arguments)
 
@@ -151,6 +152,13 @@ def test_rules_with_no_connector_serve_only_one(home, token):
         assert error_of(gateway, token, pay(1, connector="other")) == Error.AUTHORIZATION_DENIED
 
 
+def test_an_operation_cannot_pass_for_part_of_another_tools_name(home, gateway, office):
+    token = grant_privately(home, '[[rule]]\ntool = "a#b#call"')
+    assert error_of(gateway, token, pfc.Call("office", "a", "b#call")) == Error.INVALID_MCP_REQUEST
+    gateway.call(token, pfc.Call("office", "a#b"))
+    assert [call.tool for call in office.calls] == ["a#b"]
+
+
 @pytest.fixture
 def held_prover(monkeypatch):
     """Each proof signals that it has begun, and then waits to be released."""
@@ -178,6 +186,20 @@ def test_a_revocation_and_other_calls_go_ahead_of_a_proof(home, gateway, token, 
         assert proving.result().codes == ("TOKEN_REVOKED",)
     assert [call.tool for call in office.calls] == ["open"]
     audit(home)
+
+
+def test_a_denial_stops_an_approved_call_that_is_still_being_proved(
+    home, gateway, token, office, held_prover
+):
+    (begun, release), request_id = held_prover, refusal(gateway, token, pay(4500)).receipt_id
+    with ThreadPoolExecutor() as pool, pfc.ApprovalDesk(home) as desk:
+        desk.approve(request_id, home.key("approver"))
+        meta = {"io.zkmcp/approval-token": desk.approval_token(request_id)}
+        proving = [pool.submit(error_of, gateway, token, call) for call in (pay(4500), pay(4500, meta=meta))]
+        assert all(begun.acquire(timeout=PATIENCE) for _ in proving)
+        desk.deny(request_id, home.key("approver"))
+        release.set()
+    assert ([each.result() for each in proving], office.calls) == ([Error.AUTHORIZATION_DENIED] * 2, [])
 
 
 def test_proofs_leave_the_event_loop_and_its_threads_free(home, token, grant, held_prover):
