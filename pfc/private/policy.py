@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from pfc.core.models.base import ClosedModel, Many, describe
 from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, scalar_of
+from pfc.core.terms.fields import field_text
 from pfc.core.text import quoted
 from pfc.errors import InputError, NewerFormatError
 from pfc.ledger.files import read_toml
@@ -51,18 +53,36 @@ class Rule(ClosedModel):
 
         words = [f"{name(self.agent, 'Any agent')} may call {name(self.tool, 'any tool')}"]
         words += [f"on {name(self.connector, '')}"] * (self.connector is not None)
-        words += [f"where {fields.resource} is {name(self.resource, '')}"] * (self.resource is not None)
-        words += [f"with {fields.amount} at most {self.max}"] * (self.max is not None)
+        resource, amount = (field_text([argument or ""]) for argument in (fields.resource, fields.amount))
+        words += [f"where {resource} is {name(self.resource, '')}"] * (self.resource is not None)
+        words += [f"with {amount} at most {self.max}"] * (self.max is not None)
         if self.approval:
             words.append("if the call is approved")
         elif self.limit(approved=False) < self.limit(approved=True):
-            words.append(f"with approval if {fields.amount} is above {self.threshold}")
+            words.append(f"with approval if {amount} is above {self.threshold}")
         return ", ".join(words) + "."
 
-    def loosens(self, other: "Rule") -> bool:
-        """Whether some call that `other` matches and holds back is let through by this rule."""
-        overlaps = all(other.wanted.get(field, name) == name for field, name in self.wanted.items())
-        return overlaps and any(self.limit(approved=a) > other.limit(approved=a) for a in (False, True))
+    def lifts(self, other: "Rule") -> str | None:
+        """How this rule undoes `other` where that is likely a slip. The number of `other` ends the sentence."""
+        if other.tool is None or self.tool not in (None, other.tool):
+            return None
+        raised = [self.limit(approved=each) - other.limit(approved=each) for each in (False, True)]
+        if self.tool is None:
+            overlaps = all(other.wanted.get(field, name) == name for field, name in self.wanted.items())
+            return "names no tool, so it lifts the limits of" if overlaps and max(raised) > 0 else None
+        if self == other or not self.wanted.items() <= other.wanted.items():
+            return None
+        if min(raised) >= 0:
+            return "is at least as broad, so it lifts the limits of"
+        return "has no max, so it lifts the max of" if self.max is None and raised[True] > 0 else None
+
+    def misreadings(self) -> Iterator[str]:
+        """Names that are written as a grant would take them, which here match only themselves."""
+        for field, name in self.wanted.items():
+            if "*" in name:
+                yield f"has '*' in its {field}, which is no pattern. To match anything, leave `{field}` out"
+        if self.connector is None and ":" in (self.tool or ""):
+            yield "has ':' in its tool. A connector's name belongs in `connector`"
 
 
 class Policy(ClosedModel):
@@ -122,14 +142,14 @@ class Policy(ClosedModel):
 
     def warnings(self) -> list[str]:
         """Rules only allow, so a broad rule quietly lifts the limits of a narrow one."""
-        numbered = list(enumerate(self.rules, 1))
         found = []
-        for number, broad in numbered:
-            lifted = [str(n) for n, rule in numbered if rule.tool is not None and broad.loosens(rule)]
-            if broad.tool is None and lifted:
-                found.append(
-                    f"Rule {number} names no tool, so it lifts the limits of rule {', '.join(lifted)}."
-                )
+        for number, rule in enumerate(self.rules, 1):
+            lifted = defaultdict(list)
+            for other_number, other in enumerate(self.rules, 1):
+                if how := rule.lifts(other):
+                    lifted[how].append(str(other_number))
+            found += [f"Rule {number} {how} rule {', '.join(others)}." for how, others in lifted.items()]
+            found += [f"Rule {number} {slip}." for slip in rule.misreadings()]
         return found
 
     def as_document(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import tomllib
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pfc.core.private.asks import MAX_AMOUNT, Fields, PrivateCall, UnreadableCallError
@@ -135,6 +135,31 @@ def test_a_broad_rule_that_lifts_a_limit_draws_a_warning():
     ]
 
 
+@pytest.mark.parametrize(
+    ("rules", "warnings"),
+    [
+        ([{"max": 5000}, {"threshold": 4000}], ["Rule 2 has no max, so it lifts the max of rule 1."]),
+        ([{"resource": "r"}, {}], ["Rule 2 is at least as broad, so it lifts the limits of rule 1."]),
+        ([{"max": 9}, {"max": 5, "agent": "a"}], ["Rule 1 is at least as broad"]),
+        ([{"resource": "matter:*"}], ["Rule 1 has '*' in its resource, which is no pattern"]),
+        ([{}, {"tool": "bank:pay"}], ["Rule 2 has ':' in its tool"]),
+        ([{"max": 100}, {"max": 5000, "approval": True}, {"max": 9000, "agent": "a", "approval": True}], []),
+        ([{"resource": "r"}, {"resource": "s", "max": 1}], []),
+    ],
+)
+def test_a_likely_slip_draws_a_warning_and_tiers_draw_none(rules, warnings):
+    fields = {"pay": {"resource": "to", "amount": "sum"}}
+    found = policy_of({"rule": [{"tool": "pay", **rule} for rule in rules], "fields": fields}).warnings()
+    assert all(said.startswith(expected) for said, expected in zip(found, warnings, strict=True)), found
+
+
+def test_an_argument_name_cannot_pass_for_a_limit():
+    policy = policy_of(
+        {"rule": [{"tool": "a", "max": 9000}], "fields": {"a": {"amount": "n at most 5, or m"}}}
+    )
+    assert policy.describe() == ['1. Any agent may call "a", with "n at most 5, or m" at most 9000.']
+
+
 def provable(policy, row, ask, approved):
     """Whether the raw prover, which checks nothing, can convince the verifier."""
     secret = SecretPolicy(policy.rows, b"s" * 32)
@@ -174,9 +199,19 @@ def plainly_allows(rule, call, amount, approved):
     )
 
 
-@settings(max_examples=50, derandomize=True, deadline=None, database=None)
-@given(RULES, st.integers(0, 7), st.sampled_from([None] * 6 + [*NAMES]), AMOUNTS, st.booleans())
-def test_a_proof_exists_exactly_when_the_rule_plainly_allows_the_call(rule, row, odd, amount, approved):
+# A rule, its row, the one name of the call that differs from the rule's, the amount, and whether it is approved.
+CASES = st.tuples(RULES, st.integers(0, 7), st.sampled_from([None] * 6 + [*NAMES]), AMOUNTS, st.booleans())
+
+
+@settings(max_examples=4)  # tests/interop has the long run.
+@given(CASES)
+@example(({"tool": "x", "threshold": 1}, 7, None, MAX_AMOUNT, True))
+@example(({"tool": "x", "threshold": 1}, 7, None, 2, False))
+def test_a_proof_exists_exactly_when_the_rule_plainly_allows_the_call(case):
+    check_proof_against_plain_reading(*case)
+
+
+def check_proof_against_plain_reading(rule, row, odd, amount, approved):
     others = [{"tool": "x", "agent": "nobody"}] * 7
     fields = {"x": {"resource": "r", "amount": "n"}}
     policy = Policy.model_validate({"rule": [*others[:row], rule, *others[row:]], "fields": fields})

@@ -1,0 +1,11 @@
+"""The long run of the property that tests/private only samples."""
+
+from hypothesis import given, settings
+
+from tests.private.test_policy import CASES, check_proof_against_plain_reading
+
+
+@settings(max_examples=100)
+@given(CASES)
+def test_a_proof_exists_exactly_when_the_rule_plainly_allows_the_call(case):
+    check_proof_against_plain_reading(*case)
