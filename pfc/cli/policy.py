@@ -1,7 +1,9 @@
 """`pfc policy`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,6 +26,10 @@ if TYPE_CHECKING:
     from pfc.core.verdict import ChainVerificationResult
 
 app = typer.Typer(no_args_is_help=True, help="Check, try and open private policies.")
+
+_MAYBE_UNMAPPED = (
+    "That the call's amount was 0: a tool with no mapped amount commits to 0, so open the tool too"
+)
 
 PolicyArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The policy, in TOML.", readable=False)]
 
@@ -60,6 +66,7 @@ def try_call(
     """Say what a policy file makes of a call. It needs no home folder. Exits with 1 if the call would be denied."""
     from pfc.authority.scope import parse_tool
     from pfc.core.private.asks import PrivateCall, UnreadableCallError
+    from pfc.core.text import quoted
     from pfc.private.names import tool_name
     from pfc.private.policy import load_policy
 
@@ -70,6 +77,12 @@ def try_call(
     try:
         ask, reason = policy.read(caller, call), "no rule allows it"
         rows, with_approval = policy.allowing(ask, approved=approved), policy.allowing(ask, approved=True)
+        if others := [
+            rule.agent
+            for rule in policy.rules
+            if rule.agent and rule.allows(replace(ask, agent=rule.agent), approved=approved)
+        ]:
+            reason += f" for the caller {quoted(caller)}. Try --caller {quoted(others[0])}"
     except UnreadableCallError as error:
         rows, with_approval, reason = [], [], str(error)
     if with_approval:
@@ -145,14 +158,14 @@ def verify(
     Exits 1 if the opening or the evidence is false, and 3 if what it opens is authentic but no longer valid.
     """
     from pfc.core.exact import dumps_exact
-    from pfc.core.private.openings import CALL_FIELDS, OpeningError
-    from pfc.core.private.rules import UNOPENED_CALL
+    from pfc.core.private.openings import OpeningError
+    from pfc.core.text import counted
     from pfc.core.verdict import failure_json
     from pfc.private.disclosure import check_opening, read_opening, subject_of
     from pfc.private.store import PolicyOpening
 
     opening = read_opening(file)
-    subject, verdict = _judged(subject_of(opening), evidence, trust)
+    subject, verdict, violations = _judged(subject_of(opening), evidence, trust)
     errors, shown = [failure_json(error) for error in verdict.errors], None
     try:
         shown = None if verdict.violation or subject is None else check_opening(opening, subject)
@@ -165,13 +178,14 @@ def verify(
                 "message": str(error),
             }
         )
-    is_whole = shown is not None and "arguments" in shown and shown["opened"].keys() >= set(CALL_FIELDS)
-    gaps = [gap for gap in verdict.not_established if not (is_whole and gap == UNOPENED_CALL)]
+    gaps = _gaps_left(shown or {}, verdict.not_established)
+    is_true = shown is not None and not violations
     if as_json:
         report = {
-            "ok": shown is not None,
+            "ok": is_true,
             "id": subject_of(opening),
             "errors": errors,
+            "ledgerViolations": violations,
             "notEstablished": gaps,
         }
         typer.echo(dumps_exact(report | (shown or {})))
@@ -180,21 +194,42 @@ def verify(
             say(f"FALSE: this shows nothing about {subject_of(opening)}.", "red")
         else:
             say(f"The opening is true of {subject_of(opening)}.", "green")
-            values = shown.get("opened", {}) | {name: shown[name] for name in shown.keys() & {"arguments"}}
-            lines = [f"{name:9} {dumps_exact(value).decode()}" for name, value in values.items()]
-            for line in opening.policy.describe() if isinstance(opening, PolicyOpening) else lines:
+            if isinstance(opening, PolicyOpening):
+                lines = [*opening.policy.describe(), f"The approver's key is {shown['approverKeyId']}."]
+            else:
+                values = shown["opened"] | {name: value for name, value in shown.items() if name != "opened"}
+                lines = [f"{name:9} {dumps_exact(value).decode()}" for name, value in values.items()]
+            for line in lines:
                 say(f"  {line}")
+            if violations:
+                say(f"But the ledger has {counted(violations, 'violation')}. See `pfc verify`.", "red")
         for each in errors:
             say(f"{each['code']} ({each['rule']}): {each['message']}", "red")
         for gap in gaps if shown else ():
             say(f"Not established: {gap}")
-    raise typer.Exit(VIOLATION if shown is None else NOT_VALID if errors else 0)
+    raise typer.Exit(VIOLATION if not is_true else NOT_VALID if errors else 0)
+
+
+def _gaps_left(shown: dict[str, Any], gaps: Sequence[str]) -> list[str]:
+    """What is not established, given the evidence's own `gaps` and what the opening has `shown`."""
+    from pfc.core.private.openings import CALL_FIELDS
+    from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY
+    from pfc.evidence.bundle import UNDISCLOSED_ARGUMENTS
+
+    opened = shown.get("opened", {})
+    is_closed = {
+        UNOPENED_POLICY: "policy" in shown,
+        UNDISCLOSED_ARGUMENTS: "arguments" in shown,
+        UNOPENED_CALL: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
+    }
+    left = [gap for gap in gaps if not is_closed.get(gap)]
+    return [*left, _MAYBE_UNMAPPED] if opened.get("amount") == "0" and "tool" not in opened else left
 
 
 def _judged(
     artifact_id: str, evidence: Path, trust: Path | None
-) -> "tuple[Artifact | None, ChainVerificationResult]":
-    """The artifact as the evidence has it, and the verdict of an audit of that evidence."""
+) -> "tuple[Artifact | None, ChainVerificationResult, int]":
+    """The artifact as the evidence has it, the verdict on it, and the number of violations in a whole ledger."""
     from pfc.audit.run import open_audit
     from pfc.audit.workers import available_cores
     from pfc.core.read_entries import read_entry
@@ -209,7 +244,8 @@ def _judged(
         with open_audit(evidence, trust=pinned, jobs=available_cores()) as audit:
             audit.advance()
             stored = audit.state.artifacts.get(artifact_id)
-            return None if stored is None else stored.artifact, audit.verdict(artifact_id)
+            subject = None if stored is None else stored.artifact
+            return subject, audit.verdict(artifact_id), audit.conclude().report.violation_count
     from pfc.core.facts import Boundary, Root
     from pfc.core.jsontext import parse
 
@@ -218,9 +254,9 @@ def _judged(
     text = read_document(evidence, BUNDLE_BYTES)
     verdict = verify_bundle(text, pinned)
     if verdict.violation:
-        return None, verdict
+        return None, verdict, 0
     if artifact_id in (link.id for link in verdict.chain):
         for fact in (read_entry(entry).fact for entry in parse(text)["entries"]):
             if isinstance(fact, Root | Boundary) and fact.id == artifact_id:
-                return fact, verdict
+                return fact, verdict, 0
     raise InputError(f"{evidence} is not a bundle of {quoted(artifact_id)}, which the opening is about.")

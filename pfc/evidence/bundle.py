@@ -10,6 +10,7 @@ from pfc.ledger.files import is_blank, open_input
 from pfc.limits import BUNDLE_BYTES, MAX_LEDGER_LINE_BYTES
 
 BUNDLE_FORMAT = "pfc-bundle/1"
+UNDISCLOSED_ARGUMENTS = "What the arguments were: the bundle has only their hash"
 
 _NAMES_A_BUNDLE = re.compile(rb'"format"\s*:\s*"pfc-bundle\\?/')
 

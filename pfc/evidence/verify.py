@@ -23,7 +23,7 @@ from pfc.core.state import LedgerState, Stored, Tip
 from pfc.core.text import counted, quoted
 from pfc.core.verdict import ChainVerificationResult, verdict_on, violations
 from pfc.errors import InputError, LimitError, NewerFormatError
-from pfc.evidence.bundle import BUNDLE_FORMAT, Bundle
+from pfc.evidence.bundle import BUNDLE_FORMAT, UNDISCLOSED_ARGUMENTS, Bundle
 from pfc.evidence.expiry import authority_ends
 from pfc.evidence.signers import CheckpointFault, Sighting, Witnesses, signer_of
 from pfc.limits import BUNDLE_BYTES, CHECKPOINT_BYTES
@@ -211,7 +211,7 @@ class _Verification:
             if result is None or result.failures:
                 self._gaps.append("The outcome of the call: the bundle has no valid result")
         if "payload" not in self._bundle.disclosed:
-            self._gaps.append("What the arguments were: the bundle has only their hash")
+            self._gaps.append(UNDISCLOSED_ARGUMENTS)
         if result is not None and "result" not in self._bundle.disclosed:
             self._gaps.append("What the result was: the bundle has only its hash")
         others = [fault for fault in self._faults if fault not in stored.failures]

@@ -10,7 +10,12 @@ from pfc.core.facts import Artifact, Boundary, Root, Token
 from pfc.core.models.base import ClosedModel
 from pfc.core.private.asks import PrivateCall
 from pfc.core.private.models import OPENING_PART
-from pfc.core.private.openings import OPENING_FORMAT, OpeningError, check_against_payload, checked_openings
+from pfc.core.private.openings import (
+    OPENING_FORMAT,
+    OpeningError,
+    check_against_payload,
+    checked_openings,
+)
 from pfc.core.text import quoted
 from pfc.errors import InputError
 from pfc.ledger.files import read_json
@@ -84,14 +89,18 @@ def check_opening(opening: PolicyOpening | CallOpening, subject: Artifact) -> Js
         committed = subject.extensions.private_policy if isinstance(subject, Root) else None
         if committed is None or not opening.opens(committed):
             raise OpeningError("this is not the policy that the root commits to")
-        return {"policy": opening.policy.as_document()}
+        return {"policy": opening.policy.as_document(), "approverKeyId": committed.approver_key_id}
     if not isinstance(subject, Boundary) or (proof := subject.extensions.policy_proof) is None:
         raise OpeningError("the receipt has no commitments to open")
     opened = checked_openings([opening.opening], proof.commitments)
-    shown: JsonObject = {field: each.value for field, each in opened.items()}
+    shown: JsonObject = {"opened": {field: each.value for field, each in opened.items()}}
+    if "tool" in opened:
+        shown["fields"] = opened["tool"].fields.model_dump(exclude_none=True)
+        if shown["opened"].get("amount") == "0" and "amount" not in shown["fields"]:
+            shown["opened"]["amount"] = None  # The policy read none, whatever the call paid.
     if opening.payload is None:
-        return {"opened": shown}
+        return shown
     if disclose("payload", opening.payload).hash != subject.payload_hash:
         raise OpeningError("the payload is not the one that the receipt was signed over")
     check_against_payload(opened, opening.payload)
-    return {"opened": shown, "arguments": PrivateCall.of_payload(opening.payload).arguments}
+    return shown | {"arguments": PrivateCall.of_payload(opening.payload).arguments}

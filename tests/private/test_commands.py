@@ -25,6 +25,12 @@ def test_a_call_is_tried_with_no_home(cli, amount, options, status, reason):
     assert (ran.status, reason in ran.out) == (status, True), ran
 
 
+def test_a_try_names_the_caller_that_a_rule_wants(cli):
+    call = "policy", "try", POLICY, "office:documents.read", '{"matterId": "matter:thompson"}'
+    assert "for the caller 'gateway'. Try --caller 'LegalAgent'" in cli(*call).out
+    assert cli(*call, "--caller", "LegalAgent").out == "ALLOWED: rule 1 allows it.\n"
+
+
 def test_the_grant_holds_the_commitment_and_the_home_its_secret(home, gateway, cli):
     granted = cli("grant", "--policy", POLICY, "--caller", "LegalAgent", "--name", "legal", "--json").json
     assert granted["policyCommitment"] in home.ledger_path.read_text()

@@ -1,5 +1,6 @@
 """Private calls in bundles, and openings in the hands of an auditor."""
 
+import json
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import pfc
 from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY
 from pfc.scenarios.builder import Story
 from pfc.scenarios.cases import private as cases
+from pfc.scenarios.private import grant_privately
 from tests.evidence.support import exported, found, mentions, trust_of
 from tests.private.support import boundaries, pay, refusal, rewrite
 from tests.private.test_frozen import FROZEN
@@ -85,11 +87,12 @@ def test_each_opening_shows_what_was_asked_for_and_no_more(home, gateway, token,
     assert mentions(shown["notEstablished"], UNOPENED_CALL)
     _, shown = opened("call", receipt_id)
     assert (shown["arguments"], shown["opened"]["approved"]) == (pay(2750).arguments, "0")
+    assert shown["fields"] == {"amount": "amount"}
     assert not mentions(shown["notEstablished"], UNOPENED_CALL)
     assert mentions(shown["notEstablished"], UNOPENED_POLICY)
     text, shown = opened("policy", token)
     assert shown["policy"]["rule"][2] == {"tool": "payments.transfer", "max": 5000, "threshold": 4000}
-    assert "secret" not in text
+    assert ("secret" in text, shown["approverKeyId"]) == (False, home.key("approver").key_id)
     assert not mentions(shown["notEstablished"], UNOPENED_POLICY)
 
     for complaint, *subject in [
@@ -101,6 +104,36 @@ def test_each_opening_shows_what_was_asked_for_and_no_more(home, gateway, token,
     ]:
         ran = cli("policy", "open", *subject, "-o", tmp_path / "policy")
         assert (ran.status, complaint in ran.err) == (2, True), ran
+
+
+def test_an_amount_that_the_policy_never_read_is_not_shown_as_0(home, gateway, cli, tmp_path):
+    token = grant_privately(home, '[[rule]]\ntool = "payments.transfer"')
+    receipt_id = gateway.call(token, pay(8000)).receipt_id
+
+    def opened(name, *fields):
+        cli("policy", "open", receipt_id, *fields, "-o", tmp_path / name)
+        return cli("policy", "verify", tmp_path / name, home.ledger_path, "--json").json
+
+    assert mentions(opened("alone", "--field", "amount")["notEstablished"], "no mapped amount commits to 0")
+    assert opened("whole")["opened"]["amount"] is None
+
+
+def test_a_true_opening_does_not_pass_a_ledger_with_a_false_proof(cli, tmp_path):
+    story = Story()
+    private = cases.Private(story)
+    private.pay(1)
+    (tmp_path / "opening").write_text(json.dumps(story.payloads[0]))
+    private.pay(8000)
+    ran = cli("policy", "verify", tmp_path / "opening", story.write(tmp_path))
+    assert (ran.status, "is true" in ran.out, "the ledger has 1 violation" in ran.out) == (1, True, True), ran
+
+
+def test_an_opened_policy_is_not_listed_as_unknown_beside_a_bundle(cli, monkeypatch):
+    monkeypatch.chdir(FROZEN)
+    shown = cli(
+        "policy", "verify", "policy-opening.json", "bundle.json", "--trust", "trust.json", "--json"
+    ).json
+    assert (shown["ok"], mentions(shown["notEstablished"], UNOPENED_POLICY)) == (True, False)
 
 
 @pytest.mark.parametrize(

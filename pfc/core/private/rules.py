@@ -11,7 +11,7 @@ from pfc.core.private.models import OPENING_PART
 from pfc.core.rules import shared
 from pfc.core.rules.base import HOLDS, Findings, Rule, fails, not_established
 from pfc.core.rules.boundary_case import BoundaryCase
-from pfc.core.state import LedgerState
+from pfc.core.state import LedgerState, Stored
 from pfc.core.text import quoted
 from pfc.core.times import SECOND
 from pfc.limits import MAX_CALL_LEGS
@@ -56,6 +56,21 @@ def _rests_on(call: Boundary) -> str | None:
     return extensions.retry_of or (extensions.continues.receipt_id if extensions.continues else None)
 
 
+def _first_of(state: LedgerState, call: Boundary) -> Boundary:
+    for _ in range(MAX_CALL_LEGS):
+        call = state.artifacts.find(_rests_on(call) or "", Boundary) or call
+    return call
+
+
+def proven_call(state: LedgerState, chain: Sequence[Stored]) -> Stored | None:
+    """The call whose proof a chain rests on. What that proof leaves open is open for a retry or a later leg too."""
+    for link in chain:
+        if isinstance(link.artifact, Boundary) and link.artifact.allowed:
+            first = _first_of(state, link.artifact)
+            return None if first.extensions.policy_proof is None else state.artifacts.get(first.id)
+    return None
+
+
 def _unproven(earlier: str) -> str:
     return f"it rests on {quoted(earlier)}, which has no valid proof"
 
@@ -87,9 +102,7 @@ def deferred_failures(state: LedgerState, call: Boundary) -> list[Failure]:
     token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
     if not call.allowed or token is None or root is None or root.extensions.private_policy is None:
         return []
-    first = call
-    for _ in range(MAX_CALL_LEGS):
-        first = state.artifacts.find(_rests_on(first) or "", Boundary) or first
+    first = _first_of(state, call)
     if first.extensions.policy_proof is None:  # Z2 has said so.
         return []
     if (fault := _fault_of(state, root, state.artifacts.path(token), first)) is None:
