@@ -47,7 +47,7 @@ def database_text(url):
     return "\n".join(map(str, rows))
 
 
-def test_a_call_and_a_hidden_approval(home, url, cli, tmp_path):
+def test_a_call_and_a_hidden_approval(home, url, cli, tmp_path, monkeypatch):
     token, office = grant_privately(home), Office()
     with home.gateway([office]) as gateway:
         plain = gateway.call(token, pay(2750))
@@ -67,11 +67,13 @@ def test_a_call_and_a_hidden_approval(home, url, cli, tmp_path):
     secret_half = meta["io.zkmcp/approval-token"][-64:]
     assert [word for word in (RECIPIENT, "payments.transfer", secret_half) if word in stored] == []
 
-    assert cli("ledger", "copy", url, copy := tmp_path / "copy.jsonl").status == 0
+    copy, bundle, opening = (tmp_path / name for name in ("copy.jsonl", "bundle.json", "opening"))
+    assert cli("ledger", "copy", url, copy).status == 0
     audit = cli("verify", copy, "--trust", home.trust_path, "--payloads", home.payloads_path, "--json")
     assert (audit.status, audit.json["calls"]["allowed"]) == (0, 2), audit
     assert not mentions(audit.json["notEstablished"], UNOPENED_CALL)
-    bundle, opening, own = tmp_path / "bundle.json", tmp_path / "opening", ("--home", home.path)
+    monkeypatch.setenv("PFC_LEDGER", url)
+    own = "--home", home.path
     assert cli("export", result.receipt_id, "-o", bundle, *own).status == 0
     assert cli("policy", "open", result.receipt_id, "--field", "approved", "-o", opening, *own).status == 0
     shown = cli("policy", "verify", opening, bundle, "--trust", home.trust_path, "--json")
