@@ -64,6 +64,8 @@ class Tally:
     # The allowed calls that have no result yet, and their entry numbers.
     open_calls: dict[str, int] = field(default_factory=dict)
     unproven_outcomes: int = 0
+    # For each list of reasons that the replay cannot confirm: how many refusals give it, and the first one's entry.
+    unconfirmed: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
 class Auditor:
@@ -110,6 +112,8 @@ class Auditor:
         tip = self.state.tip
         report.entries, report.head_hash, report.origin = tip.size, tip.hash, self.state.settings.origin
         report.outcome_unknown = len(self.tally.open_calls) + self.tally.unproven_outcomes
+        for reasons, (refusals, first) in self.tally.unconfirmed.items():
+            report.add_note(_unconfirmed(reasons, refusals, first))
         for receipt_id, sequence in islice(self.tally.open_calls.items(), _LISTED_OPEN_CALLS):
             report.add_note(
                 f"The call {quoted(receipt_id)} at entry {sequence} has no result: outcome unknown"
@@ -180,9 +184,11 @@ class Auditor:
         replayed = {failure.code for failure in judgement.failures}
         if unexplained := [code for code in boundary.recorded_codes if code not in replayed]:
             reasons = ", ".join(map(quoted, unexplained[:5]))
-            self.tally.report.add_note(
-                f"The refusal at entry {entry.sequence} gives {reasons}, which the replay cannot confirm"
-            )
+            refusals, first = self.tally.unconfirmed.get(reasons, (0, entry.sequence))
+            if refusals or len(self.tally.unconfirmed) < MAX_LISTED_FINDINGS:
+                self.tally.unconfirmed[reasons] = refusals + 1, first
+            else:  # A gateway can invent reasons without end.
+                self.tally.report.add_note(_unconfirmed(reasons, 1, first))
 
     def _count_result(self, entry: Entry, result: Result, judgement: Judgement) -> None:
         was_open = self.tally.open_calls.pop(result.boundary_id, None) is not None
@@ -201,6 +207,14 @@ class Auditor:
         if gaps not in self.tally.gap_sets:
             self.tally.gap_sets.append(gaps)
         self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(gaps)
+
+
+def _unconfirmed(reasons: str, refusals: int, first: int) -> str:
+    if refusals == 1:
+        return f"The refusal at entry {first} gives {reasons}, which the replay cannot confirm"
+    return (
+        f"{refusals:,} refusals, the first at entry {first}, give {reasons}, which the replay cannot confirm"
+    )
 
 
 def _tallied(gap: str, calls: int) -> str:
