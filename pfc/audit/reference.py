@@ -29,6 +29,7 @@ _TYPE_NAMES = {
 
 
 def read_keys(path: Path) -> list[Key]:
+    """A faulty record fails the artifacts that rely on it. A file with no sound record gives no verdict."""
     records = read_json(path)
     if not isinstance(records, list):
         raise InputError(f"{path} is not a JSON array of key records.")
@@ -37,10 +38,19 @@ def read_keys(path: Path) -> list[Key]:
         try:
             key = key_facts(KeyRecord.model_validate(record))
         except ValidationError as error:
-            raise InputError(f"Key {number} in {path} is not a key record: {describe(error)}.") from error
+            if not isinstance(record, dict) or not isinstance(record.get("keyId"), str):
+                raise InputError(f"Key {number} in {path} is not a key record: {describe(error)}.") from error
+            key = _unusable(record["keyId"], describe(error))
         if keys.setdefault(key.id, key) != key:
-            raise InputError(f"{path} has two different records for the key {quoted(key.id)}.")
-    return list(keys.values())
+            keys[key.id] = _unusable(key.id, "the keys file has different records with this id")
+    found = list(keys.values())
+    if found and all(key.fault for key in found):
+        raise InputError(f"{path} has no usable key record. That of {quoted(found[0].id)}: {found[0].fault}.")
+    return found
+
+
+def _unusable(key_id: str, fault: str) -> Key:
+    return Key(key_id, "", b"", 0, 0, None, fault)
 
 
 def _read_artifacts(shard: Shard, keys: Mapping[str, bytes]) -> list[Artifact | int]:
@@ -69,6 +79,7 @@ def _named_leniently(line: bytes, reason: str) -> Malformed | None:
 
 class ReferenceArtifacts:
     def __init__(self, path: Path, keys: list[Key], workers: Workers) -> None:
+        self._path = path
         self.by_id: dict[str, Artifact] = {}
         self.unreadable_lines: list[int] = []
         self._ambiguous: set[str] = set()
@@ -95,6 +106,8 @@ class ReferenceArtifacts:
         if not isinstance(pointer, Pointer):
             return entry
         artifact = self.by_id.get(entry.ref_id)
+        if artifact is None and not any(self.by_id):  # The wrong file is no evidence against the ledger.
+            raise InputError(f"{self._path} holds no artifacts. It needs one JSON object on each line")
         if artifact is None:
             fault = "the artifacts file has no readable artifact with this id"
             artifact = Malformed(entry.ref_id, pointer.hash, fault)

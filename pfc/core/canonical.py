@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -63,6 +64,23 @@ def canonical(value: Any) -> bytes:
         return rfc8785.dumps(value)
     except (rfc8785.CanonicalizationError, UnicodeEncodeError, RecursionError) as error:
         raise NotCanonicalError("a value has no RFC 8785 form") from error
+
+
+def canonical_with_surrogates(value: Any) -> bytes:
+    """What the reference hashes for parsed JSON: it escapes a lone surrogate, which RFC 8785 forbids."""
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+    if isinstance(value, list):
+        return b"[%s]" % b",".join(map(canonical_with_surrogates, value))
+    if isinstance(value, dict):
+        members = ((name, value[name]) for name in sorted(value, key=code_units))
+        return b"{%s}" % b",".join(b":".join(map(canonical_with_surrogates, pair)) for pair in members)
+    return canonical(value)
+
+
+def code_units(text: str) -> bytes:
+    """The key that sorts text as RFC 8785 does."""
+    return text.encode("utf-16-be", errors="surrogatepass")
 
 
 def sha256_hex(data: bytes) -> str:

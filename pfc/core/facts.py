@@ -23,12 +23,15 @@ class Failure(NamedTuple):
 
 
 class Key(NamedTuple):
+    """`fault` is why a reference ledger's record of it cannot be read. Only its id then means anything."""
+
     id: str
     owner: str
     public: bytes
     registered_at: int
     expires_at: int
     revoked_at: int | None
+    fault: str = ""
 
 
 class Head(NamedTuple):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pfc.core import documents
-from pfc.core.canonical import hash_of
+from pfc.core.canonical import hash_of, sha256_hex
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
 from pfc.scenarios.builder import WRITE, Story, edited, jsonl, rechained
 
@@ -48,6 +48,13 @@ class ReferenceStory(Story):
             self.entries.append(documents.entry(self.tip, kind, ref_id, hash_of(payload), pointer, self.now))
         return payload
 
+    def save(self, folder):
+        """Writes the files, and returns the arguments that verify them."""
+        ledger, artifacts, keys = folder / "ledger.jsonl", folder / "artifacts.jsonl", folder / "keys.json"
+        for path, lines in ((ledger, self.entries), (artifacts, self.artifacts), (keys, [self.key_records])):
+            path.write_bytes(jsonl(lines))
+        return [ledger, "--artifacts", artifacts, "--keys", keys]
+
 
 def told(story, *, honest=True):
     token = story.token(story.root(edits={"authority.grantedBy": "human:é\u2028"}))
@@ -57,12 +64,7 @@ def told(story, *, honest=True):
 
 
 def as_reference(folder, *, honest=True):
-    """Writes the files, and returns the arguments that verify them."""
-    story = told(ReferenceStory(), honest=honest)
-    ledger, artifacts, keys = folder / "ledger.jsonl", folder / "artifacts.jsonl", folder / "keys.json"
-    for path, lines in ((ledger, story.entries), (artifacts, story.artifacts), (keys, [story.key_records])):
-        path.write_bytes(jsonl(lines))
-    return [ledger, "--artifacts", artifacts, "--keys", keys]
+    return told(ReferenceStory(), honest=honest).save(folder)
 
 
 def as_ours(folder, *, honest):
@@ -172,3 +174,40 @@ def test_a_reference_artifact_that_is_missing_or_replaced_is_a_violation(cli, tm
     ):
         arguments[2].write_bytes(b"".join(kept))
         assert cli("verify", *arguments).status == 1
+
+
+@pytest.mark.parametrize("wrong", [b"", b"[]\n", b'{"a": 1}\n', b"hello\n"])
+def test_a_file_with_no_artifacts_accuses_nobody(wrong, cli, tmp_path):
+    arguments = as_reference(tmp_path)
+    arguments[2].write_bytes(wrong)
+    ran = cli("verify", *arguments)
+    assert (ran.status, "artifacts.jsonl holds no artifacts" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("fault", [{"expiresAt": "never"}, {"revokedAt": None}, {"publicKeyPem": "x"}])
+def test_a_faulty_key_record_fails_what_relies_on_it(fault, cli, tmp_path):
+    arguments = as_reference(tmp_path)
+    governance, orchestrator, gateway, unused = json.loads(arguments[4].read_bytes())
+
+    def verified(*records):
+        arguments[4].write_text(json.dumps(records))
+        ran = cli("verify", *arguments, "--json")
+        return ran.status, {found["code"] for found in ran.json.get("violations", ())}
+
+    malformed = 1, {"MALFORMED_ARTIFACT"}
+    assert verified(governance, orchestrator, gateway, unused | fault) == (0, set())
+    assert verified(governance, orchestrator, gateway | fault) == malformed
+    assert verified(governance | fault, orchestrator, gateway) == malformed
+    assert verified(governance, orchestrator, gateway | {"owner": "other"}, gateway, gateway) == malformed
+    assert verified(governance | fault, orchestrator | fault, gateway | fault) == (2, set())
+
+
+def test_a_lone_surrogate_is_hashed_as_the_reference_does_and_hides_no_forgery(cli, tmp_path):
+    hashed = '{"a":["\\ud83d é\\n",1e+21,2],"\\ud800":null,"😀":true,"\uff5e":0.5}'
+    story = ReferenceStory()
+    call = story.call(edits={"payloadHash": sha256_hex(hashed.encode())})
+    arguments, payloads = story.save(tmp_path), tmp_path / "payloads.jsonl"
+    for text, status in ((hashed, 0), (hashed.replace("true", "false"), 1)):
+        payload = dict(reversed(json.loads(text).items()))
+        payloads.write_text(json.dumps({"receiptId": call["receiptId"], "payload": payload}))
+        assert cli("verify", *arguments, "--payloads", payloads).status == status

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from pfc.core.canonical import canonical_with_surrogates, sha256_hex
 from pfc.core.codes import Code
 from pfc.core.facts import Grant, Root
-from pfc.core.rules.base import HOLDS, Disclosed, Findings, fails, not_established
+from pfc.core.rules.base import HOLDS, Disclosed, Findings, fails
 from pfc.core.signing import Seal
 from pfc.core.state import LedgerState
 from pfc.core.text import quoted
@@ -22,6 +23,10 @@ def owned_by(state: LedgerState, key_id: str, agent: str) -> Findings:
     key = state.keys.get(key_id)
     if key is None:
         return fails(Code.UNKNOWN_KEY, f"the key {quoted(key_id)} is not registered")
+    if key.fault:
+        return fails(
+            Code.MALFORMED_ARTIFACT, f"the record of the key {quoted(key_id)} is unusable: {key.fault}"
+        )
     if key.owner != agent:
         message = f"the key {quoted(key_id)} belongs to {quoted(key.owner)}, not to {quoted(agent)}"
         return fails(Code.KEY_OWNER_MISMATCH, message)
@@ -31,15 +36,15 @@ def owned_by(state: LedgerState, key_id: str, agent: str) -> Findings:
 def signed_by(state: LedgerState, seal: Seal, agent: str) -> Findings:
     ownership = owned_by(state, seal.key_id, agent)
     key = state.keys.get(seal.key_id)
-    if key is None or seal.holds(key.public):
+    if key is None or key.fault or seal.holds(key.public):
         return ownership
     return (*ownership, (Code.INVALID_SIGNATURE, f"the signature by {quoted(key.id)} does not hold"))
 
 
 def active_at(state: LedgerState, key_id: str, instant: int, role: str) -> Findings:
     key = state.keys.get(key_id)
-    # An unregistered key is the fault of the ownership rule beside this one.
-    reason = None if key is None else state.keys.inactivity(key, instant)
+    # An unregistered or unreadable key is the fault of the ownership rule beside this one.
+    reason = None if key is None or key.fault else state.keys.inactivity(key, instant)
     if reason is None:
         return HOLDS
     code = Code.KEY_NOT_YET_ACTIVE if reason == "NOT_YET_ACTIVE" else Code(f"{role}_KEY_{reason}")
@@ -88,9 +93,9 @@ def understood(unknown_extension: str) -> Findings:
 def disclosures_match(state: LedgerState, disclosed: Sequence[Disclosed], hashes: dict[str, str]) -> Findings:
     findings: list[tuple[Code | None, str]] = []
     for item in disclosed:
-        if item.hash is None and state.is_reference:
-            # The reference hashes lone surrogates, which RFC 8785 forbids. We never store one.
-            findings += not_established(f"That a disclosed {item.part} with no RFC 8785 form is the real one")
-        elif item.hash is None or item.hash != hashes.get(item.part):
+        digest = item.hash
+        if digest is None and state.is_reference:
+            digest = sha256_hex(canonical_with_surrogates(item.value))
+        if digest is None or digest != hashes.get(item.part):
             findings += fails(Code.PAYLOAD_HASH_MISMATCH, f"the disclosed {item.part} has another hash")
     return findings
