@@ -95,6 +95,13 @@ def main() -> None:
         sys.exit(CANNOT_PROCEED)
     except (PfcError, OSError) as error:
         sys.exit(_report(error))
+    except SystemExit as ending:  # Typer ends the process itself for the two causes below.
+        cause = ending.__context__
+        if isinstance(cause, BrokenPipeError):  # Its status, 1, would claim a violation.
+            sys.exit(CANNOT_PROCEED)
+        if cause is not None and hasattr(cause, "format_message"):  # Bad usage, which it has shown.
+            _emit_error(cause.format_message())
+        raise
 
 
 def _report(error: PfcError | OSError) -> int:
@@ -108,7 +115,11 @@ def _report(error: PfcError | OSError) -> int:
 
         for remedy in remedies(codes):
             warn(remedy)
+    _emit_error(message, codes)
+    return REFUSED if codes else CANNOT_PROCEED
+
+
+def _emit_error(message: str, codes: tuple[str, ...] = ()) -> None:
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
     if "--json" in own_arguments:
         emit_json({"ok": False, "error": message, "codes": codes})
-    return REFUSED if codes else CANNOT_PROCEED
