@@ -18,10 +18,14 @@ def load_trust(path: StrPath) -> Trust:
     return read_trust(Path(path))
 
 
+def _loaded(trust: Trust | StrPath | None) -> Trust | None:
+    return trust if trust is None or isinstance(trust, Trust) else load_trust(trust)
+
+
 def verify_ledger(
     path: StrPath,
     *,
-    trust: Trust | None = None,
+    trust: Trust | StrPath | None = None,
     checkpoints: Sequence[StrPath] = (),
     payloads: StrPath | None = None,
     artifacts: StrPath | None = None,
@@ -31,9 +35,10 @@ def verify_ledger(
 ) -> AuditReport:
     """Audit a ledger. Raises InputError if it cannot be verified either way.
 
-    `checkpoints` are files of one or more checkpoints each.
+    `trust` is a trust file, or what `load_trust` read. `checkpoints` are files of one or more checkpoints each.
     More than one job starts worker processes, so the program needs an `if __name__ == "__main__"` guard.
     """
+    trust = _loaded(trust)
     with open_audit(
         path,
         trust=trust,
@@ -52,7 +57,7 @@ def verify_receipt(
     path: StrPath,
     artifact_id: str,
     *,
-    trust: Trust | None = None,
+    trust: Trust | StrPath | None = None,
     checkpoints: Sequence[StrPath] = (),
     payloads: StrPath | None = None,
     artifacts: StrPath | None = None,
@@ -61,6 +66,7 @@ def verify_receipt(
     jobs: int = 1,
 ) -> ChainVerificationResult:
     """Audit a ledger, and give the verdict on one of its artifacts."""
+    trust = _loaded(trust)
     with open_audit(
         path,
         trust=trust,

@@ -69,7 +69,11 @@ class Home:
         self._pinned_hash = ""
 
     def initialize(
-        self, *, origin: str | None = None, governance_key: Path | None = None, passphrase: str | None = None
+        self,
+        *,
+        origin: str | None = None,
+        governance_key: str | os.PathLike[str] | None = None,
+        passphrase: str | None = None,
     ) -> Self:
         """Make the keys and the ledger. `governance_key` is where that key is, or is to be made, if not here."""
         origin = checked_origin(origin)
@@ -86,11 +90,12 @@ class Home:
                 "this host needs from the home that made it."
             )
         self.keys_path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if governance_key is not None and governance_key.exists():
-            governance = SigningKey.load(governance_key, passphrase or self.passphrase)
+        key_file = self.key_path(GOVERNANCE) if governance_key is None else Path(governance_key)
+        if key_file.exists():
+            governance = SigningKey.load(key_file, passphrase or self.passphrase)
         else:
             governance = SigningKey.generate()
-            governance.save(governance_key or self.key_path(GOVERNANCE), passphrase)
+            governance.save(key_file, passphrase)
         self.write_trust(create_ledger(self.ledger_path, governance, origin=origin, clock=self.clock))
         files.write_durably(self._salt_path, secrets.token_bytes(32), private=True)
         with self._open(None) as ledger:

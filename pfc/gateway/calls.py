@@ -120,7 +120,18 @@ class CallResult:
     meta: JsonObject = field(default_factory=dict, repr=False)
 
 
-class CallRefusedError(RefusedError):
+class _CallError(PfcError):
+    """Survives pickling. Otherwise one refusal in a worker process would break its whole pool."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (type(self), self.args), self.__dict__
+
+
+def _restored(kind: type[_CallError], args: tuple[Any, ...]) -> _CallError:
+    return kind.__new__(kind, *args)
+
+
+class CallRefusedError(_CallError, RefusedError):
     """The call was refused and did not run. `receipt` is the signed refusal."""
 
     def __init__(self, admission: Admission) -> None:
@@ -130,7 +141,7 @@ class CallRefusedError(RefusedError):
         self.meta = admission.meta
 
 
-class RetryError(PfcError):
+class RetryError(_CallError):
     """A safe retry has no result to give: the first call failed, is unfinished, or its result was not kept."""
 
     def __init__(self, first: FirstOutcome) -> None:
@@ -139,7 +150,7 @@ class RetryError(PfcError):
         self.outcome = first.outcome
 
 
-class ResultNotRecordedError(LedgerError):
+class ResultNotRecordedError(_CallError, LedgerError):
     """The call ran, but its result could not be written. The audit will show its outcome as unknown."""
 
     def __init__(self, receipt_id: str, value: Any, cause: Exception) -> None:

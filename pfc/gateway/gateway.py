@@ -7,8 +7,16 @@ import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import (
+    AsyncContextDecorator,
+    ContextDecorator,
+    ExitStack,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from pathlib import Path
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from pfc.authority.scope import parse_tool
@@ -22,6 +30,10 @@ from pfc.ledger.payloads import PayloadFile
 P = ParamSpec("P")
 R = TypeVar("R")
 Execute = Callable[[Call], Any]
+
+# The last two are what `contextmanager` and `asynccontextmanager` wrap a generator in.
+_GENERATORS = (GeneratorType, AsyncGeneratorType, ContextDecorator, AsyncContextDecorator)
+_NO_GENERATORS = "A generator cannot be guarded: it would act after its result was signed."
 
 
 class ConnectorGateway(Gate):
@@ -129,10 +141,7 @@ class ConnectorGateway(Gate):
             if execute is None or not admission.should_run:
                 return _without_running(admission)
             try:
-                value = execute(admission.call)
-                if inspect.iscoroutine(value):
-                    value.close()
-                    raise InputError("The adapter returned a coroutine. Declare it with `async def`.")
+                value = _finished(execute(admission.call))
             except BaseException as error:
                 self.complete(admission, False, _failure_of(error))
                 raise
@@ -152,7 +161,7 @@ class ConnectorGateway(Gate):
             try:
                 if cancelled:
                     raise cancelled
-                value = await execute(admission.call)
+                value = _finished(await execute(admission.call))
             except BaseException as error:
                 _, cancelled = await _to_its_end(self.complete, admission, False, _failure_of(error))
                 if cancelled:
@@ -170,7 +179,10 @@ class ConnectorGateway(Gate):
             assert execute is not None
             if cancelled.is_set():
                 raise asyncio.CancelledError
-            return execute(checked)
+            try:
+                return execute(checked)
+            except StopIteration as error:  # A future cannot hold one, and would never end.
+                raise RuntimeError("the adapter raised StopIteration") from error
 
         run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None)
         with _own_thread() as thread:
@@ -213,7 +225,17 @@ def _failure_of(error: BaseException) -> Any:
 
 def _refuse_generator(function: object) -> None:
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise InputError("A generator cannot be guarded: it would act after its result was signed.")
+        raise InputError(_NO_GENERATORS)
+
+
+def _finished(value: R) -> R:
+    """Refuse work that is yet to be done, as a decorator can return. It could run after a revocation."""
+    if inspect.iscoroutine(value):
+        value.close()
+        raise InputError("The adapter returned a coroutine. Declare it with `async def`, and await that.")
+    if isinstance(value, _GENERATORS):
+        raise InputError(_NO_GENERATORS)
+    return value
 
 
 @contextmanager

@@ -173,3 +173,10 @@ def test_an_unusable_key_file_names_the_cause(tmp_path):
         path.chmod(mode)
         with pytest.raises(pfc.KeyFileError, match=cause):
             pfc.SigningKey.load(path)
+
+
+def test_the_library_takes_key_and_trust_files_by_name(home, tmp_path):
+    other = pfc.Home(tmp_path / "other").initialize(governance_key=str(tmp_path / "offline.pem"))
+    assert pfc.SigningKey.load(tmp_path / "offline.pem").key_id == other.trust().governance_key.key_id
+    assert pfc.verify_ledger(other.ledger_path, trust=str(other.trust_path)).ok
+    assert not pfc.verify_ledger(other.ledger_path, trust=home.trust_path).ok

@@ -121,3 +121,20 @@ def test_aclose_waits_for_calls_in_flight(home, token):
         assert (await running).value is True
 
     asyncio.run(main())
+
+
+def test_a_coroutine_that_was_not_awaited_is_never_handed_back(home, gateway, token):
+    @gateway.guard(token, "files:read")
+    async def read():
+        return asyncio.sleep(0)
+
+    with pytest.raises(pfc.InputError, match="await"):
+        asyncio.run(read())
+    assert outcomes(home) == ["failure"]
+
+
+def test_a_blocking_adapter_that_raises_stop_iteration_ends_the_call(home, gateway, token, files):
+    files.act = lambda call: next(iter(()))
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(asyncio.wait_for(gateway.acall(token, READ), PATIENCE))
+    assert outcomes(home) == ["failure"]

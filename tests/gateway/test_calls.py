@@ -1,7 +1,9 @@
 """The blocking gateway: nothing runs without a durable decision, and whatever runs gets its result."""
 
+import contextlib
 import errno
 import os
+import pickle
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,7 @@ from decimal import Decimal
 import pytest
 
 import pfc
+from pfc.gateway.calls import FirstOutcome
 from pfc.gateway.stubs import StubFirecrawl, StubGmail, StubHubSpot
 from pfc.scenarios import chain
 from pfc.scenarios.builder import read_jsonl
@@ -108,6 +111,40 @@ def test_an_adapter_that_would_act_after_its_result_is_refused(home, token):
     with home.gateway([AsyncFiles()]) as gateway, pytest.raises(pfc.InputError, match="acall"):
         gateway.call(token, READ)
     assert outcomes(home) == []
+
+
+def test_work_that_a_decorator_puts_off_is_never_handed_back(home, gateway, token):
+    def lazy():
+        yield
+
+    async def alazy():
+        yield
+
+    async def later():
+        pass
+
+    for function in (
+        lazy,
+        alazy,
+        later,
+        contextlib.contextmanager(lazy),
+        contextlib.asynccontextmanager(alazy),
+    ):
+        with pytest.raises(pfc.InputError, match=r"generator|coroutine"):
+            gateway.guard(token, "files:read")(lambda: function())()  # noqa: B023 (it is called at once)
+    assert outcomes(home) == ["failure"] * 5
+
+
+def test_the_errors_of_a_call_can_cross_to_another_process(gateway, token):
+    with pytest.raises(pfc.CallRefusedError) as refused:
+        gateway.call(token, replace(READ, tool="other"))
+    others = (
+        pfc.RetryError(FirstOutcome("bnd_1", "FAILURE")),
+        pfc.ResultNotRecordedError("bnd_1", 7, OSError()),
+    )
+    for error in (refused.value, *others):
+        copy = pickle.loads(pickle.dumps(error))
+        assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
 
 
 def fill_the_disk(monkeypatch, *functions):
