@@ -109,10 +109,8 @@ REMEDIES: dict[str, str] = {
     Code.ISSUER_KEY_REVOKED: "Issue again with a key that is active; `pfc key list` shows them.",
     Code.DELEGATEE_KEY_EXPIRED: "Rotate the delegatee's key with `pfc key rotate`, then issue again.",
     Code.DELEGATEE_KEY_REVOKED: "Delegate to a key that is active; `pfc key list` shows them.",
-    Code.EXECUTING_AGENT_KEY_EXPIRED: (
-        "Rotate the gateway's key with `pfc key rotate` and restart the gateway."
-    ),
-    Code.EXECUTING_AGENT_KEY_REVOKED: "Restart the gateway with an active key; `pfc key rotate` makes one.",
+    Code.EXECUTING_AGENT_KEY_EXPIRED: "Run `pfc key rotate gateway`. Running gateways follow.",
+    Code.EXECUTING_AGENT_KEY_REVOKED: "Run `pfc key rotate gateway`. Running gateways follow.",
     Code.TIMING_VIOLATION: (
         "If a token outlives its parent, shorten or leave out --ttl. Otherwise correct the clock. "
         "If the ledger's time is the wrong one, run `pfc reset-clock`."
