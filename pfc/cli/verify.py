@@ -89,6 +89,7 @@ def verify(
             html,
             file,
             trust=trust,
+            pinned=pinned,
             checkpoints=checkpoint or (),
             payloads=payloads,
             artifacts=artifacts,

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, get_type_hints
 
-from pfc.console import decisions, models
+from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
+from pfc.console.decisions import Decisions
 from pfc.console.grants import GrantDesk
 from pfc.console.playground import Playground
 from pfc.console.signers import Signers
@@ -44,6 +45,7 @@ class Api:
         self._ledger = home.ledger()
         self._desk = ApprovalDesk(home)
         signers = Signers(home, key_files)
+        self._decisions = Decisions(self._ledger)
         self._grants = GrantDesk(home, self._ledger, signers, user)
         self._approvals = Approvals(self._desk, self._ledger, signers)
         self._playground = Playground()
@@ -77,7 +79,7 @@ class Api:
     def login(self, login: models.Login) -> models.Session:
         """Trade the one-time link's secret for a session."""
         if (token := self._access.log_in(login.secret)) is None:
-            raise LoginError("This link is wrong, or has been used. Start `pfc ui` again for a new one.")
+            raise LoginError("This link is wrong, or has been used. Stop `pfc ui` and start it again.")
         return models.Session(token=token)
 
     def status(self, _: models.Input) -> models.Status:
@@ -88,11 +90,11 @@ class Api:
 
     def decisions(self, query: models.DecisionQuery) -> models.Decisions:
         """The calls, grants, approvals and revocations in the ledger."""
-        return decisions.decisions(self._ledger, query, self._home.token_names())
+        return self._decisions.listed(query, self._home.token_names())
 
     def receipt(self, artifact: models.ById) -> models.Receipt:
         """The chain of a receipt, a grant or a grant's name, with each rule's outcome."""
-        return decisions.receipt(self._ledger, self._home.resolve_token(artifact.id))
+        return self._decisions.receipt(self._home.resolve_token(artifact.id))
 
     def grants(self, query: models.GrantQuery) -> models.Grants:
         """The tokens in force, with what is left of their budgets."""
@@ -108,7 +110,7 @@ class Api:
 
     def pending(self, _: models.Input) -> models.Requests:
         """The calls that wait for approval, with their exact arguments."""
-        return self._approvals.waiting()
+        return self._approvals.waiting(self._home.token_names())
 
     def approve(self, signing: models.Signing) -> models.Approved:
         """Sign one request. The same call, sent again within 15 minutes, passes once."""

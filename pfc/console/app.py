@@ -70,7 +70,8 @@ def _answering(operation: Operation, access: Access) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         if operation.needs_login and not access.is_logged_in(request.headers):
             raise LoginError(
-                "Open the link that `pfc ui` printed. If it has been used, start `pfc ui` again."
+                "Open the link that `pfc ui` printed. If it has been used, stop `pfc ui` and start it again: "
+                "whoever used it can sign until then."
             )
         try:
             if operation.method == "GET":

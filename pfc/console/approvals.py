@@ -21,9 +21,10 @@ class Approvals:
     def count(self) -> int:
         return len(self._desk.pending())
 
-    def waiting(self) -> models.Requests:
+    def waiting(self, names: dict[str, list[str]]) -> models.Requests:
         requests = self._desk.pending()
-        return models.Requests(rows=list(map(self._shown, requests[:PAGE_ROWS])), waiting=len(requests))
+        rows = [self._shown(each, names.get(each.token_id, [])) for each in requests[:PAGE_ROWS]]
+        return models.Requests(rows=rows, waiting=len(requests))
 
     def approve(self, signing: models.Signing) -> models.Approved:
         request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason)
@@ -39,12 +40,13 @@ class Approvals:
     def _key(self, signing: models.Signing) -> SigningKey:
         return self._signers.key(_owners(self._desk.request(signing.id)), signing)
 
-    def _shown(self, request: PendingRequest) -> models.Request:
+    def _shown(self, request: PendingRequest, names: list[str]) -> models.Request:
         with self._ledger.transaction() as view:
             is_private = PrivateGrant.of(view.state, request.token_id) is not None
         return models.Request(
             request_id=request.request_id,
             token_id=request.token_id,
+            names=names,
             tool=spelled_out(request.tool),
             requested_at=request.requested_at,
             arguments=_arguments(request.arguments) if request.has_arguments else None,

@@ -2,14 +2,17 @@
 
 from pfc.audit.explanation import explanation
 from pfc.console import models
-from pfc.core.facts import Artifact, Boundary, Entry, Result
+from pfc.console.proofs import Proofs
+from pfc.core.facts import Artifact, Boundary, Entry, Grant, Result
+from pfc.core.replay import parent_of
 from pfc.core.state import LedgerState, Stored
 from pfc.core.text import quoted
 from pfc.core.times import format_time
-from pfc.core.verdict import verdict_on, violations
+from pfc.core.verdict import lineage, verdict_on
 from pfc.errors import InputError
 from pfc.ledger.ledger import Ledger
-from pfc.report.events import event_of
+from pfc.report.advice import what_to_do
+from pfc.report.events import event_of, is_at_fault
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
 
@@ -18,6 +21,7 @@ PAGE_ROWS = 50
 ENTRIES_PER_LOCK = 50
 _MOST_SEARCHED = 2000
 _LONGEST_CELL = 400
+_UNKNOWN = "outcome unknown"
 
 _NOT_AN_AUDIT = (
     "That the rest of the ledger is sound: this reads one chain from the index, and `pfc verify` audits the file",
@@ -25,30 +29,49 @@ _NOT_AN_AUDIT = (
 )
 
 
-def decisions(ledger: Ledger, query: models.DecisionQuery, names: dict[str, list[str]]) -> models.Decisions:
-    with ledger.transaction() as view:
-        size = view.state.tip.size
-    position = size if query.before is None else min(size, query.before)
-    lowest = max(0, position - _MOST_SEARCHED)
-    rows: list[models.Decision] = []
-    while position > lowest and len(rows) < PAGE_ROWS:
-        pause_at = max(lowest, position - ENTRIES_PER_LOCK)
-        with ledger.transaction() as view:
-            while position > pause_at and len(rows) < PAGE_ROWS:
-                position -= 1
-                if row := _row(view.state, view.state.entries.load(position), query, names):
-                    rows.append(row)
-    return models.Decisions(rows=rows, next=position or None)
+class Decisions:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._proofs = ledger, Proofs(ledger)
 
+    def listed(self, query: models.DecisionQuery, names: dict[str, list[str]]) -> models.Decisions:
+        with self._ledger.transaction() as view:
+            size = view.state.tip.size
+        position = size if query.before is None else min(size, query.before)
+        lowest = max(0, position - _MOST_SEARCHED)
+        rows: list[models.Decision] = []
+        while position > lowest and len(rows) < PAGE_ROWS:
+            stop = max(lowest, position - ENTRIES_PER_LOCK)
+            rows += self._rows(range(position - 1, stop - 1, -1), query, names)
+            position = stop
+        if len(rows) > PAGE_ROWS:
+            rows = rows[:PAGE_ROWS]
+            position = rows[-1].sequence_number
+        return models.Decisions(rows=rows, next=position or None)
 
-def receipt(ledger: Ledger, artifact_id: str) -> models.Receipt:
-    with ledger.transaction() as view:
-        stored = stored_artifact(view.state, artifact_id)
-        verdict = verdict_on(view.state, stored, not_established=_NOT_AN_AUDIT)
-        document = explanation(view.state, stored, verdict)
-    words, tone = headline(verdict)
-    document["verdict"] |= {"headline": words, "tone": tone}
-    return models.Receipt.model_validate(document)
+    def receipt(self, artifact_id: str) -> models.Receipt:
+        with self._proofs.checked(lambda state: _itself_and_parent(state, artifact_id)) as state:
+            stored = stored_artifact(state, artifact_id)
+            verdict = verdict_on(
+                state, stored, not_established=(*_unseen_ending(state, stored), *_NOT_AN_AUDIT)
+            )
+            document = explanation(state, stored, verdict)
+            now = max(self._ledger.clock(), state.tip.recorded_at)
+        words, tone = headline(verdict)
+        if verdict.valid and isinstance(stored.artifact, Grant) and stored.artifact.expires_at <= now:
+            words, tone = "Expired (it was valid until then)", "warn"
+        document["verdict"] |= {"headline": words, "tone": tone}
+        document["whatToDo"] = what_to_do(verdict.errors, verdict.violation)
+        return models.Receipt.model_validate(document)
+
+    def _rows(
+        self, positions: range, query: models.DecisionQuery, names: dict[str, list[str]]
+    ) -> list[models.Decision]:
+        with self._ledger.transaction() as view:
+            entries = [entry for entry in map(view.state.entries.load, positions) if _is_wanted(entry, query)]
+        if not entries:
+            return []
+        with self._proofs.checked(lambda _: (entry.fact for entry in entries)) as state:
+            return [row for entry in entries if (row := _row(state, entry, names))]
 
 
 def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
@@ -58,22 +81,31 @@ def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
     return stored
 
 
-def _row(
-    state: LedgerState, entry: Entry, query: models.DecisionQuery, names: dict[str, list[str]]
-) -> models.Decision | None:
-    fact, event = entry.fact, event_of(entry)
-    if query.outcome not in ("all", event.what):
-        return None
-    if query.tool and not (isinstance(fact, Boundary) and query.tool.casefold() in event.subject.casefold()):
-        return None
-    breaks_a_rule = isinstance(fact, Artifact) and bool(
-        violations(state, fact, state.artifacts.at(entry.sequence).failures)
+def _itself_and_parent(state: LedgerState, artifact_id: str) -> tuple[Artifact, ...]:
+    artifact = stored_artifact(state, artifact_id).artifact
+    return (artifact, parent.artifact) if (parent := parent_of(state, artifact)) else (artifact,)
+
+
+def _is_wanted(entry: Entry, query: models.DecisionQuery) -> bool:
+    event = event_of(entry)
+    return query.outcome in ("all", event.what) and (
+        not query.tool
+        or (isinstance(entry.fact, Boundary) and query.tool.casefold() in event.subject.casefold())
     )
+
+
+def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> models.Decision | None:
+    fact, event, breaks_a_rule = entry.fact, event_of(entry), False
+    if isinstance(fact, Artifact):
+        stored = state.artifacts.at(entry.sequence)
+        if isinstance(fact, Boundary):
+            stored = lineage(state, stored)[-1]  # With its proof checked, which the index has not done.
+        breaks_a_rule = is_at_fault(state, fact, stored.failures)
     if isinstance(fact, Result) and not breaks_a_rule:
         return None  # Its call's row says how it ended.
     detail = event.detail
     if isinstance(fact, Boundary) and fact.allowed and not detail:
-        detail = _ending(state.artifacts.result_of(fact.id))
+        detail = _ending(state, fact)
     token_id = fact.token_id if isinstance(fact, Boundary) else event.subject
     return models.Decision(
         sequence_number=entry.sequence,
@@ -87,10 +119,21 @@ def _row(
     )
 
 
-def _ending(result: Stored | None) -> str:
-    if result is None or result.failures or not isinstance(result.artifact, Result):
-        return "outcome unknown"
-    return "succeeded" if result.artifact.succeeded else "failed"
+def _ending(state: LedgerState, call: Boundary) -> str:
+    """What its result says, unless the result itself has a fault."""
+    stored = state.artifacts.result_of(call.id)
+    if stored is None or not isinstance(result := stored.artifact, Result):
+        return _UNKNOWN
+    if any(failure.artifact_id == result.id for failure in stored.failures):
+        return _UNKNOWN
+    return "succeeded" if result.succeeded else "failed"
+
+
+def _unseen_ending(state: LedgerState, stored: Stored) -> list[str]:
+    call = stored.artifact
+    if not isinstance(call, Boundary) or not call.allowed or call.extensions.retry_of:
+        return []
+    return ["The outcome of the call: it has no valid result"] if _ending(state, call) == _UNKNOWN else []
 
 
 def _cut(text: str) -> str:

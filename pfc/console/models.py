@@ -170,6 +170,7 @@ class Argument(Model):
 class Request(Model):
     request_id: str
     token_id: str
+    names: list[str] = Field(description="The names that point to the token.")
     tool: str = Field(description="With whatever is not ASCII escaped.")
     requested_at: str
     arguments: list[Argument] | None = Field(description="Null if they were not kept: it cannot be approved.")

@@ -1,9 +1,12 @@
 """A ledger entry as one row of a list."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pfc.authority.scope import tool_of
 from pfc.core import facts
+from pfc.core.state import LedgerState
+from pfc.core.verdict import violations
 
 
 class Event(NamedTuple):
@@ -44,3 +47,11 @@ def event_of(entry: facts.Entry) -> Event:
         case facts.Genesis():
             return Event("ledger begun", fact.origin)
     return Event("other", entry.ref_id, entry.kind)
+
+
+def is_at_fault(state: LedgerState, artifact: facts.Artifact, failures: Sequence[facts.Failure]) -> bool:
+    """Whether an audit lists a violation at this artifact. A result is not blamed for its call's."""
+    return any(
+        failure.artifact_id == artifact.id or not isinstance(artifact, facts.Result)
+        for failure in violations(state, artifact, failures)
+    )

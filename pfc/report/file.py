@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pfc.audit.explanation import explanation
 from pfc.audit.report import AuditReport
+from pfc.core.models.trust import Trust
+from pfc.core.signing import public_key_from_pem, public_key_to_pem
 from pfc.core.state import LedgerState
 from pfc.core.verdict import ChainVerificationResult
 from pfc.errors import InputError
@@ -27,13 +29,14 @@ class ReportFile:
         subject: Path,
         *,
         trust: Path | None = None,
+        pinned: Trust | None = None,
         checkpoints: Sequence[Path] = (),
         payloads: Path | None = None,
         artifacts: Path | None = None,
         keys: Path | None = None,
     ) -> None:
         self.survey = Survey()
-        self._path, self._subject = path, subject
+        self._path, self._subject, self._pinned = path, subject, pinned
         others = [("Trust file", trust), *(("Checkpoints", each) for each in checkpoints)]
         others += [("Payloads", payloads), ("Artifacts", artifacts), ("Keys", keys)]
         self._evidence = [(role, file) for role, file in others if file is not None]
@@ -65,6 +68,7 @@ class ReportFile:
     def _write(self, template: str, role: str, **values: object) -> None:
         # Names only: the page is handed on, and folders say who and where its maker is.
         evidence = [(each, file.name) for each, file in [(role, self._subject), *self._evidence]]
+        values["pinned"] = self._pinned and _identity(self._pinned)
         page = render(template, evidence=evidence, made_at=time.time_ns(), version=version("pfc"), **values)
         self._path.write_bytes(page.encode())
 
@@ -83,3 +87,9 @@ class ReportFile:
             with path.open("rb") as file:
                 if file.read(len(_PAGE_START)).lower() not in (b"", _PAGE_START):
                     raise InputError(f"{path} exists and is not an HTML page. Give --html another name.")
+
+
+def _identity(trust: Trust) -> dict[str, str]:
+    """Anyone can name a file trust.json, and choose a key's id. The key is as pfc writes it in that file."""
+    _, key, _ = public_key_to_pem(public_key_from_pem(trust.governance_key.public_key_pem)).splitlines()
+    return {"origin": trust.origin, "key": key}

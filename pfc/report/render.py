@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pfc.authority.scope import tool_of
-from pfc.core.codes import remedies
 from pfc.core.text import counted, printable
 from pfc.core.times import MILLISECOND, duration_text, format_time
+from pfc.report.advice import statements, what_to_do
 from pfc.report.events import event_of
 
 _LONGEST_TEXT = 400
@@ -40,10 +40,11 @@ def render(template: str, **values: object) -> str:
         "duration": lambda nanoseconds: duration_text(nanoseconds // MILLISECOND),
         "event": event_of,
         "number": "{:,}".format,
-        "remedies": remedies,
         "spelled": spelled_out,
+        "statements": statements,
         "time": lambda instant: format_time(instant).replace("T", " ").removesuffix("Z"),
         "tool": lambda names: tool_of(*names[:2]),
+        "what_to_do": what_to_do,
     }
     style = stylesheet()
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()

@@ -10,7 +10,8 @@ from pfc.core import facts
 from pfc.core.facts import Artifact, Boundary, Entry, Result, Root, Token
 from pfc.core.replay import Judgement, parent_of
 from pfc.core.state import LedgerState
-from pfc.core.verdict import verdict_on, violations
+from pfc.core.verdict import verdict_on
+from pfc.report.events import is_at_fault
 from pfc.report.timeline import Timeline
 
 # The most rows in each list. Counts go on past it.
@@ -77,7 +78,7 @@ class Survey:
             or (
                 judgement.failures
                 and isinstance(fact, Artifact)
-                and violations(state, fact, judgement.failures)
+                and is_at_fault(state, fact, judgement.failures)
             )
         )
         if not entry.readable or (isinstance(fact, Result) and not violates):

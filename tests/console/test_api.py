@@ -79,10 +79,12 @@ def test_a_budget_runs_down_and_a_revocation_stops_the_next_call(
     assert [audit.ok for audit in audits] == [True, False]
 
 
-def test_an_approval_shows_the_exact_arguments_and_passes_that_call_once(console, asking, agent):
+def test_an_approval_shows_the_exact_arguments_and_passes_that_call_once(console, home, asking, agent):
+    home.name_token("payments", asking)
     arguments = {"amount": 10**30 + 1, "to": "ACME\u202e"}
     assert agent.send(asking, "pay", **arguments) == ASK
     [request] = console.get("pending")["rows"]
+    assert request["names"] == ["payments"]
     assert [(each["name"], each["exact"]) for each in request["arguments"]] == [
         ('"amount"', str(10**30 + 1)),
         ('"to"', '"ACME\\u202e"'),

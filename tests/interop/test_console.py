@@ -76,7 +76,7 @@ def test_a_call_is_approved_and_then_denied(page, grant, agent):
     expect(page).to_have_title("(1) pfc console")
     press(page, "Approve…")
     dialog = page.get_by_role("dialog")
-    for exact in (str(2**64 + 1), f'"{MARKUP}"', "ACME\\u202e" + "x" * 500, "U+202E"):
+    for exact in (str(2**64 + 1), f'"{MARKUP}"', "ACME\\u202e" + "x" * 500, "U+202E", token):
         expect(dialog).to_contain_text(exact)
     assert "\u202e" not in dialog.inner_text()
     assert_inert_and_fits(page)
@@ -186,13 +186,14 @@ def test_the_link_works_in_one_browser_and_a_stopped_console_says_so(page, brows
     assert "login" not in page.url
     with watched_page(browser, process.site) as other:
         other.goto(process.link)
-        expect(other.get_by_role("alert")).to_contain_text("start pfc ui again")
+        expect(other.get_by_role("alert")).to_contain_text("stop pfc ui and start it again")
         assert other.locator("tbody").count() == 0
     page.reload()
     expect(page.locator("tbody")).to_contain_text("ledger begun")
     process.send_signal(signal.SIGINT)
     process.wait(30)
     expect(page.get_by_role("alert")).to_contain_text("may be out of date")
+    expect(page.locator("#page")).to_have_css("filter", "grayscale(1)")
 
 
 @pytest.mark.parametrize("scenario", ["revocation", "private-policy"])
@@ -226,11 +227,19 @@ def test_only_the_owner_sees_what_a_private_policy_hides(page):
     assert public.count("some rule allows it") == 4
 
 
-def test_on_a_shared_ledger_it_revokes_there_and_the_playground_stays_away(home, grant):
+@pytest.mark.parametrize("named_by", ["--ledger", "PFC_LEDGER"])
+def test_on_a_shared_ledger_it_revokes_there_and_the_playground_stays_away(
+    home, grant, monkeypatch, named_by
+):
     token = grant("bank:pay")
     with running_cluster() as cluster:
         home.share_ledger(url := cluster.new_database())
-        with started("--ledger", url) as process, closing(Agent(home)) as agent:
+        if named_by == "PFC_LEDGER":
+            monkeypatch.setenv(named_by, url)
+        with (
+            started(*(["--ledger", url] if named_by == "--ledger" else [])) as process,
+            closing(Agent(home)) as agent,
+        ):
             console = Client(process.link).log_in()
             before = console.get("status")
             for scenario in ("revocation", "private"):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pfc
+from pfc.core.rules.boundary import BOUNDARY_RULES
 from pfc.report import survey
 from pfc.report.timeline import MOST_INTERVALS, Timeline
 from pfc.scenarios.builder import WRITE, Story
@@ -59,6 +60,39 @@ def test_a_violation_is_shown_with_its_rule_for_the_ledger_and_for_the_receipt(c
     assert cli("verify", ledger, "--html", page, "--receipt", lie).status == 1
     assert words(page).startswith(f"pfc Receipt report Violation {lie}")
     assert f"B15 TARGET_NOT_PERMITTED {lie}" in words(page, "errors")
+
+
+def test_a_reader_is_told_what_a_broken_rule_demands_and_is_not_advised_as_a_caller(cli, tmp_path, page):
+    story = Story()
+    refusal = story.call(tool=WRITE, refused=["ACTION_NOT_PERMITTED", "TARGET_NOT_PERMITTED"])["receiptId"]
+    story.result(lie := story.call(tool=WRITE))
+    ledger = story.write(tmp_path)
+    [rule] = [rule for rule in BOUNDARY_RULES if rule.id == "B15"]
+    for options, violates in (
+        ([], True),
+        (["--receipt", lie["receiptId"]], True),
+        (["--receipt", refusal], False),
+    ):
+        cli("verify", ledger, "--html", page, *options)
+        assert f"B15 {rule.statement}" in words(page)
+        assert ("revoke its key" in words(page), "ask for a grant" in words(page)) == (violates, not violates)
+    cli("verify", ledger, "--html", page)
+    assert words(page, "events").count("violation") == 1  # The result adds none to its call's.
+
+
+def test_a_rule_of_two_checks_does_not_both_fail_and_hold(cli, tmp_path, page):
+    story = Story()
+    result = story.result(story.call(tool=WRITE, refused=["ACTION_NOT_PERMITTED", "TARGET_NOT_PERMITTED"]))
+    cli("verify", story.write(tmp_path), "--html", page, "--receipt", result["receiptId"])
+    assert ("fails R1" in words(page, "chain"), words(page, "chain").count("R1")) == (True, 1)
+
+
+def test_the_page_names_the_key_that_it_trusted(cli, home, page):
+    key = home.trust().governance_key.public_key_pem.splitlines()[1]
+    cli("verify", home.ledger_path, "--trust", home.trust_path, "--html", page)
+    assert f"Trusted ledger {home.trust().origin} Trusted key {key}" in words(page)
+    cli("verify", home.ledger_path, "--html", page)
+    assert "Trusted" not in words(page)
 
 
 def test_a_bundle_gets_a_page(cli, page):

@@ -16,10 +16,11 @@ export function approvals() {
 
 function card(request, live) {
   const { requestId: id, signers } = request;
+  const grant = ["Grant", request.names.join(", ")];
   const answer = (verb, operation) => () =>
     askToSign({
       title: `${verb} this call?`,
-      details: [h("p", null, h("strong", null, code(request.tool))), exactArguments(request)],
+      details: [h("p", null, h("strong", null, code(request.tool))), exactArguments(request), facts([grant, ["Token", code(request.tokenId)]])],
       command: `pfc ${operation} REQUEST_ID --key FILE`,
       takesReason: !request.isPrivate,
       done: ({ message, approvalToken }) => {
@@ -37,6 +38,7 @@ function card(request, live) {
       ["Rule", ...request.needs],
       ["Privacy", request.isPrivate && "Your answer stays out of the ledger, as do the tool and its arguments."],
       ["Signed by", request.approvedBy.join(", ")],
+      grant,
       ["Request", chainLink(id)],
       ["Token", chainLink(request.tokenId, code(request.tokenId), `token of ${id}`)],
     ]),

@@ -39,9 +39,11 @@ async function refresh() {
     byId("waiting").hidden = !status.pending;
     document.title = `${status.pending ? `(${status.pending}) ` : ""}pfc console`;
     byId("page").hidden = false;
+    byId("page").classList.remove("stale");
     showTrouble(null);
   } catch (error) {
     if (error.status === 401) byId("page").hidden = true;
+    byId("page").classList.add("stale");
     showTrouble(prose(error.message));
   }
 }
