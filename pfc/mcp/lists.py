@@ -27,7 +27,8 @@ def may_complete(request: Message, scope: Scope | None, connector: str) -> bool:
     if jsonrpc.lookalike(params, ["ref"]) or jsonrpc.lookalike(ref, ["type"]):
         return False
     needed = methods.GET_PROMPT if ref.get("type") == "ref/prompt" else methods.READ_RESOURCE
-    return scope is None or scope.allows(connector, needed)
+    # A private policy allows nothing without a proof, and a completion has none.
+    return scope is not None and scope.allows(connector, needed)
 
 
 def no_completions(request: Message) -> Message:

@@ -84,6 +84,12 @@ def test_completions_reveal_nothing_without_that_grant(gate_for):
     assert through(gate_for("prompts/get"), asked, offered) == offered
 
 
+def test_a_secret_scope_sends_no_completion(gateway, gate_for, monkeypatch):
+    monkeypatch.setattr(gateway, "scope", lambda token_id: None)
+    asked = request("completion/complete", {"ref": {"type": "ref/resource"}})
+    assert decide(gate_for("resources/read"), asked)["result"] == {"completion": {"values": []}}
+
+
 def test_a_secret_scope_filters_nothing(gateway, gate_for, monkeypatch):
     monkeypatch.setattr(gateway, "scope", lambda token_id: None)
     listed = {"result": {"tools": [{"name": "any"}]}}
