@@ -1,5 +1,6 @@
 """Patterns such as `git:git_diff*`, expanded into the exact names that a grant lists."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -29,11 +30,12 @@ def expanded(
     if not asked:
         raise InputError("Name the tools to allow, with --tool CONNECTOR:TOOL.")
     if not connectors:
-        if command:
-            raise InputError(f"{quoted(command[0])} is not an option. Give each tool its own --tool.")
+        # `--tool a:b c:d` leaves the later names where a server's command would be.
+        if stray := [word for word in command if not re.fullmatch(r"[\w.-]+:[\w.#-]+", word)]:
+            raise InputError(f"{quoted(stray[0])} is not an option. Give each tool its own --tool.")
         if read_only or url:
             raise InputError("--read-only and --upstream need a pattern, such as --tool 'git:*'.")
-        return list(asked)
+        return [*asked, *command]
     if any("*" in connector for connector in connectors):
         raise InputError("A pattern needs its connector, such as --tool 'git:*'.")
     if len(connectors) > 1 and (command or url):

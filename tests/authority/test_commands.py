@@ -70,7 +70,7 @@ def test_a_faulty_grant_file_names_its_cause(home, cli, tmp_path, content, cause
             ["--approver", "approver"],
             ["--ttl", "soon"],
             ["--risk", "none"],
-            ["t:b"],
+            ["b"],
         ),
         *(
             ["--require-approval", "--quorum", "2"],
@@ -212,3 +212,9 @@ def test_a_lifetime_past_the_parents_is_not_blamed_on_the_clock(home, cli):
     parent = cli("grant", "--tool", "t:a", "--ttl", "1h", "--depth", "1", "--json").json
     refused = cli("delegate", parent["tokenId"], "--ttl", "2h")
     assert (parent["expiresAt"] in refused.err, "--ttl" in refused.err) == (True, True)
+
+
+def test_one_tool_option_takes_several_names(home, cli):
+    assert cli("grant", "--tool", "t:a", "t:b", "--ttl", "1h", "--json").json["tools"] == ["t:a", "t:b"]
+    for rest in (["8h"], ["t:*"], ["--", "server", "t:b"], ["https://example.com"]):
+        assert cli("grant", "--tool", "t:a", *rest).status == 2
