@@ -11,6 +11,7 @@ from pfc.audit.report import AuditReport
 from pfc.core.codes import Code
 from pfc.core.facts import Artifact, Boundary, Entry, Failure, Result
 from pfc.core.models.trust import Trust
+from pfc.core.private.rules import proven_call
 from pfc.core.replay import Judgement, judge, record
 from pfc.core.rules.base import Disclosed
 from pfc.core.state import LedgerState, Table
@@ -138,7 +139,10 @@ class Auditor:
             if conclusion.ledger_failures:  # The damage may be what took it away.
                 return ChainVerificationResult(tuple(conclusion.ledger_failures), False, True, tuple(gaps))
             raise InputError(f"The ledger has no artifact {quoted(artifact_id)}.")
-        for link in lineage(self.state, stored):
+        links = lineage(self.state, stored)
+        if (proven := proven_call(self.state, links)) is not None and proven not in links:
+            links.append(proven)
+        for link in links:
             if (number := self._gap_set_at.get(str(link.position))) is not None:
                 gaps += self.tally.gap_sets[number]
         result = self.state.artifacts.result_of(artifact_id)

@@ -84,13 +84,16 @@ def _outcome_order(rule: dict[str, Any]) -> tuple[bool, str]:
 
 def _from_home(home: "Home", name: str) -> Explained:
     from pfc.audit.explanation import explanation
-    from pfc.core.verdict import verdict_on
+    from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY, proven_call
+    from pfc.core.verdict import lineage, verdict_on
 
     artifact_id = home.resolve_token(name)
     try:
         with home.ledger() as ledger, ledger.transaction() as view:
             stored = _stored(view.state, artifact_id)
-            verdict = verdict_on(view.state, stored, not_established=[_NOT_AN_AUDIT])
+            is_private = proven_call(view.state, lineage(view.state, stored)) is not None
+            unopened = [UNOPENED_POLICY, UNOPENED_CALL] if is_private else []
+            verdict = verdict_on(view.state, stored, not_established=[_NOT_AN_AUDIT, *unopened])
             return explanation(view.state, stored, verdict), verdict
     except LedgerError as error:  # A damaged or read-only ledger is when an explanation is most wanted.
         if not home.ledger_path.exists():

@@ -62,7 +62,7 @@ def connect(
 
 
 def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
-    return PfcError(f"Streamable HTTP needs {cause.name}, which comes with pfc's extra: install 'pfc[http]'.")
+    return PfcError(f"Streamable HTTP needs {cause.name}, which comes with an extra: pip install 'pfc[http]'")
 
 
 def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestId | None = None) -> None:
