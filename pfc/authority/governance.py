@@ -37,6 +37,8 @@ def checked_origin(origin: str | None) -> str:
 
 def checked_lifetime(ttl: timedelta) -> int:
     """In nanoseconds."""
+    if not isinstance(ttl, timedelta):
+        raise InputError("A lifetime is a timedelta, such as timedelta(hours=8).")
     if ttl <= timedelta(0):
         raise InputError("A lifetime must be longer than zero.")
     return nanoseconds(ttl)

@@ -38,6 +38,8 @@ def issue_root(
 
     `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
     """
+    if max_tokens is not None and max_tokens < 1:
+        raise InputError("A root must allow at least one token.")
     scope, terms = Scope.of(tools), terms or Terms()
     _check_targets(terms, scope.targets)
     extensions = {

@@ -6,14 +6,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from pfc.authority.approving import PendingRequest
-from pfc.authority.governance import owner_of
+from pfc.authority.governance import checked_lifetime, owner_of
 from pfc.authority.keys import SigningKey
 from pfc.core.facts import GOVERNANCE, Boundary
 from pfc.core.private.asks import PrivateCall, UnreadableCallError
 from pfc.core.private.models import PRIVATE_TARGET
 from pfc.core.state import LedgerState
 from pfc.core.text import quoted
-from pfc.core.times import SECOND, format_time, nanoseconds
+from pfc.core.times import SECOND, format_time
 from pfc.core.verdict import is_usable
 from pfc.errors import InputError
 from pfc.ledger.ledger import Ledger
@@ -69,7 +69,7 @@ class PrivateDesk:
             _active_owner(view.state, key, now)
         try:
             approval = sign_approval(
-                request.grant, request.call, request.docket.attempt, key, now, nanoseconds(ttl)
+                request.grant, request.call, request.docket.attempt, key, now, checked_lifetime(ttl)
             )
         except UnreadableCallError as error:
             raise InputError(f"This request cannot be approved: {error}.") from None
@@ -77,13 +77,12 @@ class PrivateDesk:
         return replace(request, is_approved=True).described()
 
     def deny(self, request: PrivateRequest, key: SigningKey, ttl: timedelta) -> None:
-        if ttl <= timedelta(0):
-            raise InputError("A lifetime must be longer than zero.")
+        lifetime = checked_lifetime(ttl)
         with self._ledger.transaction() as view:
             now = view.ledger_time()
             if (signer := _active_owner(view.state, key, now)) not in (request.approver, GOVERNANCE):
                 raise InputError(f"{quoted(signer)} is not the approver that the grant names.")
-        self._answer(request, approval=None, is_closed=True, denied_until=(now + nanoseconds(ttl)) // SECOND)
+        self._answer(request, approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
         # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
         with self._ledger.transaction() as view:
             if request.docket.attempt.receipt_id in view.state.artifacts:

@@ -168,3 +168,17 @@ def test_no_call_that_a_child_allows_is_refused_by_its_parent():
 
     check()
     assert sum(narrowed) >= 20
+
+
+@pytest.mark.parametrize("option", [{"ttl": 60}, {"ttl": timedelta(0)}, {"max_tokens": 0}])
+def test_a_root_that_nobody_could_use_is_not_signed(home, option):
+    sound = {
+        "agent": "orchestrator",
+        "tools": ["t:a"],
+        "ttl": timedelta(hours=1),
+        "granted_by": "human:owner",
+    }
+    before = home.ledger_path.read_bytes()
+    with home.ledger() as ledger, pytest.raises(pfc.InputError):
+        pfc.issue_root(ledger, home.key("governance-layer"), **sound | option)
+    assert home.ledger_path.read_bytes() == before
