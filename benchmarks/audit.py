@@ -1,6 +1,6 @@
 """The time and memory of `pfc verify`, beside `cryptography` verifying as many signatures on the same cores.
 
-    python benchmarks/audit.py [--calls N]... [--jobs N] [--payloads] [--state]
+    python benchmarks/audit.py [--calls N]... [--jobs N] [--payloads] [--state] [--html]
 
 Give `--calls` twice, such as 100000 and 1000000, to see whether time grows linearly. The audit is the whole
 command, start-up included. The baseline is only its loop, over signatures from the same ledger, already
@@ -93,6 +93,10 @@ def measure(calls: int, options: argparse.Namespace) -> float:
         if options.state:
             arguments += ["--state", Path(scratch, "audit.state")]
         runs = {"`pfc verify`": audit(arguments, signatures)}
+        if options.html:
+            page = Path(scratch, "report.html")
+            cost = audit([*arguments, "--html", page], signatures)
+            runs[f"The same, with a page of {page.stat().st_size / 1000:,.0f} KB"] = cost
         if options.state:
             runs["The same again, from its state"] = audit(arguments, signatures)
     after = baseline(ledger, signatures // 2, options.jobs)
@@ -118,7 +122,9 @@ def main() -> None:
     parser.add_argument("--calls", type=int, action="append")
     parser.add_argument("--jobs", type=int, default=available_cores())
     parser.add_argument("--payloads", action="store_true", help="also check every payload and result")
-    parser.add_argument("--state", action="store_true", help="also save a state, and resume from it")
+    second_run = parser.add_mutually_exclusive_group()
+    second_run.add_argument("--state", action="store_true", help="also save a state, and resume from it")
+    second_run.add_argument("--html", action="store_true", help="also write the report as a page")
     options = parser.parse_args()
     print(f"{options.jobs} jobs on {available_cores()} cores")
     each = {calls: measure(calls, options) for calls in sorted(options.calls or [100_000])}

@@ -48,7 +48,8 @@ def split(
     while data := file.read(SHARD_BYTES if limit is None else max(0, min(SHARD_BYTES, limit - offset))):
         if not data.endswith(b"\n"):
             data += file.readline(line_limit + 3)
-        shard = Shard(offset, first_line, first_line + data.count(b"\n"), data, line_limit)
+        newlines = len(data) - len(data.replace(b"\n", b""))  # Ten times as fast as `count` on long lines.
+        shard = Shard(offset, first_line, first_line + newlines, data, line_limit)
         yield shard
         if not data.endswith(b"\n"):
             return

@@ -27,9 +27,8 @@ def sealer(document: Any, encode: Encoder, keys: Mapping[str, bytes]) -> Sealer:
     """Seals that are checked at once where the signer is among `keys`, and otherwise when a rule asks."""
 
     def seal(key_id: str, signature: str) -> Seal:
-        unchecked = Seal(key_id, encode(without(document, "signature")), bytes.fromhex(signature))
-        key = keys.get(key_id)
-        return Seal(key_id, b"", b"", key) if key is not None and unchecked.holds(key) else unchecked
+        message = encode(without(document, "signature"))
+        return Seal(key_id, message, bytes.fromhex(signature)).checked_ahead(keys)
 
     if not keys:
         return seal

@@ -22,6 +22,7 @@ from pfc.core.jsontext import JsonError, parse_for_hashing
 from pfc.core.models import entries as models
 from pfc.core.models.base import describe
 from pfc.core.read_artifacts import Sealer, artifact_facts, key_facts, sealer
+from pfc.core.read_usual import read_usual
 from pfc.core.signing import Seal
 from pfc.core.text import quoted
 from pfc.core.times import parse_time
@@ -66,7 +67,7 @@ def read_lines(lines: Sequence[bytes], keys: Mapping[str, bytes], *, reference: 
 
     Each step runs over all lines before the next begins, which keeps its code in the processor's cache.
     """
-    parsed = [_parse(line) for line in lines]
+    parsed = [(None if reference else read_usual(line, keys)) or _parse(line) for line in lines]
     opened = [item if isinstance(item, Entry) else _open(item, reference) for item in parsed]
     sealed = [item if isinstance(item, Entry) else (item, _sealer(item, keys)) for item in opened]
     return [item if isinstance(item, Entry) else _finish(*item, reference) for item in sealed]

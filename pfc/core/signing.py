@@ -1,5 +1,7 @@
 """Ed25519 signatures over canonical JSON."""
 
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -27,10 +29,20 @@ class Seal(NamedTuple):
     signature: bytes = b""
     holds_under: bytes | None = None
 
+    def checked_ahead(self, keys: Mapping[str, bytes]) -> "Seal":
+        """Itself, unless its signer is among `keys` and it holds."""
+        key = keys.get(self.key_id)
+        return _held(self.key_id, key) if key is not None and self.holds(key) else self
+
     def holds(self, public_key: bytes) -> bool:
         if self.holds_under is not None:
             return self.holds_under == public_key
         return ed25519.verify(public_key, self.message, self.signature)
+
+
+@lru_cache(maxsize=256)
+def _held(key_id: str, public_key: bytes) -> Seal:
+    return Seal(key_id, holds_under=public_key)
 
 
 def signed(document: JsonObject, signer: Signer, encode: Encoder = canonical) -> JsonObject:

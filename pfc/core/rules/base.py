@@ -54,9 +54,9 @@ def run(table: Sequence[Rule[Case]], case: Case, subject: str, gaps: list[str]) 
     failures: list[Failure] = []
     ended = False
     for rule in table:
-        if ended and not rule.always:
+        if (ended and not rule.always) or not (findings := rule.check(case)):
             continue
-        for code, message in rule.check(case):
+        for code, message in findings:
             if code is None:
                 gaps.append(message)
             else:
