@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -80,9 +80,10 @@ class Gate:
         request = None
         try:
             token, is_private = self._token(token_id)
-            request = self._request(token_id, token, is_private, call, caller, continues, refuse)
-            admit = self._private_gate.admit if is_private else self._admit_in_the_clear
-            admission = admit(token_id, request)
+            with nullcontext() if is_private else self.ledger.turn():  # A proof must hold up nobody.
+                request = self._request(token_id, token, is_private, call, caller, continues, refuse)
+                admit = self._private_gate.admit if is_private else self._admit_in_the_clear
+                admission = admit(token_id, request)
         except RollbackError as error:
             request = request or self._request(token_id, None, False, call, caller, None, refuse)
             key, ledger = self.current_key(), self.ledger
@@ -98,26 +99,26 @@ class Gate:
 
     @observed
     def complete(
-        self, admission: Admission, succeeded: bool, result: Any, *, unfinished: bool = False
+        self,
+        admission: Admission,
+        succeeded: bool,
+        result: Any,
+        *,
+        unfinished: bool = False,
+        sync: bool = True,
     ) -> JsonObject:
         """Sign what came of an admitted call, and return that receipt.
 
         `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
+        Without `sync` the receipt is written, and the caller must sync the ledger.
         """
-        salt = secrets.token_hex(16)
         try:
-            part, keep = wrap("result", salt, snapshot(result)), True
-        except ValueError:  # The effect has happened, so it gets its receipt whatever came back.
-            part, keep = wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
-        assert part.hash is not None
-        # First, so that a retry that sees the receipt finds the result.
-        if keep and self._payloads is not None and self._payloads.keep_all:
-            self._payloads.keep(admission.receipt_id, part)
-        try:
-            try:
-                return self._record_result(admission, part.hash, succeeded, unfinished)
-            except IndexDamagedError:  # Nothing was written, and the index has been dropped.
-                return self._record_result(admission, part.hash, succeeded, unfinished)
+            with self.ledger.turn(sync=sync):
+                result_hash = self._keep_result(admission.receipt_id, result)
+                try:
+                    return self._record_result(admission, result_hash, succeeded, unfinished)
+                except IndexDamagedError:  # Nothing was written, and the index has been dropped.
+                    return self._record_result(admission, result_hash, succeeded, unfinished)
         except LedgerError as error:
             raise ResultNotRecordedError(admission.receipt_id, result, error) from error
 
@@ -150,7 +151,7 @@ class Gate:
         return known is not None and not known[1]
 
     def _admit_in_the_clear(self, token_id: str, request: Request) -> Admission:
-        with self.ledger.transaction() as view:
+        with self.ledger.transaction(sync=False) as view:
             key = self.current_key()
             decision = decisions.decide(view, token_id, request, key)
             view.append(decision.prepared, decision.judgement)
@@ -226,10 +227,22 @@ class Gate:
                 receipt_id = leg.extensions.continues.receipt_id
         return legs
 
+    def _keep_result(self, receipt_id: str, result: Any) -> str:
+        """Gives its hash. It is kept before its receipt is written, so that a retry that sees one finds it."""
+        salt = secrets.token_hex(16)
+        try:
+            part, keep = wrap("result", salt, snapshot(result)), True
+        except ValueError:  # The effect has happened, so it gets its receipt whatever came back.
+            part, keep = wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
+        if keep and self._payloads is not None and self._payloads.keep_all:
+            self._payloads.keep(receipt_id, part)
+        assert part.hash is not None
+        return part.hash
+
     def _record_result(
         self, admission: Admission, result_hash: str, succeeded: bool, unfinished: bool
     ) -> JsonObject:
-        with self.ledger.transaction() as view:
+        with self.ledger.transaction(sync=False) as view:
             return decisions.append_result(
                 view, admission, result_hash, succeeded=succeeded, unfinished=unfinished
             )

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +21,7 @@ from pfc.ledger.index import Index, IndexDamagedError
 from pfc.ledger.lines import Line
 from pfc.ledger.shared import Shared, remembered_database
 from pfc.ledger.transaction import Clock, Prepared, Transaction
+from pfc.ledger.turns import Turns
 from pfc.ledger.urls import DatabaseUrl, refuse_url
 from pfc.limits import LOCK_TIMEOUT_SECONDS
 
@@ -77,8 +78,8 @@ class Ledger:
         return self._shared.url if self._shared else None
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """Lock, catch up, and on leaving make durable whatever was appended."""
+    def transaction(self, *, sync: bool = True) -> Iterator[Transaction]:
+        """Lock, catch up, and on leaving make durable whatever was appended, unless the caller will `sync`."""
         if self._process != os.getpid():
             self._attach()  # A forked child would otherwise share its parent's lock.
         if not self._mutex.acquire(timeout=LOCK_TIMEOUT_SECONDS):
@@ -95,7 +96,7 @@ class Ledger:
                 finally:
                     if self._shared is not None and self._shared.staged:
                         self._commit(self._shared, before)
-                needs_sync = self._shared is None and self.seen != before
+                needs_sync = sync and self.seen != before
             except IndexDamagedError:
                 self._forget(discard=True)
                 raise
@@ -106,7 +107,13 @@ class Ledger:
         finally:
             self._mutex.release()
         if needs_sync:
-            self.sync()
+            self._sync_own_file()
+
+    def turn(self, *, sync: bool = True) -> AbstractContextManager[None]:
+        """For work around transactions that leave the sync to this block, where many threads do such work."""
+        if self._process != os.getpid():
+            self._attach()
+        return self._turns.take(sync=sync)
 
     def sync(self) -> None:
         """Make every entry seen so far durable, those of other writers included."""
@@ -129,11 +136,16 @@ class Ledger:
     def _attach(self) -> None:
         self._process = os.getpid()
         self._mutex = threading.Lock()
+        self._turns = Turns(self._sync_own_file)
         self._store = FileStore(self.path)
         self._index: Index | None = None
         self._view: Transaction
         self._guarded = False
         self._shared: Shared | None = None
+
+    def _sync_own_file(self) -> None:
+        if self._shared is None:  # Else the database's commit has made it durable.
+            self.sync()
 
     def _unlock(self) -> None:
         try:
