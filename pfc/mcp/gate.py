@@ -36,6 +36,13 @@ class Passage:
         except Exception as cause:
             return _broken(cause)
 
+    def delivered(self) -> None:
+        """The answer is on its way to the client."""
+        try:
+            self._outcomes.sync()
+        except Exception as cause:  # The ledger now refuses every call.
+            _broken(cause)
+
     def acknowledged(self, notice: Message) -> None:
         """The server has said which of a listen request's resources it will report on."""
         uris = member(notice, "params", "notifications").get("resourceSubscriptions")

@@ -16,6 +16,7 @@ from pfc.mcp.upstream import is_success
 
 # Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
 MAX_REMEMBERED = 1024
+_OUTCOMES = {True: "SUCCESS", False: "FAILURE", None: "UNKNOWN"}
 
 
 def log_call(admission: Admission, outcome: str) -> None:
@@ -37,12 +38,24 @@ class Outcomes:
         self._lock = threading.Lock()  # A slow admission claims its last leg from another thread.
         self._awaiting_input: dict[str, bytes] = {}
         self._tasks: dict[str, Admission | None] = {}  # None once the outcome is recorded.
+        self._unsynced: list[tuple[Admission, str]] = []
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
         """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
         if succeeded is not None:
             self._gateway.complete(admission, succeeded, value)
-        log_call(admission, {True: "SUCCESS", False: "FAILURE", None: "UNKNOWN"}[succeeded])
+        log_call(admission, _OUTCOMES[succeeded])
+
+    def sync(self) -> None:
+        """Make durable the results that were written before their answers went out.
+
+        A crash between an effect and this leaves its outcome unknown, whether or not the answer waits for it.
+        """
+        written, self._unsynced = self._unsynced, []
+        if written:
+            self._gateway.ledger.sync()
+        for admission, outcome in written:
+            log_call(admission, outcome)
 
     def settle(self, request: Message, admission: Admission, response: Message) -> Message:
         """Record the server's answer to a gated request. Returns it with the receipt."""
@@ -99,7 +112,9 @@ class Outcomes:
 
     def _record_response(self, admission: Admission, response: Message) -> None:
         value = {"error": response["error"]} if "error" in response else response["result"]
-        self.record(admission, is_success(response), value)
+        succeeded = is_success(response)
+        self._gateway.complete(admission, succeeded, value, sync=False)
+        self._unsynced.append((admission, _OUTCOMES[succeeded]))
 
 
 def _as_recorded(response: Message) -> Message:

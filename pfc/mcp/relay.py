@@ -151,6 +151,7 @@ class Relay:
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
             _answer(exchange, exchange.passage.answered(message))
+            exchange.passage.delivered()
 
     def on_failure(self, request_id: RequestId, failure: Failure) -> None:
         if (exchange := self._exchanges.by_id(request_id)) and exchange.passage:

@@ -278,3 +278,18 @@ def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate
         "FAILURE",
         "SUCCESS",
     ]
+
+
+def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answer(rig, gate_for, monkeypatch):
+    upstream, client, syncs = Recorder(), Recorder(), []
+    relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+
+    def sync(_descriptor):
+        if threading.current_thread() is threading.main_thread():  # Checkpoints sync in the background.
+            syncs.append((len(upstream.sent), len(client.sent), len(rig.artifacts("ExecutionResultReceipt"))))
+
+    with monkeypatch.context() as patched:
+        patched.setattr("pfc.ledger.ledger.Ledger.sync", sync)
+        relay.receive(tool_call("echo", id=1), client)
+        relay.on_message({"id": 1, **DONE}, None)
+    assert syncs == [(0, 0, 0), (1, 1, 1)]
