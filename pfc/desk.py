@@ -1,10 +1,12 @@
 """An approver's view of a home: the requests that wait, and the answers to them."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from pfc.authority import approving
 from pfc.authority.approving import ANSWER_LIFETIME, PendingRequest
+from pfc.authority.governance import owner_of
 from pfc.authority.keys import SigningKey
 from pfc.errors import InputError
 from pfc.home import Home
@@ -47,7 +49,8 @@ class ApprovalDesk:
     ) -> PendingRequest:
         """Sign that request alone, for one use within `ttl`, and return it as it then stands."""
         private = self._private_request(request_id)
-        if not (private.described() if private else self.request(request_id)).has_arguments:
+        asked = private.described() if private else self.request(request_id)
+        if not asked.has_arguments:
             raise InputError(
                 f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
                 "what they cannot see. Have the call sent again, then approve it."
@@ -55,7 +58,12 @@ class ApprovalDesk:
         if private and (desk := self._private_desk()):
             return desk.approve(private, key, ttl)
         approving.approve(self._ledger, key, request_id, ttl=ttl, reason=reason)
-        return self.request(request_id)
+        try:
+            return self.request(request_id)
+        except InputError:  # The agent has used the approval already.
+            with self._ledger.transaction() as view:
+                signers = (*asked.approved_by, owner_of(view.state, key))
+            return replace(asked, needs=(), approvers=(), approved_by=signers)
 
     def deny(
         self, request_id: str, key: SigningKey, *, ttl: timedelta = ANSWER_LIFETIME, reason: str = ""

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 import pfc
+from pfc.authority import approving
 from pfc.core.rules.boundary_consent import UNAPPROVED_LEG
 from pfc.core.rules.boundary_terms import UNCHECKED_LEG
 
@@ -183,3 +184,13 @@ def test_the_gateway_needs_no_approvers_key(bench, limited, desk, tmp_path):
 def test_terms_that_no_call_could_meet_are_not_issued(limited, approver, cause):
     with pytest.raises(pfc.InputError, match=cause):
         limited(approve_when=["always"], approvers=[approver])
+
+
+def test_an_approval_that_is_used_at_once_is_still_reported_as_given(bench, limited, desk, monkeypatch):
+    token, sign = limited(approve_when=["always"]), approving.approve
+    bench.send(token)
+    monkeypatch.setattr(
+        approving, "approve", lambda *given, **named: (sign(*given, **named), bench.send(token))
+    )
+    answered = approve_only_request(bench, desk)
+    assert (answered.needs, answered.approved_by, len(bench.adapter.ran)) == ((), ("approver",), 1)
