@@ -18,7 +18,8 @@ from pfc.core.facts import GOVERNANCE
 from pfc.core.models.trust import Trust
 from pfc.core.read_entries import read_line
 from pfc.core.text import quoted
-from pfc.errors import InputError, KeyFileError, LedgerError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError, KeyFileError, LedgerError
 from pfc.evidence.checkpoint_files import KeptCheckpoints
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.gateway.adapters import ConnectorAdapter
@@ -217,11 +218,11 @@ class Home:
         if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self._name_path(id_or_name)).exists():
             return id_or_name
         document = files.read_json(path)
-        if not isinstance(document, dict) or not isinstance(token_id := document.get("tokenId"), str):
-            raise InputError(f"{path} does not name a token.")
-        if document.get("format") != NAME_FORMAT:
-            raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
-        return token_id
+        refuse_newer(document, NAME_FORMAT, path)
+        match document:
+            case {"format": stated, "tokenId": str(token_id)} if stated == NAME_FORMAT:
+                return token_id
+        raise InputError(f"{path} does not name a token.")
 
     def token_names(self) -> dict[str, list[str]]:
         """The names that point to each token."""

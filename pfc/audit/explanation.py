@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pfc.audit.advice import what_to_do
 from pfc.authority.scope import Scope
 from pfc.core.canonical import JsonObject
-from pfc.core.codes import remedies
 from pfc.core.facts import Artifact, Boundary, Grant, Malformed, Result, Root, Token
 from pfc.core.rules.base import Rule
 from pfc.core.rules.boundary import BOUNDARY_RULES
@@ -34,7 +34,7 @@ def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationRe
         "id": stored.artifact.id,
         "verdict": verdict.to_json(),
         "chain": [_link(state, link) for link in chain],
-        "whatToDo": remedies(error.code for error in verdict.errors),
+        "whatToDo": what_to_do(verdict.errors, verdict.violation),
     }
 
 

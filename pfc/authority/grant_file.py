@@ -11,7 +11,8 @@ from pfc.core.models.base import describe
 from pfc.core.models.extensions import Depth
 from pfc.core.terms.models import Terms
 from pfc.core.text import quoted
-from pfc.errors import InputError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError
 from pfc.ledger.files import read_toml
 
 GRANT_FORMAT = "pfc-grant/1"
@@ -47,9 +48,7 @@ class GrantSpec(BaseModel):
     def of(cls, path: Path | None, flags: dict[str, Any]) -> Self:
         """A flag adds to a list of the file's, and replaces any other key."""
         document = {} if path is None else read_toml(path)
-        stated = document.get("format", GRANT_FORMAT)
-        if stated != GRANT_FORMAT and str(stated).startswith("pfc-grant/"):
-            raise NewerFormatError(f"{path} was made for a newer pfc. Upgrade pfc to read it.")
+        refuse_newer(document, GRANT_FORMAT, path)
         cls._checked(document, str(path))
         for key, value in flags.items():
             if value is not None and value is not False:

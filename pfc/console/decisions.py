@@ -11,7 +11,6 @@ from pfc.core.times import format_time
 from pfc.core.verdict import lineage, verdict_on
 from pfc.errors import InputError
 from pfc.ledger.ledger import Ledger
-from pfc.report.advice import what_to_do
 from pfc.report.events import event_of, is_at_fault
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
@@ -60,7 +59,6 @@ class Decisions:
         if verdict.valid and isinstance(stored.artifact, Grant) and stored.artifact.expires_at <= now:
             words, tone = "Expired (it was valid until then)", "warn"
         document["verdict"] |= {"headline": words, "tone": tone}
-        document["whatToDo"] = what_to_do(verdict.errors, verdict.violation)
         return models.Receipt.model_validate(document)
 
     def _rows(

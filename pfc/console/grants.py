@@ -8,7 +8,7 @@ from pfc.authority.standing import Standing, standing
 from pfc.console import models
 from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS, stored_artifact
 from pfc.console.signers import Signers
-from pfc.core.facts import GOVERNANCE, Grant, Token
+from pfc.core.facts import Grant, Token
 from pfc.core.private.grant_rules import private_policy_of
 from pfc.core.state import LedgerState
 from pfc.core.terms.spending import accounts
@@ -67,8 +67,7 @@ class GrantDesk:
             grant = stored_artifact(view.state, grant_id).artifact
             if not isinstance(grant, Grant):
                 raise InputError("That is the receipt of a call. Revoke its token.")
-            path = view.state.artifacts.path(grant) if isinstance(grant, Token) else []
-        return [GOVERNANCE, *(token.issuer for token in path)]
+            return governance.revokers(view.state, grant)
 
     def _catch_up(self) -> int:
         """Note the tokens that are new, and return the ledger's time."""

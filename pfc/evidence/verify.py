@@ -22,7 +22,8 @@ from pfc.core.rules.base import Disclosed
 from pfc.core.state import LedgerState, Stored, Tip
 from pfc.core.text import counted, quoted
 from pfc.core.verdict import ChainVerificationResult, verdict_on, violations
-from pfc.errors import InputError, LimitError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError, LimitError
 from pfc.evidence.bundle import BUNDLE_FORMAT, UNDISCLOSED_ARGUMENTS, Bundle
 from pfc.evidence.expiry import authority_ends
 from pfc.evidence.signers import CheckpointFault, Sighting, Witnesses, signer_of
@@ -81,11 +82,9 @@ def _document(data: bytes) -> Any:
         document = parse(data)
     except (JsonError, LimitError) as error:
         raise InputError(f"Cannot read the bundle: {error}.") from error
-    stated = document.get("format") if isinstance(document, dict) else None
-    if not isinstance(stated, str) or not stated.startswith("pfc-bundle/"):
+    refuse_newer(document, BUNDLE_FORMAT, "The bundle")
+    if not isinstance(document, dict) or document.get("format") != BUNDLE_FORMAT:
         raise InputError("This is not a bundle. `pfc export` makes one.")
-    if stated != BUNDLE_FORMAT:
-        raise NewerFormatError("The bundle was made by a newer pfc. Upgrade pfc to read it.")
     return document
 
 

@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from pfc.core.jsontext import JsonError, parse
 from pfc.core.models.base import describe
 from pfc.core.models.trust import TRUST_FORMAT, Trust
-from pfc.errors import InputError, LimitError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError, LimitError
 from pfc.ledger.urls import refuse_url
 from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
 
@@ -70,9 +71,7 @@ def read_json(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> Any:
 
 def read_trust(path: Path) -> Trust:
     document = read_json(path)
-    stated = document.get("format") if isinstance(document, dict) else None
-    if isinstance(stated, str) and stated.startswith("pfc-trust/") and stated != TRUST_FORMAT:
-        raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
+    refuse_newer(document, TRUST_FORMAT, path)
     try:
         return Trust.model_validate(document)
     except ValidationError as error:

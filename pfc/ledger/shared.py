@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import orjson
 
 from pfc.core.state import Tip
-from pfc.errors import InputError, NewerFormatError, RollbackError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError, RollbackError
 from pfc.ledger import files
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.lines import Line
@@ -37,11 +38,11 @@ def remembered_database(ledger_path: Path) -> DatabaseUrl | None:
     if files.fingerprint(path) is None:
         return None
     document = files.read_json(path)
-    if not isinstance(document, dict) or not isinstance(url := document.get("url"), str):
-        raise InputError(f"{path} does not name a database.")
-    if document.get("format") != POINTER_FORMAT:
-        raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
-    return DatabaseUrl(url)
+    refuse_newer(document, POINTER_FORMAT, path)
+    match document:
+        case {"format": stated, "url": str(url)} if stated == POINTER_FORMAT:
+            return DatabaseUrl(url)
+    raise InputError(f"{path} does not name a database.")
 
 
 def remember_database(store: FileStore, url: DatabaseUrl | None) -> None:

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from pfc.core.exact import loads_exact
 from pfc.core.models.base import ClosedModel, describe
-from pfc.errors import InputError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError
 from pfc.ledger.files import read_document
 
 M = TypeVar("M", bound=ClosedModel)
@@ -27,9 +28,7 @@ def load(path: Path, model: type[M], format_name: str) -> M:
 
 
 def checked(document: object, path: Path, model: type[M], format_name: str) -> M:
-    stated = document.get("format") if isinstance(document, dict) else None
-    if stated != format_name and str(stated).startswith(format_name.partition("/")[0] + "/"):
-        raise NewerFormatError(f"{path} was made by a newer pfc. Upgrade pfc to read it.")
+    refuse_newer(document, format_name, path)
     try:
         return model.model_validate(document)
     except ValidationError as error:

@@ -14,7 +14,8 @@ from pfc.core.models.base import ClosedModel, Many, describe
 from pfc.core.private.asks import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, scalar_of
 from pfc.core.terms.fields import field_text
 from pfc.core.text import quoted
-from pfc.errors import InputError, NewerFormatError
+from pfc.core.versions import refuse_newer
+from pfc.errors import InputError
 from pfc.ledger.files import read_toml
 from pfc.zk.statement import NAMES, PADDING, POLICY_SIZES, Row, make_row
 
@@ -158,9 +159,7 @@ class Policy(ClosedModel):
 
 def policy_of(document: dict[str, Any], source: str = "the policy") -> Policy:
     """From what a TOML file holds."""
-    stated = document.get("format", POLICY_FORMAT)
-    if stated != POLICY_FORMAT and str(stated).startswith("pfc-policy/"):
-        raise NewerFormatError(f"{source} was made for a newer pfc. Upgrade pfc to read it.")
+    refuse_newer(document, POLICY_FORMAT, source)
     try:
         return Policy.model_validate(document)
     except ValidationError as error:

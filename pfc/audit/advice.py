@@ -1,13 +1,9 @@
-"""What a reader needs beside a failure: what its rule demands, and what to do."""
+"""What to do about a verdict's failures."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
-from pfc.audit.explanation import RULES_BY_KIND
 from pfc.core.codes import Code, remedies
-from pfc.core.rules.entry import ACT_RULES, ENTRY_RULES
-
-_TABLES = (*(rules for _, rules in RULES_BY_KIND.values()), ENTRY_RULES, ACT_RULES)
 
 # The usual remedy for these is for a caller who was refused. In a violation, nobody was.
 _GROUNDS_FOR_REFUSAL = {
@@ -34,24 +30,15 @@ _NOT_REFUSED = (
 )
 
 
-class _Broken(Protocol):
+class Broken(Protocol):
     @property
     def rule(self) -> str: ...
     @property
     def code(self) -> str: ...
 
 
-def what_to_do(failures: Iterable[_Broken], violation: bool) -> list[str]:
+def what_to_do(failures: Iterable[Broken], violation: bool) -> list[str]:
     codes = [failure.code for failure in failures]
     if not violation or _GROUNDS_FOR_REFUSAL.isdisjoint(codes):
         return remedies(codes)
     return [_NOT_REFUSED, *remedies(code for code in codes if code not in _GROUNDS_FOR_REFUSAL)]
-
-
-def statements(failures: Iterable[_Broken]) -> list[tuple[str, str]]:
-    """The id and the words of each rule that these break. Those about checkpoints have only their messages."""
-    broken = {(failure.rule, failure.code) for failure in failures}
-    rules = (
-        rule for table in _TABLES for rule in table if any((rule.id, code) in broken for code in rule.codes)
-    )
-    return list(dict.fromkeys((rule.id, rule.statement) for rule in rules))
