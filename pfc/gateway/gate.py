@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pfc.authority.governance import owner_of
 from pfc.authority.keys import SigningKey
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 # A key, or a function that gives the current one, so that a rotation needs no restart.
 KeySource = SigningKey | Callable[[], SigningKey]
 
+T = TypeVar("T")
+
 _TOKENS_KEPT = 1024
 
 
@@ -59,8 +61,8 @@ class Gate:
         self.telemetry = telemetry.recorder()
         self._agent = ""
         self._tokens: dict[str, tuple[Token, bool]] = {}
-        with suppress(RollbackError), ledger.transaction() as view:  # A rollback is reported on each call.
-            self._agent = owner_of(view.state, self.current_key())
+        with suppress(RollbackError):  # It is reported on each call.
+            self._agent = _again_if_index_damaged(self._own_name)
 
     @observed
     def admit(
@@ -110,15 +112,14 @@ class Gate:
         """Sign what came of an admitted call, and return that receipt.
 
         `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
-        Without `sync` the receipt is written, and the caller must sync the ledger.
+        Without `sync` the receipt is written, and the caller must run the ledger's `sync_writes`.
         """
         try:
             with self.ledger.turn(sync=sync):
                 result_hash = self._keep_result(admission.receipt_id, result)
-                try:
-                    return self._record_result(admission, result_hash, succeeded, unfinished)
-                except IndexDamagedError:  # Nothing was written, and the index has been dropped.
-                    return self._record_result(admission, result_hash, succeeded, unfinished)
+                return _again_if_index_damaged(
+                    lambda: self._record_result(admission, result_hash, succeeded, unfinished)
+                )
         except LedgerError as error:
             raise ResultNotRecordedError(admission.receipt_id, result, error) from error
 
@@ -144,6 +145,10 @@ class Gate:
         with suppress(RollbackError):  # `admit` reports it.
             return self._token(token_id)[1]
         return False
+
+    def _own_name(self) -> str:
+        with self.ledger.transaction() as view:
+            return owner_of(view.state, self.current_key())
 
     def _is_known_to_be_quick(self, token_id: str) -> bool:
         """Unlike `is_slow`, this never waits for the ledger."""
@@ -254,9 +259,17 @@ class Gate:
             stored = view.state.artifacts.result_of(receipt_id)
         if stored is None or stored.failures or not isinstance(result := stored.artifact, Result):
             return FirstOutcome(receipt_id, "UNKNOWN")
+        self.ledger.sync_writes()  # Whoever wrote the result may not have synced it yet.
         kept = self._payloads and self._payloads.find(receipt_id, "result", result.result_hash)
         value = unwrap("result", kept.value) if kept else None
         return FirstOutcome(receipt_id, "SUCCESS" if result.succeeded else "FAILURE", bool(kept), value)
+
+
+def _again_if_index_damaged(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except IndexDamagedError:  # Nothing was written, and the index has been dropped.
+        return work()
 
 
 def bearer_hash(secret: str) -> str:

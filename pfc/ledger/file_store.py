@@ -79,14 +79,13 @@ class FileStore:
         self._known = None
 
     def reopen_if_replaced(self) -> None:
+        if self._file is None or not os.path.samestat(os.fstat(self._file), os.stat(self.path)):
+            replacement = files.open_descriptor(self.path, os.O_WRONLY | os.O_APPEND)
+            with self._sync_lock:
+                if self._file is not None:
+                    os.close(self._file)
+                self._file = replacement
         self._writes += 1  # What another writer appended may not be synced yet.
-        if self._file is not None and os.path.samestat(os.fstat(self._file), os.stat(self.path)):
-            return
-        replacement = files.open_descriptor(self.path, os.O_WRONLY | os.O_APPEND)
-        with self._sync_lock:
-            if self._file is not None:
-                os.close(self._file)
-            self._file = replacement
 
     def settle(self) -> None:
         """Note that the caller has read all that the file now holds."""

@@ -17,6 +17,7 @@ from pfc.core.state import LedgerState, Settings, Tip
 from pfc.errors import LedgerError, LimitError, RollbackError
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.files import is_blank
+from pfc.ledger.forks import LockPerProcess
 from pfc.ledger.index import Index, IndexDamagedError
 from pfc.ledger.lines import Line
 from pfc.ledger.shared import Shared, remembered_database
@@ -64,6 +65,7 @@ class Ledger:
         self._given_database = database
         self._index_path = self.path.with_name(self.path.name + ".index")
         self._closed = False
+        self._attaching = LockPerProcess()
         self._attach()
 
     def __enter__(self) -> Self:
@@ -80,8 +82,7 @@ class Ledger:
     @contextmanager
     def transaction(self, *, sync: bool = True) -> Iterator[Transaction]:
         """Lock, catch up, and on leaving make durable whatever was appended, unless the caller will `sync`."""
-        if self._process != os.getpid():
-            self._attach()  # A forked child would otherwise share its parent's lock.
+        self._attach_if_forked()
         if not self._mutex.acquire(timeout=LOCK_TIMEOUT_SECONDS):
             raise LedgerError(f"The ledger {self.path} has been busy for {LOCK_TIMEOUT_SECONDS} s.")
         try:
@@ -107,12 +108,11 @@ class Ledger:
         finally:
             self._mutex.release()
         if needs_sync:
-            self._sync_own_file()
+            self.sync_writes()
 
     def turn(self, *, sync: bool = True) -> AbstractContextManager[None]:
         """For work around transactions that leave the sync to this block, where many threads do such work."""
-        if self._process != os.getpid():
-            self._attach()
+        self._attach_if_forked()
         return self._turns.take(sync=sync)
 
     def sync(self) -> None:
@@ -120,9 +120,13 @@ class Ledger:
         if self._sync:
             self._store.sync()
 
+    def sync_writes(self) -> None:
+        """As `sync`, unless the entries are in a database, whose commit has made them durable."""
+        if self._shared is None:
+            self.sync()
+
     def close(self) -> None:
-        if self._process != os.getpid():
-            self._attach()
+        self._attach_if_forked()
         with self._mutex:
             if self._index is not None and self._index.unsaved:
                 with suppress(LedgerError, OSError):  # Saving the index only speeds up the next start.
@@ -133,19 +137,22 @@ class Ledger:
             if self._shared is not None:
                 self._shared.close()
 
+    def _attach_if_forked(self) -> None:
+        """A child would otherwise share its parent's lock."""
+        if self._process != os.getpid():
+            with self._attaching.own():
+                if self._process != os.getpid():
+                    self._attach()
+
     def _attach(self) -> None:
-        self._process = os.getpid()
         self._mutex = threading.Lock()
-        self._turns = Turns(self._sync_own_file)
+        self._turns = Turns(self.sync_writes)
         self._store = FileStore(self.path)
         self._index: Index | None = None
         self._view: Transaction
         self._guarded = False
         self._shared: Shared | None = None
-
-    def _sync_own_file(self) -> None:
-        if self._shared is None:  # Else the database's commit has made it durable.
-            self.sync()
+        self._process = os.getpid()  # Last, since other threads go ahead once they see it.
 
     def _unlock(self) -> None:
         try:
@@ -192,6 +199,7 @@ class Ledger:
             self._shared.close()
             self._shared = None
         if self._shared is None and url is not None:
+            self.sync()  # Other threads may have written to the file alone, and not yet synced.
             self._shared = Shared(url, self._store)
 
     def _read_file(self) -> None:

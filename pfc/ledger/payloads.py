@@ -3,7 +3,6 @@
 import logging
 import mmap
 import os
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pfc.core.envelopes import disclose
 from pfc.core.jsontext import parse
 from pfc.core.rules.base import Disclosed
 from pfc.ledger.files import open_descriptor, write_all
+from pfc.ledger.forks import LockPerProcess
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 log = logging.getLogger("pfc")
@@ -26,7 +26,7 @@ class PayloadFile:
     def __init__(self, path: str | os.PathLike[str], *, keep_all: bool = True) -> None:
         self.keep_all = keep_all
         self.path = Path(path)
-        self._mutex = threading.Lock()
+        self._mutex = LockPerProcess()
         self._own_end = 0
 
     def keep(self, receipt_id: str, part: Disclosed) -> None:
@@ -37,7 +37,7 @@ class PayloadFile:
             log.warning("The %s of %s is too large to keep", part.part, receipt_id)
             return
         try:
-            with self._mutex:
+            with self._mutex.own():
                 self._append(line)
         except OSError as error:
             log.warning("Could not keep the %s of %s: %s", part.part, receipt_id, error.strerror)

@@ -52,10 +52,12 @@ class Outcomes:
         A crash between an effect and this leaves its outcome unknown, whether or not the answer waits for it.
         """
         written, self._unsynced = self._unsynced, []
-        if written:
-            self._gateway.ledger.sync()
-        for admission, outcome in written:
-            log_call(admission, outcome)
+        try:
+            if written:
+                self._gateway.ledger.sync_writes()
+        finally:  # After a failed sync, the log may be the only record of the outcome.
+            for admission, outcome in written:
+                log_call(admission, outcome)
 
     def settle(self, request: Message, admission: Admission, response: Message) -> Message:
         """Record the server's answer to a gated request. Returns it with the receipt."""

@@ -63,6 +63,21 @@ def test_a_damaged_index_forgets_nothing(home, damage, running):
     audited(home)
 
 
+def test_a_gateway_starts_whichever_bucket_is_lost(home):
+    token = grant_read(home)
+    with quiet_gateway(home) as gateway:
+        for _ in range(20):
+            gateway.admit(token, READ)
+    with closing(sqlite3.connect(index_of(home))) as database:
+        buckets = database.execute("SELECT id FROM state WHERE id BETWEEN 1 AND 99").fetchall()
+    sound = index_of(home).read_bytes()
+    assert len(buckets) > 4
+    for (bucket,) in buckets:
+        index_of(home).write_bytes(sound)
+        run_sql(f"DELETE FROM state WHERE id = {bucket}")(index_of(home), None)
+        quiet_gateway(home).close()
+
+
 def test_another_ledgers_index_is_rebuilt_with_a_warning(home, tmp_path, caplog):
     token = grant_read(home)
     replace_file(index_of(home), index_of(pfc.Home(tmp_path / "other").initialize()).read_bytes())

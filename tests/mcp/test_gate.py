@@ -1,6 +1,7 @@
 """The gate's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
 
 import asyncio
+import errno
 import threading
 from dataclasses import replace
 
@@ -293,3 +294,20 @@ def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answe
         relay.receive(tool_call("echo", id=1), client)
         relay.on_message({"id": 1, **DONE}, None)
     assert syncs == [(0, 0, 0), (1, 1, 1)]
+
+
+def test_a_call_whose_result_cannot_be_synced_is_logged_and_is_the_last(gate_for, monkeypatch):
+    upstream, client, logged = Recorder(), Recorder(), []
+    relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+    relay.receive(tool_call("echo", id=1), client)
+
+    def fail(_descriptor):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patched:
+        patched.setattr("pfc.ledger.files.sync_descriptor", fail)
+        patched.setattr("pfc.mcp.outcomes.log", lambda _event, **fields: logged.append(fields["outcome"]))
+        relay.on_message({"id": 1, **DONE}, None)
+    relay.receive(tool_call("echo", id=2), client)
+    assert (logged, len(upstream.sent)) == (["SUCCESS"], 1)
+    assert "Input/output error" in client.sent[1]["error"]["message"]
