@@ -16,6 +16,7 @@ from pfc.core.facts import GOVERNANCE
 from pfc.core.jsontext import parse, parse_for_hashing
 from pfc.core.read_artifacts import artifact_id
 from pfc.core.read_entries import read_line, read_lines
+from pfc.core.read_usual import read_usual
 from pfc.core.signing import signed
 from pfc.errors import InputError
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
@@ -38,6 +39,7 @@ def check_line(line):
         return False
     [batched] = read_lines([line], PUBLIC_KEYS)
     assert batched._replace(fact=None) == entry._replace(fact=None)
+    assert read_usual(line, {}) in (None, entry)
     if entry.readable:
         value, encode = parse_for_hashing(line)
         assert value == parse(line + b" ")  # The space sends it through the careful reader.
@@ -71,12 +73,14 @@ def check_signed_entry(data):
         name, back, payload = json.loads(data)
         entries = list(_stories()[name])
         entries[-back] = _entry_with(entries[-back], {**payload})
-        text = "".join(json.dumps(entry) + "\n" for entry in rechained(entries))
+        # Without spaces, as pfc writes them, or the reader of usual lines would take none.
+        texts = [json.dumps(entry, separators=(",", ":")).encode() for entry in rechained(entries)]
     except (ValueError, TypeError, LookupError, RecursionError, NotCanonicalError):
         return False
+    check_line(texts[-back])
     with tempfile.TemporaryDirectory() as folder:
         ledger = Path(folder, "ledger.jsonl")
-        ledger.write_text(text)
+        ledger.write_bytes(b"\n".join([*texts, b""]))
         with suppress(InputError):
             list(decisions(ledger))
         with suppress(InputError):
