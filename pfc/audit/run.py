@@ -96,7 +96,7 @@ class Audit:
         report = conclusion.report
         if self._torn_line is not None:
             report.add_note(
-                f"Line {self._torn_line} is an unfinished write, never acknowledged, and was left out"
+                f"Line {self._torn_line} was left out: it is an unfinished write, or the file was cut there"
             )
         if self._reference is not None:
             report.not_established += _REFERENCE_GAPS

@@ -92,6 +92,14 @@ def current_file(home: Path | None) -> Path:
     return path
 
 
+def warn_if_local_copy(path: Path) -> None:
+    if path.is_file() and os.path.exists(pointer_path(path.resolve())):
+        warn(
+            f"{path} is a local copy, which may lack other hosts' calls and revocations. "
+            "`pfc ledger copy URL FILE` makes a current one."
+        )
+
+
 @app.command()
 def copy(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=_PLACE)],
@@ -107,6 +115,8 @@ def copy(
 
     origin, target = (DatabaseUrl(text) if is_url(text) else Path(text) for text in (source, destination))
     copied = copy_ledger(origin, target)
+    if isinstance(origin, Path) and isinstance(target, Path):
+        warn_if_local_copy(origin)
     if as_json:
         emit_json({"entries": copied.entries, "added": copied.added, "headHash": copied.head_hash})
         return

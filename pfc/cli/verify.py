@@ -11,6 +11,7 @@ import typer
 
 from pfc.cli import verdicts
 from pfc.cli.common import JsonOption, emit_json, warn
+from pfc.cli.ledger import warn_if_local_copy
 from pfc.core.text import quoted
 from pfc.errors import InputError
 
@@ -112,6 +113,7 @@ def verify(
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     if follow and receipt is not None:
         raise InputError("--follow watches a whole ledger, so it does not go with --receipt.")
+    warn_if_local_copy(file)
     surveys = [page.survey] if page is not None and receipt is None else []
     collect_garbage_rarely()
     with ExitStack() as stack:

@@ -52,6 +52,19 @@ def test_backing_up_and_restoring(home, tmp_path):
     assert audited(restored)["calls"]["allowed"] == 3
 
 
+def test_restoring_in_place_needs_the_checkpoint_too(home, tmp_path):
+    (backup := tmp_path / "backup").mkdir()
+    call(home, token := grant_read(home))
+    shell(blocks(PAGE, "sh")[0].replace("/backup", str(backup)), tmp_path)
+    call(home, token)
+    shutil.copy(backup / "ledger.jsonl", home.path)
+    with pytest.raises(pfc.CallRefusedError, match="FRESHNESS_VIOLATION"):
+        call(home, token)
+    shutil.copy(backup / "ledger.checkpoint", home.path)
+    call(home, token)
+    assert audited(home)["calls"]["allowed"] == 2  # One in the backup, and one since.
+
+
 def test_rotating_a_key_and_closing_a_ledger(home, tmp_path):
     token = grant_read(home)
     with home.gateway([Files()]) as gateway:

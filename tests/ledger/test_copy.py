@@ -9,7 +9,7 @@ import pytest
 import pfc
 from pfc.cli.ledger import split_url
 from pfc.ledger.shared import remembered_database
-from pfc.ledger.urls import DatabaseUrl
+from pfc.ledger.urls import DatabaseUrl, pointer_path
 from tests.ledger.support import entries, grant_read
 
 URL = "postgresql://pfc:s3cr3t@db.invalid/pfc"
@@ -119,3 +119,12 @@ def test_a_local_copy_takes_no_entry_without_its_database(home, cli, monkeypatch
     assert len(entries(home.ledger_path)) == 4
     assert cli("ledger", "unshare", "--offline", "--yes").status == 0
     assert cli("grant", "--tool", "files:read").status == 0
+
+
+@pytest.mark.parametrize("command", [["verify"], ["ledger", "copy"]])
+def test_a_local_copy_is_not_taken_for_the_whole_ledger(home, cli, tmp_path, command):
+    arguments = [*command, home.ledger_path, *([tmp_path / "backup"] if "copy" in command else [])]
+    assert cli(*arguments).err == ""
+    pointer_path(home.ledger_path).touch()
+    ran = cli(*arguments)
+    assert (ran.status, "may lack other hosts' calls and revocations" in ran.err) == (0, True)

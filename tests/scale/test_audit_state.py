@@ -244,3 +244,12 @@ def test_a_state_of_the_first_format_still_binds_the_ledger(tmp_path, verify, st
     state.write_bytes(frozen)
     ledger.write_bytes(b"".join(ledger.read_bytes().splitlines(keepends=True)[:-1]))
     assert verify().json["violations"][0]["rule"] == "S1"
+
+
+def test_a_cut_in_mid_line_is_not_passed_off_as_a_crash(cli, tmp_path):
+    story = Story()
+    story.revoke(story.token())
+    ledger = story.write(tmp_path)
+    ledger.write_bytes(ledger.read_bytes()[:-40])
+    [note] = cli("verify", ledger, "--json").json["notes"]
+    assert "or the file was cut there" in note
