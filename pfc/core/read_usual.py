@@ -4,8 +4,7 @@ It takes only lines without a defect. `read_line` stays the definition, and give
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache
-from sys import intern
+from functools import cache, lru_cache
 
 import orjson
 
@@ -62,6 +61,9 @@ _RESULT: JsonObject = {
     "completedAt": "<completed_at:text>",
 }
 
+# Text that many calls have in common is one object, and so crosses from a worker once in each shard.
+_shared = lru_cache(maxsize=64)(str)
+
 
 def read_usual(line: bytes, keys: Mapping[str, bytes]) -> Entry | None:
     """None for any other line. A signature by one of `keys` is checked at once."""
@@ -105,18 +107,17 @@ def _reader(is_result: bool, has_key: bool) -> tuple[LineShape, Callable[[Holes,
 
 
 def _boundary(holes: Holes, seal: Seal) -> Boundary:
-    """What many calls have in common is one object, and so crosses from a worker once in each shard."""
     return Boundary(
         id=holes["id"],
         hash=holes["ref_hash"],
         seal=seal,
-        root_id=intern(holes["root_id"]),
-        root_hash=intern(holes["root_hash"]),
-        token_id=intern(holes["token_id"]),
-        token_hash=intern(holes["token_hash"]),
-        agent=intern(holes["agent"]),
-        action=intern(holes["action"]),
-        target=intern(holes["target"]),
+        root_id=_shared(holes["root_id"]),
+        root_hash=_shared(holes["root_hash"]),
+        token_id=_shared(holes["token_id"]),
+        token_hash=_shared(holes["token_hash"]),
+        agent=_shared(holes["agent"]),
+        action=_shared(holes["action"]),
+        target=_shared(holes["target"]),
         payload_hash=holes["payload_hash"],
         nonce=holes["nonce"],
         idempotency_key=holes.get("idempotency_key"),
@@ -128,7 +129,7 @@ def _boundary(holes: Holes, seal: Seal) -> Boundary:
         head_hash=holes["head_hash"],
         captured_at=parse_time(holes["captured_at"]),
         max_age_ms=int(holes["max_age_ms"]),
-        policy_hash=intern(holes["policy_hash"]),
+        policy_hash=_shared(holes["policy_hash"]),
         issued_at=parse_time(holes["issued_at"]),
         extensions=_called_by(holes["caller"]),
         unknown_extension="",
@@ -148,8 +149,8 @@ def _result(holes: Holes, seal: Seal) -> Result:
         seal=seal,
         boundary_id=holes["boundary_id"],
         boundary_hash=holes["boundary_hash"],
-        agent=intern(holes["agent"]),
-        request=(intern(holes["action"]), intern(holes["target"]), holes["payload_hash"]),
+        agent=_shared(holes["agent"]),
+        request=(_shared(holes["action"]), _shared(holes["target"]), holes["payload_hash"]),
         succeeded=holes["outcome"] == "SUCCESS",
         result_hash=holes["result_hash"],
         completed_at=parse_time(holes["completed_at"]),
