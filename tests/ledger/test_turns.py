@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from pfc.errors import LedgerError
-from pfc.ledger import files, payloads
+from pfc.ledger import files, payloads, shared
 from pfc.ledger import ledger as ledger_module
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.shared import remember_database
@@ -67,14 +67,18 @@ def test_a_retry_reports_no_outcome_that_a_crash_could_lose(gateway, token, on_d
 
 
 def test_an_entry_is_synced_even_if_the_ledger_has_since_been_pointed_at_a_database(
-    home, gateway, token, on_disk, tmp_path
+    home, gateway, token, on_disk, tmp_path, monkeypatch
 ):
+    def unreachable(url):
+        raise LedgerError("The database is down.")
+
+    monkeypatch.setattr(shared, "open_database", unreachable)  # `make test` installs no driver.
     receipt = gateway.complete(gateway.admit(token, READ), True, "done", sync=False)
     store = FileStore(home.ledger_path)
     store.lock()
     remember_database(store, DatabaseUrl(f"postgresql:///pfc?host={tmp_path}"))
     store.close()
-    with pytest.raises(LedgerError, match="Cannot use the ledger"):
+    with pytest.raises(LedgerError, match="The database is down"):
         gateway.admit(token, READ)
     assert receipt["receiptId"].encode() in on_disk
 
