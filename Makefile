@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
+UNIT := --ignore tests/interop --ignore tests/vectors
 export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each process that a test starts would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -14,12 +15,13 @@ demo: $(VENV)/.has-core
 	$(BIN)/pfc verify pfc-demo/ledger.jsonl --trust pfc-demo/trust.json
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/interop --ignore tests/vectors
+	$(BIN)/pytest -q -n auto --dist worksteal $(UNIT) -m "not slow"
 
 # Real servers, browsers and other implementations, and the tests that take longer.
 test-interop: $(VENV)/.has-dev
 	set -e; for script in tests/interop/setup-*.sh; do sh "$$script"; done
 	$(BIN)/pytest -q -n auto --dist loadfile --timeout 900 tests/interop
+	$(BIN)/pytest -q -n auto --dist worksteal $(UNIT) -m slow
 
 # PFC_VECTORS names a folder of published test vectors.
 test-vectors: $(VENV)/.has-test

@@ -119,6 +119,7 @@ with pfc.Home().gateway() as gateway:
 """
 
 
+@pytest.mark.slow
 def test_eight_processes_racing_for_a_hundred_calls_get_a_hundred(home, grant):
     token = grant("t:a", terms=pfc.parse_terms(max_calls=100))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -101,6 +101,7 @@ def test_the_human_signs_the_terms(home, cli):
     assert "calls <= 2" in cli("explain", token).out
 
 
+@pytest.mark.slow
 def test_a_pattern_is_expanded_shown_and_confirmed(home, cli):
     unconfirmed = cli("grant", "--tool", "time:get_*", "--read-only", "--", *TIME_SERVER)
     assert (unconfirmed.status, "time:get_current_time" in unconfirmed.err) == (2, True)

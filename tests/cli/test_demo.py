@@ -12,6 +12,7 @@ def _few_samples(monkeypatch):
     monkeypatch.setattr(latency, "SAMPLES", 17)
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_a_sound_home_and_its_results(cli, tmp_path):
     folder = tmp_path / "my demo"
     ran = cli("demo", "--dir", folder)

@@ -13,6 +13,8 @@ from pfc.mcp.http.mirror import Mirror
 from tests.mcp.rig import any_running, codes_of, eventually, receipt_of, text_of
 from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, notification, request, tool_call
 
+pytestmark = pytest.mark.slow
+
 on_http = pytest.mark.parametrize("running", ["http-stdio", "http-http"], indirect=True)
 
 

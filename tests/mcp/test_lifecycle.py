@@ -10,6 +10,8 @@ import pytest
 from tests.mcp.rig import PFC, any_running, codes_of, eventually, receipt_of, text_of
 from tests.mcp.wire import HELLO, PATIENCE, StdioClient, encoded, request, tool_call
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["stdio-stdio", "http-http"])
 def transports(request):
