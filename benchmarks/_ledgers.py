@@ -20,16 +20,15 @@ import orjson
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from pfc.authority.keys import SigningKey
-from pfc.core import documents
-from pfc.core.canonical import JsonObject, canonical, encode_plain, sha256_hex
-from pfc.core.facts import GOVERNANCE, Token
-from pfc.core.read_artifacts import read_artifact
-from pfc.core.signing import Seal, signed
-from pfc.core.state import Tip
+from pfc.demo.builder import HOUR, READ, WRITE, Story, fixed_key, jsonl
+from pfc.format import documents
+from pfc.format.canonical import JsonObject, canonical, encode_plain, sha256_hex
+from pfc.format.entries import Tip, read_artifact
+from pfc.format.envelopes import PAYLOADS_FORMAT
+from pfc.format.grants import Token
+from pfc.format.keys import GOVERNANCE, Seal, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR, Home
-from pfc.ledger.payloads import PAYLOADS_FORMAT
-from pfc.scenarios.builder import HOUR, READ, WRITE, Story, fixed_key, jsonl
+from pfc.signing.keys import SigningKey
 
 CALLS_PER_GRANT = 1000
 _IN_FLIGHT = 8

@@ -21,16 +21,16 @@ import orjson
 from _ledgers import cached, copy_as_home
 
 import pfc
-from pfc.core.facts import Boundary
-from pfc.core.models.trust import TrustedWitness
 from pfc.evidence.export import export_bundle
 from pfc.evidence.keeper import CheckpointKeeper
-from pfc.evidence.signers import log_key
-from pfc.evidence.verify import verify_bundle
+from pfc.evidence.witness.server import WitnessServer
+from pfc.evidence.witness.state import Witness
+from pfc.format.receipts import Boundary
+from pfc.format.trust import TrustedWitness
 from pfc.home import GATEWAY
 from pfc.tlog.merkle import RootBuilder, leaf_hash
-from pfc.witness.server import WitnessServer
-from pfc.witness.state import Witness
+from pfc.verify.bundle import verify_bundle
+from pfc.verify.rules.checkpoints import log_key
 
 T = TypeVar("T")
 SAMPLES = 10

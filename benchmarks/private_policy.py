@@ -16,8 +16,8 @@ from typing import TypeVar
 from nacl.bindings import crypto_scalarmult_ed25519_noclamp
 from nacl.signing import SigningKey
 
-from pfc.core.private.asks import PrivateCall
-from pfc.private.policy import policy_of
+from pfc.policy.rules import policy_of
+from pfc.verify.openings import PrivateCall
 from pfc.zk.group import WORD, H, decode_point, encode_scalar, hash_to_scalar
 from pfc.zk.prover import prove
 from pfc.zk.statement import POLICY_SIZES, Context, Request, SecretPolicy

@@ -12,27 +12,27 @@ from urllib.parse import quote
 
 import orjson
 
-from pfc.authority.governance import checked_origin, create_ledger, register_key
-from pfc.authority.keys import Passphrase, SigningKey
-from pfc.core.facts import GOVERNANCE
-from pfc.core.models.trust import Trust
-from pfc.core.read_entries import read_line
-from pfc.core.text import quoted
-from pfc.core.versions import refuse_newer
+from pfc import disk, inputs
 from pfc.errors import InputError, KeyFileError, LedgerError
-from pfc.evidence.checkpoint_files import KeptCheckpoints
 from pfc.evidence.keeper import CheckpointKeeper
+from pfc.evidence.kept import KeptCheckpoints
+from pfc.format.entries import read_line
+from pfc.format.keys import GOVERNANCE
+from pfc.format.text import quoted
+from pfc.format.trust import Trust
+from pfc.format.wire import refuse_newer
 from pfc.gateway.adapters import ConnectorAdapter
 from pfc.gateway.calls import Call
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
-from pfc.ledger import files
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
+from pfc.signing.governance import checked_origin, create_ledger, register_key
+from pfc.signing.keys import Passphrase, SigningKey
 from pfc.tlog.checkpoint import Checkpoint
 
 ORCHESTRATOR = "orchestrator"
@@ -98,7 +98,7 @@ class Home:
             governance = SigningKey.generate()
             governance.save(key_file, passphrase)
         self.write_trust(create_ledger(self.ledger_path, governance, origin=origin, clock=self.clock))
-        files.write_durably(self._salt_path, secrets.token_bytes(32), private=True)
+        disk.write_durably(self._salt_path, secrets.token_bytes(32), owner_only=True)
         with self._open(None) as ledger:
             for owner in (ORCHESTRATOR, GATEWAY, APPROVER):
                 key = SigningKey.generate()
@@ -123,11 +123,11 @@ class Home:
         return SigningKey.load(path or self.key_path(owner), self.passphrase)
 
     def trust(self) -> Trust:
-        return files.read_trust(self.trust_path)
+        return inputs.load_trust(self.trust_path)
 
     def write_trust(self, trust: Trust) -> None:
         document = trust.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        files.write_durably(self.trust_path, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
+        disk.write_durably(self.trust_path, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
 
     def ledger(self) -> Ledger:
         """The ledger, which refuses all use while it is behind its last checkpoint."""
@@ -211,13 +211,13 @@ class Home:
         """Point a name at a token, so that a configuration that uses the name outlives each grant."""
         path = self._name_path(checked_grant_name(name))
         path.parent.mkdir(exist_ok=True)
-        files.write_durably(path, orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id}) + b"\n")
+        disk.write_durably(path, orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id}) + b"\n")
 
     def resolve_token(self, id_or_name: str) -> str:
         """The token that a name points to. Anything else is returned as it is."""
         if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self._name_path(id_or_name)).exists():
             return id_or_name
-        document = files.read_json(path)
+        document = inputs.read_json(path)
         refuse_newer(document, NAME_FORMAT, path)
         match document:
             case {"format": stated, "tokenId": str(token_id)} if stated == NAME_FORMAT:
@@ -277,11 +277,11 @@ class Home:
 
     def _following(self, owner: str) -> Callable[[], SigningKey]:
         path = self.key_path(owner)
-        loaded = files.fingerprint(path), self.key(owner)
+        loaded = disk.fingerprint(path), self.key(owner)
 
         def current() -> SigningKey:
             nonlocal loaded
-            if (found := files.fingerprint(path)) not in (loaded[0], None):
+            if (found := disk.fingerprint(path)) not in (loaded[0], None):
                 loaded = found, self.key(owner)
             return loaded[1]
 

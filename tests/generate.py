@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from pfc.core.models.schemas import artifact_schemas
-from pfc.scenarios.cases import all_cases
+from pfc.demo.cases import all_cases
 from tests.reference_pages import commands_page, rules_page
+from tests.schemas import artifact_schemas
 
 ROOT = Path(__file__).parent.parent
 

@@ -4,11 +4,12 @@ import inspect
 
 import typer.main
 
+from pfc.audit.advice import REMEDIES
 from pfc.audit.explanation import RULES_BY_KIND
 from pfc.cli import app
-from pfc.core.codes import EXTENSION_CODES, INTEGRITY_CODES, PROTOCOL_CODES, REMEDIES
-from pfc.core.rules.entry import ACT_RULES, ENTRY_RULES
-from pfc.scenarios.markdown import page, table
+from pfc.demo.markdown import page, table
+from pfc.format.codes import EXTENSION_CODES, INTEGRITY_CODES, PROTOCOL_CODES
+from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES
 
 GENERATED = "<!-- Made from the code by `make generate`. Do not edit. -->"
 

@@ -1,9 +1,118 @@
-"""What to do about a verdict's failures."""
+"""What to do about each failure code, and about a verdict."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
-from pfc.core.codes import Code, remedies
+from pfc.format.codes import Code
+
+REMEDIES: dict[str, str] = {
+    Code.INVALID_SIGNATURE: (
+        "The artifact was changed after signing, or forged. Compare it with a copy that you trust."
+    ),
+    Code.UNKNOWN_KEY: "Register the key with `pfc key register` before it signs or is delegated to.",
+    Code.MALFORMED_ARTIFACT: (
+        "Whatever wrote this does not follow the format, or it was edited. Do not rely on it."
+    ),
+    Code.CHAIN_INTEGRITY_VIOLATION: (
+        "Entries were changed, removed, reordered or forked. Compare with a backup or a checkpoint."
+    ),
+    Code.KEY_OWNER_MISMATCH: (
+        "Use a key of the agent that the artifact names; `pfc key list` shows the owners."
+    ),
+    Code.AGENT_MISMATCH: "Only the agent that a grant names may use it. Issue a grant to this agent.",
+    Code.ROOT_RECEIPT_NOT_FOUND: (
+        "The root is not earlier in this ledger. Make a grant here with `pfc grant`."
+    ),
+    Code.TOKEN_NOT_FOUND: "Check the token id and the home folder, or make a grant with `pfc grant`.",
+    Code.PARENT_HASH_MISMATCH: (
+        "The parent differs from the one that this was signed against. One of them was replaced."
+    ),
+    Code.PAYLOAD_HASH_MISMATCH: (
+        "The disclosed data is not what the receipt was signed over. Ask for the original."
+    ),
+    Code.OBSERVED_REQUEST_MISMATCH: (
+        "The gateway ran something other than what it checked. Stop it and revoke its key."
+    ),
+    Code.RESULT_WITHOUT_VALID_BOUNDARY: (
+        "The gateway reports an effect that no check came before. Stop it and revoke its key."
+    ),
+    Code.RESULT_FOR_BLOCKED_BOUNDARY: (
+        "The gateway ran a call that it had refused. Stop it and revoke its key."
+    ),
+    Code.KEY_NOT_YET_ACTIVE: "The key was used before its start. Check the signer's clock.",
+    Code.ISSUER_KEY_EXPIRED: "Rotate the issuer's key with `pfc key rotate`, then issue again.",
+    Code.ISSUER_KEY_REVOKED: "Issue again with a key that is active; `pfc key list` shows them.",
+    Code.DELEGATEE_KEY_EXPIRED: "Rotate the delegatee's key with `pfc key rotate`, then issue again.",
+    Code.DELEGATEE_KEY_REVOKED: "Delegate to a key that is active; `pfc key list` shows them.",
+    Code.EXECUTING_AGENT_KEY_EXPIRED: "Run `pfc key rotate gateway`. Running gateways follow.",
+    Code.EXECUTING_AGENT_KEY_REVOKED: "Run `pfc key rotate gateway`. Running gateways follow.",
+    Code.TIMING_VIOLATION: (
+        "If a token outlives its parent, shorten or leave out --ttl. Otherwise correct the clock. "
+        "If the ledger's time is the wrong one, run `pfc reset-clock`."
+    ),
+    Code.SCOPE_EXCEEDS_PARENT: "Ask for no more than the parent grants, or have a wider grant signed.",
+    Code.ROOT_RECEIPT_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.ROOT_RECEIPT_REVOKED: "The grant was withdrawn. Ask whoever revoked it before making a new one.",
+    Code.USAGE_LIMIT_EXCEEDED: "The root has given all the tokens that it allows. Have a new root signed.",
+    Code.TOKEN_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.TOKEN_REVOKED: "The token was withdrawn. Ask whoever revoked it before making a new one.",
+    Code.NONCE_ALREADY_SEEN: "Send each call with a new nonce. To retry safely, use an idempotency key.",
+    Code.IDEMPOTENCY_CONFLICT: "Use a new idempotency key for a different request.",
+    Code.ACTION_NOT_PERMITTED: (
+        "Use a tool and operation that the grant lists, or ask for a grant that has this one."
+    ),
+    Code.TARGET_NOT_PERMITTED: (
+        "Use a connector and tool that the grant lists, or ask for a grant that has this one."
+    ),
+    Code.FRESHNESS_VIOLATION: (
+        "The check did not use the current ledger. Try again; if it recurs, look for a stall or a rollback."
+    ),
+    Code.VERIFIER_VERSION_MISMATCH: (
+        "The call was checked by another verifier version. Audit it with that version."
+    ),
+    Code.POLICY_NOT_FOUND: (
+        "The call was checked against other rules than its token's. `--known-version` tries older verifiers."
+    ),
+    Code.UNKNOWN_EXTENSION: "The artifact carries a limit that this pfc cannot check. Upgrade pfc.",
+    Code.ORIGIN_MISMATCH: "The grant was made for another ledger. Make a grant in this one.",
+    Code.INVALID_RETRY: "A retry must repeat an earlier allowed call exactly, and must not run again.",
+    Code.INVALID_CONTINUATION: "Start the call again from its first round.",
+    Code.INVALID_REQUEST: "Correct the request and send it again.",
+    Code.CALLER_NOT_AUTHENTICATED: (
+        "Present the bearer secret or the holder's signature that the token asks for."
+    ),
+    Code.CONSTRAINT_VIOLATED: "Keep the arguments within the grant's constraints, or have a wider grant signed.",
+    Code.BUDGET_EXCEEDED: "Wait for the budget's period to pass, or make a new grant with `pfc grant`.",
+    Code.SPENDING_MISSTATED: "The gateway recorded another amount than the call's. Stop it and revoke its key.",
+    Code.APPROVAL_REQUIRED: (
+        "A call that was sent and lacks nothing else is in `pfc pending`. "
+        "Sign it with `pfc approve`, then send the same call again."
+    ),
+    Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
+    Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",
+    Code.INVALID_APPROVAL: "The gateway relied on an approval that does not cover the call. Revoke its key.",
+    Code.AUTHORIZATION_DENIED: (
+        "The private policy does not allow the call. Its owner can see why with `pfc policy try`, or `pfc pending`."
+    ),
+    Code.INVALID_POLICY_STATE: (
+        "The private policy is missing or unusable. Restore keys/policies, or sign a new one with `pfc grant --policy`."
+    ),
+    Code.PROOF_MISSING: (
+        "After a refusal, try again. If the call was allowed, stop the gateway and revoke its key."
+    ),
+    Code.INVALID_PROOF: "The proof does not show that the policy allows the call. Revoke the gateway's key.",
+    Code.NULLIFIER_ALREADY_USED: "The gateway used one hidden approval twice. Stop it and revoke its key.",
+    Code.OPENING_MISMATCH: (
+        "The opening is false, or the gateway proved another call than it sent. Ask for the original opening."
+    ),
+    Code.TRUST_ROOT_MISMATCH: "This is not the ledger that the trust file pins. Check where each came from.",
+    Code.WITNESS_QUORUM_NOT_MET: "Run `pfc checkpoint` once enough witnesses are back, and export again.",
+}
+
+
+def remedies(codes: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(REMEDIES[code] for code in codes if code in REMEDIES))
+
 
 # The usual remedy for these is for a caller who was refused. In a violation, nobody was.
 _GROUNDS_FOR_REFUSAL = {

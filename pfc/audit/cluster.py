@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pfc.audit.build import build_id
 from pfc.audit.workers import Arguments, in_order
-from pfc.core.text import quoted
 from pfc.errors import InputError, PfcError
+from pfc.format.text import quoted
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pfc.audit.shards import check_length, split
 from pfc.audit.sources import seekable_input, size_of
-from pfc.core.canonical import JsonObject
-from pfc.core.jsontext import JsonError, parse
-from pfc.core.read_entries import read_line
-from pfc.core.times import parse_time
 from pfc.errors import InputError
+from pfc.format.canonical import JsonObject
+from pfc.format.entries import read_line
+from pfc.format.jsontext import JsonError, parse
+from pfc.format.times import parse_time
 
 
 class Row(NamedTuple):

@@ -11,15 +11,11 @@ from pfc.audit.shards import Shard, check_length
 from pfc.audit.sources import Source
 from pfc.audit.storage import Storage
 from pfc.audit.workers import Workers
-from pfc.core.canonical import Encoder, NotCanonicalError, sha256_hex
-from pfc.core.jsontext import JsonError, parse_for_hashing
-from pfc.core.rules.base import Disclosed
-from pfc.core.text import counted
 from pfc.errors import InputError, NewerFormatError
-from pfc.ledger.payloads import PAYLOADS_FORMAT
-
-CALL_PARTS = ("payload", "input", "opening")
-RESULT_PARTS = ("result",)
+from pfc.format.canonical import Encoder, NotCanonicalError, sha256_hex
+from pfc.format.envelopes import CALL_PARTS, PAYLOADS_FORMAT, RESULT_PARTS, Disclosed
+from pfc.format.jsontext import JsonError, parse_for_hashing
+from pfc.format.text import counted
 
 _PARTS = (*CALL_PARTS, *RESULT_PARTS)
 # The row before it about the same entry or 0, the line's offset, the part, and its hash if it has one.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from pfc.audit.sources import Source
 from pfc.audit.storage import Spool
-from pfc.core.facts import Entry
 from pfc.errors import InputError
+from pfc.format.entries import Entry
 from pfc.ledger.recent import RecentEntries
 
 # The entry's hash, its offset, and whether it had defects.

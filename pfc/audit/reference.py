@@ -9,16 +9,17 @@ from pydantic import ValidationError
 from pfc.audit.shards import Shard, check_length, split
 from pfc.audit.sources import seekable_input, size_of
 from pfc.audit.workers import Workers
-from pfc.core.canonical import ZERO_HASH, NotCanonicalError
-from pfc.core.codes import Code
-from pfc.core.facts import Artifact, Boundary, Entry, Key, Malformed, Pointer, Result, Root, Token
-from pfc.core.jsontext import DuplicateKeyError, JsonError, parse_for_hashing
-from pfc.core.models.artifacts import KeyRecord
-from pfc.core.models.base import describe
-from pfc.core.read_artifacts import artifact_id, key_facts, read_artifact
-from pfc.core.text import quoted
 from pfc.errors import InputError, LimitError
-from pfc.ledger.files import read_json
+from pfc.format.canonical import ZERO_HASH, NotCanonicalError
+from pfc.format.codes import Code
+from pfc.format.entries import Artifact, Entry, Malformed, Pointer, artifact_id, read_artifact
+from pfc.format.grants import Root, Token
+from pfc.format.jsontext import DuplicateKeyError, JsonError, parse_for_hashing
+from pfc.format.keys import Key, KeyRecord, key_facts
+from pfc.format.receipts import Boundary, Result
+from pfc.format.text import quoted
+from pfc.format.wire import describe
+from pfc.inputs import read_json
 
 _TYPE_NAMES = {
     Root: "HumanAuthReceipt",

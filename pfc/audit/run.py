@@ -1,11 +1,9 @@
 """An audit of a ledger file, from its bytes to its verdicts."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from pfc.audit.auditor import Auditor, Conclusion, Inspector
 from pfc.audit.disclosures import Disclosures
 from pfc.audit.history import History
 from pfc.audit.reference import ReferenceArtifacts, read_keys
@@ -14,17 +12,18 @@ from pfc.audit.shards import ReadShard, read_numbered, read_shard
 from pfc.audit.sources import Source, seekable_input
 from pfc.audit.storage import Storage
 from pfc.audit.workers import LocalWorkers, Workers
-from pfc.core.codes import Code
-from pfc.core.facts import Entry, Failure, Genesis
-from pfc.core.models.trust import Trust
-from pfc.core.read_entries import read_line
-from pfc.core.state import LedgerState
-from pfc.core.text import counted, quoted
-from pfc.core.verdict import ChainVerificationResult
 from pfc.errors import InputError
+from pfc.format.acts import Genesis
+from pfc.format.codes import Code, Failure
+from pfc.format.entries import Entry, read_line
+from pfc.format.text import counted, quoted
+from pfc.format.trust import Trust
+from pfc.inputs import StrPath
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
+from pfc.verify.ledger import Auditor, Conclusion, Inspector
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import ChainVerificationResult
 
-StrPath = str | os.PathLike[str]
 # Told how many bytes of how many have been replayed.
 Progress = Callable[[int, int], None]
 

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pfc.audit.shards import Shard, check_length
-from pfc.core.facts import Boundary, Fact, Genesis, KeyRegistration, Root
-from pfc.core.read_entries import read_line
-from pfc.core.state import LedgerState
 from pfc.errors import InputError
+from pfc.format.acts import Genesis, KeyRegistration
+from pfc.format.entries import Fact, read_line
+from pfc.format.grants import Root
+from pfc.format.receipts import Boundary
+from pfc.verify.state import LedgerState
 
 
 class Scout:

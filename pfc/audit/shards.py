@@ -4,11 +4,13 @@ import copyreg
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
-from pfc.core.facts import Boundary, Entry, Result, Root
-from pfc.core.read_entries import read_line, read_lines
-from pfc.core.signing import Seal
+from pfc.audit.usual_lines import read_usual
 from pfc.errors import InputError
-from pfc.ledger.files import is_blank, line_too_long
+from pfc.format.entries import Entry, read_line, read_lines
+from pfc.format.grants import Root
+from pfc.format.keys import Seal
+from pfc.format.receipts import Boundary, Result
+from pfc.inputs import is_blank, line_too_long
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
 
 SHARD_BYTES = MIB // 2
@@ -80,7 +82,9 @@ def read_shard(
     """`keys` and `roots` only let signatures and proofs be checked early. The replay decides which each needed."""
     lines = list(shard.lines())
     try:
-        entries = read_lines([check_length(text) for _, _, text in lines], keys, reference=reference)
+        texts = (check_length(text) for _, _, text in lines)
+        quickly = [text if reference else read_usual(text, keys) or text for text in texts]
+        entries = read_lines(quickly, keys, reference=reference)
     except InputError:
         return _up_to_the_refusal(shard, reference)
     placed = [(number, offset, entry) for (number, offset, _), entry in zip(lines, entries, strict=True)]
@@ -105,7 +109,7 @@ def read_numbered(number: int, text: bytes, *, reference: bool = False) -> Entry
 
 
 def _proven(entries: Sequence[Entry], roots: Mapping[str, Root]) -> list[str]:
-    from pfc.core.private.proofs import receipt_fault
+    from pfc.verify.proofs import receipt_fault
 
     calls = (entry.fact for entry in entries if isinstance(entry.fact, Boundary))
     return [

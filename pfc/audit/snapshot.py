@@ -8,11 +8,13 @@ from typing import Any, BinaryIO, Protocol, runtime_checkable
 
 from pydantic import TypeAdapter
 
-from pfc.audit.auditor import Inspector, Tally
 from pfc.audit.disclosures import DisclosureTally
 from pfc.audit.run import Audit
 from pfc.audit.sources import Mark
-from pfc.core.state import LedgerState, Settings, Tip
+from pfc.format.acts import Settings
+from pfc.format.entries import Tip
+from pfc.verify.ledger import Inspector, Tally
+from pfc.verify.state import LedgerState
 
 
 class OutdatedError(Exception):

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from pfc.audit.shards import Shard, split
 from pfc.errors import InputError
-from pfc.ledger.files import open_input, refuse_wide_text
+from pfc.inputs import open_input, refuse_wide_text
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
 
 

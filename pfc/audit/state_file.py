@@ -20,9 +20,10 @@ from pydantic import ValidationError
 
 from pfc.audit.build import build_id
 from pfc.audit.sources import hash_of_start, size_of
-from pfc.core.models.base import ClosedModel, Count, Hash
+from pfc.disk import sync_descriptor, sync_folder
 from pfc.errors import InputError, NewerFormatError
-from pfc.ledger.files import open_input, sync_descriptor, sync_folder
+from pfc.format.wire import ClosedModel, Count, Hash
+from pfc.inputs import open_input
 from pfc.limits import MIB
 
 STATE_FORMAT = "pfc-audit-state/1"

@@ -10,7 +10,7 @@ from functools import lru_cache
 from hashlib import blake2s
 from typing import Any, BinaryIO
 
-from pfc.core.canonical import JsonObject
+from pfc.format.canonical import JsonObject
 from pfc.limits import MIB
 
 SPOOL_BYTES_IN_MEMORY = 4 * MIB

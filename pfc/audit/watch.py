@@ -9,17 +9,16 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
-from pfc.audit.auditor import Conclusion
 from pfc.audit.build import build_id
 from pfc.audit.run import Audit, Progress
 from pfc.audit.snapshot import OutdatedError, changed, restore, snapshot
 from pfc.audit.sources import Source
 from pfc.audit.state_file import StateFile
-from pfc.core.canonical import ZERO_HASH
-from pfc.core.codes import Code
-from pfc.core.facts import Failure
-from pfc.core.text import counted
 from pfc.errors import InputError
+from pfc.format.canonical import ZERO_HASH
+from pfc.format.codes import Code, Failure
+from pfc.format.text import counted
+from pfc.verify.ledger import Conclusion
 
 POLL_SECONDS = 0.5
 # Hashing the old part again and saving the state may take one part in this many of a follower's time.

@@ -111,7 +111,7 @@ def _report(error: PfcError | OSError) -> int:
     codes: tuple[str, ...] = getattr(error, "codes", ())
     warn(f"pfc: {message}")
     if codes:
-        from pfc.core.codes import remedies
+        from pfc.audit.advice import remedies
 
         for remedy in remedies(codes):
             warn(remedy)

@@ -18,13 +18,13 @@ from pfc.cli.common import (
     say,
     warn,
 )
-from pfc.core.text import quoted
 from pfc.errors import InputError
+from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.authority.approving import PendingRequest
-    from pfc.authority.keys import SigningKey
+    from pfc.approvals.in_ledger import PendingRequest
     from pfc.home import Home
+    from pfc.signing.keys import SigningKey
 
 RequestArgument = Annotated[str, typer.Argument(metavar="REQUEST_ID", help="From `pfc pending`.")]
 AsOption = Annotated[
@@ -35,8 +35,8 @@ AsOption = Annotated[
 
 def pending(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the calls that wait for approval, oldest first, with their exact arguments."""
-    from pfc.core.exact import dumps_exact
-    from pfc.desk import ApprovalDesk
+    from pfc.approvals.desk import ApprovalDesk
+    from pfc.format.jsontext import dumps_exact
 
     with ApprovalDesk(open_home(home)) as desk:
         requests = desk.pending()
@@ -62,8 +62,8 @@ def approve(
     as_json: JsonOption = False,
 ) -> None:
     """Sign one request. The same call, sent again, then passes once."""
-    from pfc.core.times import parse_duration
-    from pfc.desk import ApprovalDesk
+    from pfc.approvals.desk import ApprovalDesk
+    from pfc.format.times import parse_duration
 
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
@@ -96,8 +96,8 @@ def deny(
     as_json: JsonOption = False,
 ) -> None:
     """Close a request, and void any approval of it."""
-    from pfc.core.times import parse_duration
-    from pfc.desk import ApprovalDesk
+    from pfc.approvals.desk import ApprovalDesk
+    from pfc.format.times import parse_duration
 
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
@@ -127,7 +127,7 @@ def _key_of(folder: "Home", approvers: Sequence[str], signer: str | None, key: P
 
 
 def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:
-    from pfc.core.exact import dumps_exact
+    from pfc.format.jsontext import dumps_exact
 
     write(f"{request.request_id}: {request.tool}")
     write(f"  asked     {request.requested_at}, under {request.token_id}")

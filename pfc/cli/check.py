@@ -21,8 +21,8 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Say what a call would get, and why. Nothing is recorded or spent. Exits with 1 if it would be refused."""
-    from pfc.authority.scope import parse_tool
-    from pfc.core.codes import remedies
+    from pfc.audit.advice import remedies
+    from pfc.format.scope import parse_tool
     from pfc.gateway.calls import Call
     from pfc.gateway.holder import Holder
 
@@ -45,8 +45,8 @@ def check(
 
 
 def read_arguments(given: str) -> Any:
-    from pfc.core.exact import loads_exact
-    from pfc.ledger.files import read_text
+    from pfc.format.jsontext import loads_exact
+    from pfc.inputs import read_text
 
     text = read_text(Path(given[1:])) if given.startswith("@") else given
     try:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pfc.core.text import printable
 from pfc.errors import InputError
+from pfc.format.text import printable
 
 if TYPE_CHECKING:
     from pfc.home import Home

@@ -13,7 +13,7 @@ from pfc.cli.common import VIOLATION, say
 from pfc.ledger.urls import LEDGER_VARIABLE
 
 if TYPE_CHECKING:
-    from pfc.scenarios.stage import Outcome
+    from pfc.demo.stage import Outcome
 
 
 def demo(
@@ -26,7 +26,7 @@ def demo(
 
     Exits 1 if anything does not end as expected.
     """
-    from pfc.scenarios.demo import RESULTS, run_demo
+    from pfc.demo.demo import RESULTS, run_demo
 
     # Scenarios damage copies of the ledger on purpose, and the warnings about those would only alarm.
     logging.getLogger("pfc").addHandler(logging.NullHandler())

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, KeyOption, emit_json, open_home, say, warn
-from pfc.core.text import counted
 from pfc.errors import InputError, PfcError
+from pfc.format.text import counted
 
 if TYPE_CHECKING:
-    from pfc.authority.keys import SigningKey
     from pfc.evidence.keeper import CheckpointKeeper
     from pfc.home import Home
     from pfc.ledger.ledger import Ledger
+    from pfc.signing.keys import SigningKey
     from pfc.tlog.checkpoint import Checkpoint
 
 _OWN_FILES = ("ledger.*", "keys/**/*", "grants/*", "pfc.toml", "witness.db")
@@ -36,7 +36,7 @@ def checkpoint(
 
     Whoever keeps the checkpoint can later prove that these entries were cut or rewritten.
     """
-    from pfc.evidence.signers import Witnesses
+    from pfc.verify.rules.checkpoints import Witnesses
 
     folder = open_home(home)
     witnesses = Witnesses.of(folder.trust())
@@ -77,7 +77,7 @@ def export(
     with folder.ledger() as ledger:
         payloads = PayloadFile(folder.payloads_path) if disclose else None
         bundle = export_bundle(_keeper(folder, ledger, key), receipt, payloads)
-    write_output(folder, output, bundle, inputs=[key], private=disclose)
+    write_output(folder, output, bundle, inputs=[key], owner_only=disclose)
     if as_json:
         emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})
         return
@@ -122,10 +122,10 @@ def _keeper(home: "Home", ledger: "Ledger", key: Path | None) -> "CheckpointKeep
 
 
 def write_output(
-    home: "Home", path: Path, data: bytes, *, inputs: Sequence[Path | None] = (), private: bool = False
+    home: "Home", path: Path, data: bytes, *, inputs: Sequence[Path | None] = (), owner_only: bool = False
 ) -> None:
     """Write a command's `-o` file, but never over the home's own files or the command's `inputs`."""
-    from pfc.ledger import files
+    from pfc import disk
 
     if path.exists():
         patterns = (*_OWN_FILES, home.trust_path.name, home.payloads_path.name)
@@ -134,9 +134,9 @@ def write_output(
             raise InputError(f"{path} is one of the home folder's own files. Choose another name.")
         if any(file and file.exists() and path.samefile(file) for file in inputs):
             raise InputError(f"{path} is a file that this command reads. Choose another name.")
-    if private and path.is_file():
+    if owner_only and path.is_file():
         path.chmod(0o600)
-    with files.descriptor_of(
-        path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if private else 0o666
+    with disk.descriptor_of(
+        path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if owner_only else 0o666
     ) as file:
-        files.write_all(file, data)
+        disk.write_all(file, data)

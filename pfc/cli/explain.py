@@ -10,13 +10,13 @@ import typer
 from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say, warn
 from pfc.cli.verdicts import headline
 from pfc.cli.verify import ArtifactsOption, KeysOption
-from pfc.core.text import quoted
 from pfc.errors import InputError, LedgerError
+from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.core.state import LedgerState, Stored
-    from pfc.core.verdict import ChainVerificationResult
     from pfc.home import Home
+    from pfc.verify.state import LedgerState, Stored
+    from pfc.verify.verdicts import ChainVerificationResult
 
 Explained = tuple[dict[str, Any], "ChainVerificationResult"]
 
@@ -84,8 +84,8 @@ def _outcome_order(rule: dict[str, Any]) -> tuple[bool, str]:
 
 def _from_home(home: "Home", name: str) -> Explained:
     from pfc.audit.explanation import explanation
-    from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY, proven_call
-    from pfc.core.verdict import lineage, verdict_on
+    from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY, proven_call
+    from pfc.verify.verdicts import lineage, verdict_on
 
     artifact_id = home.resolve_token(name)
     try:

@@ -21,15 +21,15 @@ from pfc.cli.common import (
 )
 from pfc.cli.gateway import CommandArgument, UpstreamOption
 from pfc.cli.grants import show_standing
-from pfc.core.text import quoted
 from pfc.errors import InputError
+from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.authority.grant_file import GrantSpec
-    from pfc.authority.keys import SigningKey
-    from pfc.core.terms.models import Terms
+    from pfc.format.terms.models import Terms
+    from pfc.grants.spec import GrantSpec
     from pfc.home import Home
     from pfc.ledger.ledger import Ledger
+    from pfc.signing.keys import SigningKey
 
 DEFAULT_TTL = "8h"
 
@@ -74,10 +74,10 @@ def grant(
     as_json: JsonOption = False,
 ) -> None:
     """Sign a root, and a token under it to this home's gateway."""
-    from pfc.authority.issuing import issue_root
     from pfc.cli.tool_patterns import expanded
-    from pfc.core.facts import GOVERNANCE
-    from pfc.core.times import parse_duration
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.times import parse_duration
+    from pfc.grants.issuing import issue_root
     from pfc.home import ORCHESTRATOR
 
     folder, spec = open_home(home), option.spec_of(context, file)
@@ -139,9 +139,9 @@ def delegate(
     as_json: JsonOption = False,
 ) -> None:
     """Sign a narrower token under a token, as the agent that holds it. What is left out is as the parent has it."""
-    from pfc.authority.issuing import find_grant
-    from pfc.authority.scope import Scope
     from pfc.cli.tool_patterns import matching
+    from pfc.format.scope import Scope
+    from pfc.grants.issuing import find_grant
 
     folder, spec = open_home(home), option.spec_of(context, file)
     with folder.ledger() as ledger:
@@ -151,12 +151,12 @@ def delegate(
         spec = spec.model_copy(
             update={"tools": matching(spec.tools, Scope(above.actions, above.targets).tools())}
         )
-        _hand_on(folder, ledger, folder.key(above.holder, key), above.id, spec, terms, name, bearer, as_json)
+        _hand_on(folder, ledger, folder.key(above.grantee, key), above.id, spec, terms, name, bearer, as_json)
 
 
 def _checked_terms(ledger: "Ledger", spec: "GrantSpec", name: str | None) -> "Terms":
     """Whatever is wrong with the options is found before anything is signed."""
-    from pfc.authority.issuing import check_signers, newest_key_id
+    from pfc.grants.issuing import check_signers, newest_key_id
     from pfc.home import GATEWAY, checked_grant_name
 
     if name is not None:
@@ -185,13 +185,13 @@ def _hand_on(
     as_json: bool,
     caller: str | None = None,
 ) -> None:
-    from pfc.authority.issuing import issue_token
-    from pfc.authority.standing import standing
-    from pfc.core.private.grant_rules import private_policy_of
-    from pfc.core.times import parse_duration
-    from pfc.core.verdict import is_usable
+    from pfc.format.times import parse_duration
     from pfc.gateway.gate import bearer_hash
+    from pfc.grants.issuing import issue_token
+    from pfc.grants.standing import standing
     from pfc.home import GATEWAY
+    from pfc.verify.rules.policies import private_policy_of
+    from pfc.verify.verdicts import is_usable
 
     secret = f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
     token_id = issue_token(

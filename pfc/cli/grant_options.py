@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from pfc.authority.grant_file import GrantSpec
+    from pfc.grants.spec import GrantSpec
 
 
 def _repeatable(flag: str, metavar: str, text: str) -> Any:
@@ -56,7 +56,7 @@ Bearer = Annotated[bool, typer.Option("--bearer", help="Make a secret for caller
 
 def spec_of(context: typer.Context, file: Path | None) -> "GrantSpec":
     """The command's parameters are named as the keys of a grant file."""
-    from pfc.authority.grant_file import GrantSpec
+    from pfc.grants.spec import GrantSpec
 
     flags: dict[str, Any] = {
         name.replace("_", "-"): list(value) if isinstance(value, tuple) else value

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say
-from pfc.core.text import counted
+from pfc.format.text import counted
 
 if TYPE_CHECKING:
-    from pfc.authority.standing import Standing
+    from pfc.grants.standing import Standing
 
 
 def grants(
@@ -18,7 +18,7 @@ def grants(
     as_json: JsonOption = False,
 ) -> None:
     """List the tokens in force, with their terms and what is left of their budgets."""
-    from pfc.authority.standing import standings
+    from pfc.grants.standing import standings
 
     folder = open_home(home)
     with folder.ledger() as ledger, ledger.transaction() as view:

@@ -17,11 +17,11 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.evidence import checkpoint_after, hand_over, saved
-from pfc.core.text import counted, quoted
 from pfc.errors import InputError
+from pfc.format.text import counted, quoted
 
 if TYPE_CHECKING:
-    from pfc.core.facts import Key
+    from pfc.format.keys import Key
     from pfc.ledger.transaction import Transaction
     from pfc.tlog.checkpoint import Checkpoint
 
@@ -45,8 +45,8 @@ CheckpointOption = Annotated[
 
 
 def _owner(name: str) -> str:
-    from pfc.authority.scope import text_fault
-    from pfc.core.facts import GOVERNANCE
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.scope import text_fault
 
     if fault := text_fault(name, "owner's name"):
         raise InputError(f"{quoted(name)} cannot own a key: {fault}.")
@@ -67,10 +67,10 @@ def register(
     as_json: JsonOption = False,
 ) -> None:
     """Register a key, signed by governance."""
-    from pfc.authority.governance import register_key
-    from pfc.authority.rotation import register_new_key
-    from pfc.core.facts import GOVERNANCE
-    from pfc.core.times import parse_duration
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.times import parse_duration
+    from pfc.signing.governance import register_key
+    from pfc.signing.rotation import register_new_key
 
     folder, owner = open_home(home), _owner(owner)
     lifetime = None if ttl is None else parse_duration(ttl)
@@ -94,8 +94,8 @@ def register(
 
 
 def _read_public_key(path: Path) -> bytes:
-    from pfc.core.signing import public_key_from_pem
-    from pfc.ledger.files import read_document
+    from pfc.format.keys import public_key_from_pem
+    from pfc.inputs import read_document
 
     try:
         return public_key_from_pem(read_document(path).decode("utf-8-sig"))
@@ -118,10 +118,10 @@ def rotate(
     as_json: JsonOption = False,
 ) -> None:
     """Replace an owner's key file with a new key, and revoke the old one. Running gateways follow."""
-    from pfc.authority.keys import is_protected
-    from pfc.authority.rotation import rotate_key
-    from pfc.core.facts import GOVERNANCE
-    from pfc.core.times import parse_duration
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.times import parse_duration
+    from pfc.signing.keys import is_protected
+    from pfc.signing.rotation import rotate_key
 
     folder, owner = open_home(home), _owner(owner)
     lifetime, patience = None if ttl is None else parse_duration(ttl), parse_duration(wait)
@@ -169,8 +169,8 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a key from now on, signed by governance or by the key itself. What it signed earlier stands."""
-    from pfc.authority.governance import revoke_key
-    from pfc.core.facts import GOVERNANCE
+    from pfc.format.keys import GOVERNANCE
+    from pfc.signing.governance import revoke_key
 
     folder = open_home(home)
     with folder.ledger() as ledger:
@@ -211,8 +211,8 @@ def list_keys(home: HomeOption = None, as_json: JsonOption = False) -> None:
 
 
 def _describe(view: "Transaction", key: "Key") -> dict[str, str]:
-    from pfc.core.signing import public_key_to_pem
-    from pfc.core.times import format_time
+    from pfc.format.keys import public_key_to_pem
+    from pfc.format.times import format_time
 
     return {
         "keyId": key.id,

@@ -15,9 +15,9 @@ import typer
 
 from pfc.cli.common import HomeOption, JsonOption, say, warn
 from pfc.cli.ledger import current_file
-from pfc.core.text import printable, quoted
-from pfc.core.times import nanoseconds, parse_duration, parse_time
 from pfc.errors import InputError
+from pfc.format.text import printable, quoted
+from pfc.format.times import nanoseconds, parse_duration, parse_time
 
 if TYPE_CHECKING:
     from pfc.audit.decision_log import Row
@@ -102,7 +102,7 @@ def _instant(text: str | None) -> int | None:
 
 
 def _print_text(rows: "Iterable[Row]") -> None:
-    from pfc.authority.scope import tool_of
+    from pfc.format.scope import tool_of
 
     row = None
     for row in rows:

@@ -25,8 +25,8 @@ from pfc.errors import InputError, PfcError
 from pfc.location import home_path
 
 if TYPE_CHECKING:
-    from pfc.mcp.doctor import Finding
-    from pfc.mcp.wrap import Entry
+    from pfc.clients.doctor import Finding
+    from pfc.clients.wrap import Entry
 
 _CLIENT_HELP = "claude-desktop, claude-code, cursor, vscode, or the path of a configuration file."
 _SUMMARY_CHARACTERS = 80
@@ -74,8 +74,8 @@ def wrap(
     home: HomeOption = None,
 ) -> None:
     """Edit an MCP client's configuration so that its servers run behind the gateway."""
+    from pfc.clients.wrap import client_files, plain_name
     from pfc.mcp.config import load_config
-    from pfc.mcp.wrap import client_files, plain_name
 
     if not undo:
         load_config(config, home_path(home))  # A gateway that cannot start would take the server with it.
@@ -150,8 +150,8 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home folder, and a client's configuration or one gateway's options. No tool is run."""
+    from pfc.clients.doctor import check_home, check_settings
     from pfc.home import Home
-    from pfc.mcp.doctor import check_home, check_settings
 
     options = {
         "--home": home,
@@ -186,8 +186,8 @@ def doctor(
 
 
 def _check_client(client: str) -> Iterator["Finding"]:
-    from pfc.mcp.doctor import Finding
-    from pfc.mcp.wrap import client_files
+    from pfc.clients.doctor import Finding
+    from pfc.clients.wrap import client_files
 
     for entry in (entry for file in client_files(client) for entry in file.entries):
         if not entry.is_wrapped:
@@ -207,9 +207,9 @@ def _check_client(client: str) -> Iterator["Finding"]:
 def _check_command_line(
     launch: list[str], arguments: list[str], environment: Mapping[str, str]
 ) -> Iterator["Finding"]:
+    from pfc.clients.doctor import Setup, check_gateway
     from pfc.home import Home
     from pfc.mcp.config import load_config
-    from pfc.mcp.doctor import Setup, check_gateway
 
     rest, database = split_url(arguments)
     given = _gateway_options(rest)

@@ -17,12 +17,12 @@ from pfc.cli.common import (
     say,
 )
 from pfc.cli.evidence import checkpoint_after, hand_over, saved
-from pfc.core.text import quoted
 from pfc.errors import InputError
+from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.core.state import LedgerState
     from pfc.home import Home
+    from pfc.verify.state import LedgerState
 
 
 def init(
@@ -70,7 +70,7 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a root or a token, and so everything below it. The very next call is refused."""
-    from pfc.authority import governance
+    from pfc.signing import governance
 
     folder = open_home(home)
     artifact_id = folder.resolve_token(artifact)
@@ -97,8 +97,9 @@ def revoke(
 
 def _revoker(home: "Home", state: "LedgerState", artifact_id: str) -> str:
     """Governance, or where its key is kept elsewhere, an issuer of the token whose key is here."""
-    from pfc.authority.governance import revokers
-    from pfc.core.facts import GOVERNANCE, Boundary, Result
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.receipts import Boundary, Result
+    from pfc.signing.governance import revokers
 
     stored = state.artifacts.get(artifact_id)
     if stored is None:
@@ -111,9 +112,9 @@ def _revoker(home: "Home", state: "LedgerState", artifact_id: str) -> str:
 
 def reset_clock(reason: ReasonOption = "", key: KeyOption = None, home: HomeOption = None) -> None:
     """Set the ledger's time back to this clock's, after a wrong jump forward. The audit notes it."""
-    from pfc.authority import governance
-    from pfc.core.facts import GOVERNANCE
-    from pfc.core.times import SECOND
+    from pfc.format.keys import GOVERNANCE
+    from pfc.format.times import SECOND
+    from pfc.signing import governance
 
     folder = open_home(home)
     with folder.ledger() as ledger:

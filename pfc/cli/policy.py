@@ -22,8 +22,8 @@ from pfc.cli.common import (
 from pfc.errors import InputError
 
 if TYPE_CHECKING:
-    from pfc.core.facts import Artifact
-    from pfc.core.verdict import ChainVerificationResult
+    from pfc.format.entries import Artifact
+    from pfc.verify.verdicts import ChainVerificationResult
 
 app = typer.Typer(no_args_is_help=True, help="Check, try and open private policies.")
 
@@ -37,7 +37,7 @@ PolicyArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The policy
 @app.command()
 def check(file: PolicyArgument, as_json: JsonOption = False) -> None:
     """Read a policy file, and say in words what it allows."""
-    from pfc.private.policy import load_policy
+    from pfc.policy.rules import load_policy
 
     policy = load_policy(file)
     if as_json:
@@ -64,11 +64,11 @@ def try_call(
     as_json: JsonOption = False,
 ) -> None:
     """Say what a policy file makes of a call. It needs no home folder. Exits with 1 if the call would be denied."""
-    from pfc.authority.scope import parse_tool
-    from pfc.core.private.asks import PrivateCall, UnreadableCallError
-    from pfc.core.text import quoted
-    from pfc.private.names import tool_name
-    from pfc.private.policy import load_policy
+    from pfc.format.scope import parse_tool
+    from pfc.format.text import quoted
+    from pfc.policy.names import tool_name
+    from pfc.policy.rules import load_policy
+    from pfc.verify.openings import PrivateCall, UnreadableCallError
 
     policy, (connector, name, operation) = load_policy(file), parse_tool(tool)
     call = PrivateCall(
@@ -113,11 +113,11 @@ def open_to_auditor(
     home: HomeOption = None,
 ) -> None:
     """Write a file that shows an auditor a policy's rules, one call, or one field of a call."""
-    from pfc.core.facts import Boundary
-    from pfc.ledger.files import write_durably
+    from pfc.disk import write_durably
+    from pfc.format.receipts import Boundary
     from pfc.ledger.payloads import PayloadFile
-    from pfc.private import documents
-    from pfc.private.disclosure import open_call, open_policy
+    from pfc.policy import documents
+    from pfc.policy.disclosure import open_call, open_policy
 
     folder = open_home(home)
     with folder.ledger() as ledger:
@@ -134,7 +134,7 @@ def open_to_auditor(
             text = documents.dump(open_policy(ledger, folder.policies_path, folder.resolve_token(subject)))
             shows = "every rule of the policy, and no call"
     try:
-        write_durably(output, text, private=True, replace=False)
+        write_durably(output, text, owner_only=True, replace=False)
     except FileExistsError:
         raise InputError(f"{output} already exists. Name a new file.") from None
     except OSError as error:
@@ -157,12 +157,12 @@ def verify(
 
     Exits 1 if the opening or the evidence is false, and 3 if what it opens is authentic but no longer valid.
     """
-    from pfc.core.exact import dumps_exact
-    from pfc.core.private.openings import OpeningError
-    from pfc.core.text import counted
-    from pfc.core.verdict import failure_json
-    from pfc.private.disclosure import check_opening, read_opening, subject_of
-    from pfc.private.store import PolicyOpening
+    from pfc.format.codes import failure_json
+    from pfc.format.jsontext import dumps_exact
+    from pfc.format.text import counted
+    from pfc.policy.disclosure import check_opening, read_opening, subject_of
+    from pfc.policy.store import PolicyOpening
+    from pfc.verify.openings import OpeningError
 
     opening = read_opening(file)
     subject, verdict, violations = _judged(subject_of(opening), evidence, trust)
@@ -212,9 +212,9 @@ def verify(
 
 def _gaps_left(shown: dict[str, Any], gaps: Sequence[str]) -> list[str]:
     """What is not established, given the evidence's own `gaps` and what the opening has `shown`."""
-    from pfc.core.private.openings import CALL_FIELDS
-    from pfc.core.private.rules import UNOPENED_CALL, UNOPENED_POLICY
-    from pfc.evidence.bundle import UNDISCLOSED_ARGUMENTS
+    from pfc.format.bundles import UNDISCLOSED_ARGUMENTS
+    from pfc.verify.openings import CALL_FIELDS
+    from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
 
     opened = shown.get("opened", {})
     is_closed = {
@@ -230,24 +230,25 @@ def _judged(
     artifact_id: str, evidence: Path, trust: Path | None
 ) -> "tuple[Artifact | None, ChainVerificationResult, int]":
     """The artifact as the evidence has it, the verdict on it, and the number of violations in a whole ledger."""
+    from pfc.audit.files import is_bundle
     from pfc.audit.run import open_audit
     from pfc.audit.workers import available_cores
-    from pfc.core.read_entries import read_entry
-    from pfc.core.text import quoted
-    from pfc.evidence.bundle import is_bundle
-    from pfc.evidence.verify import verify_bundle
-    from pfc.ledger.files import read_document, read_trust
+    from pfc.format.entries import read_entry
+    from pfc.format.text import quoted
+    from pfc.inputs import load_trust, read_document
     from pfc.limits import BUNDLE_BYTES
+    from pfc.verify.bundle import verify_bundle
 
-    pinned = None if trust is None else read_trust(trust)
+    pinned = None if trust is None else load_trust(trust)
     if not is_bundle(evidence):
         with open_audit(evidence, trust=pinned, jobs=available_cores()) as audit:
             audit.advance()
             stored = audit.state.artifacts.get(artifact_id)
             subject = None if stored is None else stored.artifact
             return subject, audit.verdict(artifact_id), audit.conclude().report.violation_count
-    from pfc.core.facts import Boundary, Root
-    from pfc.core.jsontext import parse
+    from pfc.format.grants import Root
+    from pfc.format.jsontext import parse
+    from pfc.format.receipts import Boundary
 
     if pinned is None:
         raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")

@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from pfc.authority.grant_file import GrantSpec
-from pfc.authority.scope import text_fault
 from pfc.cli.common import warn
-from pfc.core.models.artifacts import HumanAuthReceipt
-from pfc.core.text import quoted
 from pfc.errors import InputError
+from pfc.format.grants import HumanAuthReceipt
+from pfc.format.scope import text_fault
+from pfc.format.text import quoted
+from pfc.grants.spec import GrantSpec
 from pfc.home import APPROVER, GATEWAY
-from pfc.private.issuing import issue_private_root
-from pfc.private.policy import Policy, load_policy
+from pfc.policy.issuing import issue_private_root
+from pfc.policy.rules import Policy, load_policy
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pfc.cli.common import confirm, warn
-from pfc.core.text import counted, quoted
 from pfc.errors import InputError
+from pfc.format.text import counted, quoted
 
 
 def matching(asked: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -52,7 +52,7 @@ def expanded(
 def _offered(
     connectors: Sequence[str], home: Path, command: Sequence[str], url: str | None, read_only: bool
 ) -> list[str]:
-    from pfc.authority.scope import DEFAULT_OPERATION, format_tool
+    from pfc.format.scope import DEFAULT_OPERATION, format_tool
     from pfc.mcp.config import load_config
     from pfc.mcp.listing import list_server_tools
     from pfc.mcp.methods import PSEUDO_TOOLS

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pfc.cli.common import NOT_VALID, VIOLATION, say
-from pfc.core.text import counted
+from pfc.format.text import counted
 
 if TYPE_CHECKING:
-    from pfc.audit.report import AuditReport, Violation
-    from pfc.core.verdict import ChainVerificationResult
-    from pfc.evidence.verify import BundleVerdict
+    from pfc.verify.bundle import BundleVerdict
+    from pfc.verify.report import AuditReport, Violation
+    from pfc.verify.verdicts import ChainVerificationResult
 
 _SHOWN_VIOLATIONS = 50
 _SHOWN_NOTES = 20

@@ -12,15 +12,15 @@ import typer
 from pfc.cli import verdicts
 from pfc.cli.common import JsonOption, emit_json, warn
 from pfc.cli.ledger import warn_if_local_copy
-from pfc.core.text import quoted
 from pfc.errors import InputError
+from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.audit.auditor import Conclusion
     from pfc.audit.run import Audit
     from pfc.audit.workers import Workers
-    from pfc.core.models.trust import Trust
-    from pfc.evidence.verify import BundleVerdict
+    from pfc.format.trust import Trust
+    from pfc.verify.bundle import BundleVerdict
+    from pfc.verify.ledger import Conclusion
 
 
 def _file(help_text: str) -> typer.models.OptionInfo:
@@ -73,13 +73,12 @@ def verify(
     Exits 0 for no violation, 1 for a violation, 2 if it could not verify, and 3 for a receipt that is authentic
     but not valid.
     """
+    from pfc.audit.files import checkpoint_inspectors, is_bundle
     from pfc.audit.run import open_audit
     from pfc.audit.workers import available_cores, collect_garbage_rarely
-    from pfc.evidence.bundle import is_bundle
-    from pfc.evidence.inspector import checkpoint_inspectors
-    from pfc.ledger.files import read_trust
+    from pfc.inputs import load_trust
 
-    pinned = None if trust is None else read_trust(trust)
+    pinned = None if trust is None else load_trust(trust)
     page = None
     if html is not None:
         from pfc.report.file import ReportFile
@@ -176,8 +175,8 @@ def _watched(
     *,
     follow: bool,
 ) -> "Iterator[tuple[Audit, Conclusion]]":
+    from pfc.audit.files import largest_size
     from pfc.audit.watch import Watch
-    from pfc.evidence.inspector import largest_size
 
     with closing(Watch(opened, warn, state, largest_size(checkpoints) if state else None)) as watch:
         with _progress_bar() as progress:
@@ -211,9 +210,9 @@ def _stop_signals() -> Iterator[Callable[[], bool]]:
 def _bundle_verdict(
     file: Path, trust: "Trust | None", receipt: str | None, known_versions: Sequence[str]
 ) -> "BundleVerdict":
-    from pfc.evidence.verify import verify_bundle
-    from pfc.ledger.files import read_document
+    from pfc.inputs import read_document
     from pfc.limits import BUNDLE_BYTES
+    from pfc.verify.bundle import verify_bundle
 
     if trust is None:
         raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")

@@ -8,15 +8,15 @@ import typer
 
 from pfc.cli.common import VIOLATION, HomeOption, JsonOption, emit_json, open_home, say, warn
 from pfc.cli.evidence import OutputOption, write_output
-from pfc.core.text import counted, quoted
 from pfc.errors import InputError
+from pfc.format.text import counted, quoted
 from pfc.location import home_path
 
 if TYPE_CHECKING:
-    from pfc.core.models.trust import Trust, TrustedWitness
+    from pfc.evidence.witness.state import Witness
+    from pfc.format.trust import Trust, TrustedWitness
     from pfc.home import Home
     from pfc.tlog.note import VerifierKey
-    from pfc.witness.state import Witness
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,13 +37,13 @@ def _state_path(home: Path | None) -> Path:
 
 
 def _witness(home: Path | None) -> "Witness":
-    from pfc.witness.state import Witness
+    from pfc.evidence.witness.state import Witness
 
     return Witness(_state_path(home))
 
 
 def _log_key(text: str) -> "VerifierKey":
-    from pfc.evidence.signers import parse_key
+    from pfc.evidence.published import parse_key
     from pfc.tlog.note import KeyType
 
     return parse_key(text, KeyType.LOG)
@@ -55,7 +55,7 @@ def init(
     home: HomeOption = None,
 ) -> None:
     """Make a witness, and print its key for ledgers' trust files."""
-    from pfc.witness.state import Witness
+    from pfc.evidence.witness.state import Witness
 
     say(str(Witness.create(_state_path(home), name).key))
 
@@ -83,7 +83,7 @@ def serve(
     home: HomeOption = None,
 ) -> None:
     """Serve the C2SP witness protocol until interrupted."""
-    from pfc.witness.server import WitnessServer
+    from pfc.evidence.witness.server import WitnessServer
 
     with WitnessServer(_witness(home), host, port) as server, suppress(KeyboardInterrupt):
         warn(f"Witness {server.witness.key} is listening on {server.url}")
@@ -93,9 +93,9 @@ def serve(
 @app.command()
 def log_key(home: HomeOption = None) -> None:
     """Print each key that signs this ledger's checkpoints, for a witness's `add-log`."""
-    from pfc.authority.governance import active_keys
-    from pfc.evidence import signers
     from pfc.home import GATEWAY
+    from pfc.signing.governance import active_keys
+    from pfc.verify.rules import checkpoints
 
     folder = open_home(home)
     with folder.ledger() as ledger, ledger.transaction() as view:
@@ -103,7 +103,7 @@ def log_key(home: HomeOption = None) -> None:
     if not keys:
         raise InputError("The gateway has no active key. Make one with `pfc key rotate gateway`.")
     for key in keys:
-        say(str(signers.log_key(folder.trust().origin, key.public)))
+        say(str(checkpoints.log_key(folder.trust().origin, key.public)))
 
 
 @app.command()
@@ -117,9 +117,9 @@ def trust(
     as_json: JsonOption = False,
 ) -> None:
     """Add a witness to the trust file, or change its URL or the quorum. The first sets the quorum to 1."""
-    from pfc.core.models.trust import TrustedWitness
-    from pfc.evidence.signers import parse_key
-    from pfc.witness.client import checked_url
+    from pfc.evidence.published import parse_key
+    from pfc.evidence.witness.client import checked_url
+    from pfc.format.trust import TrustedWitness
 
     folder = open_home(home)
     current, wanted = folder.trust(), str(parse_key(key))
@@ -153,7 +153,7 @@ def _write_trust(
 ) -> None:
     from pydantic import ValidationError
 
-    from pfc.core.models.base import describe
+    from pfc.format.wire import describe
 
     pinned = {"format": current.format, "origin": current.origin, "governanceKey": current.governance_key}
     try:
@@ -182,10 +182,10 @@ def fetch(
     Fetch first and copy the ledger after. Exits 1 if two witnesses are seen to hold different histories.
     """
     from pfc.evidence.published import fetch_published
-    from pfc.ledger.files import read_trust
+    from pfc.inputs import load_trust
 
     folder = open_home(home)
-    published = fetch_published(read_trust(trust or folder.trust_path))
+    published = fetch_published(load_trust(trust or folder.trust_path))
     for problem in published.problems:
         warn(problem)
     if not published.latest:

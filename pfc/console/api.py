@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, get_type_hints
 
+from pfc.approvals.desk import ApprovalDesk
 from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
@@ -11,7 +12,6 @@ from pfc.console.decisions import Decisions
 from pfc.console.grants import GrantDesk
 from pfc.console.playground import Playground
 from pfc.console.signers import Signers
-from pfc.desk import ApprovalDesk
 from pfc.errors import PfcError
 from pfc.home import Home
 

@@ -19,9 +19,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pfc.console import models, openapi
 from pfc.console.access import RESPONSE_HEADERS, Access
 from pfc.console.api import Api, LoginError, Operation
-from pfc.core.models.base import describe
-from pfc.core.text import printable
 from pfc.errors import LedgerError, PfcError
+from pfc.format.text import printable
+from pfc.format.wire import describe
 from pfc.limits import MIB
 from pfc.report.render import stylesheet
 

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from pfc.authority.approving import PendingRequest
-from pfc.authority.keys import SigningKey
+from pfc.approvals.desk import ApprovalDesk
+from pfc.approvals.in_ledger import PendingRequest
 from pfc.console import models
 from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
-from pfc.core.exact import dumps_exact
-from pfc.desk import ApprovalDesk
+from pfc.format.jsontext import dumps_exact
 from pfc.ledger.ledger import Ledger
-from pfc.private.grants import PrivateGrant
+from pfc.policy.grants import PrivateGrant
 from pfc.report.render import spelled_out
+from pfc.signing.keys import SigningKey
 
 
 class Approvals:

@@ -3,17 +3,19 @@
 from pfc.audit.explanation import explanation
 from pfc.console import models
 from pfc.console.proofs import Proofs
-from pfc.core.facts import Artifact, Boundary, Entry, Grant, Result
-from pfc.core.replay import parent_of
-from pfc.core.state import LedgerState, Stored
-from pfc.core.text import quoted
-from pfc.core.times import format_time
-from pfc.core.verdict import lineage, verdict_on
 from pfc.errors import InputError
+from pfc.format.entries import Artifact, Entry
+from pfc.format.grants import Grant
+from pfc.format.receipts import Boundary, Result
+from pfc.format.text import quoted
+from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.report.events import event_of, is_at_fault
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
+from pfc.verify.replay import parent_of
+from pfc.verify.state import LedgerState, Stored
+from pfc.verify.verdicts import lineage, verdict_on
 
 PAGE_ROWS = 50
 # Gateways wait for the lock that a reader holds, so it is held for this many entries at a time.

@@ -3,19 +3,21 @@
 import json
 from base64 import b64decode
 
-from pfc.audit.explanation import summary
 from pfc.console.models import Exhibit, Fact
-from pfc.core.envelopes import unwrap
-from pfc.core.exact import dumps_exact
-from pfc.core.facts import Boundary, Entry, Grant, Result, Revocation, Root
-from pfc.core.private.asks import PrivateCall
-from pfc.core.private.models import OPENING_PART, PRIVATE_TARGET
-from pfc.core.private.openings import Opening
-from pfc.core.state import LedgerState
+from pfc.format.acts import Revocation
+from pfc.format.commitments import PRIVATE_TARGET
+from pfc.format.entries import Entry
+from pfc.format.envelopes import OPENING_PART, unwrap
+from pfc.format.grants import Grant, Root
+from pfc.format.jsontext import dumps_exact
+from pfc.format.receipts import Boundary, Result
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
-from pfc.private.store import PolicyStore
+from pfc.policy.store import PolicyStore
 from pfc.report.events import event_of
+from pfc.verify.openings import Opening, PrivateCall
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import summary
 
 
 def exhibits(home: Home) -> list[Exhibit]:

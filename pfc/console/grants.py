@@ -3,19 +3,19 @@
 import threading
 from itertools import islice
 
-from pfc.authority import governance
-from pfc.authority.standing import Standing, standing
 from pfc.console import models
 from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS, stored_artifact
 from pfc.console.signers import Signers
-from pfc.core.facts import Grant, Token
-from pfc.core.private.grant_rules import private_policy_of
-from pfc.core.state import LedgerState
-from pfc.core.terms.spending import accounts
 from pfc.errors import InputError, PfcError
+from pfc.format.grants import Grant, Token
+from pfc.grants.standing import Standing, standing
 from pfc.home import Home
 from pfc.ledger.ledger import Ledger
 from pfc.report.render import spelled_out
+from pfc.signing import governance
+from pfc.verify.budgets import accounts
+from pfc.verify.rules.policies import private_policy_of
+from pfc.verify.state import LedgerState
 
 
 class GrantDesk:

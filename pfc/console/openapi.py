@@ -7,7 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from pfc.console import models
 from pfc.console.api import Operation
-from pfc.core.canonical import JsonObject
+from pfc.format.canonical import JsonObject
 
 _SCHEMAS = "#/components/schemas/{model}"
 _PROBLEMS = {

@@ -6,17 +6,17 @@ import tempfile
 import threading
 from pathlib import Path
 
-from pfc.api import verify_ledger
+from pfc.audit.files import verify_ledger
 from pfc.console import models
 from pfc.console.exhibits import exhibits
-from pfc.core.canonical import JsonObject, NotCanonicalError
-from pfc.core.jsontext import JsonError, parse
-from pfc.core.models.trust import Trust
+from pfc.demo import chain, private
+from pfc.demo.builder import jsonl, read_jsonl, rechained
+from pfc.demo.stage import Scenario, Stage, play
 from pfc.errors import InputError
+from pfc.format.canonical import JsonObject, NotCanonicalError
+from pfc.format.jsontext import JsonError, parse
+from pfc.format.trust import Trust
 from pfc.home import Home
-from pfc.scenarios import chain, private
-from pfc.scenarios.builder import jsonl, read_jsonl, rechained
-from pfc.scenarios.stage import Scenario, Stage, play
 
 SCENARIOS: dict[str, Scenario] = {"revocation": chain.revocation, "private": private.private_policy}
 _RUNS_KEPT = 16

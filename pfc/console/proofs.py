@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from pfc.core.facts import Boundary, Root
-from pfc.core.state import LedgerState
+from pfc.format.grants import Root
+from pfc.format.receipts import Boundary
 from pfc.ledger.ledger import Ledger
+from pfc.verify.state import LedgerState
 
 _MOST_KEPT = 10_000
 
@@ -35,7 +36,7 @@ class Proofs:
                 and (root := view.state.artifacts.find(call.root_id, Root))
             ]
         for root, call in unproven:
-            from pfc.core.private.proofs import receipt_fault  # The curve is slow to load.
+            from pfc.verify.proofs import receipt_fault  # The curve is slow to load.
 
             if receipt_fault(root, call) is None:
                 self._proven.add(call.hash)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pfc.authority.keys import SigningKey, is_protected
 from pfc.console.models import Signer, Signing
-from pfc.core.text import quoted
 from pfc.errors import KeyFileError
+from pfc.format.text import quoted
 from pfc.home import Home
-from pfc.ledger.files import read_document
+from pfc.inputs import read_document
+from pfc.signing.keys import SigningKey, is_protected
 
 
 class Signers:

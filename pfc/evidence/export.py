@@ -5,24 +5,26 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from pfc.core.canonical import JsonObject
-from pfc.core.facts import Act, Boundary, Genesis, Grant, Result, Token
-from pfc.core.refusals import reasons
-from pfc.core.replay import parent_of
-from pfc.core.state import LedgerState, Stored
-from pfc.core.terms.needs import positions_needed
-from pfc.core.text import quoted
-from pfc.core.verdict import lineage, violations
 from pfc.errors import InputError, LedgerError
-from pfc.evidence.bundle import BUNDLE_FORMAT
 from pfc.evidence.keeper import CheckpointKeeper
-from pfc.evidence.signers import CheckpointFault, Witnesses, log_key
-from pfc.evidence.verify import BundleVerdict, verify_bundle
+from pfc.format.acts import Act, Answer, Genesis
+from pfc.format.bundles import BUNDLE_FORMAT
+from pfc.format.canonical import JsonObject
+from pfc.format.codes import reasons
+from pfc.format.entries import Fact
+from pfc.format.grants import Grant, Root, Token
+from pfc.format.receipts import Boundary, Result
+from pfc.format.text import quoted
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
+from pfc.verify.bundle import BundleVerdict, verify_bundle
+from pfc.verify.replay import parent_of
+from pfc.verify.rules.checkpoints import CheckpointFault, Witnesses, log_key
+from pfc.verify.state import LedgerState, Stored
+from pfc.verify.verdicts import lineage, violations
 
 log = logging.getLogger("pfc")
 
@@ -120,7 +122,7 @@ def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
     if isinstance(fact, Genesis | Act | Grant | Boundary | Result):
         yield from _key_history(state, [fact.seal.key_id])
     if isinstance(fact, Token):
-        yield from _key_history(state, [fact.holder_key_id])
+        yield from _key_history(state, [fact.grantee_key_id])
     if isinstance(fact, Grant):
         yield state.revocations.position(fact.id)
     parent = parent_of(state, fact) if isinstance(fact, Grant | Boundary | Result) else None
@@ -178,3 +180,16 @@ def _check(verdict: BundleVerdict, call: Stored, *, blameless: bool) -> None:
         raise LedgerError(f"A bundle would show a fault that the ledger does not: {reasons(verdict.errors)}.")
     if call.failures and verdict.authorized_at_execution:
         raise LedgerError(f"A bundle would hide what only the whole ledger shows: {reasons(call.failures)}.")
+
+
+def positions_needed(state: LedgerState, fact: Fact) -> Iterator[int | None]:
+    if isinstance(fact, Token) and (key_id := fact.extensions.holder_key_id) is not None:
+        yield state.keys.registration_position(key_id)
+        yield state.keys.revocation_position(key_id)
+    elif isinstance(fact, Root) and (policy := fact.extensions.private_policy) is not None:
+        yield state.keys.registration_position(policy.approver_key_id)
+        yield state.keys.revocation_position(policy.approver_key_id)
+    elif isinstance(fact, Boundary):
+        yield from map(state.approvals.position, fact.extensions.approvals)
+    elif isinstance(fact, Answer) and (token := state.artifacts.get(fact.token_id)) is not None:
+        yield token.position

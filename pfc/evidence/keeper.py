@@ -6,18 +6,18 @@ from collections.abc import Callable
 from typing import Self
 
 from pfc import limits
-from pfc.core.models.trust import Trust
-from pfc.core.state import LedgerState
-from pfc.core.times import SECOND
 from pfc.errors import KeyFileError, PfcError
-from pfc.evidence.checkpoint_files import KeptCheckpoints
-from pfc.evidence.signers import GATEWAY_OWNER, CheckpointFault, Witnesses, log_key, signer_of
+from pfc.evidence.kept import KeptCheckpoints
+from pfc.evidence.witness.client import WitnessClient, clients_of, gather
+from pfc.format.times import SECOND
+from pfc.format.trust import Trust
 from pfc.ledger.ledger import Ledger
 from pfc.tlog import merkle
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.ed25519 import Signer
 from pfc.tlog.note import Signature
-from pfc.witness.client import WitnessClient, clients_of, gather
+from pfc.verify.rules.checkpoints import GATEWAY_OWNER, CheckpointFault, Witnesses, log_key, signer_of
+from pfc.verify.state import LedgerState
 
 log = logging.getLogger("pfc")
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pfc import limits
-from pfc.core.models.trust import Trust
-from pfc.core.text import counted
 from pfc.errors import InputError
+from pfc.evidence.witness.client import WitnessClient, ask_all, clients_of
+from pfc.format.text import counted, quoted
+from pfc.format.trust import Trust
 from pfc.tlog.checkpoint import Checkpoint
-from pfc.tlog.note import Note, VerifierKey
-from pfc.witness.client import WitnessClient, ask_all, clients_of
+from pfc.tlog.encoding import FormatError
+from pfc.tlog.note import KeyType, Note, VerifierKey
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,12 @@ def _own_part(checkpoint: Checkpoint, witness: VerifierKey) -> Checkpoint:
     note = checkpoint.note
     by_log = [line for line in note.signatures if line.name == checkpoint.origin and not line.names(witness)]
     return replace(checkpoint, note=Note(note.text, (*by_log, *note.lines_of(witness))))
+
+
+def parse_key(text: str, expected: KeyType = KeyType.WITNESS) -> VerifierKey:
+    try:
+        return VerifierKey.parse(text.strip(), expected)
+    except FormatError as error:
+        raise InputError(
+            f"{quoted(text)} is not a {expected.name.lower()}'s verifier key: {error}."
+        ) from error

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pfc.authority.scope import DEFAULT_OPERATION
-from pfc.core.canonical import JsonObject
-from pfc.core.codes import Code
-from pfc.core.facts import Boundary, Failure
-from pfc.core.refusals import RefusedError, codes_of, reasons
-from pfc.core.signing import Signer
 from pfc.errors import LedgerError, PfcError
+from pfc.format.canonical import JsonObject
+from pfc.format.codes import Code, Failure, RefusedError, codes_of, reasons
+from pfc.format.keys import Signer
+from pfc.format.receipts import Boundary
+from pfc.format.scope import DEFAULT_OPERATION
 
 
 @dataclass(frozen=True)

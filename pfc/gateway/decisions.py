@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pfc.authority.governance import owner_of
-from pfc.authority.ids import new_id
-from pfc.core import documents
-from pfc.core.canonical import JsonObject
-from pfc.core.codes import Code
-from pfc.core.facts import Boundary, Failure, Token
-from pfc.core.replay import Judgement
-from pfc.core.rules.boundary_consent import HOLDER_RULE
-from pfc.core.signing import Signer
-from pfc.core.state import Settings, Tip
+from pfc.format import documents
+from pfc.format.acts import Settings
+from pfc.format.canonical import JsonObject
+from pfc.format.codes import Code, Failure
+from pfc.format.entries import Tip
+from pfc.format.grants import Token
+from pfc.format.keys import Signer
+from pfc.format.receipts import Boundary
 from pfc.gateway.calls import Admission
 from pfc.gateway.request import Request
 from pfc.gateway.terms import stated_for_terms
 from pfc.ledger.transaction import Prepared, Transaction, prepare
+from pfc.signing.governance import new_id, owner_of
+from pfc.verify.replay import Judgement
+from pfc.verify.rules.consent import HOLDER_RULE
 
 
 class Decision(NamedTuple):

@@ -8,19 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pfc.authority.governance import owner_of
-from pfc.authority.keys import SigningKey
-from pfc.authority.scope import Scope, text_fault
-from pfc.core.canonical import JsonObject, sha256_hex
-from pfc.core.codes import Code
-from pfc.core.envelopes import snapshot, unwrap, wrap
-from pfc.core.facts import Boundary, Result, Token
-from pfc.core.models.extensions import CallerKind
-from pfc.core.private.grant_rules import private_policy_of
-from pfc.core.rules.boundary_links import leg_number
-from pfc.core.terms.approval_log import awaits_approval
-from pfc.core.verdict import is_usable
 from pfc.errors import LedgerError, RollbackError
+from pfc.format.canonical import JsonObject, sha256_hex
+from pfc.format.codes import Code
+from pfc.format.envelopes import snapshot, unwrap, wrap
+from pfc.format.grants import Token
+from pfc.format.receipts import Boundary, CallerKind, Result
+from pfc.format.scope import Scope, text_fault
 from pfc.gateway import decisions, telemetry
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
 from pfc.gateway.request import Request, concealed, recorded_form
@@ -30,6 +24,12 @@ from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import read_clock
 from pfc.limits import MAX_CALL_LEGS
+from pfc.signing.governance import owner_of
+from pfc.signing.keys import SigningKey
+from pfc.verify.approvals import awaits_approval
+from pfc.verify.rules.calls import leg_number
+from pfc.verify.rules.policies import private_policy_of
+from pfc.verify.verdicts import is_usable
 
 if TYPE_CHECKING:
     from pfc.gateway.private import PrivateGate
@@ -129,7 +129,7 @@ class Gate:
             stored = view.state.artifacts.get(token_id)
             if stored and isinstance(stored.artifact, Token) and is_usable(view.state, stored, view.now()):
                 token = stored.artifact
-                if token.holder != owner_of(view.state, self.current_key()):
+                if token.grantee != owner_of(view.state, self.current_key()):
                     return Scope()
                 return None if private_policy_of(view.state, token) else Scope(token.actions, token.targets)
         return Scope()

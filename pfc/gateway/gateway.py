@@ -19,8 +19,8 @@ from pathlib import Path
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
-from pfc.authority.scope import parse_tool
 from pfc.errors import GatewayClosedError, InputError
+from pfc.format.scope import parse_tool
 from pfc.gateway.adapters import ConnectorAdapter, ToolFailedError
 from pfc.gateway.calls import Admission, Call, CallRefusedError, CallResult, RetryError
 from pfc.gateway.gate import Gate, KeySource

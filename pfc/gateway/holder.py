@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from pfc.authority.keys import SigningKey
-from pfc.authority.scope import action_of, parse_tool, target_of
-from pfc.core import documents
-from pfc.core.canonical import JsonObject, canonical
-from pfc.core.envelopes import derived_salt, snapshot, wrap
-from pfc.core.models.base import ClosedModel, Signature
 from pfc.errors import InputError
+from pfc.format import receipts
+from pfc.format.canonical import JsonObject, canonical
+from pfc.format.envelopes import derived_salt, snapshot, wrap
+from pfc.format.scope import action_of, parse_tool, target_of
+from pfc.format.wire import ClosedModel, Signature
 from pfc.gateway.calls import Call
+from pfc.signing.keys import SigningKey
 
 HOLDER_PROOF_KEY = "pfc/holder-proof"
 
@@ -51,5 +51,5 @@ class Holder:
         # The same request must hash alike when it is retried, or sent again with an approval.
         salt = derived_salt(self._key.derive_secret("holder salts"), self._token_id, *names, arguments)
         nonce, request = secrets.token_hex(16), (*names, str(wrap("payload", salt, arguments).hash))
-        signed = canonical(documents.holder_request(self._origin, self._token_id, request, nonce))
+        signed = canonical(receipts.holder_request(self._origin, self._token_id, request, nonce))
         return {HOLDER_PROOF_KEY: {"salt": salt, "nonce": nonce, "signature": self._key.sign(signed).hex()}}

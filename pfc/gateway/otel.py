@@ -16,9 +16,9 @@ from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Reso
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-from pfc.core.canonical import JsonObject
-from pfc.core.text import quoted
-from pfc.core.times import SECOND
+from pfc.format.canonical import JsonObject
+from pfc.format.text import quoted
+from pfc.format.times import SECOND
 from pfc.gateway.calls import Admission
 
 log = logging.getLogger("pfc")

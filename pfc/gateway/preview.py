@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pfc.authority.issuing import newest_key_id
-from pfc.core.canonical import JsonObject
-from pfc.core.codes import Code
-from pfc.core.facts import Failure, Token
-from pfc.core.private.grant_rules import private_policy_of
-from pfc.core.refusals import codes_of
-from pfc.core.text import quoted
-from pfc.core.verdict import failure_json
+from pfc.format.canonical import JsonObject
+from pfc.format.codes import Code, Failure, codes_of, failure_json
+from pfc.format.grants import Token
+from pfc.format.text import quoted
 from pfc.gateway import decisions
 from pfc.gateway.calls import Call
 from pfc.gateway.request import concealed, recorded_form
+from pfc.grants.issuing import newest_key_id
 from pfc.ledger.ledger import Ledger
+from pfc.verify.rules.policies import private_policy_of
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def preview(
             return Preview(
                 (Failure(Code.TOKEN_NOT_FOUND, "B1", "", f"there is no token {quoted(token_id)}"),)
             )
-        key = view.state.keys.get(newest_key_id(view.state, token.holder, view.now()))
+        key = view.state.keys.get(newest_key_id(view.state, token.grantee, view.now()))
         assert key is not None
         signer, request = (
             _StandIn(key.id, key.public),

@@ -10,30 +10,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pfc.authority.ids import new_id
-from pfc.core.codes import Code
-from pfc.core.facts import Boundary, Failure
-from pfc.core.private.asks import PrivateCall, UnreadableCallError
-from pfc.core.private.models import OPENING_PART, PolicyProof
-from pfc.core.private.proofs import proof_fault
-from pfc.core.private.rules import PROOF_RULE
-from pfc.core.rules.base import Disclosed
-from pfc.core.signing import Signer
-from pfc.core.state import LedgerState
-from pfc.core.times import SECOND
 from pfc.errors import InputError
+from pfc.format.codes import Code, Failure
+from pfc.format.commitments import PolicyProof
+from pfc.format.envelopes import OPENING_PART, Disclosed
+from pfc.format.keys import Signer
+from pfc.format.receipts import Boundary
+from pfc.format.times import SECOND
 from pfc.gateway import decisions
 from pfc.gateway.calls import Admission
 from pfc.gateway.request import Request
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
-from pfc.private.approvals import APPROVAL_KEY, Approval, proof_deadline
-from pfc.private.dockets import DOCKET_FORMAT, Docket
-from pfc.private.errors import AuthorizationCode
-from pfc.private.grants import PrivateGrant
-from pfc.private.proving import Draft
-from pfc.private.store import PolicyStore
+from pfc.policy.approvals import APPROVAL_KEY, Approval, proof_deadline
+from pfc.policy.dockets import DOCKET_FORMAT, Docket
+from pfc.policy.errors import AuthorizationCode
+from pfc.policy.grants import PrivateGrant
+from pfc.policy.proving import Draft
+from pfc.policy.store import PolicyStore
+from pfc.signing.governance import new_id
+from pfc.verify.openings import PrivateCall, UnreadableCallError
+from pfc.verify.proofs import proof_fault
+from pfc.verify.rules.policies import PROOF_RULE
+from pfc.verify.state import LedgerState
 
 log = logging.getLogger("pfc")
 

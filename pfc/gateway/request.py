@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from pfc.authority.ids import new_id
-from pfc.authority.scope import action_of, name_fault, target_of, text_fault
-from pfc.core.canonical import JsonObject, sha256_hex
-from pfc.core.codes import Code
-from pfc.core.envelopes import derived_salt, snapshot, wrap
-from pfc.core.facts import Failure, Token
-from pfc.core.private.models import PRIVATE_ACTION, PRIVATE_TARGET
-from pfc.core.rules.base import Disclosed
+from pfc.format.canonical import JsonObject, sha256_hex
+from pfc.format.codes import Code, Failure
+from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET
+from pfc.format.envelopes import Disclosed, derived_salt, snapshot, wrap
+from pfc.format.grants import Token
+from pfc.format.scope import action_of, name_fault, target_of, text_fault
 from pfc.gateway.calls import Call
 from pfc.gateway.holder import HOLDER_PROOF_KEY, HolderProof
+from pfc.signing.governance import new_id
 
 _KEPT_PREFIX = 48
 
@@ -101,7 +100,7 @@ def recorded_form(
 
 def concealed(request: Request) -> Request:
     """The request with nothing that names the call or ties it to another: only its payload says what it was."""
-    from pfc.private.names import tool_name
+    from pfc.policy.names import tool_name
 
     call = request.call
     connector, tool = call.connector, call.tool

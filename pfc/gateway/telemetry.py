@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
-from pfc.core.canonical import JsonObject
+from pfc.format.canonical import JsonObject
 from pfc.gateway.calls import Admission
 
 if TYPE_CHECKING:

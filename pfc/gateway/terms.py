@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from pfc.core.canonical import JsonObject
-from pfc.core.facts import Token
-from pfc.core.rules.boundary_consent import usable_approvals
-from pfc.core.state import LedgerState
-from pfc.core.terms.approval_log import Subject
-from pfc.core.terms.fields import FieldError, amount_at, number_text
-from pfc.core.terms.spending import accounts
+from pfc.format.canonical import JsonObject
+from pfc.format.grants import Token
+from pfc.format.terms.fields import FieldError, amount_at, number_text
 from pfc.gateway.request import Request
+from pfc.verify.approvals import Subject
+from pfc.verify.budgets import accounts
+from pfc.verify.rules.consent import usable_approvals
+from pfc.verify.state import LedgerState
 
 
 def stated_for_terms(
@@ -28,6 +28,6 @@ def stated_for_terms(
             stated.setdefault("spent", []).append({"field": list(field), "amount": amount})
     if token.extensions.approvals:
         subject = Subject(token.id, request.wire, agent)
-        if usable := usable_approvals(state, state.approvals.docket(subject).approvals, subject, now):
+        if usable := usable_approvals(state, state.approvals.history(subject).approvals, subject, now):
             stated["approvals"] = [answer.id for answer in usable.values()]
     return stated

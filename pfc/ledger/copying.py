@@ -10,11 +10,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from pfc.core.canonical import ZERO_HASH
-from pfc.core.facts import Genesis
-from pfc.core.read_entries import read_line
+from pfc import disk, inputs
 from pfc.errors import InputError, LedgerError, LimitError
-from pfc.ledger import files
+from pfc.format.acts import Genesis
+from pfc.format.canonical import ZERO_HASH
+from pfc.format.entries import read_line
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.lines import Line
 from pfc.ledger.shared import open_database, remember_database, remembered_database
@@ -98,11 +98,11 @@ def _texts(place: Place) -> Iterator[tuple[bytes, bool]]:
         with closing(open_database(place)) as database:
             yield from ((line.text, True) for line in database.lines())
         return
-    with files.open_input(place) as file:
-        for offset, line in files.lines_of(file, MAX_LEDGER_LINE_BYTES):
+    with inputs.open_input(place) as file:
+        for offset, line in inputs.lines_of(file, MAX_LEDGER_LINE_BYTES):
             if offset == 0:
-                files.refuse_wide_text(line, place)
-            if not files.is_blank(line):
+                inputs.refuse_wide_text(line, place)
+            if not inputs.is_blank(line):
                 yield line.removeprefix(codecs.BOM_UTF8).strip(), line.endswith(b"\n")
 
 
@@ -150,7 +150,7 @@ def _to_new_file(lines: Iterator[Line], path: Path) -> Copied:
         draft = Path(folder, "draft")
         draft.touch()
         copied = _to_existing_file(lines, draft)
-        files.move_into_place(draft, path, replace=False)
+        disk.move_into_place(draft, path, replace=False)
     return copied
 
 
@@ -179,7 +179,7 @@ def _end_last_line(store: FileStore) -> None:
     for offset, line in deque(store.lines_from(0), maxlen=1):
         if line.endswith(b"\n"):
             return
-        if files.is_blank(line) or read_line(line).readable:
+        if inputs.is_blank(line) or read_line(line).readable:
             store.append(b"\n")
         else:
             store.set_aside(offset, line)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
-from pfc.core.canonical import sha256_hex
+from pfc import disk, inputs
 from pfc.errors import LedgerError
-from pfc.ledger import files
+from pfc.format.canonical import sha256_hex
 from pfc.limits import LOCK_TIMEOUT_SECONDS, MAX_LEDGER_LINE_BYTES
 
 _LOCK_POLL_SECONDS = 0.0005
@@ -44,7 +44,7 @@ class FileStore:
         deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
         while True:
             if self._lock is None:
-                self._lock = files.open_descriptor(self._lock_path, os.O_RDWR | os.O_CREAT)
+                self._lock = disk.open_descriptor(self._lock_path, os.O_RDWR | os.O_CREAT)
             if not lock_descriptor(self._lock, blocking=False):
                 if time.monotonic() > deadline:
                     raise LedgerError(
@@ -52,7 +52,7 @@ class FileStore:
                     )
                 time.sleep(_LOCK_POLL_SECONDS)
             elif (status := os.fstat(self._lock)).st_nlink:
-                heard, self._announced = self._announced, files.fingerprint_of(status)
+                heard, self._announced = self._announced, disk.fingerprint_of(status)
                 return heard != self._announced
             else:  # Someone deleted the lock file, and other writers now lock a new one.
                 os.close(self._lock)
@@ -65,7 +65,7 @@ class FileStore:
         """
         assert self._lock is not None
         os.ftruncate(self._lock, (os.fstat(self._lock).st_size + 1) % _ANNOUNCEMENTS_COUNTED)
-        self._announced = files.fingerprint_of(os.fstat(self._lock))
+        self._announced = disk.fingerprint_of(os.fstat(self._lock))
 
     def unlock(self) -> None:
         assert self._lock is not None
@@ -73,14 +73,14 @@ class FileStore:
 
     def changed(self) -> bool:
         """Whether anyone else has touched the file since `settle`."""
-        return self._known is None or files.fingerprint(self.path) != self._known
+        return self._known is None or disk.fingerprint(self.path) != self._known
 
     def unsettle(self) -> None:
         self._known = None
 
     def reopen_if_replaced(self) -> None:
         if self._file is None or not os.path.samestat(os.fstat(self._file), os.stat(self.path)):
-            replacement = files.open_descriptor(self.path, os.O_WRONLY | os.O_APPEND)
+            replacement = disk.open_descriptor(self.path, os.O_WRONLY | os.O_APPEND)
             with self._sync_lock:
                 if self._file is not None:
                     os.close(self._file)
@@ -90,12 +90,12 @@ class FileStore:
     def settle(self) -> None:
         """Note that the caller has read all that the file now holds."""
         assert self._file is not None
-        self._known = files.fingerprint_of(os.fstat(self._file))
+        self._known = disk.fingerprint_of(os.fstat(self._file))
 
     def lines_from(self, offset: int) -> Iterator[tuple[int, bytes]]:
         with self.path.open("rb") as file:
             file.seek(offset)
-            yield from files.lines_of(file, MAX_LEDGER_LINE_BYTES)
+            yield from inputs.lines_of(file, MAX_LEDGER_LINE_BYTES)
 
     def line_at(self, offset: int) -> bytes:
         with self.path.open("rb") as file:
@@ -111,7 +111,7 @@ class FileStore:
         assert self._file is not None
         offset = self.size()
         try:
-            files.write_all(self._file, data)
+            disk.write_all(self._file, data)
         except BaseException:
             self.unsettle()
             with contextlib.suppress(OSError):  # If this fails too, the next writer sets the torn line aside.
@@ -124,7 +124,7 @@ class FileStore:
         """Move an unfinished last line, which nobody was ever told had been written, to a file of its own."""
         assert self._file is not None
         aside = self.path.with_name(f"{self.path.name}.torn-{offset}-{sha256_hex(torn)[:8]}")
-        files.write_durably(aside, torn)
+        disk.write_durably(aside, torn)
         os.ftruncate(self._file, offset)
         return aside
 
@@ -139,7 +139,7 @@ class FileStore:
                 raise LedgerError(f"{self.path} was closed before it was synced.")
             covered = self._writes
             try:
-                files.sync_descriptor(self._file)
+                disk.sync_descriptor(self._file)
             except OSError as error:
                 self._sync_failure = error.strerror or "unknown error"
                 self._refuse_if_unsure()

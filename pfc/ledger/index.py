@@ -8,11 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pfc.core.facts import Entry
-from pfc.core.read_entries import read_line
-from pfc.core.state import Tip
+from pfc.disk import fingerprint
 from pfc.errors import InputError
-from pfc.ledger.files import fingerprint
+from pfc.format.entries import Entry, Tip, read_line
 from pfc.ledger.recent import RecentEntries
 from pfc.ledger.rows import IndexDamagedError as IndexDamagedError
 from pfc.ledger.rows import Rows

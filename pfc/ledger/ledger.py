@@ -9,22 +9,22 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from pfc.core.facts import Entry, Genesis
-from pfc.core.read_entries import read_line
-from pfc.core.refusals import reasons
-from pfc.core.replay import Judgement, judge, record
-from pfc.core.state import LedgerState, Settings, Tip
 from pfc.errors import LedgerError, LimitError, RollbackError
+from pfc.format.acts import Genesis, Settings
+from pfc.format.codes import reasons
+from pfc.format.entries import Entry, Tip, read_line
+from pfc.inputs import is_blank, refuse_url
 from pfc.ledger.file_store import FileStore
-from pfc.ledger.files import is_blank
 from pfc.ledger.forks import LockPerProcess
 from pfc.ledger.index import Index, IndexDamagedError
 from pfc.ledger.lines import Line
 from pfc.ledger.shared import Shared, remembered_database
 from pfc.ledger.transaction import Clock, Prepared, Transaction
 from pfc.ledger.turns import Turns
-from pfc.ledger.urls import DatabaseUrl, refuse_url
+from pfc.ledger.urls import DatabaseUrl
 from pfc.limits import LOCK_TIMEOUT_SECONDS
+from pfc.verify.replay import Judgement, judge, record
+from pfc.verify.state import LedgerState
 
 log = logging.getLogger("pfc")
 

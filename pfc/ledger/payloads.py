@@ -8,16 +8,13 @@ from pathlib import Path
 
 import orjson
 
-from pfc.core.envelopes import disclose
-from pfc.core.jsontext import parse
-from pfc.core.rules.base import Disclosed
-from pfc.ledger.files import open_descriptor, write_all
+from pfc.disk import open_descriptor, write_all
+from pfc.format.envelopes import PAYLOADS_FORMAT, Disclosed, disclose
+from pfc.format.jsontext import parse
 from pfc.ledger.forks import LockPerProcess
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 log = logging.getLogger("pfc")
-
-PAYLOADS_FORMAT = "pfc-payloads/1"
 
 
 class PayloadFile:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pfc.core.facts import Entry
+from pfc.format.entries import Entry
 
 _GENERATION = 2048
 

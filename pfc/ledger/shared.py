@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from pfc.core.state import Tip
-from pfc.core.versions import refuse_newer
+from pfc import disk, inputs
 from pfc.errors import InputError, RollbackError
-from pfc.ledger import files
+from pfc.format.entries import Tip
+from pfc.format.wire import refuse_newer
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.lines import Line
 from pfc.ledger.urls import DatabaseUrl, pointer_path
@@ -35,9 +35,9 @@ def open_database(url: DatabaseUrl) -> "PostgresStore":
 
 def remembered_database(ledger_path: Path) -> DatabaseUrl | None:
     path = pointer_path(ledger_path)
-    if files.fingerprint(path) is None:
+    if disk.fingerprint(path) is None:
         return None
-    document = files.read_json(path)
+    document = inputs.read_json(path)
     refuse_newer(document, POINTER_FORMAT, path)
     match document:
         case {"format": stated, "url": str(url)} if stated == POINTER_FORMAT:
@@ -51,10 +51,10 @@ def remember_database(store: FileStore, url: DatabaseUrl | None) -> None:
     store.announce()
     if url is None:
         path.unlink(missing_ok=True)
-        files.sync_folder(path.parent)
+        disk.sync_folder(path.parent)
     else:
         document = {"format": POINTER_FORMAT, "url": str(url)}
-        files.write_durably(path, orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE), private=True)
+        disk.write_durably(path, orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE), owner_only=True)
 
 
 class Shared:
@@ -100,6 +100,6 @@ class Shared:
 
     def _remember(self) -> None:
         """Else a command run without the URL would add to the copy alone, and its revocation reach nobody."""
-        if files.fingerprint(pointer_path(self._copy.path)) is None:
+        if disk.fingerprint(pointer_path(self._copy.path)) is None:
             remember_database(self._copy, self.url)
             log.warning("From now on %s is a local copy of the ledger %s.", self._copy.path, self.url)

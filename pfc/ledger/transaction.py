@@ -6,22 +6,21 @@ from typing import NamedTuple
 import orjson
 from pydantic import ValidationError
 
-from pfc.core import documents
-from pfc.core.canonical import JsonObject, NotCanonicalError, canonical, encode_plain, is_plain, sha256_hex
-from pfc.core.facts import Artifact, Entry, Malformed
-from pfc.core.jsontext import parse
-from pfc.core.models.base import describe
-from pfc.core.read_entries import payload_facts, subject_of
-from pfc.core.refusals import RefusedError, reasons
-from pfc.core.replay import Judgement, judge
-from pfc.core.rules.base import Disclosed
-from pfc.core.signing import Seal, Signer, signed
-from pfc.core.state import LedgerState, Tip
-from pfc.core.times import MILLISECOND
-from pfc.core.verdict import violations
 from pfc.errors import InputError, LimitError
+from pfc.format import documents
+from pfc.format.canonical import JsonObject, NotCanonicalError, canonical, encode_plain, is_plain, sha256_hex
+from pfc.format.codes import RefusedError, reasons
+from pfc.format.entries import Artifact, Entry, Malformed, Tip, payload_facts, subject_of
+from pfc.format.envelopes import Disclosed
+from pfc.format.jsontext import parse
+from pfc.format.keys import Seal, Signer, signed
+from pfc.format.times import MILLISECOND
+from pfc.format.wire import describe
 from pfc.ledger.index import Index
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
+from pfc.verify.replay import Judgement, judge
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import violations
 
 Clock = Callable[[], int]
 

@@ -11,21 +11,6 @@ LEDGER_VARIABLE = "PFC_LEDGER"
 
 _DATABASE_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
 _SECRET_PARAMETER = re.compile("password|secret|scram", re.IGNORECASE)
-# One slash is enough, since a URL that was taken for a path has lost the other. "password=" is libpq's other form.
-_ANY_URL = re.compile(r"\s*([a-z][a-z0-9+:]+://|(jdbc:)?postgres[a-z0-9+]*:/|.*\bpassword=)", re.IGNORECASE)
-
-
-def is_url(text: str) -> bool:
-    return _ANY_URL.match(text) is not None
-
-
-def refuse_url(path: str | os.PathLike[str]) -> None:
-    """Call this before a message can name `path`, and so show a password."""
-    if is_url(os.fspath(path)):
-        raise InputError(
-            "A file is needed here, not a URL. For a ledger in PostgreSQL, run "
-            "`pfc ledger copy URL ledger.jsonl` and name ledger.jsonl instead."
-        )
 
 
 class DatabaseUrl:

@@ -3,8 +3,8 @@
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from pfc.authority.scope import DEFAULT_OPERATION
 from pfc.errors import InputError
+from pfc.format.scope import DEFAULT_OPERATION
 from pfc.gateway.adapters import ToolFailedError
 from pfc.gateway.calls import Call
 from pfc.mcp import methods

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pfc.authority.scope import DEFAULT_OPERATION
-from pfc.core.text import quoted
+from pfc.format.scope import DEFAULT_OPERATION
+from pfc.format.text import quoted
 from pfc.gateway.calls import Call
 from pfc.mcp import jsonrpc, methods
 from pfc.mcp.jsonrpc import Message, member

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from pfc.authority.scope import target_of
-from pfc.core.models.extensions import CallerKind
 from pfc.errors import PfcError
+from pfc.format.receipts import CallerKind
+from pfc.format.scope import target_of
 from pfc.gateway.calls import Admission, Call, ResultNotRecordedError
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, jsonrpc, lists, methods

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from pfc.core.exact import loads_exact
-from pfc.core.terms.fields import folded
+from pfc.format.jsontext import loads_exact
+from pfc.format.terms.fields import folded
 
 Message = dict[str, Any]
 RequestId = str | int

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pfc.authority.scope import Scope
+from pfc.format.scope import Scope
 from pfc.mcp import answers, jsonrpc, methods
 from pfc.mcp.jsonrpc import Message, member
 

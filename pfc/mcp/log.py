@@ -6,7 +6,7 @@ import select
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from pfc.core.text import printable
+from pfc.format.text import printable
 
 _STDERR = 2
 

@@ -5,7 +5,7 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from pfc.core.exact import dumps_exact
+from pfc.format.jsontext import dumps_exact
 from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, jsonrpc

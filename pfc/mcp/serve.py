@@ -7,7 +7,7 @@ import signal
 from dataclasses import dataclass
 from typing import Any
 
-from pfc.core.models.extensions import CallerKind
+from pfc.format.receipts import CallerKind
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.home import Home
 from pfc.mcp.child import Child, cannot_start

@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from pfc.core.exact import dumps_exact
 from pfc.errors import PfcError
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.config import Config
 from pfc.mcp.gate import Gate

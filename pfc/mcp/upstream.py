@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from pfc.core.exact import dumps_exact
 from pfc.errors import PfcError
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
 from pfc.mcp.config import Config, Server

@@ -3,10 +3,22 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pfc.authority.scope import tool_of
-from pfc.core import facts
-from pfc.core.state import LedgerState
-from pfc.core.verdict import violations
+from pfc.format.acts import (
+    Answer,
+    ClockReset,
+    Genesis,
+    KeyRegistration,
+    KeyRevocation,
+    Revocation,
+    UnsignedRevocation,
+)
+from pfc.format.codes import Failure
+from pfc.format.entries import Artifact, Entry
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary, Result
+from pfc.format.scope import tool_of
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import violations
 
 
 class Event(NamedTuple):
@@ -18,40 +30,40 @@ class Event(NamedTuple):
     artifact_id: str | None = None
 
 
-def event_of(entry: facts.Entry) -> Event:
+def event_of(entry: Entry) -> Event:
     """What the entry says. Whether it is true is for the rules."""
     match fact := entry.fact:
-        case facts.Boundary():
+        case Boundary():
             retry = "a retry, not run again" if fact.extensions.retry_of else ""
             what, detail = ("allowed", retry) if fact.allowed else ("refused", ", ".join(fact.recorded_codes))
             return Event(what, tool_of(fact.action, fact.target), detail, fact.id)
-        case facts.Result():
+        case Result():
             outcome = "succeeded" if fact.succeeded else "failed"
             return Event("result", tool_of(*fact.request[:2]), outcome, fact.id)
-        case facts.Root():
-            return Event("granted", fact.id, f"{fact.granted_by} to {fact.holder}", fact.id)
-        case facts.Token():
-            return Event("delegated", fact.id, f"{fact.issuer} to {fact.holder}", fact.id)
-        case facts.Revocation() | facts.UnsignedRevocation():
+        case Root():
+            return Event("granted", fact.id, f"{fact.granted_by} to {fact.grantee}", fact.id)
+        case Token():
+            return Event("delegated", fact.id, f"{fact.issuer} to {fact.grantee}", fact.id)
+        case Revocation() | UnsignedRevocation():
             detail = ": ".join(filter(None, (fact.revoked_by, fact.reason)))
             return Event("revoked", fact.artifact_id, detail, fact.artifact_id)
-        case facts.KeyRevocation():
+        case KeyRevocation():
             return Event("key revoked", fact.key_id, fact.reason)
-        case facts.KeyRegistration():
+        case KeyRegistration():
             return Event("key registered", fact.key.id, fact.key.owner)
-        case facts.Answer():
+        case Answer():
             what = "approved" if fact.approves else "denied"
             return Event(what, tool_of(*fact.request[:2]), fact.reason, fact.request_id)
-        case facts.ClockReset():
+        case ClockReset():
             return Event("clock reset", "", fact.reason)
-        case facts.Genesis():
+        case Genesis():
             return Event("ledger begun", fact.origin)
     return Event("other", entry.ref_id, entry.kind)
 
 
-def is_at_fault(state: LedgerState, artifact: facts.Artifact, failures: Sequence[facts.Failure]) -> bool:
+def is_at_fault(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> bool:
     """Whether an audit lists a violation at this artifact. A result is not blamed for its call's."""
     return any(
-        failure.artifact_id == artifact.id or not isinstance(artifact, facts.Result)
+        failure.artifact_id == artifact.id or not isinstance(artifact, Result)
         for failure in violations(state, artifact, failures)
     )

@@ -6,16 +6,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pfc.audit.explanation import explanation
-from pfc.audit.report import AuditReport
-from pfc.core.models.trust import Trust
-from pfc.core.signing import public_key_from_pem, public_key_to_pem
-from pfc.core.state import LedgerState
-from pfc.core.verdict import ChainVerificationResult
 from pfc.errors import InputError
-from pfc.evidence.verify import BundleVerdict
+from pfc.format.keys import public_key_from_pem, public_key_to_pem
+from pfc.format.trust import Trust
 from pfc.report.render import render
 from pfc.report.survey import Survey
 from pfc.report.verdicts import headline
+from pfc.verify.bundle import BundleVerdict
+from pfc.verify.report import AuditReport
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import ChainVerificationResult
 
 _PAGE_START = b"<!doctype html"
 

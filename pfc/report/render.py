@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pfc.audit.advice import what_to_do
-from pfc.authority.scope import tool_of
-from pfc.core.text import counted, printable
-from pfc.core.times import MILLISECOND, duration_text, format_time
+from pfc.format.scope import tool_of
+from pfc.format.text import counted, printable
+from pfc.format.times import MILLISECOND, duration_text, format_time
 from pfc.report.events import event_of
 from pfc.report.statements import statements
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pfc.audit.advice import Broken
 from pfc.audit.explanation import RULES_BY_KIND
-from pfc.core.rules.entry import ACT_RULES, ENTRY_RULES
+from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES
 
 _TABLES = (*(rules for _, rules in RULES_BY_KIND.values()), ENTRY_RULES, ACT_RULES)
 

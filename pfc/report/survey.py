@@ -4,21 +4,22 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pfc.audit.auditor import Conclusion
-from pfc.audit.explanation import summary
-from pfc.core import facts
-from pfc.core.facts import Artifact, Boundary, Entry, Result, Root, Token
-from pfc.core.replay import Judgement, parent_of
-from pfc.core.state import LedgerState
-from pfc.core.verdict import verdict_on
+from pfc.format.acts import KeyRevocation, Revocation, UnsignedRevocation
+from pfc.format.entries import Artifact, Entry
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary, Result
 from pfc.report.events import is_at_fault
 from pfc.report.timeline import Timeline
+from pfc.verify.ledger import Conclusion
+from pfc.verify.replay import Judgement, parent_of
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import summary, verdict_on
 
 # The most rows in each list. Counts go on past it.
 LISTED = 200
 LATEST = 100
 
-_REVOCATIONS = (facts.Revocation, facts.UnsignedRevocation, facts.KeyRevocation)
+_REVOCATIONS = (Revocation, UnsignedRevocation, KeyRevocation)
 
 
 @dataclass

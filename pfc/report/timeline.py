@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Literal, NamedTuple
 
-from pfc.core.times import MILLISECOND, SECOND
+from pfc.format.times import MILLISECOND, SECOND
 
 Mark = Literal["allowed", "refused", "revocations", "violations"]
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from pfc.core.verdict import ChainVerificationResult
+from pfc.verify.verdicts import ChainVerificationResult
 
 
 class Headline(NamedTuple):

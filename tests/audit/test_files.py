@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from pfc.core import documents
-from pfc.core.canonical import hash_of, sha256_hex
+from pfc.demo.builder import WRITE, Story, edited, jsonl, rechained
+from pfc.format import documents
+from pfc.format.canonical import hash_of, sha256_hex
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
-from pfc.scenarios.builder import WRITE, Story, edited, jsonl, rechained
 
 BOM = b"\xef\xbb\xbf"
 

@@ -9,8 +9,8 @@ import pytest
 
 import pfc
 from pfc.audit.run import open_audit
-from pfc.core.times import SECOND
-from pfc.scenarios.builder import START, fixed_key
+from pfc.demo.builder import START, fixed_key
+from pfc.format.times import SECOND
 
 TOOLS = ["a", "b", "c"]
 

@@ -1,7 +1,7 @@
 """Notes stay few enough to read."""
 
 import pfc
-from pfc.scenarios.builder import Story
+from pfc.demo.builder import Story
 
 
 def refusing(*reasons):
@@ -21,7 +21,7 @@ def test_refusals_with_the_same_unconfirmed_reason_share_a_note(tmp_path):
 
 
 def test_reasons_past_those_that_are_grouped_are_still_noted(tmp_path, monkeypatch):
-    monkeypatch.setattr("pfc.audit.auditor.MAX_LISTED_FINDINGS", 1)
+    monkeypatch.setattr("pfc.verify.ledger.MAX_LISTED_FINDINGS", 1)
     report = pfc.verify_ledger(refusing("A", "B", "B", "A").write(tmp_path))
     assert [note.partition(", which")[0] for note in report.notes] == [
         "The refusal at entry 7 gives 'B'",

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import pfc
-from pfc.scenarios.builder import WRITE, Story, jsonl, rechained
+from pfc.demo.builder import WRITE, Story, jsonl, rechained
 
 
 def history():

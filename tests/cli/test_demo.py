@@ -2,8 +2,8 @@
 
 import pytest
 
-from pfc.core.codes import PROTOCOL_CODES
-from pfc.scenarios import chain, demo, latency
+from pfc.demo import chain, demo, latency
+from pfc.format.codes import PROTOCOL_CODES
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pfc.scenarios.builder import Story
+from pfc.demo.builder import Story
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pfc.scenarios.builder import WRITE, Story, edited, jsonl
+from pfc.demo.builder import WRITE, Story, edited, jsonl
 from tests.gateway.support import READ, Files
 
 

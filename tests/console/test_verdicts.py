@@ -1,9 +1,9 @@
 """On a ledger that someone else wrote, the console marks no more as good than an audit would."""
 
 import pfc
-from pfc.core.private import proofs
-from pfc.scenarios.builder import WRITE, Story
-from pfc.scenarios.cases.private import Private
+from pfc.demo.builder import WRITE, Story
+from pfc.demo.cases.private import Private
+from pfc.verify import proofs
 from tests.console.support import running
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from pfc import limits
+from pfc.demo.builder import Story
 from pfc.evidence import keeper
-from pfc.scenarios.builder import Story
-from pfc.witness.server import WitnessServer
-from pfc.witness.state import Witness
+from pfc.evidence.witness.server import WitnessServer
+from pfc.evidence.witness.state import Witness
 
 
 @pytest.fixture

@@ -3,17 +3,17 @@
 import json
 
 from pfc.audit.run import open_audit
-from pfc.core.models.trust import Trust
-from pfc.core.times import SECOND
 from pfc.evidence.export import export_bundle
-from pfc.evidence.inspector import CheckpointInspector
 from pfc.evidence.keeper import CheckpointKeeper
+from pfc.format.times import SECOND
+from pfc.format.trust import Trust
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
 from pfc.tlog.note import cosign
+from pfc.verify.coverage import CheckpointInspector
 from tests.tlog.support import Key, Tree
 
 WITNESSES = [Key(f"example.org/witness-{number}") for number in range(3)]

@@ -7,14 +7,13 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.audit.auditor import OPEN_TAIL, OWN_CLOCK
 from pfc.audit.run import open_audit
-from pfc.core.times import SECOND
+from pfc.demo.builder import HOUR, Story, fixed_key, jsonl
 from pfc.errors import InputError
-from pfc.evidence.inspector import CheckpointInspector
-from pfc.evidence.timeline import DATED_AHEAD
-from pfc.scenarios.builder import HOUR, Story, fixed_key, jsonl
+from pfc.format.times import SECOND
 from pfc.tlog.checkpoint import Checkpoint
+from pfc.verify.coverage import DATED_AHEAD, CheckpointInspector
+from pfc.verify.ledger import OPEN_TAIL, OWN_CLOCK
 from tests.evidence.support import WITNESSES, audited, checkpoint_of, cosigned, found, mentions, trust_of
 
 ONE, TWO, THREE = WITNESSES

@@ -6,14 +6,14 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.audit.auditor import OWN_CLOCK
-from pfc.core.rules.boundary_terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
-from pfc.core.times import parse_time
-from pfc.private.approvals import PROOF_SECONDS
-from pfc.scenarios.builder import Story, jsonl, read_jsonl
-from pfc.scenarios.private import grant_privately
+from pfc.demo.builder import Story, jsonl, read_jsonl
+from pfc.demo.private import grant_privately
+from pfc.format.times import parse_time
+from pfc.policy.approvals import PROOF_SECONDS
+from pfc.verify.ledger import OWN_CLOCK
+from pfc.verify.rules.terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
 from tests.evidence.support import WITNESSES, assembled, audited, checkpoint_of, found, mentions, trust_of
-from tests.private.support import Office, pay
+from tests.policy.support import Office, pay
 
 
 class Payments:

@@ -1,7 +1,8 @@
 import pytest
 
+from pfc.audit.checkpoints import read_checkpoints
 from pfc.errors import InputError
-from pfc.evidence.checkpoint_files import KeptCheckpoints, read_checkpoints
+from pfc.evidence.kept import KeptCheckpoints
 from pfc.limits import CHECKPOINT_BYTES
 from tests.evidence.support import WITNESSES, cosigned
 from tests.tlog.support import Key, Tree

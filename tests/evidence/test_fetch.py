@@ -6,11 +6,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from pfc.evidence.checkpoint_files import read_checkpoints
-from pfc.scenarios.builder import fixed_key
+from pfc.audit.checkpoints import read_checkpoints
+from pfc.demo.builder import fixed_key
 from pfc.tlog.note import cosign
 from tests.evidence.support import WITNESSES, checkpoint_of, mentions
-from tests.witness.support import stand_in
+from tests.evidence.witness.support import stand_in
 
 ONE, TWO, _ = WITNESSES
 

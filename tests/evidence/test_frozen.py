@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import pfc
+from pfc.audit.checkpoints import read_checkpoints
 from pfc.errors import RollbackError
-from pfc.evidence.checkpoint_files import KeptCheckpoints, read_checkpoints
-from pfc.witness.protocol import AddCheckpoint
-from pfc.witness.state import Refusal, Witness
+from pfc.evidence.kept import KeptCheckpoints
+from pfc.evidence.witness.protocol import AddCheckpoint
+from pfc.evidence.witness.state import Refusal, Witness
 from tests.evidence.support import cut_last_entry, mentions
 
 SAMPLES = Path(__file__).parents[2] / "fixtures/formats/evidence-v1"

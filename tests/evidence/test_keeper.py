@@ -9,15 +9,16 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.core.times import SECOND
+from pfc.audit.checkpoints import read_checkpoints
 from pfc.errors import RollbackError
-from pfc.evidence.checkpoint_files import KeptCheckpoints, read_checkpoints
 from pfc.evidence.keeper import CheckpointKeeper
-from pfc.evidence.signers import log_key
-from pfc.witness.server import WitnessServer
-from pfc.witness.state import Witness
+from pfc.evidence.kept import KeptCheckpoints
+from pfc.evidence.witness.server import WitnessServer
+from pfc.evidence.witness.state import Witness
+from pfc.format.times import SECOND
+from pfc.verify.rules.checkpoints import log_key
 from tests.evidence.support import WITNESSES, cut_last_entry, mentions, read_file
-from tests.witness.support import stalled
+from tests.evidence.witness.support import stalled
 
 
 @contextmanager

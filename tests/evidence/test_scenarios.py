@@ -1,8 +1,8 @@
 import pytest
 
 import pfc
-from pfc.scenarios.evidence import SCENARIOS
-from pfc.scenarios.stage import Stage, play
+from pfc.demo.evidence import SCENARIOS
+from pfc.demo.stage import Stage, play
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import pfc
-from pfc.evidence.verify import UNWITNESSED, verify_bundle
-from pfc.scenarios.builder import HOUR, READ, WRITE, Story, read_jsonl
+from pfc.demo.builder import HOUR, READ, WRITE, Story, read_jsonl
+from pfc.verify.bundle import UNWITNESSED, verify_bundle
 from tests.evidence.support import (
     WITNESSES,
     assembled,

@@ -2,12 +2,11 @@
 
 import json
 
-from pfc.authority.terms_text import parse_terms
-from pfc.core.canonical import NotCanonicalError, canonical
-from pfc.core.exact import loads_exact
-from pfc.core.jsontext import parse
-from pfc.core.terms.models import Constraint, Terms
 from pfc.errors import InputError
+from pfc.format.canonical import NotCanonicalError, canonical
+from pfc.format.jsontext import loads_exact, parse
+from pfc.format.terms.models import Constraint, Terms
+from pfc.grants.terms_text import parse_terms
 
 TEXTS = [
     "files:read path under /srv/docs, file:///srv/a",

@@ -6,15 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from pfc import load_trust
-from pfc.core.jsontext import parse
+from pfc.audit.checkpoints import read_checkpoints
+from pfc.demo.builder import read_jsonl
 from pfc.errors import InputError
-from pfc.evidence.checkpoint_files import read_checkpoints
-from pfc.evidence.verify import verify_bundle
-from pfc.scenarios.builder import read_jsonl
+from pfc.format.jsontext import parse
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError
 from pfc.tlog.note import KeyType, SignatureError, VerifierKey, cosign
-from tests.scale.audit_support import FIXTURES
+from pfc.verify.bundle import verify_bundle
+from tests.audit.audit_support import FIXTURES
 from tests.tlog.support import Key, Tree
 
 SAMPLE = FIXTURES / "formats" / "evidence-v1"

@@ -1,6 +1,6 @@
 """JSON-RPC as a stream of lines."""
 
-from pfc.core.exact import dumps_exact
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.pipes import LineSplitter
 

@@ -11,17 +11,15 @@ import rfc8785
 from pfc.audit.decision_log import decisions
 from pfc.audit.explanation import explanation
 from pfc.audit.run import open_audit
-from pfc.core.canonical import NotCanonicalError
-from pfc.core.facts import GOVERNANCE
-from pfc.core.jsontext import parse, parse_for_hashing
-from pfc.core.read_artifacts import artifact_id
-from pfc.core.read_entries import read_line, read_lines
-from pfc.core.read_usual import read_usual
-from pfc.core.signing import signed
+from pfc.audit.usual_lines import read_usual
+from pfc.demo.builder import fixed_key, read_jsonl, rechained
 from pfc.errors import InputError
+from pfc.format.canonical import NotCanonicalError
+from pfc.format.entries import artifact_id, read_line, read_lines
+from pfc.format.jsontext import parse, parse_for_hashing
+from pfc.format.keys import GOVERNANCE, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
-from pfc.scenarios.builder import fixed_key, read_jsonl, rechained
-from tests.scale.audit_support import CASES, FIXTURES
+from tests.audit.audit_support import CASES, FIXTURES
 
 KEYS = {key.key_id: key for key in map(fixed_key, (GOVERNANCE, ORCHESTRATOR, GATEWAY, APPROVER))}
 PUBLIC_KEYS = {key_id: key.public_key for key_id, key in KEYS.items()}
@@ -37,7 +35,7 @@ def check_line(line):
         entry, _ = read_line(line), read_line(line, reference=True)
     except InputError:
         return False
-    [batched] = read_lines([line], PUBLIC_KEYS)
+    [batched] = read_lines([read_usual(line, PUBLIC_KEYS) or line], PUBLIC_KEYS)
     assert batched._replace(fact=None) == entry._replace(fact=None)
     assert read_usual(line, {}) in (None, entry)
     if entry.readable:

@@ -13,10 +13,10 @@ from decimal import Decimal
 import pytest
 
 import pfc
+from pfc.demo import chain
+from pfc.demo.builder import read_jsonl
+from pfc.demo.stubs import StubFirecrawl, StubGmail, StubHubSpot
 from pfc.gateway.calls import FirstOutcome
-from pfc.gateway.stubs import StubFirecrawl, StubGmail, StubHubSpot
-from pfc.scenarios import chain
-from pfc.scenarios.builder import read_jsonl
 from tests.gateway.support import PATIENCE, READ, AsyncFiles, Files, outcomes
 
 
@@ -249,7 +249,7 @@ def test_a_guarded_function_is_checked_with_all_its_arguments(home, gateway, tok
 
 def test_the_stubs_say_that_they_are_stubs_and_wait(home, grant, monkeypatch):
     waits, token = [], grant(*chain.TOOLS)
-    monkeypatch.setattr("pfc.gateway.stubs.sleep", waits.append)
+    monkeypatch.setattr("pfc.demo.stubs.sleep", waits.append)
     with home.gateway([StubFirecrawl(), StubHubSpot(), StubGmail()]) as gateway:
         assert all(
             gateway.call(token, call).value["stub"] for call in (chain.SCRAPE, chain.RECORD, chain.DRAFT)

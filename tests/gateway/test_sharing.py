@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 import pfc
-from pfc.scenarios.stage import ALLOWED, decision
+from pfc.demo.stage import ALLOWED, decision
 from tests.gateway.support import PATIENCE, READ, outcomes
 
 # Says that it is ready, waits for a line, then tries each of 30 nonces from two threads.

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from pfc import verify_ledger
 from pfc.audit.workers import LocalWorkers
-from tests.scale.audit_support import CASES, check_resumed, options_of, report_on, shrink
+from tests.audit.audit_support import CASES, check_resumed, options_of, report_on, shrink
 
 
 def test_with_workers_and_small_shards(monkeypatch):

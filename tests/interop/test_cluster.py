@@ -14,10 +14,9 @@ from distributed import Client
 
 import pfc
 from pfc.audit import cluster
+from pfc.demo.builder import Story
 from pfc.errors import PfcError
-from pfc.scenarios.builder import Story
-from tests.manual import blocks, shell
-from tests.scale.audit_support import (
+from tests.audit.audit_support import (
     CASES,
     add_calls,
     damaged_ledger,
@@ -27,6 +26,7 @@ from tests.scale.audit_support import (
     shrink,
     wait_until,
 )
+from tests.manual import blocks, shell
 
 
 class Dask:

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pfc
-from pfc.scenarios.private import REFERENCES, grant_privately
+from pfc.demo.private import REFERENCES, grant_privately
 from tests.console.support import MARKUP, Agent, Client
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
 from tests.interop.postgres_support import running_cluster

@@ -10,8 +10,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import pfc
+from pfc.clients.wrap import CLIENTS
 from pfc.mcp.config import load_config
-from pfc.mcp.wrap import CLIENTS
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, environment, shell
 from tests.mcp.conftest import rig as rig

@@ -10,8 +10,8 @@ import pytest
 
 import pfc
 from pfc import AuthorizationCode as Error
-from pfc.scenarios import office_server
-from pfc.scenarios.private import DENIED, REFERENCES, approve_waiting, grant_privately
+from pfc.demo import office_server
+from pfc.demo.private import DENIED, REFERENCES, approve_waiting, grant_privately
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, shell
 from tests.mcp.rig import Rig, json_lines, receipt_of

@@ -7,13 +7,13 @@ import pytest
 
 import pfc
 from pfc import AuthorizationCode as Error
-from pfc.core.private.rules import UNOPENED_CALL
-from pfc.private.proving import Draft
-from pfc.scenarios.private import grant_privately
+from pfc.demo.private import grant_privately
+from pfc.policy.proving import Draft
+from pfc.verify.rules.policies import UNOPENED_CALL
 from tests.evidence.support import mentions
 from tests.interop.postgres_support import running_cluster, sql
 from tests.ledger.support import joining_home
-from tests.private.support import Office, error_of, pay, refusal, waiting
+from tests.policy.support import Office, error_of, pay, refusal, waiting
 
 AMOUNT, RECIPIENT = 4500, "narwhal-trust"
 CALL = {"arguments": {"recipient": RECIPIENT, "amount": AMOUNT}}

@@ -1,8 +1,8 @@
-"""The long run of the property that tests/private only samples."""
+"""The long run of the property that tests/policy only samples."""
 
 from hypothesis import given, settings
 
-from tests.private.test_policy import CASES, check_proof_against_plain_reading
+from tests.policy.test_policy import CASES, check_proof_against_plain_reading
 
 
 @settings(max_examples=100)

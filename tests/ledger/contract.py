@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.authority.governance import append_act
-from pfc.core import documents
 from pfc.errors import LedgerError
+from pfc.format import documents
 from pfc.gateway.calls import Call
 from pfc.ledger import ledger as ledger_module
+from pfc.signing.governance import append_act
 from pfc.tlog import merkle
 from tests.ledger.support import READ, Files, audited, entries, grant_read, index_of, quiet_gateway, revoke
 

@@ -13,10 +13,11 @@ from pathlib import Path
 import pytest
 
 import pfc
-from pfc.core.envelopes import wrap
+from pfc import disk as files
 from pfc.errors import LedgerError
+from pfc.format.envelopes import wrap
 from pfc.gateway.calls import ResultNotRecordedError
-from pfc.ledger import file_store, files
+from pfc.ledger import file_store
 from pfc.ledger import ledger as ledger_module
 from pfc.ledger.payloads import PayloadFile
 from tests.ledger.kills import WRITERS, survive_kills

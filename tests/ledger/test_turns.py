@@ -9,9 +9,10 @@ from dataclasses import replace
 
 import pytest
 
+from pfc import disk as files
 from pfc.errors import LedgerError
-from pfc.ledger import files, payloads, shared
 from pfc.ledger import ledger as ledger_module
+from pfc.ledger import payloads, shared
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.shared import remember_database
 from pfc.ledger.urls import DatabaseUrl

@@ -305,7 +305,7 @@ def test_a_call_whose_result_cannot_be_synced_is_logged_and_is_the_last(gate_for
         raise OSError(errno.EIO, "Input/output error")
 
     with monkeypatch.context() as patched:
-        patched.setattr("pfc.ledger.files.sync_descriptor", fail)
+        patched.setattr("pfc.disk.sync_descriptor", fail)
         patched.setattr("pfc.mcp.outcomes.log", lambda _event, **fields: logged.append(fields["outcome"]))
         relay.on_message({"id": 1, **DONE}, None)
     relay.receive(tool_call("echo", id=2), client)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pfc.mcp import jsonc
-from pfc.mcp.wrap import CLIENTS, plain_name
+from pfc.clients import jsonc
+from pfc.clients.wrap import CLIENTS, plain_name
 
 SERVERS = {
     "git": {"command": "uvx", "args": ["mcp-server-git", "--", "-r"], "env": {"API_KEY": "hunter2"}},

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pfc.core.canonical import canonical
-from pfc.core.jsontext import parse_for_hashing
+from pfc.format.canonical import canonical
+from pfc.format.jsontext import parse_for_hashing
 
 
 @pytest.mark.parametrize("name", ["arrays", "french", "structures", "unicode", "values", "weird"])

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from pfc.core.exact import dumps_exact
 from pfc.errors import PfcError
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc, methods
 from pfc.mcp.exchanges import fresh_id
 from pfc.mcp.http.mirror import SESSION_HEADER, VERSION_HEADER, Mirror

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from pfc.core.exact import dumps_exact
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp.http.sessions import Mailbox
 from pfc.mcp.jsonrpc import Message
 

@@ -1,1 +1,0 @@
-"""Private keys, and what their holders sign: grants, registrations, revocations and approvals."""

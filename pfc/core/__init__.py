@@ -1,1 +1,0 @@
-"""The protocol as pure functions: no clock, no randomness, no files."""

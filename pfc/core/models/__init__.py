@@ -1,1 +1,0 @@
-"""The wire format as frozen models. They validate; hashes and signatures use the data as received."""

@@ -1,1 +1,0 @@
-"""Every rule, written once. Issuance, the live check and the audit all run these tables."""

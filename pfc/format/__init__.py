@@ -1,0 +1,1 @@
+"""The wire format: each stored document as a model, beside the reader that turns it into facts. Pure."""

@@ -1,0 +1,176 @@
+"""Constraints, budgets and approval rules, as they stand in a root's or token's `extensions`.
+
+Each applies to its `target`, or to every tool if it has none. `slot` is what it limits, and `implies` says
+whether keeping to it is sure to keep to another.
+"""
+
+import json
+import re
+from collections.abc import Hashable
+from decimal import Decimal
+from itertools import filterfalse
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from pfc.format.terms.checks import CHECKS, TestName
+from pfc.format.terms.fields import AMOUNT_PATTERN, FieldError, field_text, values_at
+from pfc.format.times import duration_text
+from pfc.format.wire import ClosedModel, Many, Omittable
+from pfc.limits import MAX_STRUCTURED_NESTING, MAX_TERMS
+
+Amount = Annotated[str, Field(pattern=AMOUNT_PATTERN)]
+FieldPath = Annotated[Many[str], Field(max_length=MAX_STRUCTURED_NESTING)]
+
+_NEEDS_QUOTES = re.compile(r"""[,\[\]{}]|^["'\s]|\s$""")
+_BOUNDS = {"atMost": "upper", "below": "upper", "atLeast": "lower", "above": "lower"}
+
+
+class Term(ClosedModel):
+    target: Omittable[str] = None
+    field: FieldPath = ()
+
+    def applies_to(self, target: str) -> bool:
+        return self.target is None or self.target == target
+
+    @property
+    def slot(self) -> Hashable:
+        raise NotImplementedError
+
+    def implies(self, other: Self) -> bool:
+        raise NotImplementedError
+
+    def oversteps(self, other: Self) -> bool:
+        """Whether it names something that the other refuses, whatever their slots."""
+        return False
+
+    def _with_target(self, *words: str) -> str:
+        return " ".join(word for word in (self.target, *words) if word)
+
+
+class Constraint(Term):
+    """Every value of `field` passes `test` against at least one of `values`."""
+
+    test: TestName
+    values: Annotated[Many[Any], Field(max_length=MAX_TERMS)]
+    optional: bool = False
+
+    @model_validator(mode="after")
+    def _operands_fit(self) -> Self:
+        check = CHECKS[self.test]
+        if not all(map(check.fits, self.values)) or not (self.values or self.test == "only"):
+            raise ValueError(f"`{check.word}` needs {check.expects}")
+        if self.test in _BOUNDS and len(self.values) > 1:
+            raise ValueError(f"`{check.word}` takes one number, written without separators")
+        return self
+
+    def fault(self, arguments: Any) -> str | None:
+        """Why these arguments do not keep to it. The reason holds none of their values."""
+        try:
+            values = values_at(arguments, self.field, optional=self.optional)
+        except FieldError as error:
+            return f"the argument {error}"
+        for value in filterfalse(self._passes, values):
+            if doubt := CHECKS[self.test].doubt(value):
+                return f"the argument {doubt}"
+            return "there are other arguments" if self.test == "only" else "the argument is outside it"
+        return None
+
+    def _passes(self, value: Any) -> bool:
+        if self.test == "only":
+            return isinstance(value, dict) and value.keys() <= set(self.values)
+        return any(CHECKS[self.test].passes(value, operand) for operand in self.values)
+
+    @property
+    def slot(self) -> Hashable:
+        return self.field, _BOUNDS.get(self.test, self.test)
+
+    def implies(self, other: Self) -> bool:
+        if self.field != other.field or self.optional > other.optional:
+            return False
+        if self.test == "oneOf":
+            return all(map(other._passes, self.values))
+        if self.slot != other.slot:
+            return False
+        if (self.test, other.test) in (("atMost", "below"), ("atLeast", "above")):
+            return other._passes(Decimal(self.values[0]))
+        within = CHECKS[other.test].within
+        return all(any(within(narrow, wide) for wide in other.values) for narrow in self.values)
+
+    def oversteps(self, other: Self) -> bool:
+        return self.test == "oneOf" and self.field == other.field and not all(map(other._passes, self.values))
+
+    def __str__(self) -> str:
+        word = "equals" if self.test == "oneOf" and len(self.values) == 1 else CHECKS[self.test].word
+        as_json = self.test == "oneOf"
+        operands = (
+            json.dumps(value, ensure_ascii=False) if as_json or _NEEDS_QUOTES.search(value) else value
+            for value in self.values
+        )
+        return self._with_target(field_text(self.field) + "?" * self.optional, word, ", ".join(operands))
+
+
+class Budget(Term):
+    """The number of calls, or the sum of `field`, stays within `limit`: in all, or in any span of `period_ms`."""
+
+    limit: Amount
+    period_ms: Omittable[Annotated[int, Field(gt=0)]] = None
+
+    @property
+    def slot(self) -> Hashable:
+        return self.field, self.period_ms
+
+    def implies(self, other: Self) -> bool:
+        spans_as_long = self.period_ms is None or self.period_ms >= (other.period_ms or float("inf"))
+        return self.field == other.field and spans_as_long and Decimal(self.limit) <= Decimal(other.limit)
+
+    def __str__(self) -> str:
+        period = "" if self.period_ms is None else f"per {duration_text(self.period_ms)}"
+        what = f"sum {field_text(self.field)}" if self.field else "calls"
+        return self._with_target(what, "<=", self.limit, period)
+
+
+class ApprovalRule(Term):
+    """`quorum` of the `approvers` sign each call, or each whose `field` is not plainly at most `above`."""
+
+    approvers: Annotated[Many[str], Field(min_length=1, max_length=MAX_TERMS)]
+    quorum: Annotated[int, Field(ge=1)]
+    above: Omittable[Amount] = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.quorum > len(set(self.approvers)):
+            raise ValueError("the quorum is more than the number of approvers")
+        if bool(self.field) != (self.above is not None):
+            raise ValueError("a threshold needs both `field` and `above`")
+        return self
+
+    @property
+    def slot(self) -> Hashable:
+        return self.field, frozenset(self.approvers)
+
+    def implies(self, other: Self) -> bool:
+        as_often = self.above is None or (
+            other.above is not None
+            and self.field == other.field
+            and Decimal(self.above) <= Decimal(other.above)
+        )
+        return as_often and set(self.approvers) <= set(other.approvers) and self.quorum >= other.quorum
+
+    def __str__(self) -> str:
+        when = "" if self.above is None else f"{field_text(self.field)} > {self.above}"
+        who = ", ".join(self.approvers)
+        count = f"{self.quorum} of " if len(self.approvers) > 1 else ""
+        return f"{self._with_target(when) or 'every call'} needs approval by {count}{who}"
+
+
+class Terms(ClosedModel):
+    """What a root or token demands of each call, beyond its tools and its lifetime."""
+
+    constraints: Annotated[Many[Constraint], Field(max_length=MAX_TERMS)] = ()
+    budgets: Annotated[Many[Budget], Field(max_length=MAX_TERMS)] = ()
+    approvals: Annotated[Many[ApprovalRule], Field(max_length=MAX_TERMS)] = ()
+    holder_key_id: Omittable[str] = None
+
+    def listed(self) -> tuple[Term, ...]:
+        return *self.constraints, *self.budgets, *self.approvals

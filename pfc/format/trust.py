@@ -1,0 +1,52 @@
+"""The trust file."""
+
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from pfc.format.acts import Genesis
+from pfc.format.keys import KeyRecord, key_facts
+from pfc.format.wire import ClosedModel, Count, Many, Omittable
+from pfc.tlog.note import KeyType, VerifierKey
+
+TRUST_FORMAT = "pfc-trust/1"
+
+
+class TrustedWitness(ClosedModel):
+    key: str
+    url: Omittable[str] = None
+
+    @field_validator("key")
+    @classmethod
+    def _a_witness_key(cls, text: str) -> str:
+        return str(VerifierKey.parse(text.strip(), KeyType.WITNESS))
+
+    @property
+    def verifier_key(self) -> VerifierKey:
+        return VerifierKey.parse(self.key, KeyType.WITNESS)
+
+
+class Trust(ClosedModel):
+    """What an auditor pins: one ledger's origin and first governance key, and the witnesses it must have."""
+
+    format: Literal["pfc-trust/1"]
+    origin: str
+    governance_key: KeyRecord
+    witnesses: Many[TrustedWitness] = ()
+    quorum: Count = 0
+
+    @model_validator(mode="after")
+    def _a_quorum_that_means_something(self) -> Self:
+        # A cosignature does not cover its witness's name, so one key under two names would count twice.
+        if len({witness.verifier_key.public_key for witness in self.witnesses}) < len(self.witnesses):
+            raise ValueError("one witness key is listed twice")
+        if self.quorum > len(self.witnesses):
+            raise ValueError(f"the quorum is {self.quorum}, but the witnesses number {len(self.witnesses)}")
+        return self
+
+    def pins(self, genesis: object) -> bool:
+        return (
+            isinstance(genesis, Genesis)
+            and genesis.origin == self.origin
+            and genesis.key == key_facts(self.governance_key)
+        )

@@ -1,0 +1,1 @@
+"""What a grant says, and issuing, naming and revoking grants."""

@@ -1,0 +1,194 @@
+"""Issuing roots and tokens. Whatever the rules would refuse is never written."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from pfc.errors import InputError, LedgerError
+from pfc.format import documents
+from pfc.format.canonical import JsonObject
+from pfc.format.grants import (
+    DEFAULT_MAX_AGE_MS,
+    DelegationToken,
+    Grant,
+    HumanAuthReceipt,
+    RiskClass,
+    Root,
+    Token,
+)
+from pfc.format.scope import Scope
+from pfc.format.terms.models import Terms
+from pfc.format.text import quoted
+from pfc.format.times import format_time
+from pfc.grants.inheriting import with_inherited
+from pfc.ledger.ledger import Ledger
+from pfc.ledger.transaction import Transaction
+from pfc.signing.governance import active_keys, checked_lifetime, new_id, owner_of
+from pfc.signing.keys import SigningKey
+from pfc.verify.state import LedgerState
+
+
+def issue_root(
+    ledger: Ledger,
+    governance: SigningKey,
+    *,
+    agent: str,
+    tools: Iterable[str],
+    ttl: timedelta,
+    granted_by: str,
+    max_tokens: int | None = 1,
+    terms: Terms | None = None,
+    depth: int | None = None,
+    extensions: JsonObject | None = None,
+) -> HumanAuthReceipt:
+    """Let `agent` delegate `tools` in up to `max_tokens` tokens (None: any number).
+
+    `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
+    """
+    if max_tokens is not None and max_tokens < 1:
+        raise InputError("A root must allow at least one token.")
+    scope, terms = Scope.of(tools), terms or Terms()
+    _check_targets(terms, scope.targets)
+    extensions = {
+        **(extensions or {}),
+        **_on_the_wire(terms),
+        **({} if depth is None else {"maxDepth": depth}),
+    }
+    with ledger.transaction() as view:
+        now = _issue_time(view)
+        check_signers(view.state, terms, now, None)
+        body = documents.root(
+            receipt_id=new_id("har"),
+            key_id=governance.key_id,
+            granted_by=granted_by,
+            agent=agent,
+            actions=scope.actions,
+            targets=scope.targets,
+            max_uses=max_tokens,
+            issued_at=now,
+            expires_at=now + checked_lifetime(ttl),
+            extensions={**extensions, "origin": view.state.settings.origin},
+        )
+        return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
+
+
+def issue_token(
+    ledger: Ledger,
+    issuer: SigningKey,
+    parent_id: str,
+    *,
+    delegatee: str,
+    tools: Iterable[str] | None = None,
+    ttl: timedelta | None = None,
+    risk: RiskClass | None = None,
+    terms: Terms | None = None,
+    depth: int = 0,
+    extensions: JsonObject | None = None,
+) -> DelegationToken:
+    """Hand part of a root or token to `delegatee`. What is left out is as the parent has it.
+
+    `depth` is how often the new token may be delegated on.
+    """
+    scope, terms = None if tools is None else Scope.of(tools), terms or Terms()
+    with ledger.transaction() as view:
+        now = _issue_time(view)
+        parent = find_grant(view.state, parent_id)
+        targets = (scope or parent).targets
+        _check_targets(terms, targets)
+        check_signers(view.state, terms, now, None if depth else delegatee)
+        limits = _on_the_wire(with_inherited(terms, parent.extensions, targets))
+        root_id, root_hash, link = _hung_from(parent)
+        max_age_ms, risk_class = _freshness(parent, risk)
+        body = documents.token(
+            token_id=new_id("dtk"),
+            issuer=owner_of(view.state, issuer),
+            key_id=issuer.key_id,
+            root_id=root_id,
+            root_hash=root_hash,
+            delegatee=delegatee,
+            delegatee_key_id=newest_key_id(view.state, delegatee, now),
+            actions=(scope or parent).actions,
+            targets=targets,
+            max_age_ms=max_age_ms,
+            risk_class=risk_class,
+            issued_at=now,
+            expires_at=parent.expires_at if ttl is None else now + checked_lifetime(ttl),
+            extensions={**limits, **({"maxDepth": depth} if depth else {}), **(extensions or {}), **link},
+        )
+        return DelegationToken.model_validate(_put(view, body, issuer, now))
+
+
+def find_grant(state: LedgerState, grant_id: str) -> Root | Token:
+    grant = state.artifacts.find(grant_id, Token) or state.artifacts.find(grant_id, Root)
+    if grant is None:
+        raise InputError(f"There is no root or token {quoted(grant_id)} in this ledger. See `pfc grants`.")
+    return grant
+
+
+def check_signers(state: LedgerState, terms: Terms, now: int, gateway: str | None) -> None:
+    """Refuse terms that no call could meet: a signer who has no key, or who is the `gateway` itself."""
+    signers = [name for rule in terms.approvals for name in rule.approvers]
+    if missing := [name for name in signers if not active_keys(state, name, now)]:
+        raise InputError(f"The approver {quoted(missing[0])} has no active key. See `pfc key register`.")
+    if terms.holder_key_id is not None:
+        key = state.keys.get(terms.holder_key_id)
+        if key is None or state.keys.inactivity(key, now):
+            raise InputError(
+                f"The holder key {quoted(terms.holder_key_id)} is not active. See `pfc key list`."
+            )
+        signers.append(key.owner)
+    if gateway in signers:
+        raise InputError(
+            f"{quoted(gateway)} executes the calls, so it can neither approve them nor be their holder."
+        )
+
+
+def _check_targets(terms: Terms, targets: frozenset[str]) -> None:
+    """A misspelt name would leave the real tool without its limit."""
+    for term in terms.listed():
+        if not any(map(term.applies_to, targets)):
+            raise InputError(
+                f"{quoted(str(term))} is about {quoted(term.target or '')}, which is not one of the tools granted."
+            )
+
+
+def _on_the_wire(terms: Terms) -> JsonObject:
+    return terms.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def newest_key_id(state: LedgerState, owner: str, now: int) -> str:
+    """An active key if there is one. Otherwise an ended one, so that the rules say what is wrong with it."""
+    keys = active_keys(state, owner, now) or [key for key in state.keys if key.owner == owner]
+    if not keys:
+        raise InputError(f"{quoted(owner)} has no registered key. Register one with `pfc key register`.")
+    return keys[-1].id
+
+
+def _hung_from(parent: Root | Token) -> tuple[str, str, JsonObject]:
+    if isinstance(parent, Root):
+        return parent.id, parent.hash, {}
+    return parent.root_id, parent.root_hash, {"parent": {"tokenId": parent.id, "tokenHash": parent.hash}}
+
+
+def _freshness(parent: Grant, risk: RiskClass | None) -> tuple[float, str]:
+    if risk is None and isinstance(parent, Token):
+        return parent.max_age_ms, parent.risk_class
+    risk = risk or "MEDIUM"
+    if risk not in DEFAULT_MAX_AGE_MS:
+        raise InputError("The risk class is HIGH, MEDIUM or LOW.")
+    return DEFAULT_MAX_AGE_MS[risk], risk
+
+
+def _issue_time(view: Transaction) -> int:
+    now, floor = view.now(), view.state.tip.recorded_at
+    if now < floor:
+        raise LedgerError(
+            f"The clock says {format_time(now)}, but the ledger is already at {format_time(floor)}. "
+            "Correct the clock. If the ledger's time is the wrong one, run `pfc reset-clock`."
+        )
+    return now
+
+
+def _put(view: Transaction, body: JsonObject, signer: SigningKey, now: int) -> JsonObject:
+    prepared = view.prepare("ARTIFACT_PUT", body, signer, now)
+    view.append(prepared)
+    return prepared.payload

@@ -1,0 +1,107 @@
+"""Requests for approval, and the approvals and denials that answer them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from pfc.format.acts import Answer
+from pfc.format.canonical import hash_of
+from pfc.format.codes import Code
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary
+from pfc.format.terms.models import ApprovalRule
+from pfc.limits import MAX_TERMS
+from pfc.verify.tables import Entries, FirstSeen, Listing, Table
+
+
+def approval_rules(grants: Sequence[Root | Token], target: str) -> list[ApprovalRule]:
+    rules = (rule for grant in grants for rule in grant.extensions.approvals if rule.applies_to(target))
+    return list(dict.fromkeys(rules))
+
+
+def approvers_of(grants: Sequence[Root | Token], target: str) -> list[str]:
+    return list(dict.fromkeys(name for rule in approval_rules(grants, target) for name in rule.approvers))
+
+
+def awaits_approval(call: Boundary) -> bool:
+    """Only a call that lacks nothing else is put to the approvers."""
+    return call.recorded_codes == (Code.APPROVAL_REQUIRED,)
+
+
+class Subject(NamedTuple):
+    """A call that has no receipt yet."""
+
+    token_id: str
+    request: tuple[str, str, str]
+    agent: str
+
+
+class RequestHistory(NamedTuple):
+    """Positions about one exact request under one token. -1 is none."""
+
+    # The first and the last refusal since it was last run or denied.
+    asked: int = -1
+    asked_last: int = -1
+    ran: int = -1
+    denied: int = -1
+    # The approvals since then.
+    approvals: Sequence[int] = ()
+
+
+class ApprovalLog:
+    def __init__(self, table: Callable[[str], Table], entries: Entries) -> None:
+        self._answers = FirstSeen(table("answers"))
+        self._uses = FirstSeen(table("approval-uses"))
+        self._histories = table("approval-dockets")
+        self._asked = Listing(table("approval-requests"))
+        # For each request that is open, its token's id.
+        self._open = table("open-requests")
+        self._entries = entries
+        self.position = self._answers.position
+        self.used_at = self._uses.position
+
+    def at(self, position: int) -> Answer:
+        answer = self._entries.load(position).fact
+        assert isinstance(answer, Answer)
+        return answer
+
+    def history(self, subject: Boundary | Answer | Subject) -> RequestHistory:
+        return RequestHistory(*self._histories.get(_key(subject)) or ())
+
+    def open_requests(self, wanted: Callable[[str], bool]) -> Iterator[Boundary]:
+        """The first refusal of each whose token id is `wanted`, oldest first. No other entry is read."""
+        for position in self._asked:
+            if (token_id := self._open.get(str(position))) and wanted(token_id):
+                refusal = self._entries.load(position).fact
+                assert isinstance(refusal, Boundary)
+                yield refusal
+
+    def refused(self, call: Boundary, position: int) -> None:
+        if awaits_approval(call):
+            history = self.history(call)._replace(asked_last=position)
+            if history.asked < 0:
+                history = history._replace(asked=position)
+                self._asked.append(position)
+                self._open[str(position)] = call.token_id
+            self._keep(call, history)
+
+    def answered(self, answer: Answer, position: int) -> None:
+        self._answers.add(answer.id, position)
+        history = self.history(answer)
+        if answer.approves:
+            self._keep(answer, history._replace(approvals=[*history.approvals, position][-MAX_TERMS:]))
+        else:
+            self._keep(answer, RequestHistory(ran=history.ran, denied=position))
+
+    def use(self, call: Boundary, position: int) -> None:
+        for answer_id in call.extensions.approvals:
+            self._uses.add(answer_id, position)
+        self._keep(call, RequestHistory(ran=position, denied=self.history(call).denied))
+
+    def _keep(self, subject: Boundary | Answer | Subject, history: RequestHistory) -> None:
+        if history.asked < 0 <= (closed := self.history(subject).asked):
+            self._open[str(closed)] = ""
+        self._histories[_key(subject)] = [*history[:-1], list(history.approvals)]
+
+
+def _key(subject: Boundary | Answer | Subject) -> str:
+    return hash_of([subject.token_id, *subject.request])

@@ -1,0 +1,164 @@
+"""One step of a ledger's history: judge an entry against the state before it, then record it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pfc.format.acts import (
+    Act,
+    Answer,
+    Genesis,
+    KeyRegistration,
+    KeyRevocation,
+    Revocation,
+    UnsignedRevocation,
+)
+from pfc.format.codes import Failure
+from pfc.format.entries import Artifact, Entry, Fact, Malformed, Tip
+from pfc.format.envelopes import Disclosed
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary, Result
+from pfc.verify.rules.base import run
+from pfc.verify.rules.calls import BOUNDARY_RULES
+from pfc.verify.rules.case import BoundaryCase
+from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES, ActCase, EntryCase
+from pfc.verify.rules.results import RESULT_RULES, ResultCase
+from pfc.verify.rules.roots import ROOT_RULES, RootCase
+from pfc.verify.rules.tokens import TOKEN_RULES, TokenCase
+from pfc.verify.state import LedgerState, Stored
+
+
+class Judgement(NamedTuple):
+    """`ledger_failures` put the whole ledger in doubt; `failures` are the artifact's, inherited ones included."""
+
+    ledger_failures: list[Failure]
+    failures: list[Failure]
+    gaps: list[str]
+
+
+def judge(
+    state: LedgerState, entry: Entry, disclosed: Sequence[Disclosed] = (), *, checks_proofs: bool = True
+) -> Judgement:
+    """Only a writer that catches up under the lock may leave other writers' proofs unchecked."""
+    gaps: list[str] = []
+    fact = entry.fact
+    ledger_failures = run(ENTRY_RULES, EntryCase(state, entry), entry.ref_id, gaps)
+    if isinstance(fact, Artifact):
+        return Judgement(
+            ledger_failures,
+            judge_artifact(state, fact, entry.recorded_at, disclosed, gaps, checks_proofs),
+            gaps,
+        )
+    if isinstance(fact, Act):
+        ledger_failures += run(ACT_RULES, ActCase(state, fact, entry.recorded_at), entry.ref_id, gaps)
+    return Judgement(ledger_failures, [], gaps)
+
+
+def judge_artifact(
+    state: LedgerState,
+    artifact: Artifact,
+    recorded_at: int,
+    disclosed: Sequence[Disclosed],
+    gaps: list[str],
+    checks_proofs: bool,
+) -> list[Failure]:
+    parent = parent_of(state, artifact)
+    match artifact:
+        case Boundary():
+            case = BoundaryCase(state, artifact, recorded_at, disclosed, checks_proofs)
+            own = run(BOUNDARY_RULES, case, artifact.id, gaps)
+        case Result():
+            own = run(RESULT_RULES, ResultCase(state, artifact, parent, disclosed), artifact.id, gaps)
+        case Token():
+            own = run(TOKEN_RULES, TokenCase(state, artifact), artifact.id, gaps)
+        case Root():
+            own = run(ROOT_RULES, RootCase(state, artifact), artifact.id, gaps)
+        case Malformed():
+            own = run(MALFORMED_RULES, artifact, artifact.id, gaps)
+    return own if parent is None else [*own, *parent.failures[:_MOST_INHERITED]]
+
+
+# A hostile ledger could chain invalid tokens so that the lists grow without end.
+_MOST_INHERITED = 64
+
+
+def parent_of(state: LedgerState, artifact: Artifact) -> Stored | None:
+    match artifact:
+        case Boundary():
+            return state.artifacts.get(artifact.token_id)
+        case Result():
+            return state.artifacts.get(artifact.boundary_id)
+        case Token():
+            link = artifact.extensions.parent
+            return state.artifacts.get(artifact.root_id if link is None else link.token_id)
+    return None
+
+
+def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
+    """Move the state past the entry, which the caller adds to `state.entries`."""
+    tip, fact = state.tip, entry.fact
+    position = tip.size
+    if not entry.readable:
+        state.tip = tip._replace(size=position + 1, sequence=tip.sequence + 1)
+        return
+    if isinstance(fact, Artifact):
+        if not (judgement.ledger_failures and entry.ref_id in state.artifacts):
+            state.artifacts.put(entry.ref_id, fact, position, judgement.failures)
+            _record_use(state, fact, position, entry.recorded_at, valid=not judgement.failures)
+    elif isinstance(fact, Genesis):
+        if position == 0:
+            state.settings.adopt(fact)
+            state.keys.register(fact.key, position)
+    elif not any(failure.rule in ("L3", "L4", "L6") for failure in judgement.ledger_failures):
+        # An authentic act counts even where the chain around it is broken, so that one fault is reported once.
+        _record_act(state, fact, position)
+    if entry.sequence != position:
+        state.misplaced.add(f"{entry.sequence}:{entry.hash}", position)
+    state.tip = Tip(position + 1, entry.sequence, entry.hash, entry.recorded_at)
+
+
+def _record_use(
+    state: LedgerState, artifact: Artifact, position: int, recorded_at: int, *, valid: bool
+) -> None:
+    if isinstance(artifact, Boundary):
+        state.nonces.add(artifact.nonce, position)
+        if artifact.allowed:
+            _record_allowed_call(state, artifact, position, recorded_at)
+        else:
+            state.approvals.refused(artifact, position)
+    elif isinstance(artifact, Result):
+        state.usage.count_open_call(artifact.seal.key_id, -1)
+    elif isinstance(artifact, Token) and valid:
+        if artifact.extensions.parent is None:
+            state.usage.count_token(artifact.root_id)
+        if artifact.extensions.bearer_hash is not None:
+            state.bearers.add(artifact.extensions.bearer_hash, position)
+
+
+def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, recorded_at: int) -> None:
+    key_id = boundary.seal.key_id
+    state.highest_heads[key_id] = max(boundary.head_sequence, state.highest_heads.get(key_id) or 0)
+    if boundary.extensions.retry_of is None:
+        state.usage.count_open_call(key_id, 1)
+    if boundary.idempotency_key is not None:
+        state.idempotency.take(boundary.token_id, boundary.idempotency_key, position)
+    if boundary.extensions.continues is not None:
+        state.continued.add(boundary.extensions.continues.receipt_id, position)
+    if boundary.extensions.policy_proof is not None:
+        state.nullifiers.add(boundary.extensions.policy_proof.nullifier, position)
+    if boundary.extensions.approvals:
+        state.approvals.use(boundary, position)
+    token = state.artifacts.find(boundary.token_id, Token)
+    if token is not None and token.has_terms and boundary.extensions.starts_a_call:
+        state.spending.charge(state.artifacts.grants_over(token), boundary, recorded_at)
+
+
+def _record_act(state: LedgerState, fact: Fact, position: int) -> None:
+    match fact:
+        case KeyRegistration():
+            state.keys.register(fact.key, position)
+        case KeyRevocation():
+            state.keys.revoke(fact.key_id, position)
+        case Revocation() | UnsignedRevocation():
+            state.revocations.add(fact.artifact_id, position)
+        case Answer():
+            state.approvals.answered(fact, position)

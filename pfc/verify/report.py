@@ -1,0 +1,74 @@
+"""The verdict on a whole ledger."""
+
+from dataclasses import dataclass, field
+
+from pfc.format.canonical import JsonObject
+from pfc.format.codes import Failure, failure_json
+from pfc.limits import MAX_LISTED_FINDINGS
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A broken rule. `line` and `sequence_number` are None where it concerns no one entry."""
+
+    code: str
+    rule: str
+    artifact_id: str
+    message: str
+    sequence_number: int | None = None
+    line: int | None = None
+
+    def to_json(self) -> JsonObject:
+        failure = Failure(self.code, self.rule, self.artifact_id, self.message)
+        return {**failure_json(failure), "sequenceNumber": self.sequence_number, "line": self.line}
+
+
+@dataclass
+class AuditReport:
+    """`violations` and `notes` hold the first thousand of each; the counts are whole."""
+
+    entries: int = 0
+    allowed: int = 0
+    blocked: int = 0
+    outcome_unknown: int = 0
+    violation_count: int = 0
+    note_count: int = 0
+    violations: list[Violation] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    not_established: list[str] = field(default_factory=list)
+    origin: str | None = None
+    head_hash: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.entries > 0 and self.violation_count == 0
+
+    def add_violation(
+        self, failure: Failure, sequence_number: int | None = None, line: int | None = None
+    ) -> None:
+        self.violation_count += 1
+        if len(self.violations) < MAX_LISTED_FINDINGS:
+            self.violations.append(Violation(str(failure.code), *failure[1:], sequence_number, line))
+
+    def add_note(self, note: str) -> None:
+        self.note_count += 1
+        if len(self.notes) < MAX_LISTED_FINDINGS:
+            self.notes.append(note)
+
+    def to_json(self) -> JsonObject:
+        return {
+            "ok": self.ok,
+            "origin": self.origin,
+            "entries": self.entries,
+            "headHash": self.head_hash,
+            "calls": {
+                "allowed": self.allowed,
+                "blocked": self.blocked,
+                "outcomeUnknown": self.outcome_unknown,
+            },
+            "violationCount": self.violation_count,
+            "violations": [violation.to_json() for violation in self.violations],
+            "noteCount": self.note_count,
+            "notes": self.notes,
+            "notEstablished": self.not_established,
+        }

@@ -1,0 +1,64 @@
+"""The facts that the rules on a boundary share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pfc.format.envelopes import Disclosed, unwrap
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary
+from pfc.verify.state import LedgerState
+
+UNDISCLOSED: Any = object()
+
+
+class BoundaryCase:
+    """`token`, `path` and `root` are set by B1 and B2, which end the checks on failure."""
+
+    __slots__ = (
+        "boundary",
+        "checks_proofs",
+        "disclosed",
+        "first_call",
+        "path",
+        "recorded_at",
+        "root",
+        "state",
+        "token",
+    )
+
+    token: Token
+    path: list[Token]
+    root: Root
+
+    def __init__(
+        self,
+        state: LedgerState,
+        boundary: Boundary,
+        recorded_at: int,
+        disclosed: Sequence[Disclosed],
+        checks_proofs: bool,
+    ) -> None:
+        self.state = state
+        self.boundary = boundary
+        self.recorded_at = recorded_at
+        self.disclosed = disclosed
+        self.checks_proofs = checks_proofs
+        self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
+
+    @property
+    def is_safe_retry(self) -> bool:
+        return self.first_call is not None and self.first_call.request == self.boundary.request
+
+    @property
+    def grants(self) -> list[Root | Token]:
+        return [*self.path, self.root]
+
+    def arguments(self) -> Any:
+        """Those that the receipt was signed over, or UNDISCLOSED. A payload that is no envelope holds none."""
+        for item in self.disclosed:
+            if item.part == "payload" and item.hash == self.boundary.payload_hash:
+                try:
+                    return unwrap("payload", item.value)
+                except ValueError:
+                    return None
+        return UNDISCLOSED

@@ -1,0 +1,158 @@
+"""Rules for the signatures that a call needs from others than the gateway: its approvers and its holder."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from pfc.format import receipts
+from pfc.format.acts import Answer
+from pfc.format.canonical import canonical
+from pfc.format.codes import Code
+from pfc.format.receipts import Boundary
+from pfc.format.terms.fields import FieldError, amount_at
+from pfc.format.terms.models import ApprovalRule
+from pfc.format.text import quoted
+from pfc.format.times import format_time
+from pfc.tlog import ed25519
+from pfc.verify.approvals import Subject, approval_rules
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
+from pfc.verify.rules.case import UNDISCLOSED, BoundaryCase
+from pfc.verify.state import LedgerState
+
+UNSEEN_THRESHOLD = "That the call was below the amount that needs approval: the payload was not disclosed"
+UNSIGNED_LEG = "That the holder sent a later leg's input: a holder signs only the first leg"
+UNAPPROVED_LEG = "That approvers agreed to a later leg's input: they sign only the call's arguments"
+HOLDER_RULE = "P3"
+
+
+def approval_findings(
+    state: LedgerState, position: int | None, call: Boundary | Subject, now: int
+) -> Findings:
+    """Why the entry at `position` cannot approve this call at that time."""
+    answer = None if position is None else state.approvals.at(position)
+    if position is None or answer is None or not answer.approves:
+        return fails(Code.INVALID_APPROVAL, "it names an approval that is not earlier in the ledger")
+    name = f"the approval {quoted(answer.id)}"
+    if (used := state.approvals.used_at(answer.id)) is not None:
+        return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
+    key, history = state.keys.get(answer.seal.key_id), state.approvals.history(call)
+    if (answer.token_id, answer.request) != (call.token_id, call.request):
+        fault = "is for another request"
+    elif history.ran > position:
+        # Otherwise approvals beyond the quorum would pass one request twice.
+        return fails(Code.APPROVAL_ALREADY_USED, f"{name} is of a request that ran at entry {history.ran}")
+    elif now >= answer.expires_at:
+        fault = f"expired at {format_time(answer.expires_at)}"
+    elif history.denied > position:
+        fault = "was followed by a denial"
+    elif key is None or state.keys.inactivity(key, now):
+        fault = "is by a key that is no longer active"
+    elif key.owner == call.agent:
+        fault = "is by the gateway itself"
+    else:
+        return HOLDS
+    return fails(Code.INVALID_APPROVAL, f"{name} {fault}")
+
+
+def usable_approvals(
+    state: LedgerState, positions: Iterable[int | None], call: Boundary | Subject, now: int
+) -> dict[str, Answer]:
+    """Those of the entries that approve the call, by approver. Two keys of one approver count once."""
+    usable = {}
+    for position in positions:
+        if position is not None and not approval_findings(state, position, call, now):
+            answer = state.approvals.at(position)
+            if key := state.keys.get(answer.seal.key_id):
+                usable[key.owner] = answer
+    return usable
+
+
+def is_demanded(rule: ApprovalRule, call: Boundary, arguments: Any) -> bool | None:
+    """Whether the rule asks for approval of this call. None if only the undisclosed payload could say."""
+    if rule.above is None:
+        return True
+    threshold = Decimal(rule.above)
+    if arguments is UNDISCLOSED:
+        stated = (Decimal(item.amount) for item in call.extensions.spent if item.field == rule.field)
+        return True if any(amount > threshold for amount in stated) else None
+    try:
+        return amount_at(arguments, rule.field) > threshold
+    except FieldError:
+        return True
+
+
+def is_met(rule: ApprovalRule, approvers: Iterable[str]) -> bool:
+    return len(set(approvers) & set(rule.approvers)) >= rule.quorum
+
+
+def approvals_are_usable(case: BoundaryCase) -> Findings:
+    """Each named approval is of this request since it last ran, unexpired, not withdrawn, and not the gateway's."""
+    call, state = case.boundary, case.state
+    findings = HOLDS
+    for answer_id in call.extensions.approvals:
+        findings = findings or approval_findings(
+            state, state.approvals.position(answer_id), call, call.issued_at
+        )
+    return findings
+
+
+def approvals_suffice(case: BoundaryCase) -> Findings:
+    """Every approval rule that the call falls under, in the token and above it, has its quorum."""
+    call, state = case.boundary, case.state
+    if not case.token.has_terms:
+        return HOLDS
+    rules = approval_rules(case.grants, call.target)
+    if not call.extensions.starts_a_call:
+        return not_established(UNAPPROVED_LEG) if rules and call.extensions.continues else HOLDS
+    given = usable_approvals(
+        state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
+    )
+    findings = HOLDS
+    for rule in rules:
+        demanded = not is_met(rule, given) and is_demanded(rule, call, case.arguments())
+        if demanded is None:
+            findings = not_established(UNSEEN_THRESHOLD)
+        elif demanded:
+            history = state.approvals.history(call)
+            is_last_word = history.denied > history.ran and not history.approvals
+            if is_last_word and call.issued_at < (until := state.approvals.at(history.denied).expires_at):
+                message = f"this request was denied at entry {history.denied}, until {format_time(until)}"
+                return fails(Code.APPROVAL_DENIED, message)
+            return fails(Code.APPROVAL_REQUIRED, str(rule))
+    return findings
+
+
+def holder_signed(case: BoundaryCase) -> Findings:
+    """If the token names a holder key, that key is active, is not the gateway's, and signed this request anew."""
+    call, state = case.boundary, case.state
+    key_id, signature = case.token.extensions.holder_key_id, call.extensions.holder_signature
+    is_later_leg = call.extensions.continues is not None
+    if (key_id is None or is_later_leg) and (signature is not None or call.extensions.caller == "holder"):
+        return fails(Code.CALLER_NOT_AUTHENTICATED, "it claims a holder's signature where none belongs")
+    if key_id is None:
+        return HOLDS
+    key = state.keys.get(key_id)
+    signed = receipts.holder_request(state.settings.origin or "", call.token_id, call.request, call.nonce)
+    if key is None or state.keys.inactivity(key, call.issued_at):
+        fault = "is not active"
+    elif is_later_leg:
+        return not_established(UNSIGNED_LEG)
+    elif signature is None:
+        fault = "did not sign the request"
+    elif key.owner == call.agent:
+        fault = "is the gateway's own"
+    elif not ed25519.verify(key.public, canonical(signed), bytes.fromhex(signature)):
+        fault = "did not sign this request"
+    elif call.nonce in state.nonces and call.extensions.retry_of is None:
+        # B12 lets a safe retry run again, and the gateway could pass an old signature off as one.
+        fault = "signed this for an earlier call"
+    else:
+        return HOLDS
+    return fails(Code.CALLER_NOT_AUTHENTICATED, f"the holder key {quoted(key_id)} {fault}")
+
+
+CONSENT_RULES: tuple[Rule[BoundaryCase], ...] = (
+    Rule("P1", approvals_are_usable, (Code.INVALID_APPROVAL, Code.APPROVAL_ALREADY_USED)),
+    Rule("P2", approvals_suffice, (Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED), needs_disclosure=True),
+    Rule(HOLDER_RULE, holder_signed, (Code.CALLER_NOT_AUTHENTICATED,)),
+)

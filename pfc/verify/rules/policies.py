@@ -1,0 +1,215 @@
+"""Rules for the calls under a private policy.
+
+The curve arithmetic is imported inside the rules, so that a ledger with no private policy never loads it.
+"""
+
+from collections.abc import Sequence
+
+from pfc.format.codes import Code, Failure
+from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, CommittedPolicy
+from pfc.format.envelopes import OPENING_PART
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary
+from pfc.format.terms.models import Terms
+from pfc.format.text import quoted
+from pfc.format.times import SECOND
+from pfc.limits import MAX_CALL_LEGS
+from pfc.verify.rules import shared
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
+from pfc.verify.rules.case import BoundaryCase
+from pfc.verify.state import LedgerState, Stored
+
+UNOPENED_POLICY = "What the private policy allows: a proof shows only that it was obeyed"
+UNOPENED_CALL = (
+    "That the committed connector, tool, resource and amount are those of the payload: "
+    "this needs the payload and its opening"
+)
+UNCHECKED_PROOF = "That the proof holds: it was not checked"
+PROOF_RULE = "Z2"
+
+
+def agent_of(path: Sequence[Token]) -> str:
+    """Who a private policy takes the caller to be. The first token decides, so no holder can rename itself."""
+    return path[-1].extensions.caller_name or path[-1].grantee
+
+
+def proof_is_present(case: BoundaryCase) -> Findings:
+    """An allowed call under a private policy has a proof, unless it repeats or continues one that has."""
+    extensions = case.boundary.extensions
+    if case.root.extensions.private_policy is None and extensions.policy_proof is None:
+        return HOLDS
+    earlier = _rests_on(case.boundary)
+    is_private = case.root.extensions.private_policy is not None and case.boundary.allowed
+    if extensions.policy_proof is not None:
+        if is_private and not earlier:
+            return HOLDS
+        return fails(Code.INVALID_PROOF, "it carries a proof where none belongs")
+    if not is_private:
+        return HOLDS
+    if not earlier:
+        return fails(Code.PROOF_MISSING, "it has no proof that the private policy allows it")
+    stored = case.state.artifacts.get(earlier)
+    if stored is not None and any(failure.rule.startswith("Z") for failure in stored.failures):
+        return fails(Code.PROOF_MISSING, _unproven(earlier))
+    return HOLDS
+
+
+def _rests_on(call: Boundary) -> str | None:
+    extensions = call.extensions
+    return extensions.retry_of or (extensions.continues.receipt_id if extensions.continues else None)
+
+
+def _first_of(state: LedgerState, call: Boundary) -> Boundary:
+    for _ in range(MAX_CALL_LEGS):
+        call = state.artifacts.find(_rests_on(call) or "", Boundary) or call
+    return call
+
+
+def proven_call(state: LedgerState, chain: Sequence[Stored]) -> Stored | None:
+    """The call whose proof a chain rests on. What that proof leaves open is open for a retry or a later leg too."""
+    for link in chain:
+        if isinstance(link.artifact, Boundary) and link.artifact.allowed:
+            first = _first_of(state, link.artifact)
+            return None if first.extensions.policy_proof is None else state.artifacts.get(first.id)
+    return None
+
+
+def _unproven(earlier: str) -> str:
+    return f"it rests on {quoted(earlier)}, which has no valid proof"
+
+
+def proof_holds(case: BoundaryCase) -> Findings:
+    """The proof holds for the root's policy, the token's agent and this receipt, up to its `notAfter`."""
+    boundary = case.boundary
+    policy, proof = case.root.extensions.private_policy, boundary.extensions.policy_proof
+    if policy is None or proof is None:
+        return HOLDS
+    if boundary.issued_at > proof.not_after * SECOND:
+        return fails(Code.INVALID_PROOF, "the call is dated after its proof lapsed")
+    if not case.checks_proofs:
+        return not_established(UNCHECKED_PROOF)
+    fault = _fault_of(case.state, case.root, case.path, boundary)
+    return fails(Code.INVALID_PROOF, fault) if fault else not_established(UNOPENED_POLICY)
+
+
+def _fault_of(state: LedgerState, root: Root, path: Sequence[Token], call: Boundary) -> str | None:
+    from pfc.verify.proofs import agent_fault, receipt_fault
+
+    proof = call.extensions.policy_proof
+    fault = None if proof is None else agent_fault(proof, agent_of(path))
+    return fault or (None if call.hash in state.proven_ahead else receipt_fault(root, call))
+
+
+def deferred_failures(state: LedgerState, call: Boundary) -> list[Failure]:
+    """What Z2 and Z3 would have added to a call's failures, had its proof been checked when it was read."""
+    token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
+    if not call.allowed or token is None or root is None or root.extensions.private_policy is None:
+        return []
+    first = _first_of(state, call)
+    if first.extensions.policy_proof is None:  # Z2 has said so.
+        return []
+    if (fault := _fault_of(state, root, state.artifacts.path(token), first)) is None:
+        return []
+    if first is call:
+        return [Failure(Code.INVALID_PROOF, "Z3", call.id, fault)]
+    return [Failure(Code.PROOF_MISSING, PROOF_RULE, call.id, _unproven(_rests_on(call) or ""))]
+
+
+def nullifier_is_new(case: BoundaryCase) -> Findings:
+    """No earlier allowed call has this nullifier."""
+    proof = case.boundary.extensions.policy_proof
+    position = None if proof is None else case.state.nullifiers.position(proof.nullifier)
+    if position is None:
+        return HOLDS
+    return fails(Code.NULLIFIER_ALREADY_USED, f"entry {position} has the same nullifier")
+
+
+def approver_is_fit(case: BoundaryCase) -> Findings:
+    """The policy's approver key is active, and is not the gateway's. Any private call may rest on it."""
+    policy = case.root.extensions.private_policy
+    approver = None if policy is None else case.state.keys.get(policy.approver_key_id)
+    if approver is None:
+        return HOLDS
+    if approver.owner == case.boundary.agent:
+        return fails(Code.KEY_OWNER_MISMATCH, "the gateway is the private policy's own approver")
+    return shared.active_at(case.state, approver.id, case.boundary.issued_at, "ISSUER")
+
+
+def openings_match(case: BoundaryCase) -> Findings:
+    """A disclosed opening opens the call's commitments, to the values in its disclosed payload."""
+    proof = case.boundary.extensions.policy_proof
+    documents = [item.value for item in case.disclosed if item.part == OPENING_PART]
+    if proof is None:
+        return fails(Code.OPENING_MISMATCH, "the call has no commitments to open") if documents else HOLDS
+    from pfc.verify.openings import CALL_FIELDS, OpeningError, check_against_payload, checked_openings
+
+    payloads = [
+        item.value
+        for item in case.disclosed
+        if (item.part, item.hash) == ("payload", case.boundary.payload_hash)
+    ]
+    try:
+        opened = checked_openings(documents, proof.commitments)
+        for payload in payloads[:1]:
+            check_against_payload(opened, payload)
+    except OpeningError as error:
+        return fails(Code.OPENING_MISMATCH, str(error))
+    return HOLDS if payloads and opened.keys() >= set(CALL_FIELDS) else not_established(UNOPENED_CALL)
+
+
+PRIVATE_RULES: tuple[Rule[BoundaryCase], ...] = (
+    Rule(PROOF_RULE, proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF)),
+    Rule("Z3", proof_holds, (Code.INVALID_PROOF,)),
+    Rule("Z4", nullifier_is_new, (Code.NULLIFIER_ALREADY_USED,)),
+    Rule("Z5", approver_is_fit, (Code.KEY_OWNER_MISMATCH, *shared.activity_codes("ISSUER"))),
+    Rule("Z6", openings_match, (Code.OPENING_MISMATCH,), always=True, needs_disclosure=True),
+)
+
+
+def private_policy_of(state: LedgerState, token: Token) -> CommittedPolicy | None:
+    root = state.artifacts.find(token.root_id, Root)
+    return None if root is None else root.extensions.private_policy
+
+
+def terms_fault(terms: Terms) -> str | None:
+    """Why these terms cannot bind a private call. Budgets on the number of calls can."""
+    if terms.constraints:
+        return "a constraint would show arguments in the ledger: use `resource` or `max` in the policy"
+    if any(budget.field for budget in terms.budgets):
+        return "a budget on a sum would show each amount in the ledger: use `max` in the policy"
+    if terms.approvals:
+        return "an approval rule would show each approval in the ledger: use `approval` or `threshold` in the policy"
+    if terms.holder_key_id is not None:
+        return "a holder cannot sign a private call, whose hash only the gateway can work out: use a bearer secret"
+    if any(budget.target not in (None, PRIVATE_TARGET) for budget in terms.budgets):
+        return "a budget cannot name a tool, since the ledger does not show which one is called"
+    return None
+
+
+def policy_findings(state: LedgerState, root: Root) -> Findings:
+    policy = root.extensions.private_policy
+    if policy is None:
+        return HOLDS
+    from pfc.verify.proofs import policy_fault  # Loads the curve arithmetic.
+
+    approver = state.keys.get(policy.approver_key_id)
+    if approver is None or approver.public.hex() != policy.approver_key:
+        return fails(Code.UNKNOWN_KEY, "the private policy's approver key is not registered")
+    if {*root.actions} != {PRIVATE_ACTION} or {*root.targets} != {PRIVATE_TARGET}:
+        return _unfit("the root cannot also name tools")
+    if root.extensions.origin is None:
+        return _unfit("the root must name its ledger's origin")
+    return _unfit(terms_fault(root.extensions) or policy_fault(policy))
+
+
+def token_findings(token: Token, root: Root) -> Findings:
+    is_private = root.extensions.private_policy is not None
+    if token.extensions.caller_name is not None and (token.extensions.parent or not is_private):
+        return fails(
+            Code.INVALID_POLICY_STATE, "only the first token under a private policy may name the caller"
+        )
+    return _unfit(terms_fault(token.extensions)) if is_private else HOLDS
+
+
+def _unfit(fault: str | None) -> Findings:
+    return HOLDS if fault is None else fails(Code.INVALID_POLICY_STATE, f"under a private policy, {fault}")

@@ -1,0 +1,90 @@
+"""Rules for the constraints and budgets that bind a call.
+
+A valid token restates the terms above it, so one without terms has none to keep. Where it has some, those of
+every grant above it are checked as well, and nothing rests on the proof that a token narrows its parent.
+"""
+
+from decimal import Decimal
+
+from pfc.format.codes import Code
+from pfc.format.terms.fields import FieldError, amount_at, field_text, number_text
+from pfc.format.text import quoted
+from pfc.verify.budgets import accounts
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
+from pfc.verify.rules.case import UNDISCLOSED, BoundaryCase
+
+UNSEEN_ARGUMENTS = "That the arguments kept to the grant's constraints: the payload was not disclosed"
+UNCHECKED_LEG = (
+    "That a later leg's input kept to the grant's constraints: they bind only the call's arguments"
+)
+UNSEEN_AMOUNT = "That the amount charged to a budget is the call's own: the payload was not disclosed"
+OWN_PACE = "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
+
+
+def arguments_within_constraints(case: BoundaryCase) -> Findings:
+    """The arguments keep to every constraint on this tool, in the token and in each grant above it."""
+    if not case.token.has_terms:
+        return HOLDS
+    target = case.boundary.target
+    terms = [
+        term for grant in case.grants for term in grant.extensions.constraints if term.applies_to(target)
+    ]
+    if not terms:
+        return HOLDS
+    leg = HOLDS if case.boundary.extensions.continues is None else not_established(UNCHECKED_LEG)
+    if (arguments := case.arguments()) is UNDISCLOSED:
+        return *not_established(UNSEEN_ARGUMENTS), *leg
+    faults = (
+        f"the constraint {quoted(str(term))} is not met: {fault}"
+        for term in terms
+        if (fault := term.fault(arguments))
+    )
+    return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)] or leg
+
+
+def spending_is_stated(case: BoundaryCase) -> Findings:
+    """For each budget on a sum, `spent` holds the amount that is in the arguments."""
+    boundary = case.boundary
+    if not (case.token.has_terms and boundary.extensions.starts_a_call):
+        return HOLDS
+    sums = {each.budget.field: each for each in accounts(case.grants, boundary.target) if each.budget.field}
+    arguments = case.arguments() if sums else UNDISCLOSED
+    for field, account in sums.items():
+        stated, name = account.cost(boundary), quoted(field_text(field))
+        try:
+            actual = stated if arguments is UNDISCLOSED else amount_at(arguments, field)
+        except FieldError as error:
+            return fails(Code.CONSTRAINT_VIOLATED, f"a budget counts the argument {name}, which {error}")
+        if stated is None and not boundary.allowed:  # A refusal had no amount to state.
+            continue
+        if stated is None or stated != actual:
+            return fails(Code.SPENDING_MISSTATED, f"the receipt does not state the call's amount of {name}")
+    return not_established(UNSEEN_AMOUNT) if sums and arguments is UNDISCLOSED else HOLDS
+
+
+def within_budgets(case: BoundaryCase) -> Findings:
+    """With this call, every budget of the token and of each grant above it is still kept."""
+    boundary = case.boundary
+    if not (case.token.has_terms and boundary.extensions.starts_a_call):
+        return HOLDS
+    findings = HOLDS
+    for account in accounts(case.grants, boundary.target):
+        cost, left = account.cost(boundary), case.state.spending.left(account, case.recorded_at)
+        if cost is not None and cost > left:
+            budget = f"{quoted(str(account.budget))} of {quoted(account.grant_id)}"
+            rest = number_text(max(left, Decimal(0)))
+            return fails(
+                Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}, which has {rest} left"
+            )
+        if account.budget.period_ms is not None:
+            findings = not_established(OWN_PACE)
+    return findings
+
+
+TERM_RULES: tuple[Rule[BoundaryCase], ...] = (
+    Rule("K3", arguments_within_constraints, (Code.CONSTRAINT_VIOLATED,), needs_disclosure=True),
+    Rule(
+        "Q1", spending_is_stated, (Code.SPENDING_MISSTATED, Code.CONSTRAINT_VIOLATED), needs_disclosure=True
+    ),
+    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,)),
+)

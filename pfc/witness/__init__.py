@@ -1,1 +1,0 @@
-"""Both ends of the witness protocol (c2sp.org/tlog-witness)."""
