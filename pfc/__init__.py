@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from pfc.format.receipts import BoundaryReceipt as BoundaryReceipt
     from pfc.format.receipts import ExecutionResultReceipt as ExecutionResultReceipt
     from pfc.format.terms.models import Terms as Terms
-    from pfc.gateway.adapters import ConnectorAdapter as ConnectorAdapter
     from pfc.gateway.calls import Call as Call
     from pfc.gateway.calls import CallRefusedError as CallRefusedError
     from pfc.gateway.calls import CallResult as CallResult
+    from pfc.gateway.calls import ConnectorAdapter as ConnectorAdapter
     from pfc.gateway.calls import ResultNotRecordedError as ResultNotRecordedError
     from pfc.gateway.calls import RetryError as RetryError
     from pfc.gateway.gateway import ConnectorGateway as ConnectorGateway
@@ -42,9 +42,9 @@ if TYPE_CHECKING:
     from pfc.ledger.ledger import Ledger as Ledger
     from pfc.ledger.payloads import PayloadFile as PayloadFile
     from pfc.mcp.adapter import McpAdapter as McpAdapter
+    from pfc.policy.client import AuthorizationCode as AuthorizationCode
     from pfc.policy.client import check_own_call as check_own_call
-    from pfc.policy.errors import AuthorizationCode as AuthorizationCode
-    from pfc.policy.issuing import issue_private_root as issue_private_root
+    from pfc.policy.grants import issue_private_root as issue_private_root
     from pfc.policy.rules import load_policy as load_policy
     from pfc.signing.governance import create_ledger as create_ledger
     from pfc.signing.governance import register_key as register_key
@@ -67,8 +67,14 @@ _EXPORTS = {
     "pfc.format.grants": ["DelegationToken", "HumanAuthReceipt", "PolicySnapshot"],
     "pfc.format.receipts": ["BoundaryReceipt", "ExecutionResultReceipt"],
     "pfc.format.terms.models": ["Terms"],
-    "pfc.gateway.adapters": ["ConnectorAdapter"],
-    "pfc.gateway.calls": ["Call", "CallRefusedError", "CallResult", "ResultNotRecordedError", "RetryError"],
+    "pfc.gateway.calls": [
+        "Call",
+        "CallRefusedError",
+        "CallResult",
+        "ConnectorAdapter",
+        "ResultNotRecordedError",
+        "RetryError",
+    ],
     "pfc.gateway.gateway": ["ConnectorGateway"],
     "pfc.gateway.holder": ["Holder"],
     "pfc.gateway.preview": ["Preview"],
@@ -79,9 +85,8 @@ _EXPORTS = {
     "pfc.ledger.ledger": ["Ledger"],
     "pfc.ledger.payloads": ["PayloadFile"],
     "pfc.mcp.adapter": ["McpAdapter"],
-    "pfc.policy.client": ["check_own_call"],
-    "pfc.policy.errors": ["AuthorizationCode"],
-    "pfc.policy.issuing": ["issue_private_root"],
+    "pfc.policy.client": ["AuthorizationCode", "check_own_call"],
+    "pfc.policy.grants": ["issue_private_root"],
     "pfc.policy.rules": ["load_policy"],
     "pfc.signing.governance": ["create_ledger", "register_key", "revoke", "revoke_key"],
     "pfc.signing.keys": ["SigningKey"],

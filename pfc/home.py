@@ -21,8 +21,7 @@ from pfc.format.keys import GOVERNANCE
 from pfc.format.text import quoted
 from pfc.format.trust import Trust
 from pfc.format.wire import refuse_newer
-from pfc.gateway.adapters import ConnectorAdapter
-from pfc.gateway.calls import Call
+from pfc.gateway.calls import Call, ConnectorAdapter
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
 from pfc.ledger.ledger import Ledger

@@ -18,7 +18,7 @@ from tests.reference_pages import commands
 
 RECORD = Path(__file__).parent.parent / "fixtures" / "released-api.json"
 # Reachable, but never part of the manual.
-UNLISTED = {"ConnectorGateway.is_slow"}
+UNLISTED = {"ConnectorGateway.is_private"}
 REQUIRED = "required"
 
 

@@ -66,8 +66,7 @@ def try_call(
     """Say what a policy file makes of a call. It needs no home folder. Exits with 1 if the call would be denied."""
     from pfc.format.scope import parse_tool
     from pfc.format.text import quoted
-    from pfc.policy.names import tool_name
-    from pfc.policy.rules import load_policy
+    from pfc.policy.rules import load_policy, tool_name
     from pfc.verify.openings import PrivateCall, UnreadableCallError
 
     policy, (connector, name, operation) = load_policy(file), parse_tool(tool)
@@ -116,22 +115,22 @@ def open_to_auditor(
     from pfc.disk import write_durably
     from pfc.format.receipts import Boundary
     from pfc.ledger.payloads import PayloadFile
-    from pfc.policy import documents
     from pfc.policy.disclosure import open_call, open_policy
+    from pfc.policy.store import dump_document
 
     folder = open_home(home)
     with folder.ledger() as ledger:
         with ledger.transaction() as view:
             call = view.state.artifacts.find(subject, Boundary)
         if call is not None:
-            text = documents.dump(
+            text = dump_document(
                 open_call(PayloadFile(folder.payloads_path), call, fields or ()), indent=None
             )
             shows = f"the call's {', '.join(fields)}" if fields else "the whole call, with its arguments"
         elif fields:
             raise InputError("--field opens part of a call, so name a call's receipt. `pfc log` lists them.")
         else:
-            text = documents.dump(open_policy(ledger, folder.policies_path, folder.resolve_token(subject)))
+            text = dump_document(open_policy(ledger, folder.policies_path, folder.resolve_token(subject)))
             shows = "every rule of the policy, and no call"
     try:
         write_durably(output, text, owner_only=True, replace=False)

@@ -13,7 +13,7 @@ from pfc.format.scope import text_fault
 from pfc.format.text import quoted
 from pfc.grants.spec import GrantSpec
 from pfc.home import APPROVER, GATEWAY
-from pfc.policy.issuing import issue_private_root
+from pfc.policy.grants import issue_private_root
 from pfc.policy.rules import Policy, load_policy
 
 

@@ -20,9 +20,8 @@ from pfc.format.canonical import JsonObject
 from pfc.format.keys import GOVERNANCE
 from pfc.grants.issuing import issue_token
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR, Home
-from pfc.policy.client import check_own_call
-from pfc.policy.errors import AuthorizationCode
-from pfc.policy.issuing import issue_private_root
+from pfc.policy.client import AuthorizationCode, check_own_call
+from pfc.policy.grants import issue_private_root
 from pfc.policy.rules import policy_of
 from pfc.verify.openings import OpeningError
 

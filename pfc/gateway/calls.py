@@ -1,8 +1,11 @@
-"""A call, the decision on it, and what comes of it."""
+"""What callers and adapters see of a gateway: a call, the decision on it, and what comes of it.
+
+Arguments, results and keys stay out of every repr and message here, so that they never reach a log.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pfc.errors import LedgerError, PfcError
 from pfc.format.canonical import JsonObject
@@ -156,3 +159,22 @@ class ResultNotRecordedError(_CallError, LedgerError):
         super().__init__(f"The call {receipt_id} ran, but its result is not recorded. {cause}")
         self.receipt_id = receipt_id
         self.value = value
+
+
+class ConnectorAdapter(Protocol):
+    """Runs the calls of one connector, once the gateway has allowed them."""
+
+    @property
+    def name(self) -> str:
+        """The connector's name: the part of a target before the colon."""
+
+    def execute(self, call: Call) -> Any:
+        """Do it and return a JSON value, or raise. This may be an `async def`."""
+
+
+class ToolFailedError(Exception):
+    """An adapter raises this to have `result` recorded as the outcome of a failed call."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("the tool reported a failure")
+        self.result = result

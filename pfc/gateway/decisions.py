@@ -1,6 +1,7 @@
 """Signing a decision or a result, under the ledger's lock."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from pfc.format import documents
@@ -11,13 +12,16 @@ from pfc.format.entries import Tip
 from pfc.format.grants import Token
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
+from pfc.format.terms.fields import FieldError, amount_at, number_text
 from pfc.gateway.calls import Admission
 from pfc.gateway.request import Request
-from pfc.gateway.terms import stated_for_terms
 from pfc.ledger.transaction import Prepared, Transaction, prepare
 from pfc.signing.governance import new_id, owner_of
+from pfc.verify.approvals import Subject
+from pfc.verify.budgets import accounts
 from pfc.verify.replay import Judgement
-from pfc.verify.rules.consent import HOLDER_RULE
+from pfc.verify.rules.consent import HOLDER_RULE, usable_approvals
+from pfc.verify.state import LedgerState
 
 
 class Decision(NamedTuple):
@@ -132,3 +136,24 @@ def append_result(
     prepared = view.prepare("ARTIFACT_PUT", body, admission.signer, now)
     view.append(prepared)
     return prepared.payload
+
+
+def stated_for_terms(
+    state: LedgerState, token: Token, request: Request, extensions: JsonObject, agent: str, now: int
+) -> JsonObject:
+    """It only gathers. Whether any of it is enough is for the rules to say."""
+    stated: JsonObject = {}
+    if "holderSignature" in extensions and extensions.get("caller") != "none":
+        stated["caller"] = "holder"
+    if "retryOf" in extensions or "continues" in extensions:
+        return stated
+    budgets = (account.budget for account in accounts(state.artifacts.grants_over(token), request.target))
+    for field in dict.fromkeys(budget.field for budget in budgets if budget.field):
+        with suppress(FieldError):
+            amount = number_text(amount_at(request.call.arguments, field))
+            stated.setdefault("spent", []).append({"field": list(field), "amount": amount})
+    if token.extensions.approvals:
+        subject = Subject(token.id, request.wire, agent)
+        if usable := usable_approvals(state, state.approvals.history(subject).approvals, subject, now):
+            stated["approvals"] = [answer.id for answer in usable.values()]
+    return stated

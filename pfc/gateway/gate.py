@@ -140,8 +140,8 @@ class Gate:
             position = view.state.bearers.position(bearer_hash(secret))
             return None if position is None else view.state.artifacts.at(position).artifact.id
 
-    def is_slow(self, token_id: str) -> bool:
-        """Whether `admit` computes for long enough that an event loop should not wait for it."""
+    def is_private(self, token_id: str) -> bool:
+        """Whether the token is under a private policy. `admit` then makes a proof, too slow for an event loop."""
         with suppress(RollbackError):  # `admit` reports it.
             return self._token(token_id)[1]
         return False
@@ -151,7 +151,7 @@ class Gate:
             return owner_of(view.state, self.current_key())
 
     def _is_known_to_be_quick(self, token_id: str) -> bool:
-        """Unlike `is_slow`, this never waits for the ledger."""
+        """Unlike `is_private`, this never waits for the ledger."""
         known = self._tokens.get(token_id) if isinstance(token_id, str) else None
         return known is not None and not known[1]
 

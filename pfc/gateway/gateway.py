@@ -21,8 +21,15 @@ from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from pfc.errors import GatewayClosedError, InputError
 from pfc.format.scope import parse_tool
-from pfc.gateway.adapters import ConnectorAdapter, ToolFailedError
-from pfc.gateway.calls import Admission, Call, CallRefusedError, CallResult, RetryError
+from pfc.gateway.calls import (
+    Admission,
+    Call,
+    CallRefusedError,
+    CallResult,
+    ConnectorAdapter,
+    RetryError,
+    ToolFailedError,
+)
 from pfc.gateway.gate import Gate, KeySource
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile

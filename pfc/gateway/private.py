@@ -23,9 +23,15 @@ from pfc.gateway.request import Request
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
-from pfc.policy.approvals import APPROVAL_KEY, Approval, proof_deadline
-from pfc.policy.dockets import DOCKET_FORMAT, Docket
-from pfc.policy.errors import AuthorizationCode
+from pfc.policy.approvals import (
+    APPROVAL_KEY,
+    WAITING_CALL_FORMAT,
+    Approval,
+    WaitingCall,
+    WaitingCalls,
+    proof_deadline,
+)
+from pfc.policy.client import AuthorizationCode
 from pfc.policy.grants import PrivateGrant
 from pfc.policy.proving import Draft
 from pfc.policy.store import PolicyStore
@@ -249,7 +255,7 @@ class PrivateGate:
             _file(draft, lambda docket: self._asked(docket, draft, request))
         return replace(decisions.admission(request, decision, key), meta=refusal.code.as_meta())
 
-    def _asked(self, docket: Docket | None, draft: Draft, refused: Request) -> Docket:
+    def _asked(self, docket: WaitingCall | None, draft: Draft, refused: Request) -> WaitingCall:
         with self._ledger.transaction() as view:
             now = view.now() // SECOND
             if docket is not None and not _is_current(docket, view.state):
@@ -259,27 +265,27 @@ class PrivateGate:
             return docket.model_copy(update={"last_id": refused.receipt_id, "is_closed": is_closed})
         ids = {"requestId": refused.receipt_id, "lastId": refused.receipt_id}
         salt = refused.payload.value["salt"]
-        return Docket.model_validate(
-            {"format": DOCKET_FORMAT, **ids, "requestSalt": salt, "attempt": draft.attempt}
+        return WaitingCall.model_validate(
+            {"format": WAITING_CALL_FORMAT, **ids, "requestSalt": salt, "attempt": draft.attempt}
         )
 
 
 def _approvals_at_hand(plan: _Plan) -> tuple[Approval | None, Approval | None]:
     """The one that the caller brought, unless a denial has voided it, and the one on file."""
-    docket = plan.draft.held.dockets.get(plan.draft.docket_name)
+    docket = WaitingCalls(plan.draft.held.folder).get(plan.draft.docket_name)
     brought = Approval.of_token(plan.request.call.meta.get(APPROVAL_KEY))
     if docket is None:
         return brought, None
     return None if docket.denied_until else brought, docket.approval
 
 
-def _is_current(docket: Docket, state: LedgerState) -> bool:
+def _is_current(docket: WaitingCall, state: LedgerState) -> bool:
     return docket.request_id in state.artifacts and docket.attempt.receipt_id not in state.artifacts
 
 
-def _file(draft: Draft, change: Callable[[Docket | None], Docket | None]) -> None:
+def _file(draft: Draft, change: Callable[[WaitingCall | None], WaitingCall | None]) -> None:
     """The decision is recorded and stands. An error here would also tell the caller that approval matters."""
     try:
-        draft.held.dockets.update(draft.docket_name, change)
+        WaitingCalls(draft.held.folder).update(draft.docket_name, change)
     except OSError as error:
         log.warning("Could not write to the folder of private policies: %s", error.strerror or "it is locked")

@@ -100,7 +100,7 @@ def recorded_form(
 
 def concealed(request: Request) -> Request:
     """The request with nothing that names the call or ties it to another: only its payload says what it was."""
-    from pfc.policy.names import tool_name
+    from pfc.policy.rules import tool_name
 
     call = request.call
     connector, tool = call.connector, call.tool

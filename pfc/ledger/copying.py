@@ -15,8 +15,7 @@ from pfc.errors import InputError, LedgerError, LimitError
 from pfc.format.acts import Genesis
 from pfc.format.canonical import ZERO_HASH
 from pfc.format.entries import read_line
-from pfc.ledger.file_store import FileStore
-from pfc.ledger.lines import Line
+from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.shared import open_database, remember_database, remembered_database
 from pfc.ledger.urls import DatabaseUrl
 from pfc.limits import MAX_LEDGER_LINE_BYTES

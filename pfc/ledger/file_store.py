@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import lock_descriptor, unlock_descriptor
 
@@ -158,3 +159,11 @@ class FileStore:
                 f"Syncing {self.path} failed ({self._sync_failure}), so its last entries may not be on disk. "
                 "Check the disk, run `pfc verify`, and restart."
             )
+
+
+class Line(NamedTuple):
+    """An entry as it travels between stores. `text` has no line ending."""
+
+    position: int
+    hash: str
+    text: bytes

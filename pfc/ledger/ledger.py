@@ -14,13 +14,11 @@ from pfc.format.acts import Genesis, Settings
 from pfc.format.codes import reasons
 from pfc.format.entries import Entry, Tip, read_line
 from pfc.inputs import is_blank, refuse_url
-from pfc.ledger.file_store import FileStore
-from pfc.ledger.forks import LockPerProcess
+from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.index import Index, IndexDamagedError
-from pfc.ledger.lines import Line
 from pfc.ledger.shared import Shared, remembered_database
 from pfc.ledger.transaction import Clock, Prepared, Transaction
-from pfc.ledger.turns import Turns
+from pfc.ledger.turns import LockPerProcess, Turns
 from pfc.ledger.urls import DatabaseUrl
 from pfc.limits import LOCK_TIMEOUT_SECONDS
 from pfc.verify.replay import Judgement, judge, record

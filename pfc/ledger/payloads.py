@@ -11,7 +11,7 @@ import orjson
 from pfc.disk import open_descriptor, write_all
 from pfc.format.envelopes import PAYLOADS_FORMAT, Disclosed, disclose
 from pfc.format.jsontext import parse
-from pfc.ledger.forks import LockPerProcess
+from pfc.ledger.turns import LockPerProcess
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 log = logging.getLogger("pfc")

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from pfc.errors import LedgerError, NewerFormatError
 from pfc.ledger.connection import Connection, ConnectionLostError, DatabaseError, Row
-from pfc.ledger.lines import Line
+from pfc.ledger.file_store import Line
 from pfc.ledger.urls import DatabaseUrl
 from pfc.limits import LOCK_TIMEOUT_SECONDS, MAX_LEDGER_LINE_BYTES
 

@@ -15,8 +15,7 @@ from pfc import disk, inputs
 from pfc.errors import InputError, RollbackError
 from pfc.format.entries import Tip
 from pfc.format.wire import refuse_newer
-from pfc.ledger.file_store import FileStore
-from pfc.ledger.lines import Line
+from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.urls import DatabaseUrl, pointer_path
 
 if TYPE_CHECKING:

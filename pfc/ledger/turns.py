@@ -1,9 +1,10 @@
-"""Threads that write one after another, and share their syncs.
+"""How threads and forked children share a writer: threads write one after another, and share their syncs.
 
 Python runs one thread at a time anyway. Taking turns spares them the hand-overs at each system call, which
-would otherwise cost as much as their work.
+would otherwise cost as much as their work. A sync counts only for turns that had ended before it began.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,3 +44,13 @@ class Turns:
             covered = self._taken
             self._sync()
             self._synced = covered
+
+
+class LockPerProcess:
+    """A child's copy of an ordinary lock stays held for ever if another thread held it at the fork."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
+
+    def own(self) -> threading.Lock:
+        return self._locks.setdefault(os.getpid(), threading.Lock())

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pfc.errors import InputError
 from pfc.format.scope import DEFAULT_OPERATION
-from pfc.gateway.adapters import ToolFailedError
-from pfc.gateway.calls import Call
+from pfc.gateway.calls import Call, ToolFailedError
 from pfc.mcp import methods
 from pfc.mcp.jsonrpc import lookalike
 

@@ -106,7 +106,7 @@ class Gate:
         """The work of deciding, and whether it is too slow for the event loop. Neither ever raises."""
         try:
             token_id = self.token()
-            slow = request["method"] in methods.GATED and self._gateway.is_slow(token_id)
+            slow = request["method"] in methods.GATED and self._gateway.is_private(token_id)
         except Exception as cause:
             answer = _broken(cause)
             return lambda: answer, False

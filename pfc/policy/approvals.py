@@ -1,15 +1,25 @@
-"""Approvals that stay inside the proof.
+"""Approvals that stay inside the proof, and the calls that wait for one. None of this is in the ledger.
 
 A denied call that an approval would allow reserves the receipt id of its next attempt. The payload's salt and
-the commitments follow from that id, so the approver can sign them before the call is sent again.
+the commitments follow from that id, so the approver can sign them before the call is sent again. A receipt id
+is recorded once, so an approval is good once.
 """
 
+import logging
 import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
 
+from filelock import FileLock
+
+from pfc.disk import write_durably
 from pfc.errors import InputError
 from pfc.format.times import SECOND
 from pfc.format.wire import ClosedModel, Count, Hash, Signature
+from pfc.limits import LOCK_TIMEOUT_SECONDS
 from pfc.policy.grants import PrivateGrant
+from pfc.policy.store import dump_document, load_document
 from pfc.signing.keys import SigningKey
 from pfc.tlog.ed25519 import verify
 from pfc.verify.openings import Ask, Fields, PrivateCall
@@ -94,3 +104,56 @@ def sign_approval(
             "signature": signature,
         }
     )
+
+
+log = logging.getLogger("pfc")
+
+WAITING_CALL_FORMAT = "pfc-private-request/1"
+
+
+class WaitingCall(ClosedModel):
+    """About one exact call under one token. The arguments stay in the payload file, so that erasing it is enough."""
+
+    format: Literal["pfc-private-request/1"]
+    # The first refusal, the salt of its payload, and the latest refusal.
+    request_id: str
+    request_salt: str
+    last_id: str
+    attempt: Attempt
+    approval: Approval | None = None
+    # In Unix seconds. It stays set, since a denial voids for good the approval tokens given out before it.
+    denied_until: Count = 0
+    is_closed: bool = False
+
+
+class WaitingCalls:
+    """One file for each, named by a keyed hash of the call."""
+
+    def __init__(self, policies: Path) -> None:
+        self._folder = policies / "requests"
+
+    def __iter__(self) -> Iterator[tuple[str, WaitingCall]]:
+        for path in self._folder.glob("*.json"):
+            if (waiting := self.get(path.stem)) is not None:
+                yield path.stem, waiting
+
+    def get(self, name: str) -> WaitingCall | None:
+        """A damaged file counts as none: an error would tell the caller that this call needs approval."""
+        path = self._path(name)
+        try:
+            return load_document(path, WaitingCall, WAITING_CALL_FORMAT) if path.exists() else None
+        except InputError as error:
+            log.warning("%s", error)
+            return None
+
+    def update(self, name: str, change: Callable[[WaitingCall | None], WaitingCall | None]) -> None:
+        """Gateways and approvers both write, so each change is made under a lock. None removes the file."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        with FileLock(self._folder / "lock", LOCK_TIMEOUT_SECONDS):
+            if (changed := change(self.get(name))) is None:
+                self._path(name).unlink(missing_ok=True)
+            else:
+                write_durably(self._path(name), dump_document(changed), owner_only=True)
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.json"

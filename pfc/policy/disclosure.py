@@ -16,8 +16,13 @@ from pfc.inputs import read_json
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
-from pfc.policy import documents
-from pfc.policy.store import POLICY_OPENING_FORMAT, PolicyOpening, PolicyStore
+from pfc.policy.store import (
+    POLICY_OPENING_FORMAT,
+    PolicyOpening,
+    PolicyStore,
+    checked_document,
+    load_document,
+)
 from pfc.verify.openings import (
     OPENING_FORMAT,
     OpeningError,
@@ -76,8 +81,8 @@ def open_call(payloads: PayloadFile, call: Boundary, fields: Sequence[str] = ())
 def read_opening(path: Path) -> PolicyOpening | CallOpening:
     document = read_json(path, MAX_PAYLOAD_LINE_BYTES)
     if isinstance(document, dict) and str(document.get("format")).startswith("pfc-payloads/"):
-        return documents.checked(document, path, CallOpening, PAYLOADS_FORMAT)
-    return documents.load(path, PolicyOpening, POLICY_OPENING_FORMAT)
+        return checked_document(document, path, CallOpening, PAYLOADS_FORMAT)
+    return load_document(path, PolicyOpening, POLICY_OPENING_FORMAT)
 
 
 def subject_of(opening: PolicyOpening | CallOpening) -> str:

@@ -1,4 +1,8 @@
-"""A private policy as its owner writes it, what it means, and the rows that commit to it."""
+"""A private policy as its owner writes it, what it means, and the rows that commit to it.
+
+Rules only allow: a call is denied unless some rule allows it. `Policy.allowing` is the plain meaning, and a proof
+over `Policy.rows` must hold for exactly the same calls.
+"""
 
 import json
 import os
@@ -11,12 +15,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from pfc.errors import InputError
+from pfc.format.scope import format_tool
 from pfc.format.terms.fields import field_text
 from pfc.format.text import quoted
 from pfc.format.wire import ClosedModel, Many, describe, refuse_newer
 from pfc.inputs import read_toml
 from pfc.verify.openings import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, scalar_of
 from pfc.zk.statement import NAMES, PADDING, POLICY_SIZES, Row, make_row
+
+
+def tool_name(tool: str, operation: str) -> str:
+    """As a grant does, without the connector: TOOL, or TOOL#OPERATION."""
+    return format_tool("", tool, operation).removeprefix(":")
+
 
 POLICY_FORMAT = "pfc-policy/1"
 

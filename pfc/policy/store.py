@@ -1,27 +1,56 @@
-"""The owner's side of a committed policy: its rules and the secret that opens it."""
+"""The owner's side of a committed policy: its rules, the secret that opens it, and the folder that holds them.
+
+A policy is used only if its file gives the very commitment that the human signed. No error quotes a policy's
+file, because a refused caller reads it. Files are versioned JSON, whose numbers are exact up to 2^64.
+"""
 
 import hmac
+import json
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from filelock import FileLock
+from pydantic import ValidationError
 
 from pfc.disk import write_durably
 from pfc.errors import InputError, NewerFormatError
 from pfc.format.canonical import JsonObject
 from pfc.format.commitments import CommittedPolicy
+from pfc.format.jsontext import loads_exact
 from pfc.format.keys import Key
-from pfc.format.wire import ClosedModel, Hash
+from pfc.format.wire import ClosedModel, Hash, describe, refuse_newer
+from pfc.inputs import read_document
 from pfc.limits import LOCK_TIMEOUT_SECONDS
-from pfc.policy import documents
-from pfc.policy.dockets import Dockets
 from pfc.policy.rules import Policy
 from pfc.verify.openings import Ask
 from pfc.verify.proofs import public_policy
 from pfc.zk.group import DOMAIN, Point, frame
 from pfc.zk.statement import PublicPolicy, SecretPolicy, commit_rows
+
+M = TypeVar("M", bound=ClosedModel)
+
+
+def dump_document(model: ClosedModel, indent: int | None = 2) -> bytes:
+    return json.dumps(model.model_dump(by_alias=True, exclude_defaults=True), indent=indent).encode() + b"\n"
+
+
+def load_document(path: Path, model: type[M], format_name: str) -> M:
+    try:
+        document = loads_exact(read_document(path))
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+    return checked_document(document, path, model, format_name)
+
+
+def checked_document(document: object, path: Path, model: type[M], format_name: str) -> M:
+    refuse_newer(document, format_name, path)
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{path} is not a {format_name} file: {describe(error)}.") from None
+
 
 SECRET_FORMAT = "pfc-policy-secret/1"
 POLICY_OPENING_FORMAT = "pfc-policy-opening/1"
@@ -51,10 +80,6 @@ class HeldPolicy:
     secret: SecretPolicy
     public: PublicPolicy
     folder: Path
-
-    @property
-    def dockets(self) -> Dockets:
-        return Dockets(self.folder)
 
     def row_for(self, ask: Ask, *, approved: bool) -> int | None:
         """A rule that allows the call here. Those that name no connector serve only the first that claimed them."""
@@ -117,7 +142,7 @@ class PolicyStore:
         commitment = public.commitment.hex()
         kept = _SecretFile.model_validate({"format": SECRET_FORMAT, "policy": policy, "secret": secret.hex()})
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_durably(self._folder / f"{commitment}.json", documents.dump(kept), owner_only=True)
+        write_durably(self._folder / f"{commitment}.json", dump_document(kept), owner_only=True)
         return committed_policy(public, approver.id)
 
     def held(self, committed: CommittedPolicy) -> HeldPolicy:
@@ -130,7 +155,7 @@ class PolicyStore:
         """A refused caller reads these messages, so they hold nothing from the file."""
         name = f"{committed.commitment}.json"
         try:
-            kept = documents.load(self._folder / name, _SecretFile, SECRET_FORMAT)
+            kept = load_document(self._folder / name, _SecretFile, SECRET_FORMAT)
         except NewerFormatError:
             raise NewerFormatError(f"The private policy's file {name} was made by a newer pfc") from None
         except InputError:

@@ -256,7 +256,7 @@ def test_the_gate_reads_meta_and_adds_its_own_to_answers(gateway, gate_for, monk
 
 def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate_for, monkeypatch):
     proven, admit = threading.Event(), gateway.admit
-    monkeypatch.setattr(gateway, "is_slow", lambda token_id: True)
+    monkeypatch.setattr(gateway, "is_private", lambda token_id: True)
     monkeypatch.setattr(gateway, "admit", lambda *given, **named: proven.wait(30) and admit(*given, **named))
     upstream, client = Recorder(), Recorder()
 

@@ -10,7 +10,7 @@ import pytest
 from mcp import Client
 
 import pfc
-from pfc.gateway.adapters import ToolFailedError
+from pfc.gateway.calls import ToolFailedError
 from pfc.mcp.adapter import McpAdapter
 from tests.mcp import sdk_server
 from tests.mcp.sdk import STYLES, receipt_id, refusal_codes, snapshot, through_gateway

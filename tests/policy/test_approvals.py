@@ -9,7 +9,7 @@ import pfc
 from pfc import AuthorizationCode as Error
 from pfc.demo.office_server import POLICY
 from pfc.demo.private import approve_waiting, grant_privately
-from pfc.policy.dockets import Dockets
+from pfc.policy.approvals import WaitingCalls
 from pfc.verify.rules.policies import UNOPENED_CALL
 from tests.evidence.support import mentions
 from tests.policy.support import audit, boundaries, error_of, pay, refusal, waiting
@@ -77,15 +77,15 @@ def test_a_denial_voids_the_approval_and_closes_the_request(home, gateway, token
 def test_a_denial_that_comes_too_late_says_so(home, gateway, token, monkeypatch):
     request_id = refusal(gateway, token, pay(4500)).receipt_id
     approve_waiting(home, token)
-    update = Dockets.update
+    update = WaitingCalls.update
 
     def after_the_call(*arguments):
         """The call is in the ledger, and its gateway has yet to put the request away."""
-        monkeypatch.setattr(Dockets, "update", lambda *_: None)
+        monkeypatch.setattr(WaitingCalls, "update", lambda *_: None)
         gateway.call(token, pay(4500))
         update(*arguments)
 
-    monkeypatch.setattr(Dockets, "update", after_the_call)
+    monkeypatch.setattr(WaitingCalls, "update", after_the_call)
     with pfc.ApprovalDesk(home) as desk, pytest.raises(pfc.InputError, match="the call has run"):
         desk.deny(request_id, home.key("approver"))
 
