@@ -33,7 +33,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/mypy --strict pfc
 	$(BIN)/lint-imports
 
-# The conformance suite, the JSON Schemas, docs/rules.md and docs/commands.md are made from the code.
+# Makes the conformance suite, the demo's faulty ledgers, the JSON Schemas, docs/rules.md and docs/commands.md.
 generate: $(VENV)/.has-test
 	$(BIN)/python -m tests.generate
 

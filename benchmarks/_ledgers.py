@@ -20,7 +20,7 @@ import orjson
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from pfc.demo.builder import HOUR, READ, WRITE, Story, fixed_key, jsonl
+from pfc.demo.forgery import jsonl
 from pfc.format import documents
 from pfc.format.canonical import JsonObject, canonical, encode_plain, sha256_hex
 from pfc.format.entries import Tip, read_artifact
@@ -29,6 +29,7 @@ from pfc.format.grants import Token
 from pfc.format.keys import GOVERNANCE, Seal, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR, Home
 from pfc.signing.keys import SigningKey
+from tests.conformance.builder import HOUR, READ, WRITE, Story, fixed_key
 
 CALLS_PER_GRANT = 1000
 _IN_FLIGHT = 8

@@ -27,9 +27,9 @@ import psutil
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from pfc.audit.workers import available_cores
-from pfc.demo.builder import fixed_key
 from pfc.format.canonical import canonical, without
 from pfc.home import GATEWAY
+from tests.conformance.builder import fixed_key
 
 
 class Cost(NamedTuple):

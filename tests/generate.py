@@ -1,10 +1,12 @@
-"""Writes the files that are made from the code: `python -m tests.generate [conformance] [schemas] [docs]`."""
+"""Writes the files that are made from the code: `python -m tests.generate [conformance] [demo] [schemas] [docs]`."""
 
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
-from pfc.demo.cases import all_cases
+from pfc.format.codes import PROTOCOL_CODES
+from tests.conformance.cases import all_cases, calls, grants, results
 from tests.reference_pages import commands_page, rules_page
 from tests.schemas import artifact_schemas
 
@@ -17,6 +19,24 @@ def conformance():
         for case in all_cases()
         for name, data in case.files().items()
     }
+
+
+def demo():
+    """For each code of the protocol, the first case that violates it, as `pfc.demo.measures` reads it."""
+    faulty = [case for case in (*grants.CASES, *calls.CASES, *results.CASES) if not case.audit_ok]
+    lines, cases = {}, []
+    for code in PROTOCOL_CODES:
+        case = next(case for case in faulty if any(failure.split()[1] == code for failure in case.failures))
+        files = {
+            name: [lines.setdefault(line, len(lines)) for line in data.decode().splitlines()]
+            for name, data in case.files().items()
+            if name.endswith(".jsonl")
+        }
+        versions = [value for option, value in pairwise(case.args) if option == "--known-version"]
+        row = {"name": case.name, "description": case.description, "knownVersions": versions, "files": files}
+        cases.append(f'"{code}": {json.dumps(row)}')
+    text = '{"cases": {\n' + ",\n".join(cases) + '\n}, "lines": [\n' + ",\n".join(lines) + "\n]}\n"
+    return {"pfc/demo/faulty_ledgers.json": text.encode()}
 
 
 def schemas():
@@ -33,6 +53,7 @@ def docs():
 # What makes each sort of file, and where those files are.
 SORTS = {
     "conformance": (conformance, ["fixtures/conformance/*/*"]),
+    "demo": (demo, ["pfc/demo/faulty_ledgers.json"]),
     "schemas": (schemas, ["fixtures/schemas/*.json"]),
     "docs": (docs, ["docs/rules.md", "docs/commands.md"]),
 }

@@ -7,7 +7,7 @@ import typer.main
 from pfc.audit.advice import REMEDIES
 from pfc.audit.explanation import RULES_BY_KIND
 from pfc.cli import app
-from pfc.demo.markdown import page, table
+from pfc.demo.results import page, table
 from pfc.format.codes import EXTENSION_CODES, INTEGRITY_CODES, PROTOCOL_CODES
 from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES
 

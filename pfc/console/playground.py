@@ -10,7 +10,7 @@ from pfc.audit.files import verify_ledger
 from pfc.console import models
 from pfc.console.exhibits import exhibits
 from pfc.demo import chain, private
-from pfc.demo.builder import jsonl, read_jsonl, rechained
+from pfc.demo.forgery import jsonl, read_jsonl, rechained
 from pfc.demo.stage import Scenario, Stage, play
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject, NotCanonicalError

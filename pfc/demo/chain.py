@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from pfc.audit.files import verify_ledger, verify_receipt
-from pfc.demo.builder import Story, edited, jsonl, read_jsonl, rechained
+from pfc.demo.forgery import jsonl, read_jsonl, rechained, with_unchecked_call
 from pfc.demo.stage import ALLOWED, Scenario, Stage, decision
 from pfc.demo.stubs import StubFirecrawl, StubGmail, StubHubSpot
 from pfc.format.canonical import JsonObject
@@ -180,7 +180,8 @@ def tampered_ledger(stage: Stage) -> None:
     with stage.home.gateway([StubGmail()]) as gateway:
         gateway.call(token, DRAFT)
     *earlier, call, result = read_jsonl(stage.home.ledger_path)
-    changed = [*earlier, edited(call, {"payload.requestedTarget": "gmail:list_drafts"}), result]
+    call["payload"]["requestedTarget"] = "gmail:list_drafts"
+    changed = [*earlier, call, result]
     stage.expect("The audit of the edit", _first_violation(stage, changed), "A7 CHAIN_INTEGRITY_VIOLATION")
     stage.expect(
         "The audit after re-hashing", _first_violation(stage, rechained(changed)), "B5 INVALID_SIGNATURE"
@@ -194,10 +195,8 @@ def lying_gateway(stage: Stage) -> None:
     does not allow. Every hash and signature holds.
     """
     stage.grant(SCRAPING)
-    entries = read_jsonl(stage.home.ledger_path)
-    story = Story.going_on_from(entries, {GATEWAY: stage.home.key(GATEWAY)})
-    story.result(story.call(entries[-1]["payload"], DRAFTING))
-    found = _violations(stage, "lying-gateway.jsonl", story.entries)
+    forged = with_unchecked_call(read_jsonl(stage.home.ledger_path), stage.home.key(GATEWAY), DRAFTING)
+    found = _violations(stage, "lying-gateway.jsonl", forged)
     stage.expect("The audit", ", ".join(found), "B14 ACTION_NOT_PERMITTED, B15 TARGET_NOT_PERMITTED")
 
 

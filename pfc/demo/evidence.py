@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from pfc.audit.files import verify_bundle, verify_ledger
-from pfc.demo.builder import jsonl, read_jsonl
 from pfc.demo.chain import DRAFT, DRAFTING
+from pfc.demo.forgery import jsonl, read_jsonl
 from pfc.demo.stage import ALLOWED, Scenario, Stage, decision
 from pfc.demo.stubs import StubGmail
 from pfc.evidence.export import export_bundle

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pfc.approvals.desk import ApprovalDesk
 from pfc.demo import office_server
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.demo.stage import ALLOWED, Scenario, Stage
 from pfc.errors import PfcError
 from pfc.format.canonical import JsonObject

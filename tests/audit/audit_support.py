@@ -11,7 +11,8 @@ from pfc.audit import shards, storage, workers
 from pfc.audit.files import checkpoint_inspectors, largest_size
 from pfc.audit.run import open_audit
 from pfc.audit.watch import Watch
-from pfc.demo.builder import GATEWAY, WRITE, Story, jsonl
+from pfc.demo.forgery import jsonl
+from tests.conformance.builder import GATEWAY, WRITE, Story
 
 RESUMED, AGAIN = "Unchanged since the earlier run", "Checking every entry again"
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -12,8 +12,9 @@ import pytest
 from pfc import verify_ledger
 from pfc.audit import watch
 from pfc.audit.run import open_audit
-from pfc.demo.builder import Story, jsonl
+from pfc.demo.forgery import jsonl
 from tests.audit.audit_support import add_calls
+from tests.conformance.builder import Story
 
 
 @pytest.fixture

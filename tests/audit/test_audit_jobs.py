@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from pfc.audit import storage
 from pfc.audit.run import open_audit
 from pfc.audit.workers import LocalWorkers
-from pfc.demo.builder import Story
 from pfc.errors import InputError, PfcError
 from pfc.limits import MAX_LEDGER_LINE_BYTES
 from pfc.tlog import ed25519
@@ -24,6 +23,7 @@ from tests.audit.audit_support import (
     report_on,
     shrink,
 )
+from tests.conformance.builder import Story
 
 
 @pytest.fixture(scope="module")

@@ -8,11 +8,11 @@ import pytest
 from pfc import verify_ledger
 from pfc.audit import workers
 from pfc.audit.scout import Scout
-from pfc.demo.builder import Story
-from pfc.demo.cases.private import Private
 from pfc.home import ORCHESTRATOR
 from pfc.verify import proofs
 from tests.audit.audit_support import RESUMED, add_calls, report_on, shrink, watched
+from tests.conformance.builder import Story
+from tests.conformance.cases.private import Private
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from pfc import verify_ledger
-from pfc.demo.builder import HOUR, Story, jsonl
+from pfc.demo.forgery import jsonl
 from pfc.tlog import ed25519
 from tests.audit.audit_support import (
     AGAIN,
@@ -22,6 +22,7 @@ from tests.audit.audit_support import (
     shrink,
     watched,
 )
+from tests.conformance.builder import HOUR, Story
 from tests.evidence.support import WITNESSES, checkpoint_of, trust_of
 
 

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from pfc.demo.builder import WRITE, Story, edited, jsonl, rechained
+from pfc.demo.forgery import jsonl, rechained
 from pfc.format import documents
 from pfc.format.canonical import hash_of, sha256_hex
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
+from tests.conformance.builder import WRITE, Story, edited
 
 BOM = b"\xef\xbb\xbf"
 

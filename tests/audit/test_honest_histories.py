@@ -9,8 +9,8 @@ import pytest
 
 import pfc
 from pfc.audit.run import open_audit
-from pfc.demo.builder import START, fixed_key
 from pfc.format.times import SECOND
+from tests.conformance.builder import START, fixed_key
 
 TOOLS = ["a", "b", "c"]
 

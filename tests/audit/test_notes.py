@@ -1,7 +1,7 @@
 """Notes stay few enough to read."""
 
 import pfc
-from pfc.demo.builder import Story
+from tests.conformance.builder import Story
 
 
 def refusing(*reasons):

@@ -6,7 +6,8 @@ import random
 import pytest
 
 import pfc
-from pfc.demo.builder import WRITE, Story, jsonl, rechained
+from pfc.demo.forgery import jsonl, rechained
+from tests.conformance.builder import WRITE, Story
 
 
 def history():

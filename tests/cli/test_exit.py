@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pfc.demo.builder import Story
+from tests.conformance.builder import Story
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from pfc.demo.builder import WRITE, Story, edited, jsonl
+from pfc.demo.forgery import jsonl
+from tests.conformance.builder import WRITE, Story, edited
 from tests.gateway.support import READ, Files
 
 

@@ -1,9 +1,9 @@
 """On a ledger that someone else wrote, the console marks no more as good than an audit would."""
 
 import pfc
-from pfc.demo.builder import WRITE, Story
-from pfc.demo.cases.private import Private
 from pfc.verify import proofs
+from tests.conformance.builder import WRITE, Story
+from tests.conformance.cases.private import Private
 from tests.console.support import running
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from pfc import limits
-from pfc.demo.builder import Story
 from pfc.evidence import keeper
 from pfc.evidence.witness.server import WitnessServer
 from pfc.evidence.witness.state import Witness
+from tests.conformance.builder import Story
 
 
 @pytest.fixture

@@ -8,12 +8,13 @@ import pytest
 
 import pfc
 from pfc.audit.run import open_audit
-from pfc.demo.builder import HOUR, Story, fixed_key, jsonl
+from pfc.demo.forgery import jsonl
 from pfc.errors import InputError
 from pfc.format.times import SECOND
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.verify.coverage import DATED_AHEAD, CheckpointInspector
 from pfc.verify.ledger import OPEN_TAIL, OWN_CLOCK
+from tests.conformance.builder import HOUR, Story, fixed_key
 from tests.evidence.support import WITNESSES, audited, checkpoint_of, cosigned, found, mentions, trust_of
 
 ONE, TWO, THREE = WITNESSES

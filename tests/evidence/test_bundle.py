@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pfc.demo.builder import HOUR, WRITE, Story, fixed_key, read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.errors import InputError, LedgerError, NewerFormatError
 from pfc.format.canonical import hash_of
 from pfc.format.times import SECOND
@@ -14,6 +14,7 @@ from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
 from pfc.verify.bundle import NEEDS_THE_LEDGER, UNWITNESSED, verify_bundle
 from pfc.verify.ledger import OWN_CLOCK
+from tests.conformance.builder import HOUR, WRITE, Story, fixed_key
 from tests.evidence.support import (
     WITNESSES,
     assembled,

@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.demo.builder import Story, jsonl, read_jsonl
+from pfc.demo.forgery import jsonl, read_jsonl
 from pfc.demo.private import grant_privately
 from pfc.format.times import parse_time
 from pfc.policy.approvals import PROOF_SECONDS
 from pfc.verify.ledger import OWN_CLOCK
 from pfc.verify.rules.terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
+from tests.conformance.builder import Story
 from tests.evidence.support import WITNESSES, assembled, audited, checkpoint_of, found, mentions, trust_of
 from tests.policy.support import Office, pay
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import pfc
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 from tests.evidence.support import WITNESSES, cut_last_entry, mentions, read_file
 
 ONE, TWO = (str(key.as_witness) for key in WITNESSES[:2])

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from pfc.audit.checkpoints import read_checkpoints
-from pfc.demo.builder import fixed_key
 from pfc.tlog.note import cosign
+from tests.conformance.builder import fixed_key
 from tests.evidence.support import WITNESSES, checkpoint_of, mentions
 from tests.evidence.witness.support import stand_in
 

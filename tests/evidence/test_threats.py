@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 import pfc
-from pfc.demo.builder import HOUR, READ, WRITE, Story, read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.verify.bundle import UNWITNESSED, verify_bundle
+from tests.conformance.builder import HOUR, READ, WRITE, Story
 from tests.evidence.support import (
     WITNESSES,
     assembled,

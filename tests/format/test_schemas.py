@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from pfc.demo.builder import ABSENT, Story, edited
+from tests.conformance.builder import ABSENT, Story, edited
 from tests.generate import ROOT, assert_current
 
 

@@ -6,10 +6,10 @@ import pydantic
 import pytest
 
 import pfc
-from pfc.demo.builder import Story, edited
 from pfc.format.canonical import hash_of
 from pfc.format.text import printable, quoted
 from pfc.format.times import format_time, parse_duration, parse_time
+from tests.conformance.builder import Story, edited
 
 
 @pytest.mark.parametrize(

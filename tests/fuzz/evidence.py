@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pfc import load_trust
 from pfc.audit.checkpoints import read_checkpoints
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.errors import InputError
 from pfc.format.jsontext import parse
 from pfc.tlog.checkpoint import Checkpoint

@@ -12,7 +12,7 @@ from pfc.audit.decision_log import decisions
 from pfc.audit.explanation import explanation
 from pfc.audit.run import open_audit
 from pfc.audit.usual_lines import read_usual
-from pfc.demo.builder import fixed_key, read_jsonl, rechained
+from pfc.demo.forgery import read_jsonl, rechained
 from pfc.errors import InputError
 from pfc.format.canonical import NotCanonicalError
 from pfc.format.entries import artifact_id, read_line, read_lines
@@ -20,6 +20,7 @@ from pfc.format.jsontext import parse, parse_for_hashing
 from pfc.format.keys import GOVERNANCE, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
 from tests.audit.audit_support import CASES, FIXTURES
+from tests.conformance.builder import fixed_key
 
 KEYS = {key.key_id: key for key in map(fixed_key, (GOVERNANCE, ORCHESTRATOR, GATEWAY, APPROVER))}
 PUBLIC_KEYS = {key_id: key.public_key for key_id, key in KEYS.items()}

@@ -14,7 +14,7 @@ import pytest
 
 import pfc
 from pfc.demo import chain
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.demo.stubs import StubFirecrawl, StubGmail, StubHubSpot
 from pfc.gateway.calls import FirstOutcome
 from tests.gateway.support import PATIENCE, READ, AsyncFiles, Files, outcomes

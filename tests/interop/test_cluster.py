@@ -14,7 +14,6 @@ from distributed import Client
 
 import pfc
 from pfc.audit import cluster
-from pfc.demo.builder import Story
 from pfc.errors import PfcError
 from tests.audit.audit_support import (
     CASES,
@@ -26,6 +25,7 @@ from tests.audit.audit_support import (
     shrink,
     wait_until,
 )
+from tests.conformance.builder import Story
 from tests.manual import blocks, shell
 
 

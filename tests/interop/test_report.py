@@ -8,7 +8,7 @@ from html import unescape
 import pytest
 from playwright.sync_api import expect
 
-from pfc.demo.builder import Story
+from tests.conformance.builder import Story
 from tests.console.support import MARKUP
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
 from tests.manual import ROOT, blocks, shell

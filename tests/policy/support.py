@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import pfc
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 
 
 class Office:

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import pfc
-from pfc.demo.builder import Story
-from pfc.demo.cases import private as cases
 from pfc.demo.private import grant_privately
 from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
+from tests.conformance.builder import Story
+from tests.conformance.cases import private as cases
 from tests.evidence.support import exported, found, mentions, trust_of
 from tests.policy.support import boundaries, pay, refusal, rewrite
 from tests.policy.test_frozen import FROZEN

@@ -3,7 +3,7 @@
 import shutil
 
 import pfc
-from pfc.demo.builder import START, fixed_key
+from tests.conformance.builder import START, fixed_key
 from tests.generate import ROOT
 from tests.policy.support import Office, audit, pay, refusal, waiting
 

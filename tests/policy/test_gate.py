@@ -10,7 +10,7 @@ import pytest
 
 import pfc
 from pfc import AuthorizationCode as Error
-from pfc.demo.builder import read_jsonl
+from pfc.demo.forgery import read_jsonl
 from pfc.demo.private import grant_privately
 from pfc.format.scope import Scope
 from pfc.policy.proving import Draft

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pfc
-from pfc.demo.builder import WRITE, Story
 from pfc.report import survey
 from pfc.report.timeline import MOST_INTERVALS, Timeline
 from pfc.verify.rules.calls import BOUNDARY_RULES
+from tests.conformance.builder import WRITE, Story
 from tests.gateway.support import Files
 from tests.manual import ROOT
 

@@ -4,8 +4,8 @@ import shutil
 from dataclasses import replace
 
 import pfc
-from pfc.demo.builder import HOUR, START, fixed_key
 from pfc.demo.stage import ALLOWED, decision
+from tests.conformance.builder import HOUR, START, fixed_key
 from tests.gateway.support import READ, Files, outcomes
 from tests.generate import ROOT
 

@@ -1,11 +1,11 @@
 """Cases for roots and tokens."""
 
-from pfc.demo.builder import ABSENT, HOUR, READ, SKEW_MS, WRITE, Story
-from pfc.demo.cases.base import Cases
 from pfc.format.canonical import ZERO_HASH, JsonObject, hash_of
 from pfc.format.keys import GOVERNANCE
 from pfc.format.times import MILLISECOND, SECOND
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
+from tests.conformance.builder import ABSENT, HOUR, READ, SKEW_MS, WRITE, Story
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

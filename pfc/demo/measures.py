@@ -1,10 +1,19 @@
-"""How long checks and issuance take, with every entry synced to disk."""
+"""What the demo measures: how long checks and issuance take, and whether an audit gives each failure code.
 
+`faulty_ledgers.json` holds one ledger of the conformance suite for each code of the protocol. `make generate`
+writes it. It names no rule: the rule in the demo's table is the one that the audit reports.
+"""
+
+import json
 import statistics
 from datetime import timedelta
+from importlib import resources
+from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
+from pfc.audit.files import verify_ledger
+from pfc.demo.forgery import jsonl
 from pfc.format.keys import GOVERNANCE
 from pfc.gateway.calls import Call
 from pfc.grants.issuing import issue_root, issue_token
@@ -29,7 +38,8 @@ class _NoDelay:
         return {}
 
 
-def measure(home: Home) -> list[Latency]:
+def measure_latency(home: Home) -> list[Latency]:
+    """Every entry is synced to disk."""
     issuing, checking, calling = [], [], []
     adapter, orchestrator = _NoDelay(), home.key(ORCHESTRATOR)
     with home.gateway([adapter]) as gateway:
@@ -61,3 +71,30 @@ def measure(home: Home) -> list[Latency]:
 def _summary(what: str, seconds: list[float]) -> Latency:
     percentiles = statistics.quantiles(seconds, n=100)
     return Latency(what, len(seconds), percentiles[49] * 1000, percentiles[94] * 1000)
+
+
+class Coverage(NamedTuple):
+    """`rule` is None if the case's audit did not give the code."""
+
+    code: str
+    case: str
+    description: str
+    rule: str | None
+
+
+def cover_codes(scratch: Path) -> list[Coverage]:
+    """The cases have many lines in common, so each gives its files as positions in one list of lines."""
+    faulty = json.loads(resources.files("pfc.demo").joinpath("faulty_ledgers.json").read_bytes())
+    rows = []
+    for code, case in faulty["cases"].items():
+        (folder := scratch / code).mkdir(parents=True)
+        for name, positions in case["files"].items():
+            (folder / name).write_bytes(jsonl(faulty["lines"][position] for position in positions))
+        report = verify_ledger(
+            folder / "ledger.jsonl",
+            payloads=folder / "payloads.jsonl" if "payloads.jsonl" in case["files"] else None,
+            known_versions=case["knownVersions"],
+        )
+        rule = next((found.rule for found in report.violations if found.code == code), None)
+        rows.append(Coverage(code, case["name"], case["description"], rule))
+    return rows

@@ -3,19 +3,17 @@
 import copy
 import dataclasses
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import orjson
-
+from pfc.demo.forgery import jsonl, tip_of
 from pfc.format import documents
 from pfc.format.acts import DEFAULT_SKEW_MS, Settings
-from pfc.format.canonical import JsonObject, canonical, hash_of, without
+from pfc.format.canonical import JsonObject, canonical, hash_of
 from pfc.format.entries import Artifact, Tip, artifact_id, read_artifact
 from pfc.format.envelopes import PAYLOADS_FORMAT, wrap
 from pfc.format.grants import Token
-from pfc.format.jsontext import parse
 from pfc.format.keys import GOVERNANCE, signed
 from pfc.format.receipts import Boundary
 from pfc.format.scope import Scope, action_of, parse_tool, target_of
@@ -55,29 +53,6 @@ def edited(document: JsonObject, edits: Edits) -> JsonObject:
     return document
 
 
-def rechained(entries: Iterable[JsonObject]) -> list[JsonObject]:
-    """Renumber and re-hash, as anyone who can write the file could. Signatures are left as they are."""
-    chain: list[JsonObject] = []
-    for entry in entries:
-        linked = {
-            **entry,
-            "sequenceNumber": len(chain),
-            "prevHash": chain[-1]["entryHash"] if chain else Tip().hash,
-        }
-        if "payload" in entry:
-            linked["refHash"] = hash_of(entry["payload"])
-        chain.append({**linked, "entryHash": hash_of(without(linked, "entryHash"))})
-    return chain
-
-
-def jsonl(lines: Iterable[JsonObject]) -> bytes:
-    return b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines)
-
-
-def read_jsonl(path: Path) -> list[JsonObject]:
-    return [parse(line) for line in path.read_bytes().split(b"\n") if line]
-
-
 class Story:
     """Each method appends an entry and returns its payload. `edits` apply before signing, `tamper` after."""
 
@@ -108,12 +83,7 @@ class Story:
 
     @property
     def tip(self) -> Tip:
-        if not self.entries:
-            return Tip()
-        last = self.entries[-1]
-        return Tip(
-            len(self.entries), last["sequenceNumber"], last["entryHash"], parse_time(last["recordedAt"])
-        )
+        return tip_of(self.entries)
 
     @property
     def trust(self) -> JsonObject:

@@ -3,7 +3,7 @@
 import pkgutil
 from importlib import import_module
 
-from pfc.demo.cases.base import Case
+from tests.conformance.case import Case
 
 
 def all_cases() -> list[Case]:

@@ -3,14 +3,13 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import orjson
 
-from pfc.demo.builder import Story
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import INTEGRITY_CODES, Code
 from pfc.format.entries import artifact_id
+from tests.conformance.builder import Story
 
 CASE_FORMAT = "pfc-case/1"
 
@@ -44,11 +43,6 @@ class Case:
             **{name: data for name, data in story.files().items() if name in ("ledger.jsonl", *self.args)},
             "expected.json": orjson.dumps(self._expected(subject), option=orjson.OPT_INDENT_2) + b"\n",
         }
-
-    def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        for name, data in self.files().items():
-            (folder / name).write_bytes(data)
 
     def _expected(self, subject: JsonObject | None) -> JsonObject:
         pairs = sorted(failure.split() for failure in self.failures)

@@ -1,10 +1,10 @@
 """Cases for results."""
 
-from pfc.demo.builder import SKEW_MS, Story
-from pfc.demo.cases.base import Cases
 from pfc.format.canonical import ZERO_HASH, JsonObject
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY
+from tests.conformance.builder import SKEW_MS, Story
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

@@ -2,13 +2,14 @@
 
 import copy
 
-from pfc.demo.builder import SKEW_MS, Story, fixed_key, jsonl
-from pfc.demo.cases.base import Cases
+from pfc.demo.forgery import jsonl
 from pfc.format.times import SECOND
 from pfc.home import GATEWAY, ORCHESTRATOR
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.merkle import RootBuilder, leaf_hash
 from pfc.tlog.note import KeyType, VerifierKey, cosign
+from tests.conformance.builder import SKEW_MS, Story, fixed_key
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

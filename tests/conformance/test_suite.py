@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pfc.demo.cases import all_cases
 from pfc.format.codes import PROTOCOL_CODES
+from tests.conformance.cases import all_cases
 from tests.generate import ROOT, assert_current
 from tests.reference_pages import TABLES
 

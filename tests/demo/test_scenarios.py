@@ -1,11 +1,13 @@
+"""Scenarios that are quick enough to play one by one."""
+
 import pytest
 
 import pfc
-from pfc.demo.evidence import SCENARIOS
+from pfc.demo import chain, evidence
 from pfc.demo.stage import Stage, play
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize("scenario", [*evidence.SCENARIOS, chain.tampered_ledger, chain.lying_gateway])
 def test_a_scenario_ends_as_expected_and_leaves_the_home_sound(scenario, home, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     outcome = play(scenario, Stage(home, scratch))

@@ -1,10 +1,11 @@
 """Cases for the ledger itself, and for its entries that are not artifacts."""
 
-from pfc.demo.builder import SKEW_MS, Story, edited, jsonl, rechained
-from pfc.demo.cases.base import Cases
+from pfc.demo.forgery import jsonl, rechained
 from pfc.format.canonical import ZERO_HASH, JsonObject, hash_of, without
 from pfc.format.keys import GOVERNANCE, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
+from tests.conformance.builder import SKEW_MS, Story, edited
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

@@ -1,15 +1,20 @@
 """`pfc demo`."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
-from pfc.demo import chain, demo, latency
+from pfc.demo import chain, demo, measures
 from pfc.format.codes import PROTOCOL_CODES
+from tests.generate import assert_current
 
 
 @pytest.fixture(autouse=True)
 def _few_samples(monkeypatch):
-    assert latency.SAMPLES >= 1000
-    monkeypatch.setattr(latency, "SAMPLES", 17)
+    assert measures.SAMPLES >= 1000
+    monkeypatch.setattr(measures, "SAMPLES", 17)
 
 
 @pytest.mark.slow
@@ -56,3 +61,18 @@ def test_the_demo_leaves_a_real_home_alone(cli, home):
     before = home.ledger_path.read_bytes()
     assert "already has a ledger" in cli("demo", "--dir", home.path).err
     assert home.ledger_path.read_bytes() == before
+
+
+def test_an_audit_gives_each_code_of_the_protocol(tmp_path):
+    assert_current("demo")
+    assert [row.code for row in measures.cover_codes(tmp_path) if row.rule] == list(PROTOCOL_CODES)
+
+
+@pytest.mark.parametrize("package", ["pfc.demo", "pfc.scenarios"])
+def test_the_example_server_runs_under_its_name_and_its_released_one(package, tmp_path):
+    params, record = {"name": "email.send", "arguments": {}}, tmp_path / "calls.jsonl"
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    command = [sys.executable, "-m", f"{package}.office_server", record]
+    answer = subprocess.check_output(command, input=request, text=True, cwd=tmp_path)
+    assert json.loads(answer)["result"]["isError"] is False
+    assert json.loads(record.read_bytes()) == params

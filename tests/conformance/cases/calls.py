@@ -1,11 +1,11 @@
 """Cases for boundaries."""
 
-from pfc.demo.builder import READ, SKEW_MS, WRITE, Story
-from pfc.demo.cases.base import Cases
 from pfc.format.acts import Settings
 from pfc.format.canonical import ZERO_HASH, JsonObject
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY
+from tests.conformance.builder import READ, SKEW_MS, WRITE, Story
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

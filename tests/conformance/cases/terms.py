@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pfc.demo.builder import READ, Story
-from pfc.demo.cases.base import Cases
 from pfc.format.canonical import JsonObject
 from pfc.grants.terms_text import parse_terms
 from pfc.home import APPROVER
+from tests.conformance.builder import READ, Story
+from tests.conformance.case import Cases
 
 CASES = Cases()
 

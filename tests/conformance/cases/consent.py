@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from pfc.demo.builder import READ, Story
-from pfc.demo.cases.base import Cases
-from pfc.demo.cases.terms import DISCLOSED, token_with
 from pfc.format import receipts
 from pfc.format.canonical import JsonObject, canonical
 from pfc.format.keys import GOVERNANCE
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
+from tests.conformance.builder import READ, Story
+from tests.conformance.case import Cases
+from tests.conformance.cases.terms import DISCLOSED, token_with
 
 CASES = Cases()
 

@@ -4,9 +4,6 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from pfc.demo.builder import HOUR, READ, Edits, Story, edited
-from pfc.demo.cases.base import Cases
-from pfc.demo.cases.terms import DISCLOSED, limited
 from pfc.format.canonical import JsonObject
 from pfc.format.commitments import PRIVATE_TARGET, CommittedPolicy
 from pfc.format.envelopes import PAYLOADS_FORMAT
@@ -20,6 +17,9 @@ from pfc.policy.store import HeldPolicy, committed_policy
 from pfc.verify.openings import PrivateCall
 from pfc.zk.group import Point
 from pfc.zk.statement import SecretPolicy
+from tests.conformance.builder import HOUR, READ, Edits, Story, edited
+from tests.conformance.case import Cases
+from tests.conformance.cases.terms import DISCLOSED, limited
 
 CASES = Cases()
 
