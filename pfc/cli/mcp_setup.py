@@ -42,7 +42,7 @@ def tools(
 ) -> None:
     """List an MCP server's tools, and which of them it calls read-only."""
     from pfc.mcp.config import load_config
-    from pfc.mcp.listing import list_server_tools
+    from pfc.mcp.connect import list_server_tools
 
     settings = load_config(config, home_path(home))
     found = list_server_tools(settings.server(connector, command or (), upstream), settings)

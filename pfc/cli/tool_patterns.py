@@ -54,8 +54,8 @@ def _offered(
 ) -> list[str]:
     from pfc.format.scope import DEFAULT_OPERATION, format_tool
     from pfc.mcp.config import load_config
-    from pfc.mcp.listing import list_server_tools
-    from pfc.mcp.methods import PSEUDO_TOOLS
+    from pfc.mcp.connect import list_server_tools
+    from pfc.mcp.protocol import PSEUDO_TOOLS
 
     config = load_config(None, home)
     return [

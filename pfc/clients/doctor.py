@@ -10,11 +10,11 @@ from pfc.errors import PfcError
 from pfc.format.scope import DEFAULT_OPERATION, format_tool
 from pfc.format.text import counted, quoted
 from pfc.home import Home
-from pfc.mcp import methods
+from pfc.mcp import protocol
 from pfc.mcp.child import Child
 from pfc.mcp.config import Config, Server, load_config
-from pfc.mcp.listing import ask_for_tools
-from pfc.mcp.upstream import StdioUpstream, connect
+from pfc.mcp.connect import ask_for_tools, connect
+from pfc.mcp.upstream import StdioUpstream
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ def _granted(home: Home, setup: Setup) -> set[str] | None:
 
 def _offered(setup: Setup, granted: set[str] | None) -> set[str]:
     tools = asyncio.run(ask_for_tools(connect(setup.server, setup.config, environment=setup.environment)))
-    offered = {tool.name for tool in tools} - set(methods.PSEUDO_TOOLS)
-    if missing := (granted or set()) - offered - set(methods.PSEUDO_TOOLS):
+    offered = {tool.name for tool in tools} - set(protocol.PSEUDO_TOOLS)
+    if missing := (granted or set()) - offered - set(protocol.PSEUDO_TOOLS):
         raise PfcError(f"The grant allows {_names(missing)}, which it does not offer. See `pfc tools`.")
     return offered
 

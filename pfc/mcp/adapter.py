@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pfc.errors import InputError
 from pfc.format.scope import DEFAULT_OPERATION
 from pfc.gateway.calls import Call, ToolFailedError
-from pfc.mcp import methods
+from pfc.mcp import protocol
 from pfc.mcp.jsonrpc import lookalike
 
 if TYPE_CHECKING:
@@ -40,11 +40,11 @@ class McpAdapter:
         if _holds_decimal(call.arguments):
             raise InputError("The SDK would send a number that no double holds as text, so it was not sent.")
         result: Any
-        if call.tool == methods.READ_RESOURCE:
+        if call.tool == protocol.READ_RESOURCE:
             result = await self._session.read_resource(call.arguments["uri"])
-        elif call.tool == methods.GET_PROMPT:
+        elif call.tool == protocol.GET_PROMPT:
             result = await self._session.get_prompt(call.arguments["name"], call.arguments.get("arguments"))
-        elif call.tool == methods.SUBSCRIBE:
+        elif call.tool == protocol.SUBSCRIBE:
             raise InputError("An adapter has nowhere to deliver updates. Subscribe through `pfc gateway`.")
         else:
             result = await self._session.call_tool(call.tool, call.arguments)

@@ -1,9 +1,15 @@
-"""The answers that the gateway writes or adds to: refusals, repeated outcomes and receipts."""
+"""What the gateway writes into answers: refusals, repeated outcomes, receipts, and lists cut down to a grant.
 
+These are pure functions of their arguments. A shorter list only spares the model: what binds is the check on
+each call.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
+from pfc.format.scope import Scope
 from pfc.gateway.calls import Admission, FirstOutcome
-from pfc.mcp import jsonrpc, methods
+from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.jsonrpc import Message, member
 
 RECEIPT_KEY = "pfc/receipt"
@@ -40,12 +46,12 @@ def with_receipt(response: Message, admission: Admission) -> Message:
     return {**response, "result": _with_meta(response["result"], _receipt_meta(admission))}
 
 
-def failure(reason: str, admission: Admission | None, code: int = jsonrpc.UPSTREAM_FAILED) -> Message:
+def upstream_failed(reason: str, admission: Admission | None) -> Message:
     meta = _receipt_meta(admission) | admission.failure_meta if admission else None
-    return jsonrpc.error(None, code, reason, meta)
+    return jsonrpc.error(None, jsonrpc.UPSTREAM_FAILED, reason, meta)
 
 
-def private(result: dict[str, Any]) -> dict[str, Any]:
+def unshared(result: dict[str, Any]) -> dict[str, Any]:
     """What one token was shown must not be served from a shared cache to another."""
     return {**result, "cacheScope": "private"} if "cacheScope" in result else result
 
@@ -55,7 +61,7 @@ def _receipt_meta(admission: Admission, **more: str) -> Message:
 
 
 def _with_meta(result: dict[str, Any], meta: Message) -> dict[str, Any]:
-    return {**private(result), "_meta": {**member(result, "_meta"), **meta}}
+    return {**unshared(result), "_meta": {**member(result, "_meta"), **meta}}
 
 
 def _complete(request: Message, result: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +70,49 @@ def _complete(request: Message, result: dict[str, Any]) -> dict[str, Any]:
 
 def _unsuccessful(request: Message, text: str, meta: Message, code: int | None) -> Message:
     # A client that asked for a task expects a handle, and could not read a tool result in its place.
-    if code is not None or request["method"] != methods.CALL_TOOL or member(request, "params").get("task"):
+    if code is not None or request["method"] != protocol.CALL_TOOL or member(request, "params").get("task"):
         return jsonrpc.error(request.get("id"), code or jsonrpc.REFUSED, text, meta)
     result = {"content": [{"type": "text", "text": text}], "isError": True, "_meta": meta}
     return jsonrpc.result(request["id"], _complete(request, result))
+
+
+def filtered(request: Message, result: dict[str, Any], scope: Scope | None, connector: str) -> dict[str, Any]:
+    """The answer to a list request. Cursors stay, even on a page that ends up empty."""
+    result = unshared(result)
+    if scope is None:
+        return result
+    key, pseudo_tool = protocol.LISTS[request["method"]]
+    if pseudo_tool is not None:
+        return result if scope.allows(connector, pseudo_tool) else {**result, key: []}
+    return keeping(
+        result, key, "name", lambda name: name not in protocol.PSEUDO_TOOLS and scope.allows(connector, name)
+    )
+
+
+def may_complete(request: Message, scope: Scope | None, connector: str) -> bool:
+    """A completion runs the server's code on the client's text, so one that is not granted is never sent."""
+    params, ref = member(request, "params"), member(request, "params", "ref")
+    if jsonrpc.lookalike(params, ["ref"]) or jsonrpc.lookalike(ref, ["type"]):
+        return False
+    needed = protocol.GET_PROMPT if ref.get("type") == "ref/prompt" else protocol.READ_RESOURCE
+    # A private policy allows nothing without a proof, and a completion has none.
+    return scope is not None and scope.allows(connector, needed)
+
+
+def no_completions(request: Message) -> Message:
+    return jsonrpc.result(request["id"], _complete(request, {"completion": {"values": []}}))
+
+
+def announcing_changes(hello: dict[str, Any]) -> dict[str, Any]:
+    """A renewed grant changes the list of tools even if the server's own never does."""
+    capabilities = member(hello, "capabilities")
+    if "tools" not in capabilities:
+        return hello
+    tools = {**member(capabilities, "tools"), "listChanged": True}
+    return {**hello, "capabilities": {**capabilities, "tools": tools}}
+
+
+def keeping(result: dict[str, Any], key: str, label: str, shown: Callable[[str], bool]) -> dict[str, Any]:
+    entries = result[key] if isinstance(result.get(key), list) else []
+    named = ((member(entry).get(label), entry) for entry in entries)
+    return {**result, key: [entry for name, entry in named if isinstance(name, str) and shown(name)]}

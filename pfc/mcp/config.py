@@ -11,11 +11,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pfc.errors import PfcError
-from pfc.mcp.methods import is_known
+from pfc.mcp.protocol import HEADER_NAME, is_known
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
-HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 @dataclass(frozen=True)

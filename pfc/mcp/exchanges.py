@@ -5,16 +5,13 @@ A client's own id is kept where it is safe; otherwise the upstream sees a fresh 
 """
 
 import asyncio
-import uuid
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from pfc.mcp import jsonrpc, methods
+from pfc.gateway.calls import Admission
+from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.jsonrpc import Message, RequestId
-
-if TYPE_CHECKING:
-    from pfc.mcp.gate import Passage
 
 _MAX_ABANDONED = 1024
 
@@ -37,7 +34,8 @@ class Exchange:
     channel: Channel
     upstream_id: RequestId
     upstream_progress: RequestId | None
-    passage: "Passage | None" = None  # Set once the request has gone upstream.
+    is_sent: bool = False
+    admissions: list[Admission] = field(default_factory=list)  # The calls that still await an outcome.
     timer: asyncio.TimerHandle | None = None
 
     @property
@@ -46,7 +44,7 @@ class Exchange:
 
     @property
     def is_subscription(self) -> bool:
-        return bool(self.request["method"] == methods.LISTEN)
+        return bool(self.request["method"] == protocol.LISTEN)
 
     def addressed(self, request: Message) -> Message:
         """`request` under the ids that the upstream is to see."""
@@ -75,7 +73,7 @@ class Exchanges:
 
     def open(self, request: Message, channel: Channel) -> Exchange:
         may_be_answered_late = str(request["id"]) in self._abandoned or len(self._abandoned) >= _MAX_ABANDONED
-        upstream_id = fresh_id() if may_be_answered_late else _unique(request["id"], self._by_id)
+        upstream_id = jsonrpc.fresh_id() if may_be_answered_late else _unique(request["id"], self._by_id)
         token = _progress_token(request)
         progress = None if token is None else _unique(token, self._by_progress)
         exchange = self._by_id[str(upstream_id)] = Exchange(request, channel, upstream_id, progress)
@@ -99,10 +97,6 @@ class Exchanges:
         return self._by_progress.get(str(upstream_token)) if jsonrpc.is_id(upstream_token) else None
 
 
-def fresh_id() -> str:
-    return f"pfc-{uuid.uuid4()}"
-
-
 def _progress_token(request: Message) -> RequestId | None:
     token = jsonrpc.request_meta(request).get("progressToken")
     return token if jsonrpc.is_id(token) else None
@@ -114,4 +108,4 @@ def _unique(wanted: RequestId, taken: Container[str]) -> RequestId:
         echoes_exactly = abs(wanted) < 2**53
     else:
         echoes_exactly = wanted.isascii() and wanted.isprintable() and len(wanted) <= 100
-    return wanted if echoes_exactly and str(wanted) not in taken else fresh_id()
+    return wanted if echoes_exactly and str(wanted) not in taken else jsonrpc.fresh_id()

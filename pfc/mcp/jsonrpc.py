@@ -1,12 +1,18 @@
-"""JSON-RPC messages as plain dictionaries, and the strict reading of them."""
+"""JSON-RPC messages as plain dictionaries, and the strict reading of them.
+
+`parse` accepts only bytes that every peer would read alike: one object, with no repeated key and no key that
+differs from a known one only by case. What goes on is written anew from what was read, never copied.
+"""
 
 import json
 import re
+import uuid
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from pfc.format.jsontext import loads_exact
 from pfc.format.terms.fields import folded
+from pfc.mcp.protocol import CANCELLED, VERSION_KEY
 
 Message = dict[str, Any]
 RequestId = str | int
@@ -20,12 +26,6 @@ HEADER_MISMATCH = -32020
 # Ours, outside the range that JSON-RPC reserves.
 REFUSED = 403
 UPSTREAM_FAILED = 502
-
-CANCELLED = "notifications/cancelled"
-STATELESS_VERSION = "2026-07-28"
-VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
-CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
-SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 
 _ENVELOPE_KEYS = ("jsonrpc", "id", "method", "params", "result", "error")
 
@@ -65,6 +65,10 @@ def cancellation(request_id: RequestId, reason: str) -> Message:
     return {"jsonrpc": "2.0", "method": CANCELLED, "params": {"requestId": request_id, "reason": reason}}
 
 
+def fresh_id() -> str:
+    return f"pfc-{uuid.uuid4()}"
+
+
 def is_id(value: object) -> bool:
     return type(value) in (str, int)
 
@@ -76,6 +80,12 @@ def is_reserved(code: object) -> bool:
 
 def is_request(message: Message) -> bool:
     return "method" in message and "id" in message
+
+
+def is_success(response: Message) -> bool:
+    if "error" in response or not isinstance(response.get("result"), dict):
+        return False
+    return not response["result"].get("isError")
 
 
 def member(value: Any, *path: str) -> dict[str, Any]:

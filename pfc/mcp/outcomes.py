@@ -1,4 +1,8 @@
-"""Signs what came of admitted calls, including those whose outcome arrives in a later request."""
+"""Signs what came of admitted calls, including those whose outcome arrives in a later request.
+
+A call gets at most one outcome, and none is signed where it is not known. The ledger and the client get the same
+answer. A call that waits for input goes on once only, with the same token and arguments.
+"""
 
 import hashlib
 import threading
@@ -11,8 +15,7 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, jsonrpc
 from pfc.mcp.calls import without_own_meta
 from pfc.mcp.jsonrpc import Message, member
-from pfc.mcp.log import log
-from pfc.mcp.upstream import is_success
+from pfc.mcp.streams import log
 
 # Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
 MAX_REMEMBERED = 1024
@@ -114,7 +117,7 @@ class Outcomes:
 
     def _record_response(self, admission: Admission, response: Message) -> None:
         value = {"error": response["error"]} if "error" in response else response["result"]
-        succeeded = is_success(response)
+        succeeded = jsonrpc.is_success(response)
         self._gateway.complete(admission, succeeded, value, sync=False)
         self._unsynced.append((admission, _OUTCOMES[succeeded]))
 
@@ -123,7 +126,7 @@ def _as_recorded(response: Message) -> Message:
     """The answer as both the ledger and the client get it. A server may not speak in pfc's name."""
     if not isinstance(response.get("result"), dict):
         return response
-    return {**response, "result": answers.private(without_own_meta(response["result"]))}
+    return {**response, "result": answers.unshared(without_own_meta(response["result"]))}
 
 
 def _task_handle(request: Message, result: Message) -> str | None:

@@ -1,25 +1,33 @@
-"""Carries messages between one client and one upstream connection. The gate decides; this only routes."""
+"""Carries messages between one client and one connection to a server. The mediator decides; this only routes.
+
+`_carry_out` is the one place from which a client's request goes to the server. Each request is answered once,
+under the client's own id, unless the client has cancelled it.
+"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from pfc.mcp import jsonrpc
+from pfc.mcp import jsonrpc, protocol
+from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
-from pfc.mcp.gate import Gate, Passage
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.upstream import Failure, Upstream
-
-_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+from pfc.mcp.mediator import Mediator, Ruling
+from pfc.mcp.upstream import NoAnswer, Upstream
 
 
 class Relay:
     """`unprompted` takes what the server says outside any request. `on_lost` hears that the server has gone."""
 
     def __init__(
-        self, gate: Gate, upstream: Upstream, config: Config, unprompted: Channel, on_lost: Callable[[], None]
+        self,
+        mediator: Mediator,
+        upstream: Upstream,
+        config: Config,
+        unprompted: Channel,
+        on_lost: Callable[[], None],
     ) -> None:
-        self._gate = gate
+        self._mediator = mediator
         self._upstream = upstream
         self._config = config
         self._unprompted = unprompted
@@ -39,11 +47,11 @@ class Relay:
             return self._request(message, channel)
         if "method" not in message:
             self._upstream.send(message)
-        elif message["method"] == jsonrpc.CANCELLED:
+        elif message["method"] == protocol.CANCELLED:
             self._client_cancelled(message)
-        elif self._gate.relays_notification(message):
+        elif self._mediator.relays_notification(message):
             self._upstream.send(message)
-        elif refusal := self._gate.refuse_notification(message):
+        elif refusal := self._mediator.refuse_notification(message):
             channel.send(refusal)
         channel.end()
         return None
@@ -56,7 +64,7 @@ class Relay:
         for exchange in self._exchanges:
             wanted = member(exchange.request, "params", "notifications")
             if exchange.is_subscription and wanted.get("toolsListChanged") is True:
-                meta = {jsonrpc.SUBSCRIPTION_KEY: exchange.request["id"]}
+                meta = {protocol.SUBSCRIPTION_KEY: exchange.request["id"]}
                 exchange.channel.send(jsonrpc.with_params(notice, _meta=meta))
 
     def cancel(self, exchange: Exchange, reason: str) -> None:
@@ -79,14 +87,14 @@ class Relay:
     def _request(self, request: Message, channel: Channel) -> Exchange:
         if request["method"] == "tools/list" and not jsonrpc.is_stateless(request):
             self._listed_in_session = True
-        decide, is_slow = self._gate.prepare(request, self._obstacle())
+        ruling = self._mediator.decide(request, self._obstacle())
         exchange = self._exchanges.open(request, channel)
-        if is_slow:
-            task = asyncio.create_task(self._decide_in_thread(exchange, decide))
+        if isinstance(ruling, list | dict):
+            self._carry_out(exchange, ruling)
+        else:
+            task = asyncio.create_task(self._carry_out_later(exchange, ruling))
             self._admitting.add(task)
             task.add_done_callback(self._admitting.discard)
-        else:
-            self._carry_out(exchange, decide())
         return exchange
 
     def _obstacle(self) -> str | None:
@@ -98,20 +106,22 @@ class Relay:
             )
         return None
 
-    async def _decide_in_thread(self, exchange: Exchange, decide: Callable[[], Passage | Message]) -> None:
-        decision = await asyncio.to_thread(decide)
+    async def _carry_out_later(self, exchange: Exchange, deciding: Awaitable[Ruling]) -> None:
+        ruling = await deciding
         if exchange in self._exchanges:
-            self._carry_out(exchange, decision)
-        elif isinstance(decision, Passage):
-            decision.failed(Failure("The call was cancelled before it was sent.", succeeded=False))
+            self._carry_out(exchange, ruling)
+        elif isinstance(ruling, list):
+            self._mediator.unanswered(
+                ruling, NoAnswer("The call was cancelled before it was sent.", succeeded=False)
+            )
 
-    def _carry_out(self, exchange: Exchange, decision: Passage | Message) -> None:
-        if not isinstance(decision, Passage):
+    def _carry_out(self, exchange: Exchange, ruling: Ruling) -> None:
+        if not isinstance(ruling, list):
             self._exchanges.close(exchange, answered=True)
-            _answer(exchange, decision)
+            _answer(exchange, ruling)
             return
-        exchange.passage = decision
-        self._upstream.send(exchange.addressed(decision.request))
+        exchange.is_sent, exchange.admissions = True, ruling
+        self._upstream.send(exchange.addressed(outbound(exchange.request, ruling)))
         if (seconds := self._config.call_seconds) and not exchange.is_subscription:
             reason = f"The MCP server did not answer within {seconds} seconds."
             exchange.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, exchange, reason)
@@ -131,53 +141,54 @@ class Relay:
         self, exchange: Exchange, notice: Message, reason: str = "The call was cancelled."
     ) -> Message:
         """The server may or may not have acted, so no outcome is recorded."""
-        if exchange.passage:
+        if exchange.is_sent:
             self._upstream.send(notice)
-        return self._fail(exchange, Failure(reason))
+        return self._fail(exchange, NoAnswer(reason))
 
-    def _fail(self, exchange: Exchange, failure: Failure) -> Message:
+    def _fail(self, exchange: Exchange, why: NoAnswer) -> Message:
         self._exchanges.close(exchange, answered=False)
-        if exchange.passage:
-            return exchange.passage.failed(failure)
-        return jsonrpc.error(None, jsonrpc.UPSTREAM_FAILED, failure.reason)
+        return self._mediator.unanswered(exchange.admissions, why)
 
     # From the upstream
 
     def on_message(self, message: Message, related: RequestId | None) -> None:
         if "method" in message:
             self._server_spoke(message, self._exchanges.by_id(related))
-        elif (exchange := self._exchanges.by_id(message.get("id"))) and exchange.passage:
+        elif (exchange := self._exchanges.by_id(message.get("id"))) and exchange.is_sent:
             self._exchanges.close(exchange, answered=True)
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
-            _answer(exchange, exchange.passage.answered(message))
-            exchange.passage.delivered()
+            _answer(exchange, self._mediator.answered(exchange.request, exchange.admissions, message))
+            self._mediator.delivered()
 
-    def on_failure(self, request_id: RequestId, failure: Failure) -> None:
-        if (exchange := self._exchanges.by_id(request_id)) and exchange.passage:
-            _answer(exchange, self._fail(exchange, failure))
+    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
+        if (exchange := self._exchanges.by_id(request_id)) and exchange.is_sent:
+            _answer(exchange, self._fail(exchange, why))
 
     def on_closed(self, reason: str) -> None:
         if not self._lost:
             self._lost = True
             for exchange in self._exchanges:
-                _answer(exchange, self._fail(exchange, Failure(reason)))
+                _answer(exchange, self._fail(exchange, NoAnswer(reason)))
             self._on_lost()
 
     def _server_spoke(self, message: Message, exchange: Exchange | None) -> None:
         params = member(message, "params")
-        if message["method"] == "notifications/resources/updated" and not self._gate.may_hear_of_resources():
+        if (
+            message["method"] == "notifications/resources/updated"
+            and not self._mediator.may_hear_of_resources()
+        ):
             return
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
                 exchange, message = owner, jsonrpc.with_params(message, progressToken=owner.progress_token)
-        elif jsonrpc.SUBSCRIPTION_KEY in member(params, "_meta"):
-            exchange = self._exchanges.by_id(params["_meta"][jsonrpc.SUBSCRIPTION_KEY])
-            if not (exchange and exchange.passage and exchange.is_subscription):
+        elif protocol.SUBSCRIPTION_KEY in member(params, "_meta"):
+            exchange = self._exchanges.by_id(params["_meta"][protocol.SUBSCRIPTION_KEY])
+            if not (exchange and exchange.is_sent and exchange.is_subscription):
                 return
             message = _under_client_subscription(message, "params", exchange)
-            if message["method"] == _ACKNOWLEDGED:
-                exchange.passage.acknowledged(message)
+            if message["method"] == protocol.ACKNOWLEDGED:
+                self._mediator.acknowledged(exchange.admissions, message)
         self._channel_for(exchange).send(message)
 
     def _channel_for(self, exchange: Exchange | None) -> Channel:
@@ -197,9 +208,9 @@ def _answer(exchange: Exchange, response: Message) -> None:
 
 def _under_client_subscription(message: Message, key: str, exchange: Exchange) -> Message:
     meta = member(message, key, "_meta")
-    if jsonrpc.SUBSCRIPTION_KEY not in meta:
+    if protocol.SUBSCRIPTION_KEY not in meta:
         return message
     return {
         **message,
-        key: {**message[key], "_meta": {**meta, jsonrpc.SUBSCRIPTION_KEY: exchange.request["id"]}},
+        key: {**message[key], "_meta": {**meta, protocol.SUBSCRIPTION_KEY: exchange.request["id"]}},
     }

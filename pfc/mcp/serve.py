@@ -12,10 +12,10 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.home import Home
 from pfc.mcp.child import Child, cannot_start
 from pfc.mcp.config import Config, Server
-from pfc.mcp.gate import Gate
-from pfc.mcp.log import log
+from pfc.mcp.connect import connect, missing_http_extra
+from pfc.mcp.mediator import Mediator
 from pfc.mcp.stdio import serve_stdio
-from pfc.mcp.upstream import connect, missing_http_extra
+from pfc.mcp.streams import log
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Service:
         token_id = self.gateway.token_for_bearer(secret)
         return token_id if self.token is None or token_id == self._own_token() else None
 
-    def gate_for(self, token_id: str | None) -> Gate:
+    def mediator_for(self, token_id: str | None) -> Mediator:
         caller: CallerKind = "bearer" if token_id else "none"
-        return Gate(self.gateway, self.connector, self.server, lambda: token_id or "", caller)
+        return Mediator(self.gateway, self.connector, self.server, lambda: token_id or "", caller)
 
     def on_stdio(self, child: Child | None) -> bool:
         """False if the upstream stopped first."""
@@ -45,10 +45,10 @@ class Service:
         asyncio.run(self._on_http(address))
 
     async def _on_stdio(self, child: Child | None) -> bool:
-        gate = Gate(self.gateway, self.connector, self.server, self._own_token, "local")
-        if not gate.is_in_force():
+        mediator = Mediator(self.gateway, self.connector, self.server, self._own_token, "local")
+        if not mediator.is_in_force():
             log("warning", reason="--token names no grant in force on this connector. Calls will be refused.")
-        return await serve_stdio(gate, connect(self.server, self.config, child), self.config, _begin())
+        return await serve_stdio(mediator, connect(self.server, self.config, child), self.config, _begin())
 
     async def _on_http(self, address: str) -> None:
         try:

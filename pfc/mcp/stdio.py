@@ -9,11 +9,10 @@ from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.config import Config
-from pfc.mcp.gate import Gate
 from pfc.mcp.jsonrpc import Message
-from pfc.mcp.log import log
-from pfc.mcp.pipes import LineReader, LineSplitter, LineWriter
+from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
+from pfc.mcp.streams import LineReader, LineSplitter, LineWriter, log
 from pfc.mcp.upstream import Upstream
 
 _STDIN, _STDOUT = 0, 1
@@ -33,7 +32,7 @@ class _Output:
         """All requests share the one stream."""
 
 
-async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyncio.Event) -> bool:
+async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, stop: asyncio.Event) -> bool:
     """Relay until the input ends or `stop` is set. False if the upstream went first."""
     lost = asyncio.Event()
 
@@ -60,9 +59,9 @@ async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyn
             relay.receive({**error, "id": question}, output)  # Or the server would wait for ever.
 
     output = _Output(stop.set)
-    relay = Relay(gate, upstream, config, output, on_lost)
+    relay = Relay(mediator, upstream, config, output, on_lost)
     reader = LineReader(_STDIN, LineSplitter(config.message_bytes, on_line, on_oversize), stop.set)
-    watching = asyncio.create_task(_watch_for_renewal(gate, relay))
+    watching = asyncio.create_task(_watch_for_renewal(mediator, relay))
     await stop.wait()
     watching.cancel()
     await relay.close()
@@ -72,12 +71,12 @@ async def serve_stdio(gate: Gate, upstream: Upstream, config: Config, stop: asyn
     return not lost.is_set()
 
 
-async def _watch_for_renewal(gate: Gate, relay: Relay) -> None:
+async def _watch_for_renewal(mediator: Mediator, relay: Relay) -> None:
     """A client that started under an expired grant would otherwise show no tools until it was restarted."""
     known = None
     while True:
         with suppress(PfcError, OSError):  # The next request reports it.
-            current = gate.token()
+            current = mediator.token()
             if known not in (None, current):
                 relay.grant_changed()
             known = current

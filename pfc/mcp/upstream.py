@@ -1,27 +1,26 @@
-"""The server side of a relay: what both transports share, and the stdio one."""
+"""The server's side of a relay: what both transports share, and the transport to a child process.
+
+A listener gets only messages that were read strictly. In place of an answer that cannot be relayed it gets a
+`NoAnswer`, which says that the call succeeded or failed only where that is known.
+"""
 
 import asyncio
 import json
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
-from pfc.mcp.config import Config, Server
 from pfc.mcp.jsonrpc import Message, RequestId
-from pfc.mcp.log import log, pass_on
-from pfc.mcp.pipes import LineReader, LineSplitter, LineWriter
+from pfc.mcp.streams import LineReader, LineSplitter, LineWriter, log, pass_on
 
 _BANNER_CHARS = 300
 _EXIT_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Failure:
+class NoAnswer:
     """Why a request has no answer to relay. `succeeded` is None when nobody knows whether it took effect."""
 
     reason: str
@@ -33,7 +32,7 @@ class Listener(Protocol):
     def on_message(self, message: Message, related: RequestId | None) -> None:
         """`related` names the request on whose stream it came, where the transport can tell."""
 
-    def on_failure(self, request_id: RequestId, failure: Failure) -> None: ...
+    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None: ...
 
     def on_closed(self, reason: str) -> None: ...
 
@@ -46,25 +45,6 @@ class Upstream(Protocol):
     async def close(self) -> None: ...
 
 
-def connect(
-    server: Server, config: Config, child: Child | None = None, environment: Mapping[str, str] = os.environ
-) -> Upstream:
-    """A new connection to `server`. `child` is its process, if the caller has started it already."""
-    if server.url is None:
-        return StdioUpstream(
-            child or Child(server.command, config.for_servers(environment)), config.message_bytes
-        )
-    try:
-        from pfc.mcp.http.client import HttpUpstream
-    except ModuleNotFoundError as cause:
-        raise missing_http_extra(cause) from None
-    return HttpUpstream(server.url, server.headers(environment), config.message_bytes)
-
-
-def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
-    return PfcError(f"Streamable HTTP needs {cause.name}, which comes with an extra: pip install 'pfc[http]'")
-
-
 def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestId | None = None) -> None:
     """Hand what `server` wrote to `listener`, as a message or as the failure of the request it answers."""
     try:
@@ -73,7 +53,7 @@ def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestI
         if (request_id := jsonrpc.answered_id(data)) is not None:
             reason = "The server's answer is not strict JSON-RPC, so pfc did not relay it."
             text = data.decode(errors="backslashreplace")
-            listener.on_failure(request_id, Failure(reason, _apparent_outcome(data), text))
+            listener.on_no_answer(request_id, NoAnswer(reason, _apparent_outcome(data), text))
         elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
             _drop(data, server, malformed.answer)
         else:
@@ -82,8 +62,8 @@ def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestI
         listener.on_message(message, related)
 
 
-def oversize(limit: int) -> Failure:
-    return Failure(f"The server's answer is larger than pfc's limit of {limit} bytes.")
+def oversize(limit: int) -> NoAnswer:
+    return NoAnswer(f"The server's answer is larger than pfc's limit of {limit} bytes.")
 
 
 def _drop(data: bytes, server: Upstream, error: Message) -> None:
@@ -101,13 +81,7 @@ def _apparent_outcome(data: bytes) -> bool | None:
         return None
     # Not a log line that happens to hold an id, nor an answer that says both.
     is_clear = answer.get("jsonrpc") == "2.0" and ("result" in answer) != ("error" in answer)
-    return is_success(answer) if is_clear else None
-
-
-def is_success(response: Message) -> bool:
-    if "error" in response or not isinstance(response.get("result"), dict):
-        return False
-    return not response["result"].get("isError")
+    return jsonrpc.is_success(answer) if is_clear else None
 
 
 class StdioUpstream:
@@ -145,7 +119,7 @@ class StdioUpstream:
         if (request_id := jsonrpc.answered_id(edges)) is None:
             _drop(edges, self, jsonrpc.too_large(edges, self._message_bytes))
         else:
-            self._listener.on_failure(request_id, oversize(self._message_bytes))
+            self._listener.on_no_answer(request_id, oversize(self._message_bytes))
 
     def _on_end(self) -> None:
         self._listener.on_closed("The MCP server has stopped.")

@@ -2,7 +2,7 @@
 
 from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
-from pfc.mcp.pipes import LineSplitter
+from pfc.mcp.streams import LineSplitter
 
 LIMIT = 3 * jsonrpc.EDGE_BYTES
 CALL = b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"n":1.10e400,"s":"\\ud800"}}}'

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from pfc.mcp.methods import PSEUDO_TOOLS
+from pfc.mcp.protocol import PSEUDO_TOOLS
 from tests.interop.mcp_conformance_server import TOOLS
 from tests.interop.mcp_support import ROOT, npm_command
 from tests.mcp.rig import Rig

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pfc.errors import PfcError
 from pfc.mcp import jsonrpc
 from pfc.mcp.config import Config, Server, load_config
-from pfc.mcp.pipes import LineSplitter
+from pfc.mcp.streams import LineSplitter
 
 SAMPLE = """version = 1
 [timeouts]

@@ -11,15 +11,14 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from pfc.errors import PfcError
-from pfc.mcp import jsonrpc, methods
+from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.config import Config
-from pfc.mcp.gate import Gate
 from pfc.mcp.http.access import Allowance, SiteCheck, bearer_secret
-from pfc.mcp.http.mirror import SESSION_HEADER, VERSION_HEADER
-from pfc.mcp.http.responses import MailboxResponse, json_response
-from pfc.mcp.http.sessions import Mailbox, Session, Sessions
+from pfc.mcp.http.sessions import Mailbox, MailboxResponse, Session, Sessions, json_response
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.log import log
+from pfc.mcp.mediator import Mediator
+from pfc.mcp.protocol import SESSION_HEADER, VERSION_HEADER
+from pfc.mcp.streams import log
 
 PATH = "/mcp"
 # Signed refusals for callers without authority: this many at once, then one a minute.
@@ -34,7 +33,7 @@ _STATELESS_STATUS = {jsonrpc.METHOD_NOT_FOUND: 404, jsonrpc.HEADER_MISMATCH: 400
 class Callers(Protocol):
     def token_for(self, secret: str) -> str | None: ...
 
-    def gate_for(self, token_id: str | None) -> Gate: ...
+    def mediator_for(self, token_id: str | None) -> Mediator: ...
 
 
 class _Rejected(Exception):
@@ -93,17 +92,17 @@ class App:
         with suppress(_Rejected, TimeoutError):
             async with asyncio.timeout(_STRANGER_READ_SECONDS):
                 message = await _read(request, _STRANGER_BYTES)
-            if message.get("method") in methods.GATED:
+            if message.get("method") in protocol.GATED:
                 return self._turn_away(None, message)
         return self._turn_away(None, {})
 
     def _turn_away(self, token_id: str | None, message: Message) -> _Rejected:
         request_id = message.get("id")
         answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {_NO_AUTHORITY}.")
-        if message.get("method") in methods.GATED:
+        if message.get("method") in protocol.GATED:
             if not self._allowances[token_id].take():
                 return _too_many(request_id)
-            answer = self._callers.gate_for(token_id).turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
+            answer = self._callers.mediator_for(token_id).turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
         return _Rejected(401, answer, {"www-authenticate": 'Bearer realm="pfc"'})
 
     async def _post(self, request: Request, token_id: str, send: Send) -> None:
@@ -111,10 +110,10 @@ class App:
             raise _reject(415, "Content-Type must be application/json.")
         message = await _read(request, self._config.message_bytes)
         stateless = SESSION_HEADER not in request.headers and (
-            jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == jsonrpc.STATELESS_VERSION
+            jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == protocol.STATELESS_VERSION
         )
         stateless = stateless and message.get("method") != "initialize"
-        if stateless and not jsonrpc.is_request(message) and message.get("method") not in methods.GATED:
+        if stateless and not jsonrpc.is_request(message) and message.get("method") not in protocol.GATED:
             # Such a client cancels by closing its stream. An id here could be another client's.
             return await Response(status_code=202)(request.scope, request.receive, send)
         session = self._session_for(request, token_id, message, stateless)
@@ -134,7 +133,7 @@ class App:
         else:
             session = self._named_session(request, token_id, request_id)
         # The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger.
-        if not self._callers.gate_for(token_id).is_in_force():
+        if not self._callers.mediator_for(token_id).is_in_force():
             if session is None:
                 raise self._turn_away(token_id, message)
             if _would_be_receipted(message) and not self._allowances[token_id].take():
@@ -211,7 +210,7 @@ def _check_mirrored_headers(request: Request, session: Session, message: Message
 
 def _would_be_receipted(message: Message) -> bool:
     method = message.get("method", "")
-    return method in methods.GATED or (jsonrpc.is_request(message) and not methods.is_known(method))
+    return method in protocol.GATED or (jsonrpc.is_request(message) and not protocol.is_known(method))
 
 
 def _too_many(request_id: RequestId | None) -> _Rejected:

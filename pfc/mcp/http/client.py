@@ -11,13 +11,12 @@ import httpx2
 
 from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
-from pfc.mcp import jsonrpc, methods
-from pfc.mcp.exchanges import fresh_id
-from pfc.mcp.http.mirror import SESSION_HEADER, VERSION_HEADER, Mirror
+from pfc.mcp import jsonrpc, protocol
+from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.listing import MAX_PAGES
-from pfc.mcp.log import log
-from pfc.mcp.upstream import Failure, Listener, deliver, oversize
+from pfc.mcp.protocol import MAX_PAGES, SESSION_HEADER, VERSION_HEADER
+from pfc.mcp.streams import log
+from pfc.mcp.upstream import Listener, NoAnswer, deliver, oversize
 
 _CONNECT_SECONDS = 10
 _NOTIFY_SECONDS = 10
@@ -95,10 +94,10 @@ class HttpUpstream:
         if not (post and post.own):
             self._listener.on_message(message, related)
 
-    def on_failure(self, request_id: RequestId, failure: Failure) -> None:
+    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if post := self._posts.get(request_id):
             post.answer = {}
-        self._listener.on_failure(request_id, failure)
+        self._listener.on_no_answer(request_id, why)
 
     def on_closed(self, reason: str) -> None:
         self._listener.on_closed(reason)
@@ -128,7 +127,7 @@ class HttpUpstream:
                 await asyncio.sleep(0)
                 if message["method"] == "initialize":
                     await asyncio.wait([post.task])
-            elif message.get("method") == jsonrpc.CANCELLED:
+            elif message.get("method") == protocol.CANCELLED:
                 self._spawn(self._cancel(message))
             else:
                 await self._notify(message)
@@ -159,27 +158,27 @@ class HttpUpstream:
     async def _exchange(self, post: _Post) -> None:
         request_id = post.request["id"]
         try:
-            failure = await self._ask(post)
+            why = await self._ask(post)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL) as cause:
             # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
             reason = f"pfc cannot reach the MCP server ({str(cause) or type(cause).__name__})."
-            failure = Failure(reason, None if post.written.is_set() else False)
+            why = NoAnswer(reason, None if post.written.is_set() else False)
         except httpx2.SSEError:
-            failure = oversize(self._message_bytes)
+            why = oversize(self._message_bytes)
         except Exception as cause:  # Its text could quote a header, so only its kind is passed on.
-            failure = Failure(f"The connection to the MCP server failed ({type(cause).__name__}).")
+            why = NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
         finally:
             post.written.set()
             if self._posts.get(request_id) is post:
                 del self._posts[request_id]
         if post.answer is None and not post.own:
-            self._listener.on_failure(request_id, failure)
+            self._listener.on_no_answer(request_id, why)
 
-    async def _ask(self, post: _Post) -> Failure:
+    async def _ask(self, post: _Post) -> NoAnswer:
         """Send the request and relay what comes back. Returns what to report if that held no answer."""
         request, stream = post.request, _Stream()
         stateless = jsonrpc.is_stateless(request)
-        if stateless and request["method"] == methods.CALL_TOOL:
+        if stateless and request["method"] == protocol.CALL_TOOL:
             await self._learn_mirrored_arguments(request)
         headers = self._mirror.headers(request) if stateless else dict(self._session)
         async with self._post(request, headers, extensions={"trace": post.trace}) as response:
@@ -200,18 +199,18 @@ class HttpUpstream:
         reason = f"The MCP server sent no answer (HTTP {response.status_code})."
         if response.status_code in (401, 403):
             reason += " Check its credentials under headers_from_env in pfc.toml."
-        return Failure(reason, succeeded=False if response.is_client_error or response.is_redirect else None)
+        return NoAnswer(reason, succeeded=False if response.is_client_error or response.is_redirect else None)
 
     async def _learn_mirrored_arguments(self, call: Message) -> None:
         """A client on stdio may call a tool it never listed, but only the list says which headers it needs."""
         meta = jsonrpc.request_meta(call)
         params: Message = {
-            "_meta": {key: meta.get(key) for key in (jsonrpc.VERSION_KEY, jsonrpc.CAPABILITIES_KEY)}
+            "_meta": {key: meta.get(key) for key in (protocol.VERSION_KEY, protocol.CAPABILITIES_KEY)}
         }
         for _ in range(MAX_PAGES):
             if self._mirror.knows(call["params"]["name"]):
                 return
-            request_id = fresh_id()
+            request_id = jsonrpc.fresh_id()
             post = self._posts[request_id] = _Post(
                 jsonrpc.request(request_id, "tools/list", params), own=True
             )

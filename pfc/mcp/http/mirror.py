@@ -5,18 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pfc.mcp import jsonrpc, methods
-from pfc.mcp.config import HEADER_NAME
+from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.jsonrpc import Message, member
-
-VERSION_HEADER = "mcp-protocol-version"
-SESSION_HEADER = "mcp-session-id"
+from pfc.mcp.protocol import HEADER_NAME, VERSION_HEADER
 
 _NAME_PARAMS = {
-    methods.CALL_TOOL: "name",
-    methods.GET_PROMPT: "name",
-    methods.READ_RESOURCE: "uri",
-    **dict.fromkeys(methods.TASK_METHODS, "taskId"),
+    protocol.CALL_TOOL: "name",
+    protocol.GET_PROMPT: "name",
+    protocol.READ_RESOURCE: "uri",
+    **dict.fromkeys(protocol.TASK_METHODS, "taskId"),
 }
 _ENCODED = re.compile(r"=\?base64\?(.*)\?=")
 
@@ -53,12 +50,12 @@ class Mirror:
     def _values(self, request: Message) -> dict[str, str | None]:
         method, params = request["method"], member(request, "params")
         values = {
-            VERSION_HEADER: jsonrpc.request_meta(request).get(jsonrpc.VERSION_KEY),
+            VERSION_HEADER: jsonrpc.request_meta(request).get(protocol.VERSION_KEY),
             "mcp-method": method,
         }
         if method in _NAME_PARAMS:
             values["mcp-name"] = params.get(_NAME_PARAMS[method])
-        if method == methods.CALL_TOOL and isinstance(params.get("name"), str):
+        if method == protocol.CALL_TOOL and isinstance(params.get("name"), str):
             for header, (*parents, last) in self._tools.get(params["name"], {}).items():
                 values[header] = member(params, "arguments", *parents).get(last)
         return {name: _render(value) for name, value in values.items()}

@@ -14,7 +14,7 @@ from pfc.mcp.config import Config
 from pfc.mcp.http.access import LOOPBACK, SiteCheck
 from pfc.mcp.http.app import PATH, App, Callers
 from pfc.mcp.http.sessions import Sessions
-from pfc.mcp.log import log
+from pfc.mcp.streams import log
 from pfc.mcp.upstream import Upstream
 
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\w:.]+\])?:)?([0-9]{1,5})")
@@ -39,7 +39,7 @@ async def serve_http(
     address: str, callers: Callers, connect: Callable[[], Upstream], config: Config, stop: asyncio.Event
 ) -> None:
     host, listener = _bind(address)
-    sessions = Sessions(callers.gate_for, connect, config)
+    sessions = Sessions(callers.mediator_for, connect, config)
     app = App(callers, sessions, SiteCheck(host, config), config)
     logging.getLogger("uvicorn").handlers = [_KindOnly()]
     server = _Server(

@@ -1,19 +1,30 @@
-"""The upstream connections behind an HTTP front. Each belongs to one token."""
+"""The sessions of HTTP clients, and the responses that carry their messages.
+
+A session is one relay with its own connection to the server, and only the token that opened it can find it.
+The relay writes into mailboxes. A response empties one, as a JSON body where that is enough and else as an event
+stream. A full mailbox drops what the server says meanwhile, but never an answer.
+"""
 
 import asyncio
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from pfc.format.jsontext import dumps_exact
 from pfc.mcp.config import Config
-from pfc.mcp.gate import Gate
 from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.jsonrpc import Message
+from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
 from pfc.mcp.upstream import Upstream
 
+KEEP_ALIVE_SECONDS = 15
 _MAX_QUEUED = 4096
 
 
@@ -50,7 +61,7 @@ class Session:
     def __init__(
         self,
         token_id: str,
-        gate: Gate,
+        mediator: Mediator,
         upstream: Upstream,
         config: Config,
         on_lost: Callable[["Session"], None],
@@ -60,7 +71,7 @@ class Session:
         self.unprompted = Mailbox()
         self.has_listener = False
         self.mirror = Mirror()
-        self.relay = Relay(gate, upstream, config, self.unprompted, lambda: on_lost(self))
+        self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self))
         self._requests = 0
         self._last_used = time.monotonic()
 
@@ -82,9 +93,9 @@ class Sessions:
     """A handshake client has a connection of its own. A token's stateless requests share one."""
 
     def __init__(
-        self, gate_for: Callable[[str], Gate], connect: Callable[[], Upstream], config: Config
+        self, mediator_for: Callable[[str], Mediator], connect: Callable[[], Upstream], config: Config
     ) -> None:
-        self._gate_for = gate_for
+        self._mediator_for = mediator_for
         self._connect = connect
         self._config = config
         self._sessions: dict[str, Session] = {}
@@ -104,7 +115,7 @@ class Sessions:
             if not idlest.idle_seconds:
                 return None
             self.end(idlest)
-        session = Session(token_id, self._gate_for(token_id), self._connect(), self._config, self.end)
+        session = Session(token_id, self._mediator_for(token_id), self._connect(), self._config, self.end)
         self._sessions[session.id] = session
         if stateless:
             self._stateless[token_id] = session
@@ -130,3 +141,53 @@ class Sessions:
         for session in list(self._sessions.values()):
             self.end(session)
         await asyncio.gather(*self._closing)
+
+
+def json_response(message: Message, status: int, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(dumps_exact(message), status, headers, media_type="application/json")
+
+
+@dataclass
+class MailboxResponse:
+    """Ends when the mailbox does, or when the client goes away."""
+
+    mailbox: Mailbox
+    # Makes the response when the answer is the first message. Without it, the stream starts at once.
+    as_json: Callable[[Message], Response] | None = None
+    streams: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        writing = asyncio.create_task(self._write(scope, receive, send))
+        watching = asyncio.create_task(_disconnect(receive))
+        try:
+            await asyncio.wait([writing, watching], return_when=asyncio.FIRST_COMPLETED)
+            if writing.done():
+                writing.result()
+        finally:
+            writing.cancel()
+            watching.cancel()
+
+    async def _write(self, scope: Scope, receive: Receive, send: Send) -> None:
+        message = None if self.as_json else self.mailbox.take()
+        while self.as_json:
+            await self.mailbox.wait(KEEP_ALIVE_SECONDS)
+            message = self.mailbox.take()
+            if message and "method" not in message:
+                return await self.as_json(message)(scope, receive, send)
+            if self.streams or not (message or self.mailbox.is_open):
+                break
+        headers = {"content-type": "text/event-stream", "cache-control": "no-cache", **self.headers}
+        raw_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": 200, "headers": raw_headers})
+        while message or self.mailbox.is_open:
+            event = b"event: message\ndata: %b\n\n" % dumps_exact(message) if message else b":\n\n"
+            await send({"type": "http.response.body", "body": event, "more_body": True})
+            await self.mailbox.wait(KEEP_ALIVE_SECONDS)
+            message = self.mailbox.take()
+        await send({"type": "http.response.body"})
+
+
+async def _disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -1,4 +1,25 @@
-"""Every method a client may send, by what the gateway does with it. Any other is refused."""
+"""MCP's vocabulary: its `_meta` keys and headers, and every method a client may send.
+
+The methods are grouped by what the gateway does with them. A method in no group is refused, unless
+pfc.toml passes it. This module imports nothing heavy, because the settings are checked against it.
+"""
+
+import re
+
+STATELESS_VERSION = "2026-07-28"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
+
+VERSION_HEADER = "mcp-protocol-version"
+SESSION_HEADER = "mcp-session-id"
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+
+# How many pages of a list pfc reads before it gives up on the server.
+MAX_PAGES = 1000
+
+CANCELLED = "notifications/cancelled"
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 
 CALL_TOOL = "tools/call"
 READ_RESOURCE = "resources/read"

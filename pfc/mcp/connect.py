@@ -1,24 +1,30 @@
-"""Asks a server for its tools, in either protocol style. Calls none of them."""
+"""Connects to an MCP server over either transport, and asks it for its tools in either protocol style.
+
+Listing calls no tool. The HTTP libraries are loaded only for a server that has a URL.
+"""
 
 import asyncio
 import itertools
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pfc.errors import PfcError
-from pfc.mcp import jsonrpc
+from pfc.mcp import jsonrpc, protocol
+from pfc.mcp.child import Child
 from pfc.mcp.config import Config, Server
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.upstream import Failure, Upstream, connect
+from pfc.mcp.protocol import MAX_PAGES
+from pfc.mcp.upstream import NoAnswer, StdioUpstream, Upstream
 
-MAX_PAGES = 1000
 TIMEOUT_SECONDS = 60
 _HANDSHAKE = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},
     "clientInfo": {"name": "pfc", "version": "1"},
 }
-_ENVELOPE = {"_meta": {jsonrpc.VERSION_KEY: jsonrpc.STATELESS_VERSION, jsonrpc.CAPABILITIES_KEY: {}}}
+_ENVELOPE = {"_meta": {protocol.VERSION_KEY: protocol.STATELESS_VERSION, protocol.CAPABILITIES_KEY: {}}}
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,25 @@ class ToolInfo:
     name: str
     description: str
     read_only: bool  # The server's own claim, which nothing verifies.
+
+
+def connect(
+    server: Server, config: Config, child: Child | None = None, environment: Mapping[str, str] = os.environ
+) -> Upstream:
+    """A new connection to `server`. `child` is its process, if the caller has started it already."""
+    if server.url is None:
+        return StdioUpstream(
+            child or Child(server.command, config.for_servers(environment)), config.message_bytes
+        )
+    try:
+        from pfc.mcp.http.client import HttpUpstream
+    except ModuleNotFoundError as cause:
+        raise missing_http_extra(cause) from None
+    return HttpUpstream(server.url, server.headers(environment), config.message_bytes)
+
+
+def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
+    return PfcError(f"Streamable HTTP needs {cause.name}, which comes with an extra: pip install 'pfc[http]'")
 
 
 def list_server_tools(server: Server, config: Config) -> list[ToolInfo]:
@@ -90,8 +115,8 @@ class _Client:
                 jsonrpc.result(message["id"], {}) if message["method"] == "ping" else unsupported
             )
 
-    def on_failure(self, request_id: RequestId, failure: Failure) -> None:
-        self.on_closed(failure.reason)
+    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
+        self.on_closed(why.reason)
 
     def on_closed(self, reason: str) -> None:
         self._answers.put_nowait(PfcError(f"Cannot list the tools. {reason}"))

@@ -1,4 +1,4 @@
-"""The gate's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
+"""The mediator's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
 
 import asyncio
 import errno
@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config, Server
-from pfc.mcp.gate import Gate, Passage
+from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
 from tests.mcp.rig import codes_of, receipt_of
 from tests.mcp.wire import ENVELOPE, notification, request, tool_call
@@ -26,22 +27,22 @@ def gateway(rig):
 
 
 @pytest.fixture
-def gate_for(rig, gateway):
+def mediator_for(rig, gateway):
     def make(*tools):
         rig.token, _ = rig.grant(*tools)
-        return Gate(gateway, "x", Server(operations={"sql": "verb"}), lambda: rig.token, "local")
+        return Mediator(gateway, "x", Server(operations={"sql": "verb"}), lambda: rig.token, "local")
 
     return make
 
 
-def decide(gate, message):
-    return gate.prepare(message, None)[0]()
+def decide(mediator, message):
+    return mediator.decide(message, None)
 
 
-def through(gate, message, response=DONE):
+def through(mediator, message, response=DONE):
     """What the client gets if the server would give `response`."""
-    decision = decide(gate, message)
-    return decision.answered(response) if isinstance(decision, Passage) else decision
+    decision = decide(mediator, message)
+    return mediator.answered(message, decision, response) if isinstance(decision, list) else decision
 
 
 @pytest.mark.parametrize(
@@ -52,14 +53,14 @@ def through(gate, message, response=DONE):
         ("prompts/get", {"name": "p"}),
     ],
 )
-def test_resources_and_prompts_need_their_own_grant(rig, gate_for, method, params):
-    refused = decide(gate_for("echo"), request(method, params))
+def test_resources_and_prompts_need_their_own_grant(rig, mediator_for, method, params):
+    refused = decide(mediator_for("echo"), request(method, params))
     assert "TARGET_NOT_PERMITTED" in codes_of(refused)
     assert refused["error"]["code"] == 403
-    gate = gate_for(method)
-    assert rig.outcome(receipt_of(through(gate, request(method, params)))) == "SUCCESS"
-    assert codes_of(decide(gate, tool_call(method, params))) == ["INVALID_REQUEST"]
-    assert codes_of(decide(gate, request(method, {**params, "URI": "c:d"}))) == ["INVALID_REQUEST"]
+    mediator = mediator_for(method)
+    assert rig.outcome(receipt_of(through(mediator, request(method, params)))) == "SUCCESS"
+    assert codes_of(decide(mediator, tool_call(method, params))) == ["INVALID_REQUEST"]
+    assert codes_of(decide(mediator, request(method, {**params, "URI": "c:d"}))) == ["INVALID_REQUEST"]
 
 
 @pytest.mark.parametrize(
@@ -70,71 +71,72 @@ def test_resources_and_prompts_need_their_own_grant(rig, gate_for, method, param
         ("prompts/list", "prompts", "prompts/get"),
     ],
 )
-def test_lists_are_empty_without_that_grant(gate_for, method, key, needs):
+def test_lists_are_empty_without_that_grant(mediator_for, method, key, needs):
     listed = {"result": {key: [{"name": "a"}]}}
-    assert through(gate_for("echo"), request(method), listed)["result"] == {key: []}
-    assert through(gate_for(needs), request(method), listed) == listed
+    assert through(mediator_for("echo"), request(method), listed)["result"] == {key: []}
+    assert through(mediator_for(needs), request(method), listed) == listed
 
 
-def test_completions_reveal_nothing_without_that_grant(gate_for):
+def test_completions_reveal_nothing_without_that_grant(mediator_for):
     asked = request("completion/complete", {"ref": {"type": "ref/prompt"}})
     offered = {"result": {"completion": {"values": ["a"]}}}
     disguised = request("completion/complete", {"ref": {"type": "ref/resource", "Type": "ref/prompt"}})
     for message in (asked, disguised):  # Answered here, so the server never sees them.
-        assert decide(gate_for("resources/read"), message)["result"] == {"completion": {"values": []}}
-    assert through(gate_for("prompts/get"), asked, offered) == offered
+        assert decide(mediator_for("resources/read"), message)["result"] == {"completion": {"values": []}}
+    assert through(mediator_for("prompts/get"), asked, offered) == offered
 
 
-def test_a_secret_scope_sends_no_completion(gateway, gate_for, monkeypatch):
+def test_a_secret_scope_sends_no_completion(gateway, mediator_for, monkeypatch):
     monkeypatch.setattr(gateway, "scope", lambda token_id: None)
     asked = request("completion/complete", {"ref": {"type": "ref/resource"}})
-    assert decide(gate_for("resources/read"), asked)["result"] == {"completion": {"values": []}}
+    assert decide(mediator_for("resources/read"), asked)["result"] == {"completion": {"values": []}}
 
 
-def test_a_secret_scope_filters_nothing(gateway, gate_for, monkeypatch):
+def test_a_secret_scope_filters_nothing(gateway, mediator_for, monkeypatch):
     monkeypatch.setattr(gateway, "scope", lambda token_id: None)
     listed = {"result": {"tools": [{"name": "any"}]}}
-    assert through(gate_for("echo"), request("tools/list"), listed) == listed
+    assert through(mediator_for("echo"), request("tools/list"), listed) == listed
 
 
-def test_a_configured_argument_is_the_operation(rig, gate_for):
-    gate = gate_for("sql#select")
+def test_a_configured_argument_is_the_operation(rig, mediator_for):
+    mediator = mediator_for("sql#select")
     assert (
-        rig.boundary(through(gate, tool_call("sql", {"verb": "select"})))["requestedAction"] == "sql.select"
+        rig.boundary(through(mediator, tool_call("sql", {"verb": "select"})))["requestedAction"]
+        == "sql.select"
     )
-    assert codes_of(decide(gate, tool_call("sql", {"verb": "drop"}))) == ["ACTION_NOT_PERMITTED"]
+    assert codes_of(decide(mediator, tool_call("sql", {"verb": "drop"}))) == ["ACTION_NOT_PERMITTED"]
     for arguments in ({}, {"verb": ["select"]}, {"verb": "select", "VERB": "drop"}):
-        assert "INVALID_REQUEST" in codes_of(decide(gate, tool_call("sql", arguments)))
+        assert "INVALID_REQUEST" in codes_of(decide(mediator, tool_call("sql", arguments)))
 
 
-def test_a_tool_error_is_a_failure(rig, gate_for):
-    answer = through(gate_for("echo"), tool_call("echo"), {"result": {"content": [], "isError": True}})
+def test_a_tool_error_is_a_failure(rig, mediator_for):
+    answer = through(mediator_for("echo"), tool_call("echo"), {"result": {"content": [], "isError": True}})
     assert rig.outcome(receipt_of(answer)) == "FAILURE"
 
 
 @pytest.mark.parametrize("meta", [ENVELOPE, {**ENVELOPE, "pfc/idempotency-key": "k"}])
-def test_a_later_leg_links_to_the_last(rig, gate_for, meta):
-    gate = gate_for("ask")
-    first = through(gate, tool_call("ask", {"n": 1}, _meta=meta), ASKS)
-    second = through(gate, tool_call("ask", {"n": 1}, _meta=meta, **LEG))
+def test_a_later_leg_links_to_the_last(rig, mediator_for, meta):
+    mediator = mediator_for("ask")
+    first = through(mediator, tool_call("ask", {"n": 1}, _meta=meta), ASKS)
+    second = through(mediator, tool_call("ask", {"n": 1}, _meta=meta, **LEG))
     assert rig.boundary(second)["extensions"]["continues"]["receiptId"] == receipt_of(first)
     assert rig.outcome(receipt_of(second)) == "SUCCESS"
 
 
-def test_a_leg_links_only_once_and_only_with_the_same_arguments(rig, gate_for):
-    gate = gate_for("ask")
-    through(gate, tool_call("ask", {"n": 1}), ASKS)
-    legs = [through(gate, tool_call("ask", {"n": n}, **LEG)) for n in (2, 1, 1)]
+def test_a_leg_links_only_once_and_only_with_the_same_arguments(rig, mediator_for):
+    mediator = mediator_for("ask")
+    through(mediator, tool_call("ask", {"n": 1}), ASKS)
+    legs = [through(mediator, tool_call("ask", {"n": n}, **LEG)) for n in (2, 1, 1)]
     assert ["continues" in rig.boundary(leg)["extensions"] for leg in legs] == [False, True, False]
     # An unlinked leg's input is not on the record, so it must not reach the server.
     assert [codes_of(leg) for leg in legs[::2]] == [["INVALID_REQUEST"]] * 2
 
 
-def test_each_leg_is_checked_for_revocation(rig, gate_for):
-    gate = gate_for("ask")
-    through(gate, tool_call("ask", _meta=ENVELOPE), ASKS)
+def test_each_leg_is_checked_for_revocation(rig, mediator_for):
+    mediator = mediator_for("ask")
+    through(mediator, tool_call("ask", _meta=ENVELOPE), ASKS)
     rig.revoke(rig.token)
-    refused = decide(gate, tool_call("ask", _meta=ENVELOPE, **LEG))
+    refused = decide(mediator, tool_call("ask", _meta=ENVELOPE, **LEG))
     assert codes_of(refused) == ["TOKEN_REVOKED"]
     assert refused["result"]["resultType"] == "complete"
 
@@ -152,55 +154,60 @@ def test_each_leg_is_checked_for_revocation(rig, gate_for):
         ({"resultType": "task", "taskId": "t"}, "tasks/get", {"status": "failed", "error": {}}, "FAILURE"),
     ],
 )
-def test_a_task_handle_is_not_the_outcome(rig, gate_for, handle, method, ending, outcome):
-    gate, about = gate_for("job"), {"taskId": "t"}
-    assert decide(gate, request(method, about))["error"]["code"] == -32602
-    receipt = receipt_of(through(gate, tool_call("job", task={}), {"result": handle}))
-    through(gate, request("tasks/get", about), {"result": {"status": "working"}})
+def test_a_task_handle_is_not_the_outcome(rig, mediator_for, handle, method, ending, outcome):
+    mediator, about = mediator_for("job"), {"taskId": "t"}
+    assert decide(mediator, request(method, about))["error"]["code"] == -32602
+    receipt = receipt_of(through(mediator, tool_call("job", task={}), {"result": handle}))
+    through(mediator, request("tasks/get", about), {"result": {"status": "working"}})
     assert rig.outcome(receipt) is None
     for _ in range(2):
-        through(gate, request(method, about), {"result": ending})
+        through(mediator, request(method, about), {"result": ending})
     assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == [outcome]
-    listed = through(gate, request("tasks/list"), {"result": {"tasks": [about, {"taskId": "of another"}]}})
+    listed = through(
+        mediator, request("tasks/list"), {"result": {"tasks": [about, {"taskId": "of another"}]}}
+    )
     assert listed["result"]["tasks"] == [about]
 
 
-def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, gate_for):
-    gate, fetch = gate_for("job"), request("tasks/result", {"taskId": "t"})
-    receipt = receipt_of(through(gate, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}}))
+def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, mediator_for):
+    mediator, fetch = mediator_for("job"), request("tasks/result", {"taskId": "t"})
+    receipt = receipt_of(
+        through(mediator, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}})
+    )
     for code in (-32700, -32601, -32602, -32022):
-        through(gate, fetch, {"error": {"code": code}})
+        through(mediator, fetch, {"error": {"code": code}})
         assert rig.outcome(receipt) is None
-    through(gate, fetch, {"error": {"code": 4242}})
+    through(mediator, fetch, {"error": {"code": 4242}})
     assert rig.outcome(receipt) == "FAILURE"
 
 
-def test_a_task_takes_no_input_after_a_revocation(rig, gate_for):
-    gate, update = gate_for("job"), request("tasks/update", {"taskId": "t", "inputResponses": {}})
-    through(gate, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}})
-    assert isinstance(decide(gate, update), Passage)
+def test_a_task_takes_no_input_after_a_revocation(rig, mediator_for):
+    mediator, update = mediator_for("job"), request("tasks/update", {"taskId": "t", "inputResponses": {}})
+    through(mediator, tool_call("job"), {"result": {"resultType": "task", "taskId": "t"}})
+    assert isinstance(decide(mediator, update), list)
     rig.revoke(rig.token)
-    assert "TOKEN_REVOKED" in codes_of(decide(gate, update))
-    assert isinstance(decide(gate, request("tasks/cancel", {"taskId": "t"})), Passage)
+    assert "TOKEN_REVOKED" in codes_of(decide(mediator, update))
+    assert isinstance(decide(mediator, request("tasks/cancel", {"taskId": "t"})), list)
 
 
-def test_listening_to_a_resource_is_a_subscription(rig, gate_for):
+def test_listening_to_a_resource_is_a_subscription(rig, mediator_for):
     def listen(**wanted):
         return request("subscriptions/listen", {"notifications": wanted, "_meta": ENVELOPE})
 
-    gate = gate_for("echo")
-    assert isinstance(decide(gate, listen(toolsListChanged=True)), Passage)
-    assert "TARGET_NOT_PERMITTED" in codes_of(decide(gate, listen(resourceSubscriptions=["a:1"])))
-    gate = gate_for("resources/subscribe")
+    mediator = mediator_for("echo")
+    assert isinstance(decide(mediator, listen(toolsListChanged=True)), list)
+    assert "TARGET_NOT_PERMITTED" in codes_of(decide(mediator, listen(resourceSubscriptions=["a:1"])))
+    mediator = mediator_for("resources/subscribe")
     for wanted in (
         {"ResourceSubscriptions": ["a:1"]},
         {"resource_subscriptions": ["a:1"]},
         {"resourceSubscriptions": ["a:1"] * 65},
     ):
-        assert "INVALID_REQUEST" in codes_of(decide(gate, listen(**wanted)))
-    passage = decide(gate, listen(resourceSubscriptions=["a:1", "a:2"]))
-    passage.acknowledged({"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
-    passage.answered({"result": {}})
+        assert "INVALID_REQUEST" in codes_of(decide(mediator, listen(**wanted)))
+    message = listen(resourceSubscriptions=["a:1", "a:2"])
+    admissions = decide(mediator, message)
+    mediator.acknowledged(admissions, {"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
+    mediator.answered(message, admissions, {"result": {}})
     assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == ["FAILURE", "SUCCESS"]
 
 
@@ -218,18 +225,18 @@ class Recorder:
         pass
 
 
-def test_resource_updates_stop_at_a_revocation(rig, gate_for):
+def test_resource_updates_stop_at_a_revocation(rig, mediator_for):
     client, update = Recorder(), notification("notifications/resources/updated", uri="a:1")
-    relay = Relay(gate_for("resources/subscribe"), Recorder(), Config(), client, lambda: None)
+    relay = Relay(mediator_for("resources/subscribe"), Recorder(), Config(), client, lambda: None)
     relay.on_message(update, None)
     rig.revoke(rig.token)
     relay.on_message(update, None)
     assert client.sent == [update]
 
 
-def test_a_stateless_client_hears_of_a_renewal_only_if_it_listens(gate_for):
+def test_a_stateless_client_hears_of_a_renewal_only_if_it_listens(mediator_for):
     client = Recorder()
-    relay = Relay(gate_for("echo"), Recorder(), Config(), client, lambda: None)
+    relay = Relay(mediator_for("echo"), Recorder(), Config(), client, lambda: None)
     relay.receive(request("tools/list", {"_meta": ENVELOPE}), client)
     for name in ("promptsListChanged", "toolsListChanged"):
         listen = request("subscriptions/listen", {"notifications": {name: True}, "_meta": ENVELOPE}, name)
@@ -239,7 +246,7 @@ def test_a_stateless_client_hears_of_a_renewal_only_if_it_listens(gate_for):
     assert client.sent == [notification("notifications/tools/list_changed", _meta=meta)]
 
 
-def test_the_gate_reads_meta_and_adds_its_own_to_answers(gateway, gate_for, monkeypatch):
+def test_the_mediator_reads_meta_and_adds_its_own_to_answers(gateway, mediator_for, monkeypatch):
     seen, admit = [], gateway.admit
 
     def admit_with_meta(token_id, call, **options):
@@ -247,21 +254,22 @@ def test_the_gate_reads_meta_and_adds_its_own_to_answers(gateway, gate_for, monk
         return replace(admit(token_id, call, **options), meta={"pfc/extra": 1})
 
     monkeypatch.setattr(gateway, "admit", admit_with_meta)
-    gate, meta = gate_for("echo"), {"pfc/anything": "p", "com.example/m": 1}
-    passage = decide(gate, tool_call("echo", _meta=meta))
-    assert (seen, passage.request["params"]["_meta"]) == ([meta], {"com.example/m": 1})
-    for answer in (passage.answered(DONE), decide(gate, tool_call("hidden"))):
+    mediator, meta = mediator_for("echo"), {"pfc/anything": "p", "com.example/m": 1}
+    call = tool_call("echo", _meta=meta)
+    admissions = decide(mediator, call)
+    assert (seen, outbound(call, admissions)["params"]["_meta"]) == ([meta], {"com.example/m": 1})
+    for answer in (mediator.answered(call, admissions, DONE), decide(mediator, tool_call("hidden"))):
         assert answer["result"]["_meta"]["pfc/extra"] == 1
 
 
-def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate_for, monkeypatch):
+def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, mediator_for, monkeypatch):
     proven, admit = threading.Event(), gateway.admit
     monkeypatch.setattr(gateway, "is_private", lambda token_id: True)
     monkeypatch.setattr(gateway, "admit", lambda *given, **named: proven.wait(30) and admit(*given, **named))
     upstream, client = Recorder(), Recorder()
 
     async def run():
-        relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+        relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
         for message in (tool_call("echo", id=1), tool_call("echo", id=2), request("ping", id=3)):
             relay.receive(message, client)
         relay.receive(notification("notifications/cancelled", requestId=1), client)
@@ -281,9 +289,11 @@ def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, gate
     ]
 
 
-def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answer(rig, gate_for, monkeypatch):
+def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answer(
+    rig, mediator_for, monkeypatch
+):
     upstream, client, syncs = Recorder(), Recorder(), []
-    relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+    relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
 
     def sync(_descriptor):
         if threading.current_thread() is threading.main_thread():  # Checkpoints sync in the background.
@@ -296,9 +306,9 @@ def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answe
     assert syncs == [(0, 0, 0), (1, 1, 1)]
 
 
-def test_a_call_whose_result_cannot_be_synced_is_logged_and_is_the_last(gate_for, monkeypatch):
+def test_a_call_whose_result_cannot_be_synced_is_logged_and_is_the_last(mediator_for, monkeypatch):
     upstream, client, logged = Recorder(), Recorder(), []
-    relay = Relay(gate_for("echo"), upstream, Config(), client, lambda: None)
+    relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
     relay.receive(tool_call("echo", id=1), client)
 
     def fail(_descriptor):

@@ -1,14 +1,23 @@
-"""Newline-delimited messages over file descriptors, driven by event-loop callbacks.
+"""Lines on the standard streams and on pipes: messages in and out, and the log on standard error.
+
+No read or write blocks the event loop, and what is held for a peer is bounded. The log is JSON lines, and takes
+only what a receipt holds: never arguments, results or secrets.
 
 asyncio's own pipe streams refuse regular files, limit a line to 64 KiB and cost a loop turn per message.
 """
 
 import asyncio
+import json
 import os
+import select
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
 
+from pfc.format.text import printable
 from pfc.mcp.jsonrpc import EDGE_BYTES
 
+_STDERR = 2
 _CHUNK_BYTES = 1 << 16
 MAX_BACKLOG_BYTES = 256 << 20
 
@@ -140,3 +149,20 @@ class LineWriter:
     def _break(self) -> None:
         self.close()
         self._loop.call_soon(self._on_broken)
+
+
+def log(event: str, **fields: object) -> None:
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    _write_to_log(json.dumps({"time": now, "event": event, **fields}))
+
+
+def pass_on(output: str) -> None:
+    """A server's stray output joins its standard error. The prefix keeps it from passing for a log line."""
+    _write_to_log(f"server: {printable(output)}")
+
+
+def _write_to_log(line: str) -> None:
+    # A client that never reads our standard error must not stall its own calls. The ledger is the record.
+    with suppress(OSError):
+        if select.select([], [_STDERR], [], 0)[1]:
+            os.write(_STDERR, line.encode() + b"\n")
