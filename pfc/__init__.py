@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pfc.approvals.desk import ApprovalDesk as ApprovalDesk
-    from pfc.approvals.in_ledger import PendingRequest as PendingRequest
+    from pfc.approvals.requests import PendingRequest as PendingRequest
     from pfc.audit.files import verify_ledger as verify_ledger
     from pfc.audit.files import verify_receipt as verify_receipt
     from pfc.errors import GatewayClosedError as GatewayClosedError
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "pfc.approvals.desk": ["ApprovalDesk"],
-    "pfc.approvals.in_ledger": ["PendingRequest"],
+    "pfc.approvals.requests": ["PendingRequest"],
     "pfc.audit.files": ["verify_ledger", "verify_receipt"],
     "pfc.errors": ["GatewayClosedError", "InputError", "KeyFileError", "LedgerError", "PfcError"],
     "pfc.format.codes": ["Code", "Failure", "RefusedError"],

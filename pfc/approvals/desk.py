@@ -1,19 +1,22 @@
-"""An approver's view of a home: the requests that wait, and the answers to them."""
+"""The approver's desk: the requests that wait in a home, whichever store keeps them, and whose key answers.
 
-from dataclasses import replace
+Nobody signs a request whose arguments cannot be shown.
+"""
+
+import heapq
 from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import Self
 
-from pfc.approvals import in_ledger
-from pfc.approvals.in_ledger import ANSWER_LIFETIME, PendingRequest
+from pfc.approvals.in_ledger import LedgerStore
+from pfc.approvals.requests import PendingRequest, Request, Store
 from pfc.errors import InputError
+from pfc.format.keys import Signer
+from pfc.format.text import quoted
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
-from pfc.signing.governance import owner_of
-from pfc.signing.keys import SigningKey
 
-if TYPE_CHECKING:
-    from pfc.approvals.under_policy import PrivateDesk, PrivateRequest
+ANSWER_LIFETIME = timedelta(minutes=15)
 
 
 class ApprovalDesk:
@@ -33,61 +36,93 @@ class ApprovalDesk:
 
     def pending(self) -> list[PendingRequest]:
         """Oldest first."""
-        requests = in_ledger.pending(self._ledger, self._payloads)
-        if (desk := self._private_desk()) is None:
-            return requests
-        return sorted([*requests, *desk.pending()], key=lambda request: request.requested_at)
+        waiting = (store.pending() for store in self._stores())
+        return list(heapq.merge(*waiting, key=lambda request: request.requested_at))
 
     def request(self, request_id: str) -> PendingRequest:
         """Raises InputError for a request that is unknown or closed."""
-        if private := self._private_request(request_id):
-            return private.described()
-        return in_ledger.find_request(self._ledger, self._payloads, request_id)
+        return self._find(request_id).described()
 
     def approve(
-        self, request_id: str, key: SigningKey, *, ttl: timedelta = ANSWER_LIFETIME, reason: str = ""
+        self,
+        request_id: str,
+        key: Signer | None = None,
+        *,
+        ttl: timedelta = ANSWER_LIFETIME,
+        reason: str = "",
     ) -> PendingRequest:
-        """Sign that request alone, for one use within `ttl`, and return it as it then stands."""
-        private = self._private_request(request_id)
-        asked = private.described() if private else self.request(request_id)
+        """Sign that request alone, for one use within `ttl`, and return it as it then stands.
+
+        `key` may be left out if the home has the key of just one approver who has yet to sign.
+        """
+        request = self._find(request_id)
+        asked = request.described()
         if not asked.has_arguments:
             raise InputError(
                 f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
                 "what they cannot see. Have the call sent again, then approve it."
             )
-        if private and (desk := self._private_desk()):
-            return desk.approve(private, key, ttl)
-        in_ledger.approve(self._ledger, key, request_id, ttl=ttl, reason=reason)
-        try:
-            return self.request(request_id)
-        except InputError:  # The agent has used the approval already.
-            with self._ledger.transaction() as view:
-                signers = (*asked.approved_by, owner_of(view.state, key))
-            return replace(asked, needs=(), approvers=(), approved_by=signers)
+        return request.approve(approving_key(self._home, asked) if key is None else key, ttl, reason)
 
     def deny(
-        self, request_id: str, key: SigningKey, *, ttl: timedelta = ANSWER_LIFETIME, reason: str = ""
+        self,
+        request_id: str,
+        key: Signer | None = None,
+        *,
+        ttl: timedelta = ANSWER_LIFETIME,
+        reason: str = "",
     ) -> None:
         """Close a request and void its approvals. For `ttl`, the same call is refused without asking again."""
-        if (desk := self._private_desk()) and (private := desk.find(request_id)):
-            desk.deny(private, key, ttl)
-        else:
-            in_ledger.deny(self._ledger, key, request_id, ttl=ttl, reason=reason)
+        request = self._find(request_id)
+        request.deny(denying_key(self._home, request.described()) if key is None else key, ttl, reason)
 
     def approval_token(self, request_id: str) -> str | None:
         """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""
-        private = self._private_request(request_id)
-        approval = private.docket.approval if private else None
-        return None if approval is None else approval.token
+        return self._find(request_id).approval_token()
 
-    def _private_request(self, request_id: str) -> "PrivateRequest | None":
-        desk = self._private_desk()
-        return None if desk is None else desk.find(request_id)
+    def _find(self, request_id: str) -> Request:
+        # The ledger takes any id, so it is asked last.
+        return next(filter(None, (store.find(request_id) for store in reversed(self._stores()))))
 
-    def _private_desk(self) -> "PrivateDesk | None":
-        """Answers under a private policy stay out of the ledger, and so does their `reason`."""
-        if not self._home.policies_path.exists():
-            return None
-        from pfc.approvals.under_policy import PrivateDesk
+    def _stores(self) -> list[Store]:
+        stores: list[Store] = [LedgerStore(self._ledger, self._payloads)]
+        if self._home.policies_path.exists():
+            from pfc.approvals.under_policy import PrivateStore  # The curve is slow to load.
 
-        return PrivateDesk(self._ledger, self._payloads, self._home.policies_path)
+            stores.append(PrivateStore(self._ledger, self._payloads, self._home.policies_path))
+        return stores
+
+
+def who_may_answer(request: PendingRequest) -> tuple[str, ...]:
+    """Those who have yet to sign come first. One who has signed may still deny."""
+    return (*request.approvers, *request.approved_by)
+
+
+def approving_key(
+    home: Home, request: PendingRequest, owner: str | None = None, file: Path | None = None
+) -> Signer:
+    """The key that `owner` or `file` names, or else that of the only approver whose key is in the home."""
+    return _chosen_key(home, _at_hand(home, request.approvers), owner, file)
+
+
+def denying_key(
+    home: Home, request: PendingRequest, owner: str | None = None, file: Path | None = None
+) -> Signer:
+    """Any approver may deny, so the first whose key is in the home will do."""
+    return _chosen_key(home, _at_hand(home, who_may_answer(request))[:1], owner, file)
+
+
+def _at_hand(home: Home, owners: tuple[str, ...]) -> list[str]:
+    return [owner for owner in owners if home.key_path(owner).exists()]
+
+
+def _chosen_key(home: Home, candidates: list[str], owner: str | None, file: Path | None) -> Signer:
+    if owner is not None or file is not None:
+        return home.key(owner or "", file)
+    if len(candidates) > 1:
+        raise InputError(f"Say who signs, with --as: {', '.join(map(quoted, candidates))}.")
+    if not candidates:
+        raise InputError(
+            "The key of no approver who could still sign is in the home folder. Name one with --key."
+        )
+    return home.key(candidates[0])

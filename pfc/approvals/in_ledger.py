@@ -1,122 +1,94 @@
-"""Refused calls that wait for a person, and the signed answers to them."""
+"""Requests under ordinary grants. A request is a signed refusal in the ledger, and an answer is a signed entry.
 
-from dataclasses import dataclass, field
+An answer is checked and appended under one lock, so it never lands on a request that has closed.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
-from typing import Any
 
+from pfc.approvals.requests import PendingRequest
 from pfc.errors import InputError
 from pfc.format import documents
-from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code
 from pfc.format.envelopes import unwrap
 from pfc.format.grants import Token
+from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
 from pfc.format.scope import tool_of
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.transaction import Transaction
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
-from pfc.signing.keys import SigningKey
 from pfc.verify.approvals import approval_rules
 from pfc.verify.rules.case import UNDISCLOSED
 from pfc.verify.rules.consent import is_demanded, is_met, usable_approvals
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable
 
-ANSWER_LIFETIME = timedelta(minutes=15)
 _ASKING = ((Code.APPROVAL_REQUIRED,), (Code.APPROVAL_DENIED,))
 
 
 @dataclass(frozen=True)
-class PendingRequest:
-    """`arguments` have the hash that an approval signs. They mean nothing unless `has_arguments`."""
+class LedgerStore:
+    ledger: Ledger
+    payloads: PayloadFile
 
-    request_id: str
-    token_id: str
-    tool: str
-    requested_at: str
-    has_arguments: bool
-    arguments: Any = field(repr=False)
-    # The approval rules that are not met yet, and who could meet them.
-    needs: tuple[str, ...]
-    approvers: tuple[str, ...]
-    approved_by: tuple[str, ...]
+    def pending(self) -> list[PendingRequest]:
+        with self.ledger.transaction() as view:
+            state, now = view.state, view.ledger_time()
+            in_force = cache(lambda token_id: _in_force(state, token_id, now))
+            refusals = list(state.approvals.open_requests(in_force))
+        requests = (_described(self.ledger, self.payloads, refusal) for refusal in refusals)
+        return [request for request in requests if request.needs]
 
-    def to_json(self) -> JsonObject:
-        return {
-            "requestId": self.request_id,
-            "tokenId": self.token_id,
-            "tool": self.tool,
-            "requestedAt": self.requested_at,
-            **({"arguments": self.arguments} if self.has_arguments else {}),
-            "needs": list(self.needs),
-            "approvers": list(self.approvers),
-            "approvedBy": list(self.approved_by),
-        }
+    def find(self, request_id: str) -> "LedgerRequest":
+        """Any id is taken, since only the ledger can say why a request is unknown or closed."""
+        return LedgerRequest(self.ledger, self.payloads, request_id)
 
 
-def pending(ledger: Ledger, payloads: PayloadFile) -> list[PendingRequest]:
-    """The requests that still lack an approval, under tokens that are in force. Oldest first."""
-    with ledger.transaction() as view:
-        state, now = view.state, view.ledger_time()
-        refusals = list(
-            state.approvals.open_requests(cache(lambda token_id: _in_force(state, token_id, now)))
-        )
-    requests = (_described(ledger, payloads, refusal) for refusal in refusals)
-    return [request for request in requests if request.needs]
+@dataclass(frozen=True)
+class LedgerRequest:
+    ledger: Ledger
+    payloads: PayloadFile
+    id: str
 
+    def described(self) -> PendingRequest:
+        with self.ledger.transaction() as view:
+            refusal = _answerable(view.state, self.id, view.ledger_time())
+        return _described(self.ledger, self.payloads, refusal)
 
-def find_request(ledger: Ledger, payloads: PayloadFile, request_id: str) -> PendingRequest:
-    """A request that can still be answered. One that was denied can, so that an approver may think again."""
-    with ledger.transaction() as view:
-        refusal = _answerable(view.state, request_id, view.ledger_time())
-    return _described(ledger, payloads, refusal)
-
-
-def approve(
-    ledger: Ledger,
-    approver: SigningKey,
-    request_id: str,
-    *,
-    ttl: timedelta = ANSWER_LIFETIME,
-    reason: str = "",
-) -> bool:
-    """Sign that one request, for one use within `ttl`. Returns False if this approver has done so already."""
-    return _answer(ledger, approver, request_id, "APPROVAL", ttl, reason)
-
-
-def deny(
-    ledger: Ledger,
-    approver: SigningKey,
-    request_id: str,
-    *,
-    ttl: timedelta = ANSWER_LIFETIME,
-    reason: str = "",
-) -> None:
-    """Close a request and void its approvals. For `ttl`, the same call is refused without asking again."""
-    _answer(ledger, approver, request_id, "DENIAL", ttl, reason)
-
-
-def _answer(ledger: Ledger, key: SigningKey, request_id: str, kind: str, ttl: timedelta, reason: str) -> bool:
-    lifetime = checked_lifetime(ttl)
-    with ledger.transaction() as view:
-        state, now = view.state, view.ledger_time()
-        refusal, signer = _answerable(state, request_id, now), owner_of(state, key)
-        if kind == "APPROVAL":
+    def approve(self, key: Signer, ttl: timedelta, reason: str) -> PendingRequest:
+        """Nothing is written if this approver has signed already."""
+        asked, lifetime = self.described(), checked_lifetime(ttl)
+        with self.ledger.transaction() as view:
+            state, now = view.state, view.ledger_time()
+            refusal, signer = _answerable(state, self.id, now), owner_of(state, key)
             rules = approval_rules(state.artifacts.grants_over(_token(state, refusal)), refusal.target)
             if not any(signer in rule.approvers for rule in rules):
                 raise InputError(f"{quoted(signer)} is not among the approvers that the grant names.")
-            if signer in _approved_by(state, refusal, now):
-                return False
-        append_act(
-            view,
-            kind,
-            lambda at: documents.answer(new_id("ans"), refusal, at + lifetime, reason),
-            key,
-        )
-    return True
+            if signer not in _approved_by(state, refusal, now):
+                _answer(view, "APPROVAL", refusal, key, lifetime, reason)
+        try:
+            return self.described()
+        except InputError:  # The agent has used the approval already.
+            return replace(asked, needs=(), approvers=(), approved_by=(*asked.approved_by, signer))
+
+    def deny(self, key: Signer, ttl: timedelta, reason: str) -> None:
+        lifetime = checked_lifetime(ttl)
+        with self.ledger.transaction() as view:
+            refusal = _answerable(view.state, self.id, view.ledger_time())
+            owner_of(view.state, key)  # Raises for a key that is not registered.
+            _answer(view, "DENIAL", refusal, key, lifetime, reason)
+
+    def approval_token(self) -> None:
+        """Every gateway reads these approvals from the ledger, so a caller has nothing to bring."""
+
+
+def _answer(view: Transaction, kind: str, refusal: Boundary, key: Signer, lifetime: int, reason: str) -> None:
+    append_act(view, kind, lambda at: documents.answer(new_id("ans"), refusal, at + lifetime, reason), key)
 
 
 def _answerable(state: LedgerState, request_id: str, now: int) -> Boundary:

@@ -1,14 +1,17 @@
-"""An approver's view of the calls that wait under private policies."""
+"""Requests under private policies. They are files beside the policy, as are the answers to them.
+
+Nothing here writes to the ledger, which must not show that a call needed approval. So no `reason` is kept.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
-from pfc.approvals.in_ledger import PendingRequest
+from pfc.approvals.requests import PendingRequest
 from pfc.errors import InputError
 from pfc.format.commitments import PRIVATE_TARGET
-from pfc.format.keys import GOVERNANCE
+from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
 from pfc.format.times import SECOND, format_time
@@ -18,7 +21,6 @@ from pfc.policy.approvals import proof_deadline, sign_approval
 from pfc.policy.dockets import Docket, Dockets
 from pfc.policy.grants import PrivateGrant
 from pfc.signing.governance import checked_lifetime, owner_of
-from pfc.signing.keys import SigningKey
 from pfc.verify.openings import PrivateCall, UnreadableCallError
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable
@@ -28,6 +30,8 @@ from pfc.verify.verdicts import is_usable
 class PrivateRequest:
     """`call` has the hash of the refusal in the ledger. It is None if the payload file does not hold that."""
 
+    ledger: Ledger
+    dockets: Dockets
     name: str
     docket: Docket
     refusal: Boundary
@@ -48,54 +52,60 @@ class PrivateRequest:
             needs=() if self.is_approved else (f"the private policy needs approval by {self.approver}",),
             approvers=() if self.is_approved else approvers,
             approved_by=approvers if self.is_approved else (),
+            under_private_policy=True,
         )
 
+    def approve(self, key: Signer, ttl: timedelta, reason: str) -> PendingRequest:
+        assert self.call is not None
+        with self.ledger.transaction() as view:
+            now = view.ledger_time()
+            _active_owner(view.state, key, now)
+        try:
+            approval = sign_approval(
+                self.grant, self.call, self.docket.attempt, key, now, checked_lifetime(ttl)
+            )
+        except UnreadableCallError as error:
+            raise InputError(f"This request cannot be approved: {error}.") from None
+        self._answer(approval=approval, is_closed=False)
+        return replace(self, is_approved=True).described()
 
-class PrivateDesk:
+    def deny(self, key: Signer, ttl: timedelta, reason: str) -> None:
+        lifetime = checked_lifetime(ttl)
+        with self.ledger.transaction() as view:
+            now = view.ledger_time()
+            if (signer := _active_owner(view.state, key, now)) not in (self.approver, GOVERNANCE):
+                raise InputError(f"{quoted(signer)} is not the approver that the grant names.")
+        self._answer(approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
+        # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
+        with self.ledger.transaction() as view:
+            if self.docket.attempt.receipt_id in view.state.artifacts:
+                raise self._has_run()
+
+    def approval_token(self) -> str | None:
+        return None if self.docket.approval is None else self.docket.approval.token
+
+    def _answer(self, **changes: object) -> None:
+        def answered(docket: Docket | None) -> Docket:
+            if docket is None or docket.attempt != self.docket.attempt:
+                raise self._has_run()
+            return docket.model_copy(update=changes)
+
+        self.dockets.update(self.name, answered)
+
+    def _has_run(self) -> InputError:
+        return InputError(f"The request {quoted(self.refusal.id)} is closed: the call has run.")
+
+
+class PrivateStore:
     def __init__(self, ledger: Ledger, payloads: PayloadFile, policies: Path) -> None:
         self._ledger, self._payloads, self._dockets = ledger, payloads, Dockets(policies)
 
     def pending(self) -> list[PendingRequest]:
         waiting = (each for each in self._requests() if not (each.is_approved or each.docket.is_closed))
-        return [request.described() for request in waiting]
+        return sorted((each.described() for each in waiting), key=lambda request: request.requested_at)
 
     def find(self, request_id: str) -> PrivateRequest | None:
-        """One that was denied is found too, so that an approver may think again."""
         return next(self._requests(request_id), None)
-
-    def approve(self, request: PrivateRequest, key: SigningKey, ttl: timedelta) -> PendingRequest:
-        assert request.call is not None
-        with self._ledger.transaction() as view:
-            now = view.ledger_time()
-            _active_owner(view.state, key, now)
-        try:
-            approval = sign_approval(
-                request.grant, request.call, request.docket.attempt, key, now, checked_lifetime(ttl)
-            )
-        except UnreadableCallError as error:
-            raise InputError(f"This request cannot be approved: {error}.") from None
-        self._answer(request, approval=approval, is_closed=False)
-        return replace(request, is_approved=True).described()
-
-    def deny(self, request: PrivateRequest, key: SigningKey, ttl: timedelta) -> None:
-        lifetime = checked_lifetime(ttl)
-        with self._ledger.transaction() as view:
-            now = view.ledger_time()
-            if (signer := _active_owner(view.state, key, now)) not in (request.approver, GOVERNANCE):
-                raise InputError(f"{quoted(signer)} is not the approver that the grant names.")
-        self._answer(request, approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
-        # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
-        with self._ledger.transaction() as view:
-            if request.docket.attempt.receipt_id in view.state.artifacts:
-                raise _has_run(request)
-
-    def _answer(self, request: PrivateRequest, **changes: object) -> None:
-        def answered(docket: Docket | None) -> Docket:
-            if docket is None or docket.attempt != request.docket.attempt:
-                raise _has_run(request)
-            return docket.model_copy(update=changes)
-
-        self._dockets.update(request.name, answered)
 
     def _requests(self, request_id: str | None = None) -> Iterator[PrivateRequest]:
         """Those that have not run, under tokens that are in force."""
@@ -113,8 +123,9 @@ class PrivateDesk:
                 approver = state.keys.get(grant.committed.approver_key_id)
             assert approver is not None  # Or the token would not be usable.
             is_approved = docket.approval is not None and docket.approval.outlasts(proof_deadline(now))
+            call = self._call(docket, refusal)
             yield PrivateRequest(
-                name, docket, refusal, grant, approver.owner, self._call(docket, refusal), is_approved
+                self._ledger, self._dockets, name, docket, refusal, grant, approver.owner, call, is_approved
             )
 
     def _call(self, docket: Docket, refusal: Boundary) -> PrivateCall | None:
@@ -127,11 +138,7 @@ class PrivateDesk:
         return call if call.payload(docket.request_salt).hash == refusal.payload_hash else None
 
 
-def _has_run(request: PrivateRequest) -> InputError:
-    return InputError(f"The request {quoted(request.refusal.id)} is closed: the call has run.")
-
-
-def _active_owner(state: LedgerState, key: SigningKey, now: int) -> str:
+def _active_owner(state: LedgerState, key: Signer, now: int) -> str:
     owner = owner_of(state, key)
     if not state.keys.is_active_at(key.key_id, now):
         raise InputError(f"The key {key.key_id} is not active. See `pfc key list`.")

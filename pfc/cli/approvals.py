@@ -1,7 +1,6 @@
 """`pfc pending`, `pfc approve` and `pfc deny`."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,13 +17,9 @@ from pfc.cli.common import (
     say,
     warn,
 )
-from pfc.errors import InputError
-from pfc.format.text import quoted
 
 if TYPE_CHECKING:
-    from pfc.approvals.in_ledger import PendingRequest
-    from pfc.home import Home
-    from pfc.signing.keys import SigningKey
+    from pfc.approvals.requests import PendingRequest
 
 RequestArgument = Annotated[str, typer.Argument(metavar="REQUEST_ID", help="From `pfc pending`.")]
 AsOption = Annotated[
@@ -62,7 +57,8 @@ def approve(
     as_json: JsonOption = False,
 ) -> None:
     """Sign one request. The same call, sent again, then passes once."""
-    from pfc.approvals.desk import ApprovalDesk
+    from pfc.approvals.desk import ApprovalDesk, approving_key
+    from pfc.approvals.requests import progress
     from pfc.format.times import parse_duration
 
     folder, lifetime = open_home(home), parse_duration(ttl)
@@ -70,17 +66,15 @@ def approve(
         request = desk.request(request_id)
         if request.needs:
             _show(request, warn)
-            approver = _key_of(folder, request.approvers, signer, key)
+            approver = approving_key(folder, request, signer, key)
             confirm("Approve this call?", yes=yes)
             request = desk.approve(request_id, approver, ttl=lifetime, reason=reason)
         token = desk.approval_token(request_id)
     if as_json:
         answer = {"requestId": request_id, "approvedBy": request.approved_by, "needs": request.needs}
         emit_json(answer | ({"approvalToken": token} if token else {}))
-    elif request.needs:
-        say(f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}.", "yellow")
     else:
-        say("Approved. The same call, sent again, passes once.", "green")
+        say(progress(request), "yellow" if request.needs else "green")
 
 
 def deny(
@@ -96,34 +90,17 @@ def deny(
     as_json: JsonOption = False,
 ) -> None:
     """Close a request, and void any approval of it."""
-    from pfc.approvals.desk import ApprovalDesk
+    from pfc.approvals.desk import ApprovalDesk, denying_key
     from pfc.format.times import parse_duration
 
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
-        request = desk.request(request_id)
-        # Any approver may deny, so the first whose key is here will do.
-        owners = [
-            name for name in (*request.approvers, *request.approved_by) if folder.key_path(name).exists()
-        ]
-        desk.deny(request_id, _key_of(folder, owners[:1], signer, key), ttl=lifetime, reason=reason)
+        approver = denying_key(folder, desk.request(request_id), signer, key)
+        desk.deny(request_id, approver, ttl=lifetime, reason=reason)
     if as_json:
         emit_json({"requestId": request_id, "denied": True})
     else:
         say(f"Denied {request_id}.", "green")
-
-
-def _key_of(folder: "Home", approvers: Sequence[str], signer: str | None, key: Path | None) -> "SigningKey":
-    if signer is not None or key is not None:
-        return folder.key(signer or "", key)
-    here = [name for name in approvers if folder.key_path(name).exists()]
-    if len(here) > 1:
-        raise InputError(f"Say who signs, with --as: {', '.join(map(quoted, here))}.")
-    if not here:
-        raise InputError(
-            "The key of no approver who could still sign is in the home folder. Name one with --key."
-        )
-    return folder.key(here[0])
 
 
 def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:

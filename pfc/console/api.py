@@ -47,7 +47,7 @@ class Api:
         signers = Signers(home, key_files)
         self._decisions = Decisions(self._ledger)
         self._grants = GrantDesk(home, self._ledger, signers, user)
-        self._approvals = Approvals(self._desk, self._ledger, signers)
+        self._approvals = Approvals(self._desk, signers)
         self._playground = Playground()
         self.operations = [
             Operation("POST", "/api/login", self.login, needs_login=False),

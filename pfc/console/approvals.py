@@ -2,21 +2,19 @@
 
 from typing import Any
 
-from pfc.approvals.desk import ApprovalDesk
-from pfc.approvals.in_ledger import PendingRequest
+from pfc.approvals.desk import ApprovalDesk, who_may_answer
+from pfc.approvals.requests import PendingRequest, progress
 from pfc.console import models
 from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
 from pfc.format.jsontext import dumps_exact
-from pfc.ledger.ledger import Ledger
-from pfc.policy.grants import PrivateGrant
+from pfc.format.keys import Signer
 from pfc.report.render import spelled_out
-from pfc.signing.keys import SigningKey
 
 
 class Approvals:
-    def __init__(self, desk: ApprovalDesk, ledger: Ledger, signers: Signers) -> None:
-        self._desk, self._ledger, self._signers = desk, ledger, signers
+    def __init__(self, desk: ApprovalDesk, signers: Signers) -> None:
+        self._desk, self._signers = desk, signers
 
     def count(self) -> int:
         return len(self._desk.pending())
@@ -28,21 +26,18 @@ class Approvals:
 
     def approve(self, signing: models.Signing) -> models.Approved:
         request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason)
-        message = "Approved. The same call, sent again, passes once."
-        if request.needs:
-            message = f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}."
-        return models.Approved(message=message, approval_token=self._desk.approval_token(signing.id))
+        return models.Approved(
+            message=progress(request), approval_token=self._desk.approval_token(signing.id)
+        )
 
     def deny(self, signing: models.Signing) -> models.Done:
         self._desk.deny(signing.id, self._key(signing), reason=signing.reason)
         return models.Done(message="Denied. The call will not run.")
 
-    def _key(self, signing: models.Signing) -> SigningKey:
-        return self._signers.key(_owners(self._desk.request(signing.id)), signing)
+    def _key(self, signing: models.Signing) -> Signer:
+        return self._signers.key(who_may_answer(self._desk.request(signing.id)), signing)
 
     def _shown(self, request: PendingRequest, names: list[str]) -> models.Request:
-        with self._ledger.transaction() as view:
-            is_private = PrivateGrant.of(view.state, request.token_id) is not None
         return models.Request(
             request_id=request.request_id,
             token_id=request.token_id,
@@ -50,16 +45,11 @@ class Approvals:
             tool=spelled_out(request.tool),
             requested_at=request.requested_at,
             arguments=_arguments(request.arguments) if request.has_arguments else None,
-            is_private=is_private,
+            is_private=request.under_private_policy,
             needs=list(request.needs),
             approved_by=list(request.approved_by),
-            signers=self._signers.offered(_owners(request)),
+            signers=self._signers.offered(who_may_answer(request)),
         )
-
-
-def _owners(request: PendingRequest) -> tuple[str, ...]:
-    """Those who have yet to sign come first. One who has signed may still deny."""
-    return (*request.approvers, *request.approved_by)
 
 
 def _arguments(arguments: Any) -> list[models.Argument]:

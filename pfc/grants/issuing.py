@@ -15,6 +15,7 @@ from pfc.format.grants import (
     Root,
     Token,
 )
+from pfc.format.keys import Signer
 from pfc.format.scope import Scope
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
@@ -23,13 +24,12 @@ from pfc.grants.inheriting import with_inherited
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
 from pfc.signing.governance import active_keys, checked_lifetime, new_id, owner_of
-from pfc.signing.keys import SigningKey
 from pfc.verify.state import LedgerState
 
 
 def issue_root(
     ledger: Ledger,
-    governance: SigningKey,
+    governance: Signer,
     *,
     agent: str,
     tools: Iterable[str],
@@ -73,7 +73,7 @@ def issue_root(
 
 def issue_token(
     ledger: Ledger,
-    issuer: SigningKey,
+    issuer: Signer,
     parent_id: str,
     *,
     delegatee: str,
@@ -188,7 +188,7 @@ def _issue_time(view: Transaction) -> int:
     return now
 
 
-def _put(view: Transaction, body: JsonObject, signer: SigningKey, now: int) -> JsonObject:
+def _put(view: Transaction, body: JsonObject, signer: Signer, now: int) -> JsonObject:
     prepared = view.prepare("ARTIFACT_PUT", body, signer, now)
     view.append(prepared)
     return prepared.payload

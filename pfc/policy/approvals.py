@@ -15,12 +15,12 @@ from filelock import FileLock
 
 from pfc.disk import write_durably
 from pfc.errors import InputError
+from pfc.format.keys import Signer
 from pfc.format.times import SECOND
 from pfc.format.wire import ClosedModel, Count, Hash, Signature
 from pfc.limits import LOCK_TIMEOUT_SECONDS
 from pfc.policy.grants import PrivateGrant
 from pfc.policy.store import dump_document, load_document
-from pfc.signing.keys import SigningKey
 from pfc.tlog.ed25519 import verify
 from pfc.verify.openings import Ask, Fields, PrivateCall
 from pfc.zk.statement import SPARE_BITS, Request, approval_message
@@ -86,7 +86,7 @@ class Approval(ClosedModel):
 
 
 def sign_approval(
-    grant: PrivateGrant, call: PrivateCall, attempt: Attempt, key: SigningKey, now: int, lifetime: int
+    grant: PrivateGrant, call: PrivateCall, attempt: Attempt, key: Signer, now: int, lifetime: int
 ) -> Approval:
     """`now` and `lifetime` are in nanoseconds."""
     if key.public_key.hex() != grant.committed.approver_key:

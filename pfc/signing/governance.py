@@ -22,7 +22,7 @@ from pfc.format.times import nanoseconds
 from pfc.format.trust import TRUST_FORMAT, Trust
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Clock, Transaction, prepare, read_clock
-from pfc.signing.keys import SigningKey, key_id_of
+from pfc.signing.keys import key_id_of
 from pfc.verify.state import LedgerState
 
 KEY_LIFETIME = timedelta(days=365)
@@ -49,7 +49,7 @@ def checked_lifetime(ttl: timedelta) -> int:
 
 def create_ledger(
     path: str | os.PathLike[str],
-    governance: SigningKey,
+    governance: Signer,
     *,
     origin: str | None = None,
     clock: Clock = time.time_ns,
@@ -67,7 +67,7 @@ def create_ledger(
     return Trust.model_validate({"format": TRUST_FORMAT, "origin": settings.origin, "governanceKey": record})
 
 
-def append_act(view: Transaction, kind: str, fields: Callable[[int], JsonObject], signer: SigningKey) -> None:
+def append_act(view: Transaction, kind: str, fields: Callable[[int], JsonObject], signer: Signer) -> None:
     """Acts take the ledger's time, so that a slow clock never stands in the way of a revocation."""
     now = view.ledger_time()
     view.append(
@@ -88,7 +88,7 @@ def active_keys(state: LedgerState, owner: str, now: int) -> list[Key]:
 
 
 def register_key(
-    ledger: Ledger, governance: SigningKey, owner: str, public_key: bytes, *, ttl: timedelta | None = None
+    ledger: Ledger, governance: Signer, owner: str, public_key: bytes, *, ttl: timedelta | None = None
 ) -> str:
     """Returns the new key's id."""
     if fault := text_fault(owner, "owner's name"):
@@ -108,7 +108,7 @@ def register_key(
 
 
 def revoke(
-    ledger: Ledger, signer: SigningKey, artifact_id: str, *, reason: str = "", by: str | None = None
+    ledger: Ledger, signer: Signer, artifact_id: str, *, reason: str = "", by: str | None = None
 ) -> bool:
     """Revoke a root or token, and so everything below it. Returns False if it was revoked already."""
     with ledger.transaction() as view:
@@ -123,7 +123,7 @@ def revokers(state: LedgerState, artifact: Artifact) -> list[str]:
     return [GOVERNANCE, *(token.issuer for token in path)]
 
 
-def _revoke(view: Transaction, signer: SigningKey, artifact_id: str, reason: str, by: str | None) -> bool:
+def _revoke(view: Transaction, signer: Signer, artifact_id: str, reason: str, by: str | None) -> bool:
     if artifact_id in view.state.revocations:
         return False
     revoker = by or owner_of(view.state, signer)
@@ -134,7 +134,7 @@ def _revoke(view: Transaction, signer: SigningKey, artifact_id: str, reason: str
 
 
 def revoke_key(
-    ledger: Ledger, signer: SigningKey, key_id: str, *, reason: str = "", with_grants: bool = False
+    ledger: Ledger, signer: Signer, key_id: str, *, reason: str = "", with_grants: bool = False
 ) -> list[str]:
     """Revoke a key from here on. `with_grants` also revokes the grants it issued, and returns their ids."""
     with ledger.transaction() as view:
@@ -151,7 +151,7 @@ def revoke_key(
     return revoked
 
 
-def reset_clock(ledger: Ledger, governance: SigningKey, *, reason: str = "") -> int:
+def reset_clock(ledger: Ledger, governance: Signer, *, reason: str = "") -> int:
     """Bring the ledger's time back to the clock's after a wrong jump forward. Returns how far it moved."""
     with ledger.transaction() as view:
         now, tip = view.clock_reading(), view.state.tip

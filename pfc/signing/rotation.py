@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pfc.disk import sync_folder
 from pfc.errors import KeyFileError, PfcError
-from pfc.format.keys import GOVERNANCE
+from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.text import quoted
 from pfc.ledger.ledger import Ledger
 from pfc.signing.governance import register_key, revoke_key
@@ -25,7 +25,7 @@ class Rotation(NamedTuple):
 
 def register_new_key(
     ledger: Ledger,
-    governance: SigningKey,
+    governance: Signer,
     owner: str,
     path: Path,
     passphrase: str | None,
@@ -48,7 +48,7 @@ def register_new_key(
 
 def rotate_key(
     ledger: Ledger,
-    governance: SigningKey,
+    governance: Signer,
     owner: str,
     old_key_id: str,
     path: Path,

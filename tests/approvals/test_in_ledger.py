@@ -187,10 +187,27 @@ def test_terms_that_no_call_could_meet_are_not_issued(limited, approver, cause):
 
 
 def test_an_approval_that_is_used_at_once_is_still_reported_as_given(bench, limited, desk, monkeypatch):
-    token, sign = limited(approve_when=["always"]), in_ledger.approve
+    token, describe = limited(approve_when=["always"]), in_ledger.LedgerRequest.described
     bench.send(token)
-    monkeypatch.setattr(
-        in_ledger, "approve", lambda *given, **named: (sign(*given, **named), bench.send(token))
-    )
+
+    def once_the_agent_has_used_any_approval(request):
+        if not desk.pending():
+            assert bench.send(token) == "ran"
+        return describe(request)
+
+    monkeypatch.setattr(in_ledger.LedgerRequest, "described", once_the_agent_has_used_any_approval)
     answered = approve_only_request(bench, desk)
     assert (answered.needs, answered.approved_by, len(bench.adapter.ran)) == ((), ("approver",), 1)
+
+
+def test_the_desk_finds_the_key_unless_several_could_approve(bench, limited, desk):
+    bench.register("second")
+    alone = limited(approve_when=["always"])
+    either = limited(approve_when=["always"], approvers=["approver", "second"])
+    assert [bench.send(alone), bench.send(either)] == [ASK, ASK]
+    first, second = (request.request_id for request in desk.pending())
+    assert desk.approve(first).approved_by == ("approver",)
+    with pytest.raises(pfc.InputError, match="Say who signs"):
+        desk.approve(second)
+    desk.deny(second)
+    assert [bench.send(alone), bench.send(either)] == ["ran", "APPROVAL_DENIED"]
