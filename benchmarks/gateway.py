@@ -25,6 +25,7 @@ import pfc
 from pfc.gateway import decisions
 from pfc.gateway.request import recorded_form
 from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.transaction import read_unsigned
 
 CALL = pfc.Call("files", "read", arguments={"path": "/srv/docs/report.md"})
 IN_FLIGHT = 32
@@ -70,18 +71,15 @@ def cpu_each(work: Callable[[], object], times: int) -> float:
 
 def live_check(gateway: pfc.ConnectorGateway, token_id: str, times: int) -> float:
     """Every rule, on receipts whose nonce and id have not been looked up before."""
-    key = gateway.current_key()
     with gateway.ledger.transaction() as view:
+        key, now = decisions.registered(view.state, gateway.current_key()), view.now()
         token = view.state.artifacts.get(token_id).artifact
         request = recorded_form(token_id, token, CALL, b"secret", None)
-        body = decisions.decide(view, token_id, request, key).prepared.payload
+        boundary = read_unsigned(decisions.allowing(view.state, request, key, now), key.public)
         names = (f"{time.time_ns()}-{number}" for number in range(times))
-        fresh = [
-            view.prepare("ARTIFACT_PUT", body | {"receiptId": name, "nonce": name}, key, view.now())
-            for name in names
-        ]
-        assert not view.judge(fresh[0], request.parts).failures
-        return cpu_each(lambda: view.judge(fresh.pop(), request.parts), times)
+        fresh = [boundary._replace(id=name, nonce=name) for name in names]
+        assert not view.judge(fresh[0], now, request.parts).failures
+        return cpu_each(lambda: view.judge(fresh.pop(), now, request.parts), times)
 
 
 def cost(folder: Path) -> None:

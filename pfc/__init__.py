@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from pfc.format.grants import DelegationToken as DelegationToken
     from pfc.format.grants import HumanAuthReceipt as HumanAuthReceipt
     from pfc.format.grants import PolicySnapshot as PolicySnapshot
+    from pfc.format.keys import Signer as Signer
     from pfc.format.receipts import BoundaryReceipt as BoundaryReceipt
     from pfc.format.receipts import ExecutionResultReceipt as ExecutionResultReceipt
     from pfc.format.terms.models import Terms as Terms
+    from pfc.gateway.calls import Admission as Admission
     from pfc.gateway.calls import Call as Call
     from pfc.gateway.calls import CallRefusedError as CallRefusedError
     from pfc.gateway.calls import CallResult as CallResult
@@ -65,9 +67,11 @@ _EXPORTS = {
     "pfc.errors": ["GatewayClosedError", "InputError", "KeyFileError", "LedgerError", "PfcError"],
     "pfc.format.codes": ["Code", "Failure", "RefusedError"],
     "pfc.format.grants": ["DelegationToken", "HumanAuthReceipt", "PolicySnapshot"],
+    "pfc.format.keys": ["Signer"],
     "pfc.format.receipts": ["BoundaryReceipt", "ExecutionResultReceipt"],
     "pfc.format.terms.models": ["Terms"],
     "pfc.gateway.calls": [
+        "Admission",
         "Call",
         "CallRefusedError",
         "CallResult",

@@ -71,7 +71,10 @@ _NO_WAY_AROUND = "Do not retry or work around this. If the call is needed, ask t
 
 @dataclass(frozen=True)
 class Admission:
-    """A signed decision. Forward `call`, the copy that was checked, and only if `should_run`."""
+    """A signed decision. Run `call`, the copy that was checked, only if `should_run`, and then `complete` it.
+
+    A safe retry is `allowed` but must not run: `first_outcome` says what came of the call that it repeats.
+    """
 
     call: Call
     receipt: JsonObject
@@ -79,7 +82,7 @@ class Admission:
     failures: tuple[Failure, ...]
     # None for a refusal that could not be recorded, because the ledger was rolled back.
     sequence_number: int | None
-    signer: Signer = field(repr=False)
+    _signer: Signer = field(repr=False)
     first_outcome: FirstOutcome | None = None
     # For the `_meta` of an MCP answer.
     meta: JsonObject = field(default_factory=dict, repr=False)

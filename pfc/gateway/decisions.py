@@ -1,86 +1,115 @@
-"""Signing a decision or a result, under the ledger's lock."""
+"""Judging a request and signing the decision on it, under the ledger's lock.
+
+A request is judged first, unsigned, exactly as an audit would judge it if it were allowed. Then one receipt is
+signed: that very one, or its refusal. So no signature ever exists on a receipt that allows a refused call.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import cast
 
 from pfc.format import documents
 from pfc.format.acts import Settings
 from pfc.format.canonical import JsonObject
-from pfc.format.codes import Code, Failure
-from pfc.format.entries import Tip
+from pfc.format.codes import Code, Failure, RefusedError
 from pfc.format.grants import Token
-from pfc.format.keys import Signer
+from pfc.format.keys import Key, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.terms.fields import FieldError, amount_at, number_text
 from pfc.gateway.calls import Admission
 from pfc.gateway.request import Request
-from pfc.ledger.transaction import Prepared, Transaction, prepare
+from pfc.ledger.ledger import Ledger
+from pfc.ledger.transaction import Prepared, Transaction, prepare, read_clock, read_unsigned
 from pfc.signing.governance import new_id, owner_of
 from pfc.verify.approvals import Subject
 from pfc.verify.budgets import accounts
-from pfc.verify.replay import Judgement
 from pfc.verify.rules.consent import HOLDER_RULE, usable_approvals
 from pfc.verify.state import LedgerState
 
 
-class Decision(NamedTuple):
-    prepared: Prepared
-    judgement: Judgement
-    failures: tuple[Failure, ...]
+def registered(state: LedgerState, signer: Signer) -> Key:
+    """The ledger's record of the signer's key. Raises KeyFileError if it has none."""
+    owner_of(state, signer)
+    return cast(Key, state.keys.get(signer.key_id))
 
 
-def decide(view: Transaction, token_id: str, request: Request, key: Signer) -> Decision:
-    """Judge the call exactly as an audit would judge it if it were allowed. Nothing is written."""
-    state = view.state
-    head = documents.head(state.tip, view.now())
-    token = state.artifacts.find(token_id, Token)
-    extensions = dict(request.extensions)
-    first = state.idempotency.first_call(token_id, request.idempotency_key)
-    if first is not None and first.request == request.wire and "continues" not in extensions:
-        extensions["retryOf"] = first.id
-    now, agent = view.now(), owner_of(state, key)
-    if token is not None and token.has_terms:
-        extensions |= stated_for_terms(state, token, request, extensions, agent, now)
-    body = _boundary(request, token, state.settings, agent, key, head, now, extensions)
-    prepared = view.prepare("ARTIFACT_PUT", body, key, now)
-    judgement = view.judge(prepared, request.parts)
+def objections(view: Transaction, request: Request, key: Key) -> tuple[Failure, ...]:
+    """Why the gateway that has `key` would refuse. Nothing is signed."""
+    now = view.now()
+    boundary = read_unsigned(allowing(view.state, request, key, now), key.public)
+    return (*request.faults, *view.judge(boundary, now, request.parts).failures)
+
+
+def decide(view: Transaction, request: Request, signer: Signer, *, record_refusal: bool = True) -> Admission:
+    """Judge, sign and append. Without `record_refusal`, a refusal is raised as RefusedError and nothing is signed."""
+    now, key = view.now(), registered(view.state, signer)
+    body = allowing(view.state, request, key, now)
+    boundary = read_unsigned(body, key.public)
+    judgement = view.judge(boundary, now, request.parts)
     failures = (*request.faults, *judgement.failures)
-    if failures:
+    if not failures:
+        prepared = view.prepare("ARTIFACT_PUT", body, signer, now, boundary)
+    elif not record_refusal:
+        raise RefusedError("The call is refused.", failures)
+    else:
         if any(failure.rule == HOLDER_RULE for failure in failures):  # It was not the holder after all.
-            body = {**body, "extensions": extensions | {"caller": request.extensions.get("caller", "local")}}
-        prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), key, now)
-    return Decision(prepared, judgement, failures)
+            body["extensions"]["caller"] = request.extensions.get("caller", "local")
+        prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), signer, now)
+    view.append(prepared, judgement)
+    return _admission(request, prepared, failures, signer, prepared.entry.sequence)
 
 
-def refuse(
-    view: Transaction, token_id: str, request: Request, key: Signer, failures: Sequence[Failure]
-) -> Decision:
-    """A refusal for these reasons and no others. Nothing is written."""
+def refuse(view: Transaction, request: Request, signer: Signer, failures: Sequence[Failure]) -> Admission:
+    """Sign and append a refusal for these reasons and no others."""
     state, now = view.state, view.now()
-    token, head = state.artifacts.find(token_id, Token), documents.head(state.tip, now)
-    body = _boundary(request, token, state.settings, owner_of(state, key), key, head, now, request.extensions)
-    prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), key, now)
-    return Decision(prepared, view.judge(prepared), tuple(failures))
+    head = documents.head(state.tip, now)
+    body = _boundary(
+        request, request.token, state.settings, owner_of(state, signer), signer.key_id, head, now
+    )
+    prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), signer, now)
+    view.append(prepared)
+    return _admission(request, prepared, failures, signer, prepared.entry.sequence)
 
 
-def refuse_unrecorded(
-    request: Request,
-    token: Token | None,
-    settings: Settings,
-    agent: str,
-    key: Signer,
-    seen: Tip,
-    now: int,
-    why: str,
-) -> Decision:
+def refuse_unrecorded(ledger: Ledger, request: Request, agent: str, signer: Signer, why: str) -> Admission:
     """A refusal for a ledger that was rolled back. It names the head that was lost, so it is evidence of that."""
     failures = (Failure(Code.FRESHNESS_VIOLATION, "B16", request.receipt_id, why),)
+    seen, now = ledger.seen, read_clock(ledger.clock)
     head = documents.head(seen, seen.recorded_at)
-    body = _refusal(_boundary(request, token, settings, agent, key, head, now, request.extensions), failures)
-    return Decision(
-        prepare(seen, "ARTIFACT_PUT", body, key, now), Judgement([], list(failures), []), failures
+    body = _boundary(request, None, ledger.settings, agent, signer.key_id, head, now)
+    prepared = prepare(seen, "ARTIFACT_PUT", _refusal(body, failures), signer, now)
+    return _admission(request, prepared, failures, signer, None)
+
+
+def sign_result(
+    view: Transaction, admission: Admission, result_hash: str, *, succeeded: bool, unfinished: bool
+) -> Prepared:
+    call, now = admission.boundary, view.ledger_time()
+    body = documents.result(
+        receipt_id=new_id("exr"),
+        call=call,
+        succeeded=succeeded,
+        result_hash=result_hash,
+        started_at=call.issued_at,
+        # Never before the call itself, even if the ledger's clock was reset meanwhile.
+        completed_at=max(now, call.issued_at),
+        unfinished=unfinished,
     )
+    # The key that admitted the call, even if it has been rotated since.
+    return view.prepare("ARTIFACT_PUT", body, admission._signer, now)
+
+
+def allowing(state: LedgerState, request: Request, key: Key, now: int) -> JsonObject:
+    """The unsigned receipt that would allow the request."""
+    token = request.token or state.artifacts.find(request.token_id, Token)
+    extensions = dict(request.extensions)
+    first = state.idempotency.first_call(request.token_id, request.idempotency_key)
+    if first is not None and first.request == request.wire and "continues" not in extensions:
+        extensions["retryOf"] = first.id
+    if token is not None and token.has_terms:
+        extensions |= stated_for_terms(state, token, request, extensions, key.owner, now)
+    head = documents.head(state.tip, now)
+    return _boundary(request, token, state.settings, key.owner, key.id, head, now, extensions)
 
 
 def _boundary(
@@ -88,23 +117,23 @@ def _boundary(
     token: Token | None,
     settings: Settings,
     agent: str,
-    key: Signer,
+    key_id: str,
     head: JsonObject,
     now: int,
-    extensions: JsonObject,
+    extensions: JsonObject | None = None,
 ) -> JsonObject:
     return documents.boundary(
         receipt_id=request.receipt_id,
         token=token,
         settings=settings,
         agent=agent,
-        key_id=key.key_id,
+        key_id=key_id,
         request=request.wire,
         nonce=request.nonce,
         idempotency_key=request.idempotency_key,
         ledger_head=head,
         now=now,
-        extensions=extensions,
+        extensions=extensions or request.extensions,
     )
 
 
@@ -112,36 +141,17 @@ def _refusal(body: JsonObject, failures: Sequence[Failure]) -> JsonObject:
     return documents.refusal(body, (failure.code for failure in failures))
 
 
-def admission(request: Request, decision: Decision, key: Signer, *, recorded: bool = True) -> Admission:
-    entry = decision.prepared.entry
-    assert isinstance(entry.fact, Boundary)
-    position = entry.sequence if recorded else None
-    return Admission(request.call, decision.prepared.payload, entry.fact, decision.failures, position, key)
-
-
-def append_result(
-    view: Transaction, admission: Admission, result_hash: str, *, succeeded: bool, unfinished: bool
-) -> JsonObject:
-    # Never before the call itself, even if the ledger's clock was reset meanwhile.
-    now = view.ledger_time()
-    body = documents.result(
-        receipt_id=new_id("exr"),
-        call=admission.boundary,
-        succeeded=succeeded,
-        result_hash=result_hash,
-        started_at=admission.boundary.issued_at,
-        completed_at=max(now, admission.boundary.issued_at),
-        unfinished=unfinished,
-    )
-    prepared = view.prepare("ARTIFACT_PUT", body, admission.signer, now)
-    view.append(prepared)
-    return prepared.payload
+def _admission(
+    request: Request, receipt: Prepared, failures: Sequence[Failure], signer: Signer, position: int | None
+) -> Admission:
+    assert isinstance(receipt.entry.fact, Boundary)
+    return Admission(request.call, receipt.payload, receipt.entry.fact, tuple(failures), position, signer)
 
 
 def stated_for_terms(
     state: LedgerState, token: Token, request: Request, extensions: JsonObject, agent: str, now: int
 ) -> JsonObject:
-    """It only gathers. Whether any of it is enough is for the rules to say."""
+    """What a boundary states for its token's terms. Whether any of it is enough is for the rules to say."""
     stated: JsonObject = {}
     if "holderSignature" in extensions and extensions.get("caller") != "none":
         stated["caller"] = "holder"

@@ -1,45 +1,45 @@
-"""The two halves of a call: admit it before the effect, and complete it after."""
+"""The two halves of a call: admit it before the effect, and complete it after.
 
+`admit` returns only once its decision is durable, so no effect comes before its receipt. `complete` signs one
+result for a call that was to run, and none for any other. Once the gate is closing, it admits nothing.
+"""
+
+import asyncio
 import secrets
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from pfc.errors import LedgerError, RollbackError
+from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError, RollbackError
 from pfc.format.canonical import JsonObject, sha256_hex
 from pfc.format.codes import Code
-from pfc.format.envelopes import snapshot, unwrap, wrap
+from pfc.format.envelopes import Disclosed, snapshot, unwrap, wrap
 from pfc.format.grants import Token
+from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary, CallerKind, Result
 from pfc.format.scope import Scope, text_fault
 from pfc.gateway import decisions, telemetry
+from pfc.gateway.admitter import Admitters
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
-from pfc.gateway.request import Request, concealed, recorded_form
+from pfc.gateway.request import Request, recorded_form
 from pfc.gateway.telemetry import observed
 from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
-from pfc.ledger.transaction import read_clock
 from pfc.limits import MAX_CALL_LEGS
 from pfc.signing.governance import owner_of
-from pfc.signing.keys import SigningKey
-from pfc.verify.approvals import awaits_approval
+from pfc.signing.keys import secret_for_salts
 from pfc.verify.rules.calls import leg_number
-from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.verdicts import is_usable
 
-if TYPE_CHECKING:
-    from pfc.gateway.private import PrivateGate
-
 # A key, or a function that gives the current one, so that a rotation needs no restart.
-KeySource = SigningKey | Callable[[], SigningKey]
+KeySource = Signer | Callable[[], Signer]
 
 T = TypeVar("T")
-
-_TOKENS_KEPT = 1024
 
 
 class Gate:
@@ -54,17 +54,32 @@ class Gate:
         policies: Path | None = None,
     ) -> None:
         self.ledger = ledger
-        self.current_key: Callable[[], SigningKey] = key if callable(key) else lambda: key
+        self.current_key: Callable[[], Signer] = key if callable(key) else lambda: key
         self._payloads = payloads
-        self._policies = policies
-        self._salt_secret = salt_secret or self.current_key().derive_secret("salts")
+        self._admitters = Admitters(ledger, payloads, policies)
+        self._salt_secret = salt_secret or secret_for_salts(self.current_key(), "salts")
         self.telemetry = telemetry.recorder()
+        # What to release once the last call has ended.
+        self.on_close = ExitStack()
+        self._idle = threading.Condition()
+        self._in_flight = 0
+        self._closing = False
         self._agent = ""
-        self._tokens: dict[str, tuple[Token, bool]] = {}
         with suppress(RollbackError):  # It is reported on each call.
             self._agent = _again_if_index_damaged(self._own_name)
 
-    @observed
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
     def admit(
         self,
         token_id: str,
@@ -74,30 +89,12 @@ class Gate:
         continues: str | None = None,
         refuse: str | None = None,
     ) -> Admission:
-        """Check a call and make the signed decision durable.
+        """Check a call and make the signed decision durable. A refusal is returned, and not raised.
 
         `continues` is the receipt id of the call's last leg. `refuse` is a reason of the caller's own.
         """
-        token_id = "" if text_fault(token_id, "token id") else token_id
-        request = None
-        try:
-            token, is_private = self._token(token_id)
-            with nullcontext() if is_private else self.ledger.turn():  # A proof must hold up nobody.
-                request = self._request(token_id, token, is_private, call, caller, continues, refuse)
-                admit = self._private_gate.admit if is_private else self._admit_in_the_clear
-                admission = admit(token_id, request)
-        except RollbackError as error:
-            request = request or self._request(token_id, None, False, call, caller, None, refuse)
-            key, ledger = self.current_key(), self.ledger
-            now = read_clock(ledger.clock)
-            decision = decisions.refuse_unrecorded(
-                request, None, ledger.settings, self._agent, key, ledger.seen, now, str(error)
-            )
-            return decisions.admission(request, decision, key, recorded=False)
-        retry_of = admission.boundary.extensions.retry_of if admission.allowed else None
-        return (
-            admission if retry_of is None else replace(admission, first_outcome=self._first_outcome(retry_of))
-        )
+        with self._counted():
+            return self._admit(token_id, call, caller, continues, refuse)
 
     @observed
     def complete(
@@ -114,25 +111,52 @@ class Gate:
         `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
         Without `sync` the receipt is written, and the caller must run the ledger's `sync_writes`.
         """
+        receipt_id = admission.receipt_id
+        if not admission.should_run:
+            what = "repeats an earlier call" if admission.allowed else "was refused"
+            raise InputError(f"The call {receipt_id} {what}, so it must not run and cannot be completed.")
+
+        def record(part: Disclosed, is_json: bool) -> JsonObject:
+            with self.ledger.transaction(sync=False) as view:
+                if view.state.artifacts.result_of(receipt_id) is not None:
+                    raise InputError(f"The call {receipt_id} has been completed already.")
+                receipt = decisions.sign_result(
+                    view, admission, str(part.hash), succeeded=succeeded, unfinished=unfinished
+                )
+                # Before its receipt is written, so that a retry that sees one finds the result.
+                if is_json and self._payloads is not None and self._payloads.keep_all:
+                    self._payloads.keep(receipt_id, part)
+                view.append(receipt)
+                return receipt.payload
+
         try:
             with self.ledger.turn(sync=sync):
-                result_hash = self._keep_result(admission.receipt_id, result)
-                return _again_if_index_damaged(
-                    lambda: self._record_result(admission, result_hash, succeeded, unfinished)
-                )
-        except LedgerError as error:
-            raise ResultNotRecordedError(admission.receipt_id, result, error) from error
+                return _again_if_index_damaged(partial(record, *_result_part(result)))
+        except (LedgerError, KeyFileError) as error:
+            raise ResultNotRecordedError(receipt_id, result, error) from error
+
+    def close(self) -> None:
+        """Take no more calls, and wait for those in flight. In a coroutine, use `aclose`."""
+        with self._idle:
+            self._closing = True
+            self._idle.wait_for(lambda: self._in_flight == 0)
+        self.on_close.close()
+
+    async def aclose(self) -> None:
+        self._closing = True
+        await asyncio.to_thread(self.close)
 
     def scope(self, token_id: str) -> Scope | None:
         """What the token allows here now, which is nothing if it is dead or another agent's. None if secret."""
         with self.ledger.transaction() as view:
             stored = view.state.artifacts.get(token_id)
-            if stored and isinstance(stored.artifact, Token) and is_usable(view.state, stored, view.now()):
-                token = stored.artifact
-                if token.grantee != owner_of(view.state, self.current_key()):
-                    return Scope()
-                return None if private_policy_of(view.state, token) else Scope(token.actions, token.targets)
-        return Scope()
+            if not (stored and isinstance(token := stored.artifact, Token)):
+                return Scope()
+            if not is_usable(view.state, stored, view.now()):
+                return Scope()
+            if token.grantee != owner_of(view.state, self.current_key()):
+                return Scope()
+        return None if self._is_private(token_id) else Scope(token.actions, token.targets)
 
     def token_for_bearer(self, secret: str) -> str | None:
         """The id of the token that carries this secret's hash, whether or not it is still in force."""
@@ -143,58 +167,56 @@ class Gate:
     def is_private(self, token_id: str) -> bool:
         """Whether the token is under a private policy. `admit` then makes a proof, too slow for an event loop."""
         with suppress(RollbackError):  # `admit` reports it.
-            return self._token(token_id)[1]
+            return self._is_private(token_id)
         return False
+
+    def _is_private(self, token_id: str) -> bool:
+        token, admitter = self._admitters.for_token(token_id)
+        return token is not None and admitter is not self._admitters.plain
 
     def _own_name(self) -> str:
         with self.ledger.transaction() as view:
             return owner_of(view.state, self.current_key())
 
-    def _is_known_to_be_quick(self, token_id: str) -> bool:
-        """Unlike `is_private`, this never waits for the ledger."""
-        known = self._tokens.get(token_id) if isinstance(token_id, str) else None
-        return known is not None and not known[1]
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        with self._idle:
+            if self._closing:
+                raise GatewayClosedError("The gateway is closed.")
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._in_flight -= 1
+                self._idle.notify_all()
 
-    def _admit_in_the_clear(self, token_id: str, request: Request) -> Admission:
-        with self.ledger.transaction(sync=False) as view:
-            key = self.current_key()
-            decision = decisions.decide(view, token_id, request, key)
-            view.append(decision.prepared, decision.judgement)
-        admission, payloads = decisions.admission(request, decision, key), self._payloads
-        boundary = admission.boundary
-        # Callers with no token cannot fill the disk.
-        if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):
-            for part in request.parts:
-                payloads.keep(boundary.id, part)
+    @observed
+    def _admit(
+        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+    ) -> Admission:
+        token_id = "" if text_fault(token_id, "token id") else token_id
+        request = None
+        try:
+            token, admitter = self._admitters.for_token(token_id)
+            with admitter.turn():
+                request = admitter.recordable(self._request(token_id, token, call, caller, continues, refuse))
+                admission = admitter.admit(request, self.current_key)
+        except RollbackError as error:
+            if request is None:
+                request = self._request(token_id, None, call, caller, None, refuse)
+                request = self._admitters.for_unknown_token().recordable(request)
+            return decisions.refuse_unrecorded(
+                self.ledger, request, self._agent, self.current_key(), str(error)
+            )
+        if admission.allowed and (retry_of := admission.boundary.extensions.retry_of) is not None:
+            return replace(admission, first_outcome=self._first_outcome(retry_of))
         return admission
-
-    @cached_property
-    def _private_gate(self) -> "PrivateGate":
-        from pfc.gateway.private import PrivateGate
-
-        return PrivateGate(self.ledger, self.current_key, self._payloads, self._policies)
-
-    def _token(self, token_id: str) -> tuple[Token | None, bool]:
-        """The token, and whether it is under a private policy.
-
-        Neither ever changes, so they are kept. Whether it is in force is asked afresh for each call.
-        """
-        if (known := self._tokens.get(token_id)) is None:
-            with self.ledger.transaction() as view:
-                token = view.state.artifacts.find(token_id, Token)
-                if token is None:
-                    return None, False
-                known = token, private_policy_of(view.state, token) is not None
-            if len(self._tokens) >= _TOKENS_KEPT:
-                self._tokens.clear()
-            self._tokens[token_id] = known
-        return known
 
     def _request(
         self,
         token_id: str,
         token: Token | None,
-        is_private: bool,
         call: Call,
         caller: CallerKind,
         continues: str | None,
@@ -216,9 +238,6 @@ class Gate:
             request.refuse(message, Code.INVALID_CONTINUATION)
         if refuse is not None:
             request.refuse(refuse)
-        # Where there are private policies, a call with a mistyped token or a stale secret may be meant for one.
-        if is_private or (token is None and self._policies is not None and self._policies.exists()):
-            return concealed(request)
         return request
 
     def _legs_until(self, receipt_id: str) -> list[Boundary]:
@@ -232,26 +251,6 @@ class Gate:
                 receipt_id = leg.extensions.continues.receipt_id
         return legs
 
-    def _keep_result(self, receipt_id: str, result: Any) -> str:
-        """Gives its hash. It is kept before its receipt is written, so that a retry that sees one finds it."""
-        salt = secrets.token_hex(16)
-        try:
-            part, keep = wrap("result", salt, snapshot(result)), True
-        except ValueError:  # The effect has happened, so it gets its receipt whatever came back.
-            part, keep = wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
-        if keep and self._payloads is not None and self._payloads.keep_all:
-            self._payloads.keep(receipt_id, part)
-        assert part.hash is not None
-        return part.hash
-
-    def _record_result(
-        self, admission: Admission, result_hash: str, succeeded: bool, unfinished: bool
-    ) -> JsonObject:
-        with self.ledger.transaction(sync=False) as view:
-            return decisions.append_result(
-                view, admission, result_hash, succeeded=succeeded, unfinished=unfinished
-            )
-
     def _first_outcome(self, receipt_id: str) -> FirstOutcome:
         with self.ledger.transaction() as view:
             while (later := view.state.continued.position(receipt_id)) is not None:
@@ -263,6 +262,15 @@ class Gate:
         kept = self._payloads and self._payloads.find(receipt_id, "result", result.result_hash)
         value = unwrap("result", kept.value) if kept else None
         return FirstOutcome(receipt_id, "SUCCESS" if result.succeeded else "FAILURE", bool(kept), value)
+
+
+def _result_part(result: Any) -> tuple[Disclosed, bool]:
+    """The salted result, and whether it is JSON. The effect has happened, so whatever came back gets a receipt."""
+    salt = secrets.token_hex(16)
+    try:
+        return wrap("result", salt, snapshot(result)), True
+    except ValueError:
+        return wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
 
 
 def _again_if_index_damaged(work: Callable[[], T]) -> T:

@@ -1,4 +1,7 @@
-"""ConnectorGateway: runs a call through an adapter or a plain function, if the rules allow it."""
+"""ConnectorGateway: runs a call through an adapter or a plain function, between the two halves in `gate`.
+
+Nothing runs unless its admission says so. Whatever runs is completed, whether it returns, raises or is cancelled.
+"""
 
 import asyncio
 import contextvars
@@ -10,16 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import (
     AsyncContextDecorator,
     ContextDecorator,
-    ExitStack,
     contextmanager,
     nullcontext,
     suppress,
 )
 from pathlib import Path
 from types import AsyncGeneratorType, GeneratorType
-from typing import Any, ParamSpec, Self, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
-from pfc.errors import GatewayClosedError, InputError
+from pfc.errors import InputError
 from pfc.format.scope import parse_tool
 from pfc.gateway.calls import (
     Admission,
@@ -40,11 +42,15 @@ Execute = Callable[[Call], Any]
 
 # The last two are what `contextmanager` and `asynccontextmanager` wrap a generator in.
 _GENERATORS = (GeneratorType, AsyncGeneratorType, ContextDecorator, AsyncContextDecorator)
+_NO_ADAPTER = "no adapter serves this connector"
 _NO_GENERATORS = "A generator cannot be guarded: it would act after its result was signed."
 
 
 class ConnectorGateway(Gate):
-    """Checks each call, makes the signed decision durable, and only then runs it."""
+    """Checks each call, makes the signed decision durable, and only then runs it.
+
+    A `key` other than a SigningKey needs a `salt_secret`.
+    """
 
     def __init__(
         self,
@@ -63,23 +69,6 @@ class ConnectorGateway(Gate):
                 raise InputError(f"Two adapters are named {adapter.name!r}.")
             _refuse_generator(adapter.execute)
             self._adapters[adapter.name] = adapter.execute
-        # What to release once the last call has ended.
-        self.on_close = ExitStack()
-        self._idle = threading.Condition()
-        self._in_flight = 0
-        self._closing = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     def call(self, token_id: str, call: Call) -> CallResult:
         """Raises CallRefusedError for a refusal, and whatever the adapter raises."""
@@ -123,22 +112,11 @@ class ConnectorGateway(Gate):
 
         return decorate
 
-    def close(self) -> None:
-        """Take no more calls, and wait for those in flight. In a coroutine, use `aclose`."""
-        with self._idle:
-            self._closing = True
-            self._idle.wait_for(lambda: self._in_flight == 0)
-        self.on_close.close()
-
-    async def aclose(self) -> None:
-        self._closing = True
-        await asyncio.to_thread(self.close)
-
     def _adapter_for(self, call: Call) -> Execute | None:
         return self._adapters.get(call.connector) if isinstance(call.connector, str) else None
 
     def _admit_for(self, token_id: str, call: Call, execute: Execute | None) -> Admission:
-        return self.admit(token_id, call, refuse=None if execute else "no adapter serves this connector")
+        return self._admit(token_id, call, "local", None, None if execute else _NO_ADAPTER)
 
     def _run(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
         if inspect.iscoroutinefunction(execute):
@@ -159,7 +137,7 @@ class ConnectorGateway(Gate):
         if not inspect.iscoroutinefunction(execute):
             return await self._run_in_thread(token_id, call, execute)
         with self._counted():
-            with nullcontext() if self._is_known_to_be_quick(token_id) else _own_thread() as thread:
+            with nullcontext() if self._admitters.is_known_to_be_plain(token_id) else _own_thread() as thread:
                 admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute, on=thread)
             if not admission.should_run:
                 if cancelled:
@@ -197,19 +175,6 @@ class ConnectorGateway(Gate):
                 return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))
             finally:
                 cancelled.set()
-
-    @contextmanager
-    def _counted(self) -> Iterator[None]:
-        with self._idle:
-            if self._closing:
-                raise GatewayClosedError("The gateway is closed.")
-            self._in_flight += 1
-        try:
-            yield
-        finally:
-            with self._idle:
-                self._in_flight -= 1
-                self._idle.notify_all()
 
 
 def _without_running(admission: Admission) -> CallResult:

@@ -1,18 +1,19 @@
-"""What a call would get. Nothing is recorded, spent or signed."""
+"""What a call would get.
+
+It is judged as the gateway would judge it. Nothing is recorded, spent or signed, so no private key is needed.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure, codes_of, failure_json
-from pfc.format.grants import Token
 from pfc.format.text import quoted
-from pfc.gateway import decisions
+from pfc.gateway.admitter import Admitters
 from pfc.gateway.calls import Call
-from pfc.gateway.request import concealed, recorded_form
+from pfc.gateway.request import recorded_form
 from pfc.grants.issuing import newest_key_id
 from pfc.ledger.ledger import Ledger
-from pfc.verify.rules.policies import private_policy_of
 
 
 @dataclass(frozen=True)
@@ -37,35 +38,15 @@ class Preview:
         }
 
 
-@dataclass(frozen=True)
-class _StandIn:
-    """The gateway's public key, so that a preview needs no private key and yields no receipt that holds."""
-
-    key_id: str
-    public_key: bytes
-
-    def sign(self, message: bytes) -> bytes:
-        return bytes(64)
-
-
 def preview(
     ledger: Ledger, token_id: str, call: Call, salt_secret: bytes, policies: Path | None = None
 ) -> Preview:
     """Approvals that were given count only if `salt_secret` is the gateway's."""
+    token, admitter = Admitters(ledger, None, policies).for_token(token_id)
+    if token is None:
+        return Preview((Failure(Code.TOKEN_NOT_FOUND, "B1", "", f"there is no token {quoted(token_id)}"),))
     with ledger.transaction() as view:
-        token = view.state.artifacts.find(token_id, Token)
-        if token is None:
-            return Preview(
-                (Failure(Code.TOKEN_NOT_FOUND, "B1", "", f"there is no token {quoted(token_id)}"),)
-            )
         key = view.state.keys.get(newest_key_id(view.state, token.grantee, view.now()))
-        assert key is not None
-        signer, request = (
-            _StandIn(key.id, key.public),
-            recorded_form(token_id, token, call, salt_secret, None),
-        )
-        if private_policy_of(view.state, token) is None:
-            return Preview(decisions.decide(view, token_id, request, signer).failures)
-    from pfc.gateway.private import PrivateGate
-
-    return Preview(PrivateGate(ledger, lambda: signer, None, policies).preview(token_id, concealed(request)))
+    assert key is not None
+    request = recorded_form(token_id, token, call, salt_secret, None)
+    return Preview(admitter.preview(admitter.recordable(request), key))

@@ -1,4 +1,8 @@
-"""The form in which a call is recorded. It is worked out before the ledger is locked."""
+"""The form in which a call is recorded. It is worked out before the ledger is locked.
+
+A request holds its own copy of the arguments, so that what is checked, hashed and forwarded is one value. Any call
+becomes a request: what a receipt cannot hold gets a stand-in and a fault, so that its refusal can still be signed.
+"""
 
 import secrets
 from dataclasses import dataclass, field, replace
@@ -7,7 +11,6 @@ from pydantic import ValidationError
 
 from pfc.format.canonical import JsonObject, sha256_hex
 from pfc.format.codes import Code, Failure
-from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET
 from pfc.format.envelopes import Disclosed, derived_salt, snapshot, wrap
 from pfc.format.grants import Token
 from pfc.format.scope import action_of, name_fault, target_of, text_fault
@@ -23,6 +26,9 @@ class Request:
     """`faults` are reasons to refuse that no rule can see, because the receipt cannot hold their cause."""
 
     call: Call
+    token_id: str
+    # None if the ledger had no such token when the request was made.
+    token: Token | None
     receipt_id: str
     action: str
     target: str
@@ -88,7 +94,8 @@ def recorded_form(
         salt = derived_salt(
             secret, token_id, *(("nonce", first_nonce or nonce) if key is None else ("key", key))
         )
-    request = Request(call, new_id("bnd"), action, target, nonce, key, wrap("payload", salt, call.arguments))
+    payload = wrap("payload", salt, call.arguments)
+    request = Request(call, token_id, token, new_id("bnd"), action, target, nonce, key, payload)
     if proof is not None and first_nonce is None:
         request.extensions["holderSignature"] = proof.signature
     if first_nonce is not None:
@@ -96,30 +103,6 @@ def recorded_form(
     for fault in faults:
         request.refuse(fault)
     return request
-
-
-def concealed(request: Request) -> Request:
-    """The request with nothing that names the call or ties it to another: only its payload says what it was."""
-    from pfc.policy.rules import tool_name
-
-    call = request.call
-    connector, tool = call.connector, call.tool
-    if name_fault(connector, tool, call.operation):
-        connector, tool = stand_in(connector), stand_in(tool)
-    else:
-        tool = tool_name(tool, call.operation)
-    return replace(
-        request,
-        action=PRIVATE_ACTION,
-        target=PRIVATE_TARGET,
-        nonce=secrets.token_hex(16),
-        idempotency_key=None,
-        payload=wrap(
-            "payload",
-            secrets.token_hex(16),
-            {"connector": connector, "tool": tool, "arguments": call.arguments},
-        ),
-    )
 
 
 def _holder_proof(token: Token | None, call: Call, faults: list[str]) -> HolderProof | None:

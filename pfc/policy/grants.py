@@ -11,6 +11,7 @@ from typing import Self
 from pfc.errors import InputError
 from pfc.format.commitments import PRIVATE_TARGET, CommittedPolicy
 from pfc.format.grants import HumanAuthReceipt, Token
+from pfc.format.keys import Signer
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.grants.issuing import issue_root
@@ -19,7 +20,6 @@ from pfc.ledger.ledger import Ledger
 from pfc.policy.rules import Policy
 from pfc.policy.store import PolicyStore
 from pfc.signing.governance import active_keys
-from pfc.signing.keys import SigningKey
 from pfc.verify.rules.policies import agent_of, private_policy_of, terms_fault
 from pfc.verify.state import LedgerState
 
@@ -47,7 +47,7 @@ class PrivateGrant:
 
 def issue_private_root(
     ledger: Ledger,
-    governance: SigningKey,
+    governance: Signer,
     policy: Policy,
     folder: Path,
     *,

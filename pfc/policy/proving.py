@@ -41,8 +41,8 @@ class Draft:
         return Draft(grant, held, call, attempt, payload)
 
     @property
-    def docket_name(self) -> str:
-        """The same for every attempt at this call under this token."""
+    def file_name(self) -> str:
+        """Where the call waits for approval. It is the same for every attempt at this call under this token."""
         return self.held.derive("docket", self.grant.token.hash, str(self.call.payload("").hash)).hex()
 
     def context(self, nonce: str, not_after: int) -> Context:

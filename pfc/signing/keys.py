@@ -1,4 +1,8 @@
-"""Private keys, and the PKCS#8 files that hold them."""
+"""Private keys in memory, and the PKCS#8 files that hold them.
+
+Whatever signs takes any `Signer`, and `SigningKey` is the one that pfc brings. Its file is written with mode 0600,
+is never overwritten, and is refused if other users can read it.
+"""
 
 import os
 import secrets
@@ -14,8 +18,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from nacl.bindings import crypto_sign, crypto_sign_BYTES, crypto_sign_seed_keypair
 
 from pfc.disk import write_durably
-from pfc.errors import KeyFileError
+from pfc.errors import InputError, KeyFileError
 from pfc.format.canonical import sha256_hex
+from pfc.format.keys import Signer
 from pfc.inputs import read_document
 
 # A passphrase, or a way to ask for one, used only if the file needs it.
@@ -35,6 +40,9 @@ def is_protected(pem: bytes) -> bool:
 
 class SigningKey:
     """An Ed25519 private key."""
+
+    # So its signatures hold, and the ledger's writer need not check each one.
+    _holds_its_seed = True
 
     def __init__(self, seed: bytes) -> None:
         self._seed = seed
@@ -91,3 +99,10 @@ class SigningKey:
     def derive_secret(self, purpose: str) -> bytes:
         """A secret that only this key's holder can compute, and that tells nothing of the key."""
         return bytes.fromhex(sha256_hex(f"pfc secret: {purpose}\0".encode() + self._seed))
+
+
+def secret_for_salts(signer: Signer, purpose: str) -> bytes:
+    """Salts must come out alike after a restart, or a retry would not hash as its first call did."""
+    if not isinstance(signer, SigningKey):
+        raise InputError("With a Signer of your own, give salt_secret: 32 random bytes that you keep secret.")
+    return signer.derive_secret(purpose)

@@ -25,8 +25,9 @@ def test_spans_and_metrics_hold_only_what_receipts_hold(home, monkeypatch):
     with quiet_gateway(home, Files()) as gateway:
         receipt_id = gateway.call(token, READ).receipt_id
         gateway.admit(token, replace(READ, tool="made-up"))
-    with pytest.raises(LedgerError):
-        gateway.admit(token, READ)
+        gateway.ledger.close()
+        with pytest.raises(LedgerError):
+            gateway.admit(token, READ)
 
     decision, call, refusal, error = exporter.get_finished_spans()
     assert decision.attributes["pfc.receipt_id"] == call.attributes["pfc.receipt_id"] == receipt_id

@@ -251,6 +251,4 @@ def test_without_a_private_policy_none_of_the_proof_system_is_loaded(grant):
     command = [sys.executable, "-c", WITHOUT_A_POLICY, grant("a:b")]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "pfc.gateway.gate" in loaded
-    assert [
-        name for name in loaded if name.startswith(("pfc.zk", "pfc.private", "pfc.gateway.private"))
-    ] == []
+    assert [name for name in loaded if name.startswith(("pfc.zk", "pfc.policy"))] == []

@@ -1,28 +1,32 @@
-"""Calls under a private policy. The gate loads this only when it meets one.
+"""The gateway's admitter for calls under a private policy. It is loaded only when a call needs it.
 
 The rules that anyone can check come first, so that a caller with no authority learns nothing of the policy.
 Then the policy is read, the proof is made and verified outside the ledger's lock, and all is judged again under it.
+A refusal records nothing that names the call, and every denial by the policy reads the same.
 """
 
 import logging
+import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pfc.errors import InputError
-from pfc.format.codes import Code, Failure
-from pfc.format.commitments import PolicyProof
-from pfc.format.envelopes import OPENING_PART, Disclosed
-from pfc.format.keys import Signer
+from pfc.format.codes import Code, Failure, RefusedError
+from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, PolicyProof
+from pfc.format.envelopes import OPENING_PART, Disclosed, wrap
+from pfc.format.keys import Key, Signer
 from pfc.format.receipts import Boundary
+from pfc.format.scope import name_fault
 from pfc.format.times import SECOND
 from pfc.gateway import decisions
+from pfc.gateway.admitter import Admitter
 from pfc.gateway.calls import Admission
-from pfc.gateway.request import Request
+from pfc.gateway.request import Request, stand_in
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
-from pfc.ledger.transaction import Transaction
 from pfc.policy.approvals import (
     APPROVAL_KEY,
     WAITING_CALL_FORMAT,
@@ -34,6 +38,7 @@ from pfc.policy.approvals import (
 from pfc.policy.client import AuthorizationCode
 from pfc.policy.grants import PrivateGrant
 from pfc.policy.proving import Draft
+from pfc.policy.rules import tool_name
 from pfc.policy.store import PolicyStore
 from pfc.signing.governance import new_id
 from pfc.verify.openings import PrivateCall, UnreadableCallError
@@ -89,40 +94,63 @@ class _Plan:
     not_after: int = 0
 
 
-class PrivateGate:
-    """Each method takes the request in its `concealed` form, which is what a refusal records."""
+class PrivateAdmitter(Admitter):
+    """A `concealed` request is one that `recordable` gave, and is what a refusal records."""
 
-    def __init__(
-        self, ledger: Ledger, key: Callable[[], Signer], payloads: PayloadFile | None, folder: Path | None
-    ) -> None:
-        self._ledger, self._key, self._payloads = ledger, key, payloads
+    def __init__(self, ledger: Ledger, payloads: PayloadFile | None, folder: Path | None) -> None:
+        super().__init__(ledger, payloads)
         self._store = None if folder is None else PolicyStore(folder)
 
-    def admit(self, token_id: str, concealed: Request) -> Admission:
+    def turn(self) -> AbstractContextManager[None]:
+        """A proof must hold up nobody, so each transaction here syncs by itself."""
+        return nullcontext()
+
+    def recordable(self, request: Request) -> Request:
+        """With nothing that names the call or ties it to another: only its payload says what it was."""
+        call = request.call
+        if name_fault(call.connector, call.tool, call.operation):
+            connector, tool = stand_in(call.connector), stand_in(call.tool)
+        else:
+            connector, tool = call.connector, tool_name(call.tool, call.operation)
+        named = {"connector": connector, "tool": tool, "arguments": call.arguments}
+        return replace(
+            request,
+            action=PRIVATE_ACTION,
+            target=PRIVATE_TARGET,
+            nonce=secrets.token_hex(16),
+            idempotency_key=None,
+            payload=wrap("payload", secrets.token_hex(16), named),
+        )
+
+    def admit(self, request: Request, current_key: Callable[[], Signer]) -> Admission:
+        if request.token is None:  # The rules refuse it, and no policy is asked.
+            with super().turn():
+                return super().admit(request, current_key)
         while True:
             try:
-                return self._allow(self._plan(token_id, concealed))
+                plan = self._plan(request, lambda state: decisions.registered(state, current_key()))
+                return self._allow(plan, current_key)
             except _Overtaken:
                 continue
             except _Refusal as refusal:
-                return self._refuse(token_id, concealed, refusal)
+                return self._refuse(request, refusal, current_key)
 
-    def preview(self, token_id: str, concealed: Request) -> tuple[Failure, ...]:
-        """What stands in the call's way, as the policy's owner may know it. Nothing is proved or written."""
+    def preview(self, request: Request, key: Key) -> tuple[Failure, ...]:
+        """As the policy's owner may know it, with the true cause of a denial. Nothing is proved."""
         try:
-            self._plan(token_id, concealed)
+            self._plan(request, lambda _: key)
         except _Overtaken:
-            return self.preview(token_id, concealed)
+            return self.preview(request, key)
         except _Refusal as refusal:
             return refusal.failures if refusal.cause is None else (refusal.cause,)
         return ()
 
-    def _plan(self, token_id: str, concealed: Request) -> _Plan:
+    def _plan(self, concealed: Request, key_in: Callable[[LedgerState], Key]) -> _Plan:
+        token_id = concealed.token_id
         if concealed.faults:
             raise _Refusal(concealed.faults)
-        if (
-            "#" in concealed.call.operation
-        ):  # Or a rule for the tool a#b would allow operation b#call of tool a.
+        # Or a rule for the tool a#b would allow operation b#call of tool a.
+        if "#" in concealed.call.operation:
             raise _refused(Code.INVALID_REQUEST, "an operation cannot hold '#' under a private policy")
         with self._ledger.transaction() as view:
             grant = PrivateGrant.of(view.state, token_id)
@@ -150,7 +178,8 @@ class PrivateGate:
         )
         plan = _Plan(request, draft, first_call)
         with self._ledger.transaction() as view:
-            failures, now = self._judge(view, plan, self._key()).failures, view.now()
+            _check_not_overtaken(view.state, plan)
+            failures, now = decisions.objections(view, request, key_in(view.state)), view.now()
         if others := [failure for failure in failures if failure.rule != PROOF_RULE]:
             raise _Refusal(others)
         return plan if rests_on else self._under_the_policy(replace(plan, not_after=proof_deadline(now)))
@@ -182,7 +211,7 @@ class PrivateGate:
                 return replace(plan, request=request, draft=approved, row=row, approval=approval)
         raise _denial("the private policy allows it only with an approval", draft, code)
 
-    def _allow(self, plan: _Plan) -> Admission:
+    def _allow(self, plan: _Plan, current_key: Callable[[], Signer]) -> Admission:
         draft, request, started = plan.draft, plan.request, time.perf_counter()
         opening = []
         if plan.row is not None:
@@ -194,25 +223,21 @@ class PrivateGate:
             # Under the lock, so that `pfc deny` either stops this call or finds that it has run.
             if plan.approval is not None and plan.approval not in _approvals_at_hand(plan):
                 raise _Overtaken
-            key = self._key()
-            decision = self._judge(view, replace(plan, request=request), key)
+            _check_not_overtaken(view.state, plan)
             if opening and view.now() > plan.not_after * SECOND:
-                refusal = _refused(Code.PROOF_MISSING, "its proof was not ready in time")
-            elif decision.failures:
-                refusal = _Refusal(decision.failures)
-            else:
-                refusal = None
-                view.append(decision.prepared, decision.judgement)
-                meta = draft.receipt_meta(view.state, duration_ms)
-        if refusal is not None:
-            raise refusal
+                raise _refused(Code.PROOF_MISSING, "its proof was not ready in time")
+            try:
+                admission = decisions.decide(view, request, current_key(), record_refusal=False)
+            except RefusedError as error:  # What a refusal records is the concealed request, with no proof.
+                raise _Refusal(error.failures) from None
+            meta = draft.receipt_meta(view.state, duration_ms)
         if self._payloads is not None and self._payloads.keep_all:
             for part in (*request.parts, *opening):
                 self._payloads.keep(request.receipt_id, part)
         if plan.approval is not None:
-            _file(draft, lambda docket: None if docket and docket.attempt == draft.attempt else docket)
+            _file(draft, lambda filed: None if filed and filed.attempt == draft.attempt else filed)
         failure_meta = AuthorizationCode.UPSTREAM_TOOL_FAILED.as_meta()
-        return replace(decisions.admission(request, decision, key), meta=meta, failure_meta=failure_meta)
+        return replace(admission, meta=meta, failure_meta=failure_meta)
 
     def _prove(self, plan: _Plan, row: int) -> PolicyProof:
         draft = plan.draft
@@ -234,35 +259,26 @@ class PrivateGate:
             raise _refused(Code.INVALID_PROOF, "the gateway's own proof does not hold")
         return proof
 
-    def _judge(self, view: Transaction, plan: _Plan, key: Signer) -> decisions.Decision:
-        request, token_id = plan.request, plan.draft.grant.token.id
-        first_call = view.state.idempotency.first_call(token_id, request.idempotency_key)
-        if (first_call is None) != (plan.first_call is None) or request.receipt_id in view.state.artifacts:
-            raise _Overtaken
-        return decisions.decide(view, token_id, request, key)
-
-    def _refuse(self, token_id: str, concealed: Request, refusal: _Refusal) -> Admission:
+    def _refuse(self, concealed: Request, refusal: _Refusal, current_key: Callable[[], Signer]) -> Admission:
         # Without a leg's link, as without the key and the salt, so that it cannot be tied to another call.
         request = replace(concealed, leg_input=None, extensions={"caller": concealed.extensions["caller"]})
         failures = [failure._replace(artifact_id=request.receipt_id) for failure in refusal.failures]
         with self._ledger.transaction() as view:
-            key = self._key()
-            decision = decisions.refuse(view, token_id, request, key, failures)
-            view.append(decision.prepared, decision.judgement)
+            admission = decisions.refuse(view, request, current_key(), failures)
         if self._payloads is not None and (self._payloads.keep_all or refusal.waiting):
             self._payloads.keep(request.receipt_id, request.payload)
         if (draft := refusal.waiting) is not None:
-            _file(draft, lambda docket: self._asked(docket, draft, request))
-        return replace(decisions.admission(request, decision, key), meta=refusal.code.as_meta())
+            _file(draft, lambda filed: self._asked(filed, draft, request))
+        return replace(admission, meta=refusal.code.as_meta())
 
-    def _asked(self, docket: WaitingCall | None, draft: Draft, refused: Request) -> WaitingCall:
+    def _asked(self, filed: WaitingCall | None, draft: Draft, refused: Request) -> WaitingCall:
         with self._ledger.transaction() as view:
             now = view.now() // SECOND
-            if docket is not None and not _is_current(docket, view.state):
-                docket = None
-        if docket is not None:
-            is_closed = docket.is_closed and now < docket.denied_until
-            return docket.model_copy(update={"last_id": refused.receipt_id, "is_closed": is_closed})
+            if filed is not None and not _is_current(filed, view.state):
+                filed = None
+        if filed is not None:
+            is_closed = filed.is_closed and now < filed.denied_until
+            return filed.model_copy(update={"last_id": refused.receipt_id, "is_closed": is_closed})
         ids = {"requestId": refused.receipt_id, "lastId": refused.receipt_id}
         salt = refused.payload.value["salt"]
         return WaitingCall.model_validate(
@@ -270,22 +286,29 @@ class PrivateGate:
         )
 
 
+def _check_not_overtaken(state: LedgerState, plan: _Plan) -> None:
+    request = plan.request
+    first_call = state.idempotency.first_call(request.token_id, request.idempotency_key)
+    if (first_call is None) != (plan.first_call is None) or request.receipt_id in state.artifacts:
+        raise _Overtaken
+
+
 def _approvals_at_hand(plan: _Plan) -> tuple[Approval | None, Approval | None]:
     """The one that the caller brought, unless a denial has voided it, and the one on file."""
-    docket = WaitingCalls(plan.draft.held.folder).get(plan.draft.docket_name)
+    filed = WaitingCalls(plan.draft.held.folder).get(plan.draft.file_name)
     brought = Approval.of_token(plan.request.call.meta.get(APPROVAL_KEY))
-    if docket is None:
+    if filed is None:
         return brought, None
-    return None if docket.denied_until else brought, docket.approval
+    return None if filed.denied_until else brought, filed.approval
 
 
-def _is_current(docket: WaitingCall, state: LedgerState) -> bool:
-    return docket.request_id in state.artifacts and docket.attempt.receipt_id not in state.artifacts
+def _is_current(filed: WaitingCall, state: LedgerState) -> bool:
+    return filed.request_id in state.artifacts and filed.attempt.receipt_id not in state.artifacts
 
 
 def _file(draft: Draft, change: Callable[[WaitingCall | None], WaitingCall | None]) -> None:
     """The decision is recorded and stands. An error here would also tell the caller that approval matters."""
     try:
-        WaitingCalls(draft.held.folder).update(draft.docket_name, change)
+        WaitingCalls(draft.held.folder).update(draft.file_name, change)
     except OSError as error:
         log.warning("Could not write to the folder of private policies: %s", error.strerror or "it is locked")
