@@ -1,13 +1,16 @@
 """`pfc gateway`."""
 
-import os
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pfc.cli.common import HomeOption
+from pfc.cli.ledger import split_url
+from pfc.errors import InputError
+
+if TYPE_CHECKING:
+    from pfc.mcp.start import GatewayOptions
 
 CommandArgument = Annotated[
     list[str] | None, typer.Argument(metavar="-- COMMAND...", help="The command that starts the MCP server.")
@@ -44,34 +47,25 @@ def gateway(
     home: HomeOption = None,
 ) -> None:
     """Stand in front of an MCP server, and check and receipt every call to it."""
-    from pfc.location import home_path
-    from pfc.mcp.child import Child
-    from pfc.mcp.config import checked_connector, load_config
+    from pfc.mcp.start import GatewayOptions, run_gateway
 
-    _fill_closed_streams()
-    settings = load_config(config, home_path(home))
-    server = settings.server(checked_connector(connector), command or (), upstream)
-    with ExitStack() as cleanup:
-        child = None
-        if server.command and listen is None:
-            # Before the imports below, so that the server starts up while they load.
-            child = Child(server.command, settings.for_servers())
-            cleanup.callback(child.stop)
-
-        from pfc.home import Home
-        from pfc.mcp.serve import Service
-
-        folder = Home(home)
-        checker = cleanup.enter_context(folder.gateway(keep_payloads=payloads))
-        service = Service(folder, checker, connector, server, settings, token)
-        if listen is not None:
-            service.on_http(listen)
-        elif not service.on_stdio(child):
-            raise typer.Exit(1)
+    if not run_gateway(
+        GatewayOptions(connector, command or (), token, upstream, listen, payloads, config, home)
+    ):
+        raise typer.Exit(1)
 
 
-def _fill_closed_streams() -> None:
-    """Or the ledger or a pipe would be opened in a closed stream's place, and get its answers or its log."""
-    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
-        os.set_inheritable(descriptor, True)
-    os.close(descriptor)
+def read_gateway_options(arguments: list[str]) -> "GatewayOptions":
+    """What `pfc gateway` would make of these arguments. Its own parser reads them, so the two cannot differ."""
+    from pfc.mcp.start import GatewayOptions
+
+    parser = typer.Typer(add_completion=False)
+    parser.command()(gateway)
+    rest, database = split_url(arguments)
+    try:
+        given = typer.main.get_command(parser).make_context("gateway", rest).params
+    except typer.TyperException as cause:
+        raise InputError(f"The gateway's options are wrong. {cause.format_message()}") from None
+    given |= {name: Path(given[name]) if given[name] else None for name in ("config", "home")}
+    given["command"] = given["command"] or ()
+    return GatewayOptions(**given, ledger=database)

@@ -1,20 +1,29 @@
-"""Checks a gateway set-up from end to end. It lists tools and runs none."""
+"""Checks a set-up from end to end: the home, the grant, the server, and the gateway in front of it.
+
+It starts the real programs and lists their tools. It calls no tool, so it leaves no receipt.
+"""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pfc.audit.files import verify_ledger
-from pfc.errors import PfcError
+from pfc.clients.configuration import ServerEntry, client_files
+from pfc.errors import InputError, PfcError
 from pfc.format.scope import DEFAULT_OPERATION, format_tool
 from pfc.format.text import counted, quoted
 from pfc.home import Home
+from pfc.location import home_path
 from pfc.mcp import protocol
 from pfc.mcp.child import Child
-from pfc.mcp.config import Config, Server, load_config
+from pfc.mcp.config import Server, load_config
 from pfc.mcp.connect import ask_for_tools, connect
-from pfc.mcp.upstream import StdioUpstream
+from pfc.mcp.start import GatewayOptions
+from pfc.mcp.upstream import StdioUpstream, Upstream
 
 
 @dataclass(frozen=True)
@@ -24,19 +33,44 @@ class Finding:
     detail: str
 
 
-@dataclass(frozen=True)
-class Setup:
-    """One gateway: `launch` is the command line that starts it, and the rest is what that line says."""
-
-    launch: Sequence[str]
-    environment: Mapping[str, str]
-    token: str
-    connector: str
-    server: Server
-    config: Config
+# Reads a gateway's arguments as the command would. Only the command knows its own spelling.
+OptionReader = Callable[[list[str]], GatewayOptions]
 
 
-def check_home(home: Home) -> Finding:
+def check_home_and_settings(home: Path | None, config: Path | None) -> list[Finding]:
+    findings = [_check_home(Home(home))]
+    try:
+        upstreams = load_config(config, home_path(home)).upstreams
+    except PfcError as cause:
+        return [*findings, Finding("settings", False, str(cause))]
+    return [*findings, Finding("settings", True, f"They name {counted(len(upstreams), 'upstream')}.")]
+
+
+def check_arguments(arguments: list[str], read: OptionReader) -> list[Finding]:
+    """The gateway that `pfc gateway` would start here with these arguments."""
+    line = [sys.executable, "-P", "-m", "pfc", "gateway", *arguments]
+    return list(_check_gateway(line, os.environ, read(arguments)))
+
+
+def check_client(client: str, read: OptionReader) -> list[Finding]:
+    """Every server in a client's configuration, started as the client would start it."""
+    entries = (entry for file in client_files(client) for entry in file.entries)
+    return [finding for entry in entries for finding in _check_entry(entry, read)]
+
+
+def _check_entry(entry: ServerEntry, read: OptionReader) -> list[Finding]:
+    if not entry.is_wrapped:
+        return [Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")]
+    line, environment, folder = entry.as_launched()
+    try:
+        with chdir(folder):
+            findings = _check_gateway(line, environment, read(line[entry.gateway_at + 1 :]))
+            return [replace(each, subject=f"{entry.name} {each.subject}") for each in findings]
+    except (PfcError, OSError) as cause:
+        return [Finding(entry.name, False, str(cause))]
+
+
+def _check_home(home: Home) -> Finding:
     try:
         home.gateway().close()
         report = verify_ledger(home.ledger_path, trust=home.trust())
@@ -47,28 +81,29 @@ def check_home(home: Home) -> Finding:
     return Finding("home", True, f"The gateway's key loads and {home.ledger_path} verifies.")
 
 
-def check_settings(path: Path | None, home: Path) -> Finding:
-    try:
-        upstreams = load_config(path, home).upstreams
-    except PfcError as cause:
-        return Finding("settings", False, str(cause))
-    return Finding("settings", True, f"They name {counted(len(upstreams), 'upstream')}.")
-
-
-def check_gateway(home: Home, setup: Setup) -> Iterator[Finding]:
-    """Stops at the first failure, since each check relies on those before it."""
-    yield (finding := check_home(home))
+def _check_gateway(
+    line: list[str], environment: Mapping[str, str], options: GatewayOptions
+) -> Iterator[Finding]:
+    """`line` starts the gateway. Stops at the first failure, since each check relies on those before it."""
+    if not options.token or options.listen:
+        raise InputError("To be checked, a gateway needs --token and no --listen.")
+    home = Home(
+        options.home or environment.get("PFC_HOME"), ledger=options.ledger or environment.get("PFC_LEDGER")
+    )
+    config = load_config(options.config, home.path)
+    server = config.server(options.connector, options.command, options.upstream)
+    yield (finding := _check_home(home))
     if not finding.ok:
         return
     subject = "grant"
     try:
-        granted = _granted(home, setup)
+        granted = _granted(home, options.token, options.connector, server)
         yield Finding(subject, True, "It is private." if granted is None else f"It allows {_names(granted)}.")
         subject = "server"
-        offered = _offered(setup, granted)
+        offered = _offered(connect(server, config, environment=environment), granted)
         yield Finding(subject, True, f"It answers, with {counted(len(offered), 'tool')}.")
         subject = "gateway"
-        gateway = StdioUpstream(Child(setup.launch, setup.environment), setup.config.message_bytes)
+        gateway = StdioUpstream(Child(line, environment), config.message_bytes)
         shown = asyncio.run(ask_for_tools(gateway))
         if {tool.name for tool in shown} != (offered if granted is None else offered & granted):
             raise PfcError("It does not list exactly the granted tools.")
@@ -77,36 +112,36 @@ def check_gateway(home: Home, setup: Setup) -> Iterator[Finding]:
         yield Finding(subject, False, str(cause))
 
 
-def _granted(home: Home, setup: Setup) -> set[str] | None:
+def _granted(home: Home, token: str, connector: str, server: Server) -> set[str] | None:
     with home.gateway() as gateway:
-        scope = gateway.scope(home.resolve_token(setup.token))
+        scope = gateway.scope(home.resolve_token(token))
     if scope is None:
         return None
     if not scope.targets:
         raise PfcError(
-            f"{quoted(setup.token)} is unknown, expired, revoked or another agent's. Make a grant with `pfc grant`."
+            f"{quoted(token)} is unknown, expired, revoked or another agent's. Make a grant with `pfc grant`."
         )
-    calls = [call for call in scope.calls() if call[0] == setup.connector]
+    calls = [call for call in scope.calls() if call[0] == connector]
     if not calls:
-        others = _names({connector for connector, _, _ in scope.calls()})
-        raise PfcError(f"It allows nothing on the connector {quoted(setup.connector)}, only on {others}.")
-    for connector, tool, operation in calls:
-        if operation != DEFAULT_OPERATION and tool not in setup.server.operations:
+        others = _names({other for other, _, _ in scope.calls()})
+        raise PfcError(f"It allows nothing on the connector {quoted(connector)}, only on {others}.")
+    for _, tool, operation in calls:
+        if operation != DEFAULT_OPERATION and tool not in server.operations:
             raise PfcError(
                 f"It allows {format_tool(connector, tool, operation)}, but pfc.toml does not say which "
                 f"argument holds that operation. Set upstreams.{connector}.operations.{tool}."
             )
-    for tool, argument in setup.server.operations.items():
+    for tool, argument in server.operations.items():
         if [operation for _, name, operation in calls if name == tool] == [DEFAULT_OPERATION]:
             raise PfcError(
                 f"It names no operation of {tool}, but pfc.toml takes one from the argument {quoted(argument)}. "
-                f"Grant {format_tool(setup.connector, tool, 'OPERATION')}."
+                f"Grant {format_tool(connector, tool, 'OPERATION')}."
             )
     return {tool for _, tool, _ in calls}
 
 
-def _offered(setup: Setup, granted: set[str] | None) -> set[str]:
-    tools = asyncio.run(ask_for_tools(connect(setup.server, setup.config, environment=setup.environment)))
+def _offered(server: Upstream, granted: set[str] | None) -> set[str]:
+    tools = asyncio.run(ask_for_tools(server))
     offered = {tool.name for tool in tools} - set(protocol.PSEUDO_TOOLS)
     if missing := (granted or set()) - offered - set(protocol.PSEUDO_TOOLS):
         raise PfcError(f"The grant allows {_names(missing)}, which it does not offer. See `pfc tools`.")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,9 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
 _SEPARATORS = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
 _DECODER = json.JSONDecoder()
+
+# Where a span of the text starts and ends, and what takes its place.
+Edit = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
@@ -71,3 +75,9 @@ def _skip(plain: str, position: int) -> int:
 def _node(plain: str, uncommented: str, start: int) -> Node:
     value, end = _DECODER.raw_decode(plain, start)
     return Node(value, start, end, plain, uncommented)
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    for start, end, replacement in sorted(edits, reverse=True):
+        text = text[:start] + replacement + text[end:]
+    return text

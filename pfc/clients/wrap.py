@@ -1,218 +1,131 @@
-"""Puts the gateway in front of the servers in an MCP client's configuration file, and takes it out again.
+"""Puts the gateway in front of the servers in an MCP client's configuration, and takes it out again.
 
-Only an entry's `command` and `args` change. The original command stays in `args`, after `--`.
+Making a plan writes nothing, so it can be shown first. Only an entry's `command` and `args` change. The original
+command stays in `args`, after `--`, so undoing needs no backup and keeps the user's later edits.
 """
 
-import difflib
 import hashlib
-import itertools
 import json
-import os
 import re
 import shutil
 import sysconfig
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePath
-
-import platformdirs
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from pfc.clients import jsonc
-from pfc.errors import PfcError
-from pfc.mcp.config import read_text
-from pfc.mcp.jsonrpc import member
+from pfc.clients.configuration import ClientFile, ServerEntry, client_files
+from pfc.errors import InputError, PfcError
+from pfc.location import home_path
+from pfc.mcp.config import load_config
 
-_MAX_FILE_BYTES = 64 << 20
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_SECRET = ("env", "headers", "auth", "oauth")
 _ADDED_ARGS = ', "args": '
 
-CLIENTS: dict[str, Callable[[], list[Path]]] = {
-    "claude-desktop": lambda: [_settings_folder("Claude") / "claude_desktop_config.json"],
-    "claude-code": lambda: [Path.cwd() / ".mcp.json", _claude_code_folder() / ".claude.json"],
-    "cursor": lambda: [Path.cwd() / ".cursor/mcp.json", Path.home() / ".cursor/mcp.json"],
-    "vscode": lambda: [Path.cwd() / ".vscode/mcp.json", _settings_folder("Code") / "User/mcp.json"],
-}
 
-_Edit = tuple[int, int, str]
+@dataclass
+class Plan:
+    """`changes` holds each file's new text, for `ClientFile.diff` and `ClientFile.save`."""
 
-
-def _settings_folder(application: str) -> Path:
-    return platformdirs.user_config_path(application, appauthor=False, roaming=True)
+    changes: dict[ClientFile, str] = field(default_factory=dict)
+    unchanged: list[Path] = field(default_factory=list)
+    servers: list[str] = field(default_factory=list)  # The servers that change, each by its plain name.
+    warnings: list[str] = field(default_factory=list)
 
 
-def _claude_code_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
+def plan_wrap(
+    client: str,
+    servers: Sequence[str] = (),
+    *,
+    token: str | None = None,
+    config: Path | None = None,
+    home: Path | None = None,
+) -> Plan:
+    """Wraps the named servers, or else all that can be. Without `token`, each uses the grant named like it."""
+    load_config(config, home_path(home))  # A gateway that cannot start would take the server with it.
+    asked = {"--home": home and home_path(home), "--config": config and config.absolute(), "--token": token}
+    given = {option: str(value) for option, value in asked.items() if value}
+    plan = Plan()
 
-
-@dataclass(frozen=True)
-class Entry:
-    """One server in a client's configuration."""
-
-    name: str
-    node: jsonc.Node
-
-    @property
-    def command_line(self) -> list[str]:
-        """Empty unless the entry starts a local server."""
-        command, args = member(self.node.value).get("command"), member(self.node.value).get("args", [])
-        usable = isinstance(args, list) and all(isinstance(word, str) for word in (command, *args))
-        return [command, *args] if usable and command else []
-
-    @property
-    def gateway_at(self) -> int:
-        """Where `gateway` follows pfc in the command line, as it also does after `uvx` or `python -m`. Else 0."""
-        pairs = enumerate(itertools.pairwise(self.command_line), 1)
-        return next((at for at, (program, word) in pairs if word == "gateway" and _is_pfc(program)), 0)
-
-    @property
-    def is_wrapped(self) -> bool:
-        return self.gateway_at > 0
-
-    @property
-    def holds_its_server(self) -> bool:
-        """False for a gateway whose server is a URL or stands in pfc.toml."""
-        return "--" in self.command_line[self.gateway_at : -1]
-
-    def has_option(self, name: str, value: str) -> bool:
-        words = list(itertools.takewhile(lambda word: word != "--", self.command_line[self.gateway_at :]))
-        return (name, value) in itertools.pairwise(words) or f"{name}={value}" in words
-
-    def as_launched(self) -> tuple[list[str], dict[str, str], str]:
-        """The command line, environment and folder that a client started from here would use."""
-        added = {name: _expanded(str(value)) for name, value in member(self.node.value, "env").items()}
-        folder = _expanded(str(member(self.node.value).get("cwd") or "."))
-        return [*map(_expanded, self.command_line)], {**os.environ, **added}, folder
-
-
-def _is_pfc(program: str) -> bool:
-    """By its path, or as a runner names a package, with extras or a version."""
-    return re.fullmatch(r"pfc(\.exe|[\[@=].*)?", PurePath(program).name) is not None
-
-
-def _expanded(text: str) -> str:
-    """Variables as the clients write them. One that only the client can know stays as it is."""
-    values = {**os.environ, "workspaceFolder": str(Path.cwd()), "userHome": str(Path.home())}
-    return _VARIABLE.sub(lambda use: values.get(use[1], use[0] if use[2] is None else use[2]), text)
-
-
-def client_files(client_or_path: str, names: Sequence[str] = ()) -> list["ClientFile"]:
-    """The file at a path, or every file that a client in CLIENTS reads here. Each of `names` must be in one."""
-    places = CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
-    files = [ClientFile(path) for path in dict.fromkeys(each.resolve() for each in places) if path.exists()]
-    if not files:
-        raise PfcError(
-            f"Found no {' or '.join(map(str, places))}. Give a file's path or one of: {', '.join(CLIENTS)}."
-        )
-    where = " or ".join(str(file.path) for file in files)
-    known = dict.fromkeys(entry.name for file in files for entry in file.entries)
-    if not known:
-        raise PfcError(f'There are no MCP servers under "mcpServers" or "servers" in {where}.')
-    if missing := [name for name in names if name not in known]:
-        raise PfcError(f"There is no server {missing[0]!r} in {where}. There are: {', '.join(known)}.")
-    return files
-
-
-class ClientFile:
-    """One configuration file of an MCP client."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.text = read_text(self.path, _MAX_FILE_BYTES)
-        try:
-            self.entries = _entries(self.text)
-        except ValueError as cause:
-            raise PfcError(f"{self.path} is not valid JSON: {cause}.") from None
-
-    def wrapped(self, entries: Sequence[Entry], options: Callable[[str], list[str]]) -> str:
-        """The text with these entries behind the gateway. `options` gives the gateway's for a server's name."""
-        edits = [edit for entry in entries for edit in self._wrap(entry, options(entry.name))]
-        return _edited(self.text, edits)
-
-    def unwrapped(self, entries: Sequence[Entry]) -> str:
-        return _edited(self.text, [edit for entry in entries for edit in self._unwrap(entry)])
-
-    def diff(self, text: str) -> list[str]:
-        old, new = (_masked(version).replace("\r\n", "\n").split("\n") for version in (self.text, text))
-        return list(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
-
-    def save(self, text: str) -> Path:
-        """Replace the file in one step. Returns the backup, which never overwrites an earlier one."""
-        if read_text(self.path, _MAX_FILE_BYTES) != self.text:
-            raise PfcError(f"{self.path} changed meanwhile, so nothing was written. Run the command again.")
-        names = (f"{self.path}.pfc-backup{f'-{count}' if count > 1 else ''}" for count in itertools.count(1))
-        backup = Path(next(name for name in names if not os.path.lexists(name)))
-        try:
-            self._write(backup, self.text)
-            self._write(self.path, text)
-        except OSError as cause:
-            raise PfcError(f"Cannot write beside {self.path}: {cause.strerror}.") from None
-        return backup
-
-    def _write(self, target: Path, text: str) -> None:
-        with tempfile.TemporaryDirectory(dir=self.path.parent) as folder:
-            draft = Path(folder, "draft")
-            with draft.open("wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(self.path, draft)
-            draft.replace(target)
-
-    def _wrap(self, entry: Entry, options: list[str]) -> Iterator[_Edit]:
-        members = entry.node.members()
-        command, args = members["command"], members.get("args")
-        words = [*map(json.dumps, ["gateway", *options, "--"]), self.text[command.start : command.end]]
-        launcher, prefix = json.dumps(str(_executable())), ", ".join(words)
-        if args is None:
-            yield command.start, command.end, f"{launcher}{_ADDED_ARGS}[{prefix}]"
+    def edits(text: str, entry: ServerEntry) -> Iterator[jsonc.Edit]:
+        if not entry.command_line:
+            if servers:
+                raise InputError(f"{_why_unusable(entry)}. Nothing was changed.")
+            plan.warnings.append(f"{_why_unusable(entry)}, so it is left UNCHECKED.")
+        elif entry.is_wrapped:
+            for option, value in given.items():
+                if not entry.has_option(option, value):
+                    raise InputError(
+                        f"{entry.name} is behind the gateway with another {option}. Use --undo first."
+                    )
         else:
-            yield command.start, command.end, launcher
-            yield args.start + 1, args.start + 1, prefix + ("," if args.value else "")
+            name = plain_name(entry.name)
+            options = {"--home": str(home_path(home)), "--token": name, "--connector": name} | given
+            yield from _wrap(text, entry, [word for pair in options.items() for word in pair])
 
-    def _unwrap(self, entry: Entry) -> Iterator[_Edit]:
-        members = entry.node.members()
-        command, args = members["command"], members["args"]
-        original, *rest = args.items()[args.value.index("--", entry.gateway_at) + 1 :]
-        yield command.start, command.end, self.text[original.start : original.end]
-        if not rest and self.text[command.end : args.start] == _ADDED_ARGS:
-            yield command.end, args.end, ""
+    return _filled(plan, client, servers, edits)
+
+
+def plan_undo(client: str, servers: Sequence[str] = ()) -> Plan:
+    """Gives the named servers, or else all, their own commands back."""
+    plan = Plan()
+
+    def edits(text: str, entry: ServerEntry) -> Iterator[jsonc.Edit]:
+        if entry.is_wrapped and entry.holds_its_server:
+            yield from _unwrap(text, entry)
+        elif entry.is_wrapped:
+            plan.warnings.append(
+                f'{entry.name} has no command after "--" to go back to, so it stays behind the gateway.'
+            )
+
+    return _filled(plan, client, servers, edits)
+
+
+def _filled(
+    plan: Plan,
+    client: str,
+    servers: Sequence[str],
+    edits_of: Callable[[str, ServerEntry], Iterator[jsonc.Edit]],
+) -> Plan:
+    for file in client_files(client, servers):
+        edits: list[jsonc.Edit] = []
+        for entry in file.entries:
+            if (not servers or entry.name in servers) and (own := list(edits_of(file.text, entry))):
+                edits += own
+                plan.servers.append(plain_name(entry.name))
+        if edits:
+            plan.changes[file] = jsonc.edited(file.text, edits)
         else:
-            yield args.start + 1, args.after_comma(original), ""
+            plan.unchanged.append(file.path)
+    return plan
 
 
-def _edited(text: str, edits: list[_Edit]) -> str:
-    for start, end, replacement in sorted(edits, reverse=True):
-        text = text[:start] + replacement + text[end:]
-    return text
+def _why_unusable(entry: ServerEntry) -> str:
+    if "command" in entry.node.members():
+        return f'{entry.name} needs text in "command" and a list of texts in "args"'
+    return f"{entry.name} starts no command (for a URL, use `pfc gateway --upstream`)"
 
 
-def _masked(text: str) -> str:
-    """Without the secrets that may share a line with a command."""
-    blocks = (
-        node for entry in _entries(text) for key, node in entry.node.members().items() if key in _SECRET
-    )
-    return _edited(
-        text, [(node.start, node.end, '"..."') for block in blocks for node in block.members().values()]
-    )
+def _wrap(text: str, entry: ServerEntry, options: list[str]) -> Iterator[jsonc.Edit]:
+    members = entry.node.members()
+    command, args = members["command"], members.get("args")
+    words = [*map(json.dumps, ["gateway", *options, "--"]), text[command.start : command.end]]
+    launcher, prefix = json.dumps(str(_executable())), ", ".join(words)
+    if args is None:
+        yield command.start, command.end, f"{launcher}{_ADDED_ARGS}[{prefix}]"
+    else:
+        yield command.start, command.end, launcher
+        yield args.start + 1, args.start + 1, prefix + ("," if args.value else "")
 
 
-def _entries(text: str) -> list[Entry]:
-    if jsonc.is_blank(text):  # As clients leave a file that nobody has filled in.
-        return []
-    return [Entry(*item) for table in _server_tables(jsonc.parse(text)) for item in table.members().items()]
-
-
-def _server_tables(root: jsonc.Node) -> Iterator[jsonc.Node]:
-    """At the top; under "mcp" in VS Code's settings; under each project in Claude Code's."""
-    top = root.members()
-    owners = [top]
-    if "mcp" in top:
-        owners.append(top["mcp"].members())
-    if "projects" in top:
-        owners += [project.members() for project in top["projects"].members().values()]
-    return (owner[key] for owner in owners for key in ("mcpServers", "servers") if key in owner)
+def _unwrap(text: str, entry: ServerEntry) -> Iterator[jsonc.Edit]:
+    members = entry.node.members()
+    command, args = members["command"], members["args"]
+    original, *rest = args.items()[args.value.index("--", entry.gateway_at) + 1 :]
+    yield command.start, command.end, text[original.start : original.end]
+    if not rest and text[command.end : args.start] == _ADDED_ARGS:
+        yield command.end, args.end, ""
+    else:
+        yield args.start + 1, args.after_comma(original), ""
 
 
 def _executable() -> Path:

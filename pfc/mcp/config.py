@@ -1,17 +1,18 @@
-"""pfc.toml: upstream servers, operation mapping, limits and timeouts. Every error names the key at fault."""
+"""The gateway's settings, from pfc.toml: upstream servers, their operations, limits and timeouts.
 
-import difflib
+A file is taken whole or refused, and the error names the file and the key. Secrets stay in the environment, and a
+server is started without those of pfc and of the other servers. This module imports nothing heavy, because the
+settings are read before the server is started.
+"""
+
 import os
-import re
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from pfc.errors import PfcError
-from pfc.mcp.protocol import HEADER_NAME, is_known
+from pfc.mcp.protocol import is_http_url
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
@@ -65,8 +66,8 @@ class Config:
         server = self.upstreams.get(connector or "", Server())
         if command and url is not None:
             raise PfcError("Give either --upstream URL or a command, not both.")
-        if url is not None and not _is_url(url):
-            raise PfcError(f"--upstream must be {_URL[0]}.")
+        if url is not None and not is_http_url(url):
+            raise PfcError("--upstream must be an http:// or https:// address.")
         if command or url:
             server = replace(server, command=command, url=url)
         if not (server.command or server.url):
@@ -77,91 +78,22 @@ class Config:
         return server
 
 
-def _is_url(value: Any) -> bool:
-    try:
-        parts = urlsplit(value) if _is_text(value) and value.isprintable() else urlsplit("")
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value != ""
-
-
-def _is_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
-
-
-def _is_text_table(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(_is_text, value.values()))
-
-
-_Rule = tuple[str, Callable[[Any], bool]]
-_TABLE: _Rule = ("a table", lambda value: isinstance(value, dict))
-_COUNT: _Rule = ("a whole number above 0", lambda value: type(value) is int and value > 0)
-_SECONDS: _Rule = (
-    "a number of seconds above 0",
-    lambda value: type(value) in (int, float) and 0 < value < 1e9,
-)
-_URL: _Rule = ("an http:// or https:// address", _is_url)
-_SECTIONS: dict[str, dict[str, _Rule]] = {
-    "limits": {"message_bytes": _COUNT, "calls_in_flight": _COUNT, "sessions": _COUNT},
-    "timeouts": {"call_seconds": _SECONDS, "shutdown_seconds": _SECONDS, "idle_seconds": _SECONDS},
-    "http": {
-        "allowed_hosts": (
-            'a list of host names without ports, such as ["mcp.example.com"]',
-            lambda value: (
-                _is_texts(value) and all(re.fullmatch(r"[\w.-]+|\[[\w:.]+\]", host) for host in value)
-            ),
-        ),
-        "allowed_origins": (
-            'a list of origins without paths, such as ["https://app.example.com"]',
-            lambda value: _is_texts(value) and all(re.fullmatch(r"[\w+.-]+://[^/]+", item) for item in value),
-        ),
-    },
-}
-_TOP: dict[str, _Rule] = {
-    "version": (
-        "the number 1; a higher one is for a newer pfc",
-        lambda value: type(value) is int and value == 1,
-    ),
-    "upstreams": _TABLE,
-    **dict.fromkeys(_SECTIONS, _TABLE),
-}
-_SERVER: dict[str, _Rule] = {
-    "command": (
-        'a list such as ["mcp-server-git", "-r", "."]',
-        lambda value: _is_texts(value) and bool(value),
-    ),
-    "url": _URL,
-    "headers_from_env": (
-        "a table from header names to the names of environment variables",
-        lambda value: (
-            _is_text_table(value)
-            and all(HEADER_NAME.fullmatch(name) and text.isidentifier() for name, text in value.items())
-        ),
-    ),
-    "operations": ("a table from tool names to argument names", _is_text_table),
-    "pass_methods": (
-        "a list of methods other than those pfc handles itself",
-        lambda value: _is_texts(value) and not any(is_known(method.casefold()) for method in value),
-    ),
-}
-
-
 def load_config(path: Path | None, home: Path) -> Config:
     """Read `path`, or else the home folder's pfc.toml if there is one."""
     if path is None:
         path = home / FILE_NAME
         if not path.exists():
             return Config()
+    from pfc.mcp.config_schema import checked
+
     try:
-        return _read(tomllib.loads(read_text(path, _MAX_FILE_BYTES).removeprefix("\ufeff")))
+        document = checked(tomllib.loads(read_text(path, _MAX_FILE_BYTES).removeprefix("\ufeff")))
     except ValueError as cause:
         raise PfcError(f"{path}: {cause}") from None
     except RecursionError:
         raise PfcError(f"{path}: it is nested too deeply.") from None
+    upstreams = {name: Server(**table) for name, table in document["upstreams"].items()}
+    return Config(upstreams, **document["limits"], **document["timeouts"], **document["http"])
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -176,35 +108,3 @@ def read_text(path: Path, limit: int) -> str:
         raise PfcError(f"Cannot read {path}: {cause.strerror}.") from None
     except UnicodeDecodeError:
         raise PfcError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def _read(document: dict[str, Any]) -> Config:
-    _check({"version": 1, **document}, _TOP, "")  # The version first: a newer file may have other keys.
-    settings: dict[str, Any] = {}
-    for section, rules in _SECTIONS.items():
-        settings |= _check(document.get(section, {}), rules, f"{section}.")
-    tables = document.get("upstreams", {})
-    upstreams = {}
-    for name, table in _check(tables, dict.fromkeys(tables, _TABLE), "upstreams.").items():
-        upstreams[name] = Server(**_check(table, _SERVER, f"upstreams.{name}."))
-        if "command" in table and "url" in table:
-            raise ValueError(f"upstreams.{name} has both command and url. Keep one.")
-    return Config(upstreams, **settings)
-
-
-def _check(table: dict[str, Any], rules: Mapping[str, _Rule], prefix: str) -> dict[str, Any]:
-    for key, value in table.items():
-        if key not in rules:
-            close = difflib.get_close_matches(key, rules, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(rules)}."
-            raise ValueError(f"{prefix}{key} is not a setting. {hint}")
-        expected, holds = rules[key]
-        if not holds(value):
-            raise ValueError(f"{prefix}{key} must be {expected}.")
-    return table
-
-
-def checked_connector(name: str) -> str:
-    if not name or name != name.strip() or ":" in name:
-        raise PfcError(f"{name!r} cannot name a connector: a name holds no ':' and no space at either end.")
-    return name

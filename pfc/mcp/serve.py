@@ -1,4 +1,7 @@
-"""Runs the gateway: joins a home folder, an upstream and a front, until input ends or a signal arrives."""
+"""Joins a home folder, a server and the clients' transport, and runs until the input ends or a signal arrives.
+
+On stdio the token is the one named at the start. Over HTTP each caller's bearer secret selects it.
+"""
 
 import asyncio
 import gc

@@ -1,4 +1,8 @@
-"""Serves one client on standard input and output."""
+"""Serves one client on standard input and output.
+
+Standard output carries nothing but messages. A line that cannot be read is answered with an error and is never
+relayed.
+"""
 
 import asyncio
 import os

@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import pfc
-from pfc.clients.wrap import CLIENTS
+from pfc.clients.configuration import CLIENTS
 from pfc.mcp.config import load_config
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, environment, shell

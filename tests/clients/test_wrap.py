@@ -1,14 +1,14 @@
-"""`pfc tools`, `pfc wrap` and `pfc doctor`."""
+"""`pfc wrap`, and the clients' files that it edits."""
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
 from pfc.clients import jsonc
-from pfc.clients.wrap import CLIENTS, plain_name
+from pfc.clients.configuration import CLIENTS
+from pfc.clients.wrap import plain_name, plan_undo, plan_wrap
 
 SERVERS = {
     "git": {"command": "uvx", "args": ["mcp-server-git", "--", "-r"], "env": {"API_KEY": "hunter2"}},
@@ -38,24 +38,6 @@ def client_file(tmp_path):
     path = tmp_path / "client.json"
     path.write_text(PRETTY)
     return path
-
-
-def test_tools_lists_every_page_and_runs_nothing(rig, cli):
-    listed = cli("tools", "--json", "--", *rig.server_command).json
-    assert [(tool["name"], tool["readOnly"]) for tool in listed[:2]] == [("hidden", False), ("echo", True)]
-    shown = cli("tools", "--upstream", rig.http_upstream()).out
-    assert "echo       read-only  The echo tool.\\x1b[2J\n" in shown
-    assert not rig.received("tools/call")
-
-
-def test_only_what_the_server_calls_read_only_is_shown_as_such(home, rig, cli):
-    ran = cli("grant", "--tool", "x:*", "--tool", "x:die", "--read-only", "--", *rig.server_command)
-    assert ran.err.splitlines()[:3] == ["2 tools:", "  x:echo  (read-only, says the server)", "  x:die"]
-
-
-def test_tools_says_when_the_server_dies(cli):
-    ran = cli("tools", "--", sys.executable, "-S", "-c", "")
-    assert (ran.status, ran.err) == (2, "pfc: Cannot list the tools. The MCP server has stopped.\n")
 
 
 @pytest.mark.parametrize("text", FILES.values(), ids=FILES)
@@ -131,6 +113,15 @@ def test_wrap_does_not_pass_over_a_change_of_grant(cli, client_file):
     assert (ran.status, "another --token" in ran.err) == (2, True)
 
 
+def test_a_plan_writes_nothing_until_it_is_saved(client_file):
+    plan = plan_wrap(str(client_file), token="work")
+    assert (plan.servers, len(plan.warnings)) == (["git", "time", "empty"], 1)
+    assert (client_file.read_text(), plan_undo(str(client_file)).unchanged) == (PRETTY, [client_file])
+    for file, text in plan.changes.items():
+        file.save(text)
+    assert list(plan_undo(str(client_file)).changes.values()) == [PRETTY]
+
+
 def test_wrap_writes_nothing_unconfirmed(cli, client_file):
     ran = cli("wrap", client_file)
     assert (ran.status, client_file.read_text()) == (2, PRETTY)
@@ -187,60 +178,3 @@ def test_wrap_leaves_a_file_it_cannot_use(cli, client_file, text, names, message
 def test_servers_with_odd_names_never_share_a_grant():
     assert plain_name("git") == "git"
     assert len({plain_name(name) for name in ("a b", "a:b", "a-b", "日", "本")}) == 5
-
-
-def test_doctor_follows_a_wrapped_configuration_from_end_to_end(rig, cli, client_file, monkeypatch):
-    def failures():
-        ran = cli("doctor", "--client", client_file, "--json")
-        assert ran.status == (0 if ran.json["ok"] else 1)
-        return [f"{check['subject']}: {check['detail']}" for check in ran.json["checks"] if not check["ok"]]
-
-    command, *flags, script, journal = map(Path, rig.server_command)
-    monkeypatch.setenv("SERVER_PYTHON", str(command))
-    args = [*map(str, flags), script.name, f"${{UNSET:-{journal}}}"]
-    entry = {"command": "${env:SERVER_PYTHON}", "args": args, "cwd": str(script.parent)}
-    client_file.write_text(json.dumps({"mcpServers": {"x": entry}}))
-    assert failures() == ["x: It is not behind the gateway, so its calls are not checked."]
-    cli("wrap", client_file, "--home", rig.home.path, "--yes")
-    assert failures()[0].startswith("x grant: 'x' is unknown, expired, revoked")
-    rig.configure('[upstreams.x]\noperations = {routed = "region"}')
-    for tools, connector, expected in (
-        (["routed"], "x", "Grant x:routed#OPERATION."),
-        (["echo"], "y", "x grant: It allows nothing on the connector 'x', only on y."),
-        (["sql#select"], "x", "Set upstreams.x.operations.sql."),
-        (["ehco"], "x", "x server: The grant allows ehco, which it does not offer."),
-    ):
-        rig.home.name_token("x", rig.grant(*tools, connector=connector)[0])
-        assert expected in failures()[0]
-    rig.home.name_token("x", rig.grant("echo", "resources/read")[0])
-    assert failures() == []
-    assert rig.received("tools/list")
-    assert rig.boundaries() == rig.received("tools/call") == []
-
-    client_file.write_text(client_file.read_text().replace("--connector", "--conector"))
-    assert "--conector" in failures()[0]
-
-
-def test_doctor_checks_options_or_just_the_home(rig, cli):
-    token, _ = rig.grant("echo")
-    ran = cli(
-        "doctor", "--home", rig.home.path, "--token", token, "--connector", "x", "--", *rig.server_command
-    )
-    assert (ran.status, ran.out.splitlines()[-1]) == (
-        0,
-        "ok    gateway: It starts, and shows the client 1 tool.",
-    )
-    assert cli("doctor", "--home", rig.home.path).status == 0
-    rig.configure("[limits]\nsession = 1")
-    misspelt = cli("doctor", "--home", rig.home.path)
-    assert (misspelt.status, "limits.session is not a setting" in misspelt.out) == (1, True)
-    assert "Give it no gateway's options" in cli("doctor", "--client", "cursor", "--token", token).err
-    missing = cli("doctor")
-    assert (missing.status, "pfc init" in missing.out) == (1, True)
-
-
-def test_doctor_fails_a_grant_that_is_another_agents(home, cli):
-    cli("key", "register", "agent")
-    assert cli("grant", "--name", "theirs", "--to", "agent", "--tool", "x:echo").status == 0
-    ran = cli("doctor", "--token", "theirs", "--connector", "x", "--", "cat")
-    assert (ran.status, "another agent's" in ran.out) == (1, True)
