@@ -1,7 +1,6 @@
 """Go's golang.org/x/mod/sumdb packages judge our checkpoints and proofs."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -14,14 +13,17 @@ from tests.tlog.support import Key, Tree
 
 LOG, WITNESS = Key("example.org/log"), Key("example.org/witness")
 TREE = Tree.of(40)
+MODULE = Path(__file__).parent / "go"
+
+
+def run(*command):
+    return subprocess.run(command, cwd=MODULE, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 @pytest.fixture(scope="module")
 def go_accepts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    debian = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "GOCACHE": str(folder / "cache")}
-    source = Path(__file__).parent / "go" / "main.go"
-    subprocess.run(["go", "build", "-o", folder / "judge", source], env=os.environ | debian, check=True)
+    run("go", "build", "-buildvcs=false", "-o", folder / "judge")
 
     def ask(questions):
         lines = "".join(json.dumps(question, default=encode_base64) + "\n" for question in questions)
@@ -42,6 +44,12 @@ def inclusion(index, size):
 
 def consistency(old, size):
     return about(size, Old=str(TREE.checkpoint(old, LOG)), Proof=TREE.prover(size)(old))
+
+
+def test_our_go_code_is_formatted_and_passes_vet():
+    gofmt = Path(run("go", "env", "GOROOT").strip(), "bin/gofmt")
+    assert run(gofmt, "-d", ".") == ""
+    run("go", "vet", "./...")
 
 
 def test_go_accepts_every_root_and_proof_of_small_trees(go_accepts):
