@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 
 def conformance():
     return {
-        f"fixtures/conformance/{case.name}/{name}": data
+        f"fixtures/conformance/{case.folder}/{name}": data
         for case in all_cases()
         for name, data in case.files().items()
     }
@@ -52,7 +52,7 @@ def docs():
 
 # What makes each sort of file, and where those files are.
 SORTS = {
-    "conformance": (conformance, ["fixtures/conformance/*/*"]),
+    "conformance": (conformance, ["fixtures/conformance/*/*.*", "fixtures/conformance/*/*/*"]),
     "demo": (demo, ["pfc/demo/faulty_ledgers.json"]),
     "schemas": (schemas, ["fixtures/schemas/*.json"]),
     "docs": (docs, ["docs/rules.md", "docs/commands.md"]),

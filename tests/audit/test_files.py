@@ -5,10 +5,9 @@ import json
 import pytest
 
 from pfc.demo.forgery import jsonl, rechained
-from pfc.format import documents
-from pfc.format.canonical import hash_of, sha256_hex
+from pfc.format.canonical import sha256_hex
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
-from tests.conformance.builder import WRITE, Story, edited
+from tests.conformance.builder import WRITE, ReferenceStory, Story, edited
 
 BOM = b"\xef\xbb\xbf"
 
@@ -30,31 +29,6 @@ SAVED_AS = {
     "reordered only": lambda data: respelled(data, separators=(",", ":"), ensure_ascii=False),
     "all at once": lambda data: BOM + b"\r\n" + respelled(data).replace(b"\n", b" \r\n\r\n").rstrip(),
 }
-
-
-class ReferenceStory(Story):
-    """Keeps artifacts and keys beside a ledger that holds only hashes."""
-
-    def __init__(self):
-        self.artifacts, self.key_records = [], []
-        super().__init__()
-
-    def append(self, kind, ref_id, payload):
-        if kind == "ARTIFACT_PUT":
-            self.artifacts.append(payload)
-        else:
-            self.key_records.append(payload.get("key") or payload["governanceKey"])
-        if kind != "KEY_REGISTERED":
-            pointer = {"artifactType": payload["artifactType"]} if kind == "ARTIFACT_PUT" else None
-            self.entries.append(documents.entry(self.tip, kind, ref_id, hash_of(payload), pointer, self.now))
-        return payload
-
-    def save(self, folder):
-        """Writes the files, and returns the arguments that verify them."""
-        ledger, artifacts, keys = folder / "ledger.jsonl", folder / "artifacts.jsonl", folder / "keys.json"
-        for path, lines in ((ledger, self.entries), (artifacts, self.artifacts), (keys, [self.key_records])):
-            path.write_bytes(jsonl(lines))
-        return [ledger, "--artifacts", artifacts, "--keys", keys]
 
 
 def told(story, *, honest=True):

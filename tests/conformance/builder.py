@@ -10,7 +10,7 @@ from typing import Any, Self
 from pfc.demo.forgery import jsonl, tip_of
 from pfc.format import documents
 from pfc.format.acts import DEFAULT_SKEW_MS, Settings
-from pfc.format.canonical import JsonObject, canonical, hash_of
+from pfc.format.canonical import ZERO_HASH, JsonObject, canonical, hash_of
 from pfc.format.entries import Artifact, Tip, artifact_id, read_artifact
 from pfc.format.envelopes import PAYLOADS_FORMAT, wrap
 from pfc.format.grants import Token
@@ -21,11 +21,15 @@ from pfc.format.times import MILLISECOND, SECOND, format_time, parse_time
 from pfc.format.trust import TRUST_FORMAT
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
 from pfc.signing.keys import SigningKey
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.tlog.merkle import leaf_hash, node_hash, tree_root
+from pfc.tlog.note import KeyType, VerifierKey, cosign
 
 START = parse_time("2026-01-01T00:00:00.000Z")
 HOUR = 3600 * SECOND
 SKEW_MS = DEFAULT_SKEW_MS
 READ, WRITE = "files:read", "files:write"
+_WITNESS = "example.org/witness"
 
 # Changes by dotted path, such as {"verification.result": "FAIL"}.
 Edits = Mapping[str, Any] | None
@@ -63,6 +67,8 @@ class Story:
         self.payloads: list[JsonObject] = []
         # Further files that go with the ledger, by name.
         self.attachments: dict[str, bytes] = {}
+        # The payloads of the entries that a bundle of this story does not hold.
+        self.left_out: list[JsonObject] = []
         self.keys = {GOVERNANCE: fixed_key(GOVERNANCE)}
         self._facts: dict[str, Artifact] = {}
         self._serial = 0
@@ -267,6 +273,38 @@ class Story:
         self.payloads.append({"receiptId": boundary.id, "result": outcome.value, "format": PAYLOADS_FORMAT})
         return self._put({**body, "executingAgentKeyId": self.keys[key].key_id}, key, edits, tamper)
 
+    def next_leg(self, first: JsonObject, *, first_stopped_to_ask: bool = True) -> JsonObject:
+        """The result of a call with no arguments, and a second leg of that call."""
+        self.result(first, unfinished=first_stopped_to_ask)
+        token = next(each for each in self.entries if each["refId"] == first["delegation"]["tokenId"])
+        link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
+        return self.call(token["payload"], extensions={"continues": link})
+
+    def leave_out(self, payload: JsonObject) -> JsonObject:
+        self.left_out.append(payload)
+        return payload
+
+    def subtree(self, level: int, index: int) -> bytes:
+        if level == 0:
+            return leaf_hash(bytes.fromhex(self.entries[index]["entryHash"]))
+        return node_hash(self.subtree(level - 1, 2 * index), self.subtree(level - 1, 2 * index + 1))
+
+    def checkpoint(self, by: str = GATEWAY) -> Checkpoint:
+        size = len(self.entries)
+        return Checkpoint.sign(self.trust["origin"], size, tree_root(size, self.subtree), self.keys[by])
+
+    def trust_witness(self) -> None:
+        """Make trust.json list one witness, and demand its cosignature."""
+        listed = [{"key": str(VerifierKey(_WITNESS, KeyType.WITNESS, fixed_key("witness").public_key))}]
+        self.attachments["trust.json"] = jsonl([self.trust | {"witnesses": listed, "quorum": 1}])
+
+    def cosigned(self, seconds_later: int = 0, text: str = "") -> Checkpoint:
+        """A checkpoint with the cosignature of a trusted witness, who signs `text` instead if there is one."""
+        self.trust_witness()
+        checkpoint, time = self.checkpoint(), self.now // SECOND + seconds_later
+        line = cosign(text or checkpoint.note.text, _WITNESS, fixed_key("witness"), time)
+        return checkpoint.with_signatures([line])
+
     def files(self) -> dict[str, bytes]:
         return {
             "ledger.jsonl": jsonl(self.entries),
@@ -301,6 +339,35 @@ class Story:
 
     def facts_of(self, artifact: JsonObject) -> Artifact:
         return self._facts.get(artifact_id(artifact)) or _read(artifact)
+
+
+class ReferenceStory(Story):
+    """Keeps artifacts and keys beside a ledger that holds only hashes."""
+
+    def __init__(self):
+        self.artifacts, self.key_records = [], []
+        super().__init__()
+
+    def append(self, kind, ref_id, payload):
+        if kind == "ARTIFACT_PUT":
+            self.artifacts.append(payload)
+        else:
+            self.key_records.append(payload.get("key") or payload["governanceKey"])
+        if kind != "KEY_REGISTERED":
+            pointer = {"artifactType": payload["artifactType"]} if kind == "ARTIFACT_PUT" else None
+            self.entries.append(documents.entry(self.tip, kind, ref_id, hash_of(payload), pointer, self.now))
+        return payload
+
+    def files(self):
+        return {
+            "ledger.jsonl": jsonl(self.entries),
+            "artifacts.jsonl": jsonl(self.artifacts),
+            "keys.json": jsonl([self.key_records]),
+        }
+
+    def save(self, folder):
+        """Writes the files, and returns the arguments that verify them."""
+        return [self.write(folder), "--artifacts", folder / "artifacts.jsonl", "--keys", folder / "keys.json"]
 
 
 def _numbered(prefix: str, serial: int) -> str:

@@ -335,6 +335,22 @@ def a6_other_payload(story: Story) -> JsonObject:
     return call
 
 
+@CASES.passes(args=["--payloads", "payloads.jsonl"], gaps=["stray-payloads"])
+def a6_payload_of_no_call(story: Story) -> JsonObject:
+    """The payload file has a line about a call that is not in the ledger."""
+    result = story.result()
+    story.payloads.append(story.payloads[0] | {"receiptId": "bnd_missing"})
+    return result
+
+
+@CASES.passes(args=["--payloads", "payloads.jsonl"], gaps=["unreadable-payloads"])
+def a6_unreadable_payload_line(story: Story) -> JsonObject:
+    """The payload file begins with a line that is not JSON."""
+    result = story.result()
+    story.attachments["payloads.jsonl"] = b"not JSON\n" + story.files()["payloads.jsonl"]
+    return result
+
+
 @CASES.violates("X1 UNKNOWN_EXTENSION")
 def x1_on_a_call(story: Story) -> JsonObject:
     """A call with an extension that no verifier knows."""
@@ -348,24 +364,16 @@ def x5_retry_of_another_call(story: Story) -> JsonObject:
     return story.call(token, idempotency_key="k", extensions={"retryOf": story.call(token)["receiptId"]})
 
 
-def _second_leg(story: Story, *, first_stopped_to_ask: bool) -> JsonObject:
-    token = story.token()
-    first = story.call(token)
-    story.result(first, unfinished=first_stopped_to_ask)
-    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
-    return story.call(token, extensions={"continues": link})
-
-
 @CASES.passes()
 def x6_second_leg(story: Story) -> JsonObject:
     """The second leg of a call that stopped to ask for input."""
-    return _second_leg(story, first_stopped_to_ask=True)
+    return story.next_leg(story.call())
 
 
 @CASES.violates("X6 INVALID_CONTINUATION")
 def x6_leg_of_a_finished_call(story: Story) -> JsonObject:
     """A second leg of a call that had finished."""
-    return _second_leg(story, first_stopped_to_ask=False)
+    return story.next_leg(story.call(), first_stopped_to_ask=False)
 
 
 @CASES.violates("X7 CALLER_NOT_AUTHENTICATED")

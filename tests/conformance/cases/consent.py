@@ -45,6 +45,10 @@ def _approved(story: Story) -> tuple[JsonObject, str]:
     return token, _answer(story, token)
 
 
+def approved_call(story: Story) -> JsonObject:
+    return _call(story, *_approved(story))
+
+
 @CASES.passes()
 def p1_approved_call(story: Story) -> JsonObject:
     """A call in the last millisecond of its approval."""
@@ -160,6 +164,18 @@ def p2_at_the_threshold(story: Story) -> JsonObject:
     return story.call(token_with(story, approve_when=["amount > 4000"]), READ, {"amount": 4000})
 
 
+@CASES.passes(gaps=["unseen-threshold"])
+def p2_above_the_threshold_undisclosed(story: Story) -> JsonObject:
+    """Without the payload, nothing shows whether the amount needed approval."""
+    return story.call(token_with(story, approve_when=["amount > 4000"]), READ, {"amount": 4000.01})
+
+
+@CASES.passes(gaps=["unapproved-leg"])
+def p2_later_leg(story: Story) -> JsonObject:
+    """An approval covers a call's arguments, and not the input that its second leg adds."""
+    return story.next_leg(approved_call(story))
+
+
 def _held(story: Story, holder: str = ORCHESTRATOR) -> JsonObject:
     return token_with(story, holder_key_id=story.keys[holder].key_id)
 
@@ -180,6 +196,12 @@ def _holder_call(
 def p3_holder_signed(story: Story) -> JsonObject:
     """The key that the token names signed the request."""
     return _holder_call(story, _held(story))
+
+
+@CASES.passes(gaps=["unsigned-leg"])
+def p3_later_leg(story: Story) -> JsonObject:
+    """The holder signs a call's first leg, and not its second."""
+    return story.next_leg(_holder_call(story, _held(story)))
 
 
 @CASES.violates(_NOT_THE_HOLDER)

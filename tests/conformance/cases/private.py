@@ -27,6 +27,8 @@ _POLICY = policy_of(
     {"rule": [{"tool": "pay", "max": 5000, "threshold": 4000}], "fields": {"pay": {"amount": "amount"}}}
 )
 _FALSE_PROOF = "Z3 INVALID_PROOF"
+# A proof that holds says nothing of what the policy is. Any proof with no opening leaves its call unchecked.
+_PROVEN, _UNOPENED = ["unopened-policy"], ["unopened-call"]
 
 
 def _payment(amount: int) -> PrivateCall:
@@ -132,7 +134,7 @@ def z2_retry_of_a_call_with_no_proof(story: Story) -> JsonObject:
     return private.call(token, 2750, None, "once", retryOf=first["receiptId"])
 
 
-@CASES.violates("Z2 INVALID_PROOF")
+@CASES.violates("Z2 INVALID_PROOF", gaps=_UNOPENED)
 def z2_proof_under_no_policy(story: Story) -> JsonObject:
     """A call under an ordinary grant shows a proof, to look as if a policy had allowed it."""
     private = Private(story)
@@ -140,7 +142,7 @@ def z2_proof_under_no_policy(story: Story) -> JsonObject:
     return story.call(extensions={"policyProof": proof})
 
 
-@CASES.passes(args=DISCLOSED)
+@CASES.passes(args=DISCLOSED, gaps=_PROVEN)
 def z3_approved_call(story: Story) -> JsonObject:
     """An approved payment of the maximum, in the last millisecond of its proof, with its opening."""
     private = Private(story)
@@ -150,19 +152,19 @@ def z3_approved_call(story: Story) -> JsonObject:
     return private.call(token, 5000, proof)
 
 
-@CASES.violates(_FALSE_PROOF)
+@CASES.violates(_FALSE_PROOF, gaps=_UNOPENED)
 def z3_above_the_threshold_unapproved(story: Story) -> JsonObject:
     """The gateway runs the prover on a payment of 4001 that nobody approved."""
     return Private(story).pay(4001)
 
 
-@CASES.violates(_FALSE_PROOF)
+@CASES.violates(_FALSE_PROOF, gaps=_UNOPENED)
 def z3_above_the_maximum_approved(story: Story) -> JsonObject:
     """The approver signs a payment of 5001, and the gateway runs the prover on it."""
     return Private(story).pay(5001, approved=True)
 
 
-@CASES.violates(_FALSE_PROOF)
+@CASES.violates(_FALSE_PROOF, gaps=_UNOPENED)
 def z3_transplanted_proof(story: Story) -> JsonObject:
     """A true proof for a payment of 1 is put on the receipt of a payment of 8000."""
     private = Private(story)
@@ -170,7 +172,7 @@ def z3_transplanted_proof(story: Story) -> JsonObject:
     return private.call(token, 8000, private.proof(token, 1))
 
 
-@CASES.violates(_FALSE_PROOF)
+@CASES.violates(_FALSE_PROOF, gaps=_UNOPENED)
 def z3_proof_for_another_agent(story: Story) -> JsonObject:
     """The token names one caller, and the proof is about another."""
     private = Private(story)
@@ -178,7 +180,7 @@ def z3_proof_for_another_agent(story: Story) -> JsonObject:
     return private.call(token, 2750, private.proof(token, 2750))
 
 
-@CASES.violates(_FALSE_PROOF)
+@CASES.violates(_FALSE_PROOF, gaps=_UNOPENED)
 def z3_lapsed_proof(story: Story) -> JsonObject:
     """The call is dated a millisecond after its proof's `notAfter`."""
     private = Private(story)
@@ -188,7 +190,7 @@ def z3_lapsed_proof(story: Story) -> JsonObject:
     return private.call(token, 2750, proof)
 
 
-@CASES.violates("Z4 NULLIFIER_ALREADY_USED")
+@CASES.violates("Z4 NULLIFIER_ALREADY_USED", gaps=_PROVEN + _UNOPENED)
 def z4_approval_used_twice(story: Story) -> JsonObject:
     """The gateway makes a second true proof from one approval."""
     private = Private(story)
@@ -197,7 +199,7 @@ def z4_approval_used_twice(story: Story) -> JsonObject:
     return private.call(token, 4500, private.proof(token, 4500, approved=True, seed="one request"))
 
 
-@CASES.violates("Z5 ISSUER_KEY_REVOKED")
+@CASES.violates("Z5 ISSUER_KEY_REVOKED", gaps=_PROVEN + _UNOPENED)
 def z5_approver_key_revoked(story: Story) -> JsonObject:
     """A call follows the revocation of the approver's key. Nobody can tell whether it rests on that key."""
     private = Private(story)
@@ -205,25 +207,25 @@ def z5_approver_key_revoked(story: Story) -> JsonObject:
     return private.pay(2750)
 
 
-@CASES.violates("Z5 KEY_OWNER_MISMATCH")
+@CASES.violates("Z5 KEY_OWNER_MISMATCH", gaps=_PROVEN + _UNOPENED)
 def z5_gateway_approves_itself(story: Story) -> JsonObject:
     """The policy's approver is the gateway."""
     return Private(story, approver=GATEWAY).pay(4500, approved=True)
 
 
-@CASES.passes()
+@CASES.passes(gaps=_PROVEN + _UNOPENED)
 def z6_milder_call_committed_and_not_opened(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000. With no opening, that is only listed as not established."""
     return Private(story).understate()
 
 
-@CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED)
+@CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED, gaps=_PROVEN)
 def z6_milder_call_committed(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000, and the call is opened."""
     return Private(story).understate()
 
 
-@CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED)
+@CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED, gaps=_PROVEN)
 def z6_false_opening(story: Story) -> JsonObject:
     """The gateway commits to 1, sends 8000, and says that the commitment holds 8000."""
     call = Private(story).understate()

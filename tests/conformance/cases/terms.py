@@ -67,10 +67,16 @@ def k3_call_outside_a_constraint(story: Story) -> JsonObject:
     return story.call(token_with(story, args=_DOCS), READ, {"path": "/srv/docs-old/a"})
 
 
-@CASES.passes()
+@CASES.passes(gaps=["unseen-arguments"])
 def k3_call_outside_a_constraint_undisclosed(story: Story) -> JsonObject:
     """The same call without its payload. The constraint is listed as not established."""
     return story.call(token_with(story, args=_DOCS), READ, {"path": "/srv/docs-old/a"})
+
+
+@CASES.passes(gaps=["unseen-arguments", "unchecked-leg"])
+def k3_later_leg(story: Story) -> JsonObject:
+    """A constraint binds a call's arguments, and not the input that its second leg adds."""
+    return story.next_leg(story.call(token_with(story, args=_DOCS)))
 
 
 @CASES.violates("Q1 SPENDING_MISSTATED", args=DISCLOSED)
@@ -101,7 +107,7 @@ def q2_sum_reaches_the_budget_exactly(story: Story) -> JsonObject:
     return _pay(story, token, 0.2, "0.2")
 
 
-@CASES.violates("Q2 BUDGET_EXCEEDED")
+@CASES.violates("Q2 BUDGET_EXCEEDED", gaps=["unseen-amount"])
 def q2_sum_over_the_budget(story: Story) -> JsonObject:
     """The stated amounts add up to more than the budget."""
     token = token_with(story, budgets=["sum amount <= 0.3"])
@@ -125,13 +131,13 @@ def _second_call_after(story: Story, milliseconds: int) -> JsonObject:
     return story.call(token)
 
 
-@CASES.violates("Q2 BUDGET_EXCEEDED")
+@CASES.violates("Q2 BUDGET_EXCEEDED", gaps_elsewhere=["own-pace"])
 def q2_just_within_the_period(story: Story) -> JsonObject:
     """At one call a minute, the second comes a millisecond early."""
     return _second_call_after(story, 59_999)
 
 
-@CASES.passes()
+@CASES.passes(gaps=["own-pace"])
 def q2_one_period_later(story: Story) -> JsonObject:
     """At one call a minute, the second comes exactly a minute later."""
     return _second_call_after(story, 60_000)
