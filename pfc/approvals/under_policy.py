@@ -17,8 +17,7 @@ from pfc.format.text import quoted
 from pfc.format.times import SECOND, format_time
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
-from pfc.policy.approvals import proof_deadline, sign_approval
-from pfc.policy.dockets import Docket, Dockets
+from pfc.policy.approvals import WaitingCall, WaitingCalls, proof_deadline, sign_approval
 from pfc.policy.grants import PrivateGrant
 from pfc.signing.governance import checked_lifetime, owner_of
 from pfc.verify.openings import PrivateCall, UnreadableCallError
@@ -31,9 +30,9 @@ class PrivateRequest:
     """`call` has the hash of the refusal in the ledger. It is None if the payload file does not hold that."""
 
     ledger: Ledger
-    dockets: Dockets
+    waiting_calls: WaitingCalls
     name: str
-    docket: Docket
+    filed: WaitingCall
     refusal: Boundary
     grant: PrivateGrant
     approver: str
@@ -62,7 +61,7 @@ class PrivateRequest:
             _active_owner(view.state, key, now)
         try:
             approval = sign_approval(
-                self.grant, self.call, self.docket.attempt, key, now, checked_lifetime(ttl)
+                self.grant, self.call, self.filed.attempt, key, now, checked_lifetime(ttl)
             )
         except UnreadableCallError as error:
             raise InputError(f"This request cannot be approved: {error}.") from None
@@ -78,19 +77,19 @@ class PrivateRequest:
         self._answer(approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
         # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
         with self.ledger.transaction() as view:
-            if self.docket.attempt.receipt_id in view.state.artifacts:
+            if self.filed.attempt.receipt_id in view.state.artifacts:
                 raise self._has_run()
 
     def approval_token(self) -> str | None:
-        return None if self.docket.approval is None else self.docket.approval.token
+        return None if self.filed.approval is None else self.filed.approval.token
 
     def _answer(self, **changes: object) -> None:
-        def answered(docket: Docket | None) -> Docket:
-            if docket is None or docket.attempt != self.docket.attempt:
+        def answered(filed: WaitingCall | None) -> WaitingCall:
+            if filed is None or filed.attempt != self.filed.attempt:
                 raise self._has_run()
-            return docket.model_copy(update=changes)
+            return filed.model_copy(update=changes)
 
-        self.dockets.update(self.name, answered)
+        self.waiting_calls.update(self.name, answered)
 
     def _has_run(self) -> InputError:
         return InputError(f"The request {quoted(self.refusal.id)} is closed: the call has run.")
@@ -98,10 +97,10 @@ class PrivateRequest:
 
 class PrivateStore:
     def __init__(self, ledger: Ledger, payloads: PayloadFile, policies: Path) -> None:
-        self._ledger, self._payloads, self._dockets = ledger, payloads, Dockets(policies)
+        self._ledger, self._payloads, self._waiting_calls = ledger, payloads, WaitingCalls(policies)
 
     def pending(self) -> list[PendingRequest]:
-        waiting = (each for each in self._requests() if not (each.is_approved or each.docket.is_closed))
+        waiting = (each for each in self._requests() if not (each.is_approved or each.filed.is_closed))
         return sorted((each.described() for each in waiting), key=lambda request: request.requested_at)
 
     def find(self, request_id: str) -> PrivateRequest | None:
@@ -109,33 +108,41 @@ class PrivateStore:
 
     def _requests(self, request_id: str | None = None) -> Iterator[PrivateRequest]:
         """Those that have not run, under tokens that are in force."""
-        for name, docket in self._dockets:
-            if request_id not in (None, docket.request_id):
+        for name, filed in self._waiting_calls:
+            if request_id not in (None, filed.request_id):
                 continue
             with self._ledger.transaction() as view:
                 state, now = view.state, view.ledger_time()
-                refusal = state.artifacts.find(docket.request_id, Boundary)
-                if refusal is None or docket.attempt.receipt_id in state.artifacts:
+                refusal = state.artifacts.find(filed.request_id, Boundary)
+                if refusal is None or filed.attempt.receipt_id in state.artifacts:
                     continue
                 token, grant = state.artifacts.get(refusal.token_id), PrivateGrant.of(state, refusal.token_id)
                 if token is None or grant is None or not is_usable(state, token, now):
                     continue
                 approver = state.keys.get(grant.committed.approver_key_id)
             assert approver is not None  # Or the token would not be usable.
-            is_approved = docket.approval is not None and docket.approval.outlasts(proof_deadline(now))
-            call = self._call(docket, refusal)
+            is_approved = filed.approval is not None and filed.approval.outlasts(proof_deadline(now))
+            call = self._call(filed, refusal)
             yield PrivateRequest(
-                self._ledger, self._dockets, name, docket, refusal, grant, approver.owner, call, is_approved
+                self._ledger,
+                self._waiting_calls,
+                name,
+                filed,
+                refusal,
+                grant,
+                approver.owner,
+                call,
+                is_approved,
             )
 
-    def _call(self, docket: Docket, refusal: Boundary) -> PrivateCall | None:
+    def _call(self, filed: WaitingCall, refusal: Boundary) -> PrivateCall | None:
         """The gateway wrote both files, so only a call with the refusal's signed hash is shown."""
-        kept = self._payloads.find(docket.last_id, "payload", None)
+        kept = self._payloads.find(filed.last_id, "payload", None)
         try:
             call = PrivateCall.of_payload(kept and kept.value)
         except ValueError:
             return None
-        return call if call.payload(docket.request_salt).hash == refusal.payload_hash else None
+        return call if call.payload(filed.request_salt).hash == refusal.payload_hash else None
 
 
 def _active_owner(state: LedgerState, key: Signer, now: int) -> str:

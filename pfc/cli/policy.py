@@ -1,9 +1,7 @@
 """`pfc policy`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -19,17 +17,8 @@ from pfc.cli.common import (
     say,
     warn,
 )
-from pfc.errors import InputError
-
-if TYPE_CHECKING:
-    from pfc.format.entries import Artifact
-    from pfc.verify.verdicts import ChainVerificationResult
 
 app = typer.Typer(no_args_is_help=True, help="Check, try and open private policies.")
-
-_MAYBE_UNMAPPED = (
-    "That the call's amount was 0: a tool with no mapped amount commits to 0, so open the tool too"
-)
 
 PolicyArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The policy, in TOML.", readable=False)]
 
@@ -64,33 +53,19 @@ def try_call(
     as_json: JsonOption = False,
 ) -> None:
     """Say what a policy file makes of a call. It needs no home folder. Exits with 1 if the call would be denied."""
-    from pfc.format.scope import parse_tool
-    from pfc.format.text import quoted
-    from pfc.policy.rules import load_policy, tool_name
-    from pfc.verify.openings import PrivateCall, UnreadableCallError
+    from pfc.policy.rules import load_policy
 
-    policy, (connector, name, operation) = load_policy(file), parse_tool(tool)
-    call = PrivateCall(
-        connector=connector, tool=tool_name(name, operation), arguments=read_arguments(arguments)
-    )
-    try:
-        ask, reason = policy.read(caller, call), "no rule allows it"
-        rows, with_approval = policy.allowing(ask, approved=approved), policy.allowing(ask, approved=True)
-        if others := [
-            rule.agent
-            for rule in policy.rules
-            if rule.agent and rule.allows(replace(ask, agent=rule.agent), approved=approved)
-        ]:
-            reason += f" for the caller {quoted(caller)}. Try --caller {quoted(others[0])}"
-    except UnreadableCallError as error:
-        rows, with_approval, reason = [], [], str(error)
-    if with_approval:
-        reason = f"rule {(rows or with_approval)[0] + 1} allows it{'' if rows else ' only with an approval'}"
+    trial = load_policy(file).try_call(tool, read_arguments(arguments), caller=caller, approved=approved)
     if as_json:
-        emit_json({"allowed": bool(rows), "allowedIfApproved": bool(with_approval), "reason": reason})
+        emit_json(
+            {"allowed": trial.allowed, "allowedIfApproved": trial.allowed_if_approved, "reason": trial.reason}
+        )
     else:
-        say(f"{'ALLOWED' if rows else 'DENIED'}: {reason}.", "green" if rows else "red")
-    raise typer.Exit(0 if rows else REFUSED)
+        say(
+            f"{'ALLOWED' if trial.allowed else 'DENIED'}: {trial.reason}.",
+            "green" if trial.allowed else "red",
+        )
+    raise typer.Exit(0 if trial.allowed else REFUSED)
 
 
 @app.command("open")
@@ -112,32 +87,19 @@ def open_to_auditor(
     home: HomeOption = None,
 ) -> None:
     """Write a file that shows an auditor a policy's rules, one call, or one field of a call."""
-    from pfc.disk import write_durably
-    from pfc.format.receipts import Boundary
     from pfc.ledger.payloads import PayloadFile
-    from pfc.policy.disclosure import open_call, open_policy
-    from pfc.policy.store import dump_document
+    from pfc.policy.disclosure import CallOpening, open_call, open_policy, save_opening
 
     folder = open_home(home)
     with folder.ledger() as ledger:
-        with ledger.transaction() as view:
-            call = view.state.artifacts.find(subject, Boundary)
-        if call is not None:
-            text = dump_document(
-                open_call(PayloadFile(folder.payloads_path), call, fields or ()), indent=None
-            )
-            shows = f"the call's {', '.join(fields)}" if fields else "the whole call, with its arguments"
-        elif fields:
-            raise InputError("--field opens part of a call, so name a call's receipt. `pfc log` lists them.")
-        else:
-            text = dump_document(open_policy(ledger, folder.policies_path, folder.resolve_token(subject)))
-            shows = "every rule of the policy, and no call"
-    try:
-        write_durably(output, text, owner_only=True, replace=False)
-    except FileExistsError:
-        raise InputError(f"{output} already exists. Name a new file.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+        opening = open_call(ledger, PayloadFile(folder.payloads_path), subject, fields or ()) or open_policy(
+            ledger, folder.policies_path, folder.resolve_token(subject)
+        )
+    save_opening(opening, output)
+    if isinstance(opening, CallOpening):
+        shows = f"the call's {', '.join(fields)}" if fields else "the whole call, with its arguments"
+    else:
+        shows = "every rule of the policy, and no call"
     warn(f"Wrote {output}. It shows {shows}.")
 
 
@@ -156,43 +118,23 @@ def verify(
 
     Exits 1 if the opening or the evidence is false, and 3 if what it opens is authentic but no longer valid.
     """
-    from pfc.format.codes import failure_json
+    from pfc.audit.workers import available_cores
     from pfc.format.jsontext import dumps_exact
     from pfc.format.text import counted
-    from pfc.policy.disclosure import check_opening, read_opening, subject_of
+    from pfc.inputs import load_trust
+    from pfc.policy.disclosure import read_opening
     from pfc.policy.store import PolicyOpening
-    from pfc.verify.openings import OpeningError
+    from pfc.policy.verdict import verify_opening
 
     opening = read_opening(file)
-    subject, verdict, violations = _judged(subject_of(opening), evidence, trust)
-    errors, shown = [failure_json(error) for error in verdict.errors], None
-    try:
-        shown = None if verdict.violation or subject is None else check_opening(opening, subject)
-    except OpeningError as error:
-        errors.append(
-            {
-                "code": "OPENING_MISMATCH",
-                "rule": "Z6",
-                "artifactId": subject_of(opening),
-                "message": str(error),
-            }
-        )
-    gaps = _gaps_left(shown or {}, verdict.not_established)
-    is_true = shown is not None and not violations
+    verdict = verify_opening(opening, evidence, load_trust(trust) if trust else None, jobs=available_cores())
     if as_json:
-        report = {
-            "ok": is_true,
-            "id": subject_of(opening),
-            "errors": errors,
-            "ledgerViolations": violations,
-            "notEstablished": gaps,
-        }
-        typer.echo(dumps_exact(report | (shown or {})))
+        typer.echo(dumps_exact(verdict.to_json()))
     else:
-        if shown is None:
-            say(f"FALSE: this shows nothing about {subject_of(opening)}.", "red")
+        if (shown := verdict.shown) is None:
+            say(f"FALSE: this shows nothing about {verdict.subject_id}.", "red")
         else:
-            say(f"The opening is true of {subject_of(opening)}.", "green")
+            say(f"The opening is true of {verdict.subject_id}.", "green")
             if isinstance(opening, PolicyOpening):
                 lines = [*opening.policy.describe(), f"The approver's key is {shown['approverKeyId']}."]
             else:
@@ -200,63 +142,10 @@ def verify(
                 lines = [f"{name:9} {dumps_exact(value).decode()}" for name, value in values.items()]
             for line in lines:
                 say(f"  {line}")
-            if violations:
+            if violations := verdict.ledger_violations:
                 say(f"But the ledger has {counted(violations, 'violation')}. See `pfc verify`.", "red")
-        for each in errors:
-            say(f"{each['code']} ({each['rule']}): {each['message']}", "red")
-        for gap in gaps if shown else ():
+        for error in verdict.errors:
+            say(f"{error.code} ({error.rule}): {error.message}", "red")
+        for gap in verdict.not_established if shown else ():
             say(f"Not established: {gap}")
-    raise typer.Exit(VIOLATION if not is_true else NOT_VALID if errors else 0)
-
-
-def _gaps_left(shown: dict[str, Any], gaps: Sequence[str]) -> list[str]:
-    """What is not established, given the evidence's own `gaps` and what the opening has `shown`."""
-    from pfc.format.bundles import UNDISCLOSED_ARGUMENTS
-    from pfc.verify.openings import CALL_FIELDS
-    from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
-
-    opened = shown.get("opened", {})
-    is_closed = {
-        UNOPENED_POLICY: "policy" in shown,
-        UNDISCLOSED_ARGUMENTS: "arguments" in shown,
-        UNOPENED_CALL: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
-    }
-    left = [gap for gap in gaps if not is_closed.get(gap)]
-    return [*left, _MAYBE_UNMAPPED] if opened.get("amount") == "0" and "tool" not in opened else left
-
-
-def _judged(
-    artifact_id: str, evidence: Path, trust: Path | None
-) -> "tuple[Artifact | None, ChainVerificationResult, int]":
-    """The artifact as the evidence has it, the verdict on it, and the number of violations in a whole ledger."""
-    from pfc.audit.files import is_bundle
-    from pfc.audit.run import open_audit
-    from pfc.audit.workers import available_cores
-    from pfc.format.entries import read_entry
-    from pfc.format.text import quoted
-    from pfc.inputs import load_trust, read_document
-    from pfc.limits import BUNDLE_BYTES
-    from pfc.verify.bundle import verify_bundle
-
-    pinned = None if trust is None else load_trust(trust)
-    if not is_bundle(evidence):
-        with open_audit(evidence, trust=pinned, jobs=available_cores()) as audit:
-            audit.advance()
-            stored = audit.state.artifacts.get(artifact_id)
-            subject = None if stored is None else stored.artifact
-            return subject, audit.verdict(artifact_id), audit.conclude().report.violation_count
-    from pfc.format.grants import Root
-    from pfc.format.jsontext import parse
-    from pfc.format.receipts import Boundary
-
-    if pinned is None:
-        raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
-    text = read_document(evidence, BUNDLE_BYTES)
-    verdict = verify_bundle(text, pinned)
-    if verdict.violation:
-        return None, verdict, 0
-    if artifact_id in (link.id for link in verdict.chain):
-        for fact in (read_entry(entry).fact for entry in parse(text)["entries"]):
-            if isinstance(fact, Root | Boundary) and fact.id == artifact_id:
-                return fact, verdict, 0
-    raise InputError(f"{evidence} is not a bundle of {quoted(artifact_id)}, which the opening is about.")
+    raise typer.Exit(VIOLATION if not verdict.ok else NOT_VALID if verdict.errors else 0)

@@ -1,4 +1,8 @@
-"""The private file of arguments and results. It can be switched off or erased without harming the audit."""
+"""The private file of arguments and results. The ledger holds only their salted hashes.
+
+It can be switched off or erased without harming the audit, so it is never synced and a failure to write it stops no
+call. Only its owner can read it.
+"""
 
 import logging
 import mmap

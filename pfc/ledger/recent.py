@@ -1,4 +1,7 @@
-"""A bounded cache of entries."""
+"""A bounded cache of entries, so that memory stays flat however long the ledger is.
+
+It stands apart from the index because the audit uses it too, and the audit never loads the index.
+"""
 
 from collections.abc import Callable
 

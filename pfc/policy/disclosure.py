@@ -1,13 +1,16 @@
-"""Opening a policy, a call or one field of a call to an auditor, and the auditor's check of that."""
+"""Openings: the files with which an owner shows an auditor a policy, a call or one field of a call.
+
+An opening holds only what it is meant to show. A policy's opens no call, and a field's opens no other field.
+`verdict` is the auditor's check of one.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from pfc.disk import write_durably
 from pfc.errors import InputError
-from pfc.format.canonical import JsonObject
-from pfc.format.entries import Artifact
-from pfc.format.envelopes import OPENING_PART, PAYLOADS_FORMAT, disclose
+from pfc.format.envelopes import OPENING_PART, PAYLOADS_FORMAT
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
@@ -21,13 +24,12 @@ from pfc.policy.store import (
     PolicyOpening,
     PolicyStore,
     checked_document,
+    dump_document,
     load_document,
 )
 from pfc.verify.openings import (
     OPENING_FORMAT,
     OpeningError,
-    PrivateCall,
-    check_against_payload,
     checked_openings,
 )
 
@@ -51,8 +53,16 @@ def open_policy(ledger: Ledger, policies: Path, grant_id: str) -> PolicyOpening:
     return PolicyStore(policies).held(root.extensions.private_policy).opening(root.id)
 
 
-def open_call(payloads: PayloadFile, call: Boundary, fields: Sequence[str] = ()) -> CallOpening:
-    """Those fields and nothing else, or with none named the whole call and its payload."""
+def open_call(
+    ledger: Ledger, payloads: PayloadFile, receipt_id: str, fields: Sequence[str] = ()
+) -> CallOpening | None:
+    """Those fields and nothing else, or with none named the whole call and its payload. None if it is no call."""
+    with ledger.transaction() as view:
+        call = view.state.artifacts.find(receipt_id, Boundary)
+    if call is None:
+        if fields:
+            raise InputError("--field opens part of a call, so name a call's receipt. `pfc log` lists them.")
+        return None
     if (proof := call.extensions.policy_proof) is None:
         raise InputError(
             f"{quoted(call.id)} has no commitments to open: only the first receipt of an allowed private call has."
@@ -78,35 +88,19 @@ def open_call(payloads: PayloadFile, call: Boundary, fields: Sequence[str] = ())
     return CallOpening.model_validate(document | ({"payload": payload.value} if payload else {}))
 
 
+def save_opening(opening: PolicyOpening | CallOpening, path: Path) -> None:
+    """To a new file that only its owner can read."""
+    text = dump_document(opening, indent=None if isinstance(opening, CallOpening) else 2)
+    try:
+        write_durably(path, text, owner_only=True, replace=False)
+    except FileExistsError:
+        raise InputError(f"{path} already exists. Name a new file.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def read_opening(path: Path) -> PolicyOpening | CallOpening:
     document = read_json(path, MAX_PAYLOAD_LINE_BYTES)
     if isinstance(document, dict) and str(document.get("format")).startswith("pfc-payloads/"):
         return checked_document(document, path, CallOpening, PAYLOADS_FORMAT)
     return load_document(path, PolicyOpening, POLICY_OPENING_FORMAT)
-
-
-def subject_of(opening: PolicyOpening | CallOpening) -> str:
-    return opening.root_id if isinstance(opening, PolicyOpening) else opening.receipt_id
-
-
-def check_opening(opening: PolicyOpening | CallOpening, subject: Artifact) -> JsonObject:
-    """What the opening shows about its subject. Raises OpeningError if it is false."""
-    if isinstance(opening, PolicyOpening):
-        committed = subject.extensions.private_policy if isinstance(subject, Root) else None
-        if committed is None or not opening.opens(committed):
-            raise OpeningError("this is not the policy that the root commits to")
-        return {"policy": opening.policy.as_document(), "approverKeyId": committed.approver_key_id}
-    if not isinstance(subject, Boundary) or (proof := subject.extensions.policy_proof) is None:
-        raise OpeningError("the receipt has no commitments to open")
-    opened = checked_openings([opening.opening], proof.commitments)
-    shown: JsonObject = {"opened": {field: each.value for field, each in opened.items()}}
-    if "tool" in opened:
-        shown["fields"] = opened["tool"].fields.model_dump(exclude_none=True)
-        if shown["opened"].get("amount") == "0" and "amount" not in shown["fields"]:
-            shown["opened"]["amount"] = None  # The policy read none, whatever the call paid.
-    if opening.payload is None:
-        return shown
-    if disclose("payload", opening.payload).hash != subject.payload_hash:
-        raise OpeningError("the payload is not the one that the receipt was signed over")
-    check_against_payload(opened, opening.payload)
-    return shown | {"arguments": PrivateCall.of_payload(opening.payload).arguments}

@@ -1,4 +1,8 @@
-"""From a call to the proof that a private policy allows it. Slow, so never run under the ledger's lock."""
+"""From a call to the proof that a private policy allows it, and to the openings of its commitments.
+
+A salt and a seed follow from the policy's secret and the receipt id, so every gateway that has the policy works out
+the same commitments. Proving is slow, so it never runs under the ledger's lock.
+"""
 
 import secrets
 from dataclasses import dataclass

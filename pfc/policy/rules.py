@@ -8,19 +8,20 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from pfc.errors import InputError
-from pfc.format.scope import format_tool
+from pfc.format.scope import format_tool, parse_tool
 from pfc.format.terms.fields import field_text
 from pfc.format.text import quoted
 from pfc.format.wire import ClosedModel, Many, describe, refuse_newer
 from pfc.inputs import read_toml
-from pfc.verify.openings import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, scalar_of
+from pfc.verify.openings import MAX_AMOUNT, Ask, Fields, Name, PrivateCall, UnreadableCallError, scalar_of
 from pfc.zk.statement import NAMES, PADDING, POLICY_SIZES, Row, make_row
 
 
@@ -96,6 +97,14 @@ class PolicyRule(ClosedModel):
             yield "has ':' in its tool. A connector's name belongs in `connector`"
 
 
+class Trial(NamedTuple):
+    """What a policy makes of a call, for its owner."""
+
+    allowed: bool
+    allowed_if_approved: bool
+    reason: str
+
+
 class Policy(ClosedModel):
     format: Literal["pfc-policy/1"] = "pfc-policy/1"
     rules: Many[PolicyRule] = Field(alias="rule", default=())
@@ -133,6 +142,24 @@ class Policy(ClosedModel):
     def allowing(self, ask: Ask, *, approved: bool) -> list[int]:
         """The index of each rule that allows the call. This is the plain meaning of the policy."""
         return [index for index, rule in enumerate(self.rules) if rule.allows(ask, approved=approved)]
+
+    def try_call(self, tool: str, arguments: Any, *, caller: str, approved: bool) -> Trial:
+        """`tool` is `CONNECTOR:TOOL`. No ledger is asked."""
+        connector, name, operation = parse_tool(tool)
+        call = PrivateCall(connector=connector, tool=tool_name(name, operation), arguments=arguments)
+        try:
+            ask = self.read(caller, call)
+        except UnreadableCallError as error:
+            return Trial(False, False, str(error))
+        if rows := self.allowing(ask, approved=approved):
+            return Trial(True, True, f"rule {rows[0] + 1} allows it")
+        if rows := self.allowing(ask, approved=True):
+            return Trial(False, True, f"rule {rows[0] + 1} allows it only with an approval")
+        for rule in self.rules:
+            if rule.agent and rule.allows(replace(ask, agent=rule.agent), approved=approved):
+                hint = f"for the caller {quoted(caller)}. Try --caller {quoted(rule.agent)}"
+                return Trial(False, False, f"no rule allows it {hint}")
+        return Trial(False, False, "no rule allows it")
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:
