@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,24 +14,9 @@ from pfc.format.jsontext import JsonError, parse
 from pfc.format.trust import TRUST_FORMAT, Trust
 from pfc.format.wire import describe, refuse_newer
 from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
+from pfc.location import refuse_url
 
 StrPath = str | os.PathLike[str]
-
-# One slash is enough, since a URL that was taken for a path has lost the other. "password=" is libpq's other form.
-_ANY_URL = re.compile(r"\s*([a-z][a-z0-9+:]+://|(jdbc:)?postgres[a-z0-9+]*:/|.*\bpassword=)", re.IGNORECASE)
-
-
-def is_url(text: str) -> bool:
-    return _ANY_URL.match(text) is not None
-
-
-def refuse_url(path: str | os.PathLike[str]) -> None:
-    """Call this before a message can name `path`, and so show a password."""
-    if is_url(os.fspath(path)):
-        raise InputError(
-            "A file is needed here, not a URL. For a ledger in PostgreSQL, run "
-            "`pfc ledger copy URL ledger.jsonl` and name ledger.jsonl instead."
-        )
 
 
 def open_input(path: Path) -> BinaryIO:

@@ -12,9 +12,8 @@ import typer
 from pfc.cli.common import HomeOption, JsonOption, YesOption, confirm, emit_json, open_home, say, warn
 from pfc.errors import InputError, LedgerError
 from pfc.format.text import counted
-from pfc.inputs import is_url, refuse_url
 from pfc.ledger.urls import LEDGER_VARIABLE, DatabaseUrl, chosen_database, pointer_path
-from pfc.location import home_path
+from pfc.location import home_path, is_url, refuse_url
 
 app = typer.Typer(no_args_is_help=True, help="Copy the ledger, or share it between hosts through PostgreSQL.")
 

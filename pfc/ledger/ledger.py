@@ -13,7 +13,7 @@ from pfc.errors import LedgerError, LimitError, RollbackError
 from pfc.format.acts import Genesis, Settings
 from pfc.format.codes import reasons
 from pfc.format.entries import Entry, Tip, read_line
-from pfc.inputs import is_blank, refuse_url
+from pfc.inputs import is_blank
 from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.index import Index, IndexDamagedError
 from pfc.ledger.shared import Shared, remembered_database
@@ -21,6 +21,7 @@ from pfc.ledger.transaction import Clock, Prepared, Transaction
 from pfc.ledger.turns import LockPerProcess, Turns
 from pfc.ledger.urls import DatabaseUrl
 from pfc.limits import LOCK_TIMEOUT_SECONDS
+from pfc.location import refuse_url
 from pfc.verify.replay import Judgement, judge, record
 from pfc.verify.state import LedgerState
 
