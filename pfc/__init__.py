@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from pfc.gateway.preview import Preview as Preview
     from pfc.grants.issuing import issue_root as issue_root
     from pfc.grants.issuing import issue_token as issue_token
+    from pfc.grants.private import issue_private_root as issue_private_root
+    from pfc.grants.standing import Standing as Standing
     from pfc.grants.terms_text import parse_terms as parse_terms
     from pfc.home import Home as Home
     from pfc.inputs import load_trust as load_trust
@@ -46,12 +48,12 @@ if TYPE_CHECKING:
     from pfc.mcp.adapter import McpAdapter as McpAdapter
     from pfc.policy.client import AuthorizationCode as AuthorizationCode
     from pfc.policy.client import check_own_call as check_own_call
-    from pfc.policy.grants import issue_private_root as issue_private_root
     from pfc.policy.rules import load_policy as load_policy
     from pfc.signing.governance import create_ledger as create_ledger
     from pfc.signing.governance import register_key as register_key
     from pfc.signing.governance import revoke as revoke
     from pfc.signing.governance import revoke_key as revoke_key
+    from pfc.signing.keyring import Revocation as Revocation
     from pfc.signing.keys import SigningKey as SigningKey
     from pfc.verify.bundle import BundleVerdict as BundleVerdict
     from pfc.verify.bundle import verify_bundle as verify_bundle
@@ -83,6 +85,8 @@ _EXPORTS = {
     "pfc.gateway.holder": ["Holder"],
     "pfc.gateway.preview": ["Preview"],
     "pfc.grants.issuing": ["issue_root", "issue_token"],
+    "pfc.grants.private": ["issue_private_root"],
+    "pfc.grants.standing": ["Standing"],
     "pfc.grants.terms_text": ["parse_terms"],
     "pfc.home": ["Home"],
     "pfc.inputs": ["load_trust"],
@@ -90,9 +94,9 @@ _EXPORTS = {
     "pfc.ledger.payloads": ["PayloadFile"],
     "pfc.mcp.adapter": ["McpAdapter"],
     "pfc.policy.client": ["AuthorizationCode", "check_own_call"],
-    "pfc.policy.grants": ["issue_private_root"],
     "pfc.policy.rules": ["load_policy"],
     "pfc.signing.governance": ["create_ledger", "register_key", "revoke", "revoke_key"],
+    "pfc.signing.keyring": ["Revocation"],
     "pfc.signing.keys": ["SigningKey"],
     "pfc.verify.bundle": ["BundleVerdict", "verify_bundle"],
     "pfc.verify.report": ["AuditReport", "Violation"],

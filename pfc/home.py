@@ -1,11 +1,15 @@
-"""A home folder: the ledger, the trust file, the payload file and the private keys, under their usual names."""
+"""A home folder: where the ledger, the trust file, the payload file and the keys are, and wiring them together.
+
+What can be done in a home is written in each feature's own package, and only attached to `Home` here.
+Every ledger that a home opens is guarded: it must be the one that the trust file pins, and not rolled back.
+"""
 
 import os
-import re
 import secrets
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -14,32 +18,32 @@ import orjson
 
 from pfc import disk, inputs
 from pfc.errors import InputError, KeyFileError, LedgerError
+from pfc.evidence import trusting
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.evidence.kept import KeptCheckpoints
+from pfc.evidence.published import Published, fetch_published
 from pfc.format.entries import read_line
-from pfc.format.keys import GOVERNANCE
+from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.text import quoted
 from pfc.format.trust import Trust
-from pfc.format.wire import refuse_newer
 from pfc.gateway.calls import Call, ConnectorAdapter
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
+from pfc.grants import granting, revoking, standing
+from pfc.grants.names import GrantNames
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
-from pfc.signing.governance import checked_origin, create_ledger, register_key
+from pfc.signing import keyring
+from pfc.signing.governance import checked_origin, create_ledger, register_key, reset_clock
+from pfc.signing.keyring import APPROVER, GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.signing.keys import Passphrase, SigningKey
 from pfc.tlog.checkpoint import Checkpoint
 
-ORCHESTRATOR = "orchestrator"
-GATEWAY = "gateway"
-APPROVER = "approver"
-
-NAME_FORMAT = "pfc-grant-name/1"
-_GRANT_NAME = re.compile(r"(?!dtk_|har_)[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+__all__ = ["APPROVER", "GATEWAY", "ORCHESTRATOR", "Home"]
 
 
 class Home:
@@ -49,9 +53,23 @@ class Home:
     An empty text ignores `PFC_LEDGER`.
     """
 
+    grant = granting.grant
+    delegate = granting.delegate
+    grants = standing.list_grants
+    revoke = revoking.revoke
+
+    keys = keyring.list_keys
+    register_key = keyring.register_key
+    rotate_key = keyring.rotate_key
+    revoke_key = keyring.revoke_key
+
+    log_keys = trusting.log_keys
+    trust_witness = trusting.trust_witness
+    untrust_witness = trusting.untrust_witness
+
     def __init__(
         self,
-        path: str | os.PathLike[str] | None = None,
+        path: FilePath | None = None,
         *,
         passphrase: Passphrase = None,
         clock: Clock = time.time_ns,
@@ -66,13 +84,14 @@ class Home:
         self.passphrase = passphrase or os.environ.get("PFC_PASSPHRASE")
         self.clock = clock
         self._database = chosen_database(ledger)
+        self._names = GrantNames(self.path / "grants")
         self._pinned_hash = ""
 
     def initialize(
         self,
         *,
         origin: str | None = None,
-        governance_key: str | os.PathLike[str] | None = None,
+        governance_key: FilePath | None = None,
         passphrase: str | None = None,
     ) -> Self:
         """Make the keys and the ledger. `governance_key` is where that key is, or is to be made, if not here."""
@@ -188,47 +207,58 @@ class Home:
             salt_secret = self._salt_secret() or secrets.token_bytes(32)
             return preview(ledger, token_id, call, salt_secret, self.policies_path)
 
-    def checkpoint(self, ledger: Ledger, fallback: SigningKey | None = None) -> Checkpoint:
+    def checkpoint(
+        self, ledger: Ledger | None = None, fallback: Signer | None = None, *, key: KeyChoice = None
+    ) -> Checkpoint:
         """Sign and keep a checkpoint of the whole ledger, and wait a few seconds for cosignatures.
 
         The gateway's key signs, since witnesses know it. Where it is missing or has ended, `fallback` does.
         """
+        with self.ledger() if ledger is None else nullcontext(ledger) as opened:
+            return self._keeper(opened, key, fallback).checkpoint()
 
-        def signer() -> SigningKey:
-            if fallback is None:
-                return self.key(GATEWAY)
-            with suppress(KeyFileError, InputError):
-                key = self.key(GATEWAY)
-                with ledger.transaction() as view:
-                    if view.state.keys.is_active_at(key.key_id, view.ledger_time()):
-                        return key
-            return fallback
+    def export(self, receipt_id: str, *, disclose: bool = False, key: KeyChoice = None) -> bytes:
+        """The bundle of one call. With `disclose`, it also holds the call's arguments and result."""
+        from pfc.evidence.export import export_bundle
 
-        return CheckpointKeeper(ledger, signer, self.trust()).checkpoint()
+        with self.ledger() as ledger:
+            payloads = PayloadFile(self.payloads_path) if disclose else None
+            return export_bundle(self._keeper(ledger, key), receipt_id, payloads)
+
+    def fetch_checkpoints(self, trust: FilePath | None = None) -> Published:
+        """Ask the witnesses of the home's trust file, or of `trust`, for their latest checkpoints."""
+        return fetch_published(inputs.load_trust(trust or self.trust_path))
+
+    def reset_clock(self, *, reason: str = "", key: KeyChoice = None) -> timedelta:
+        """Set the ledger's time back to the clock's, after a wrong jump forward. Returns how far it moved."""
+        with self.ledger() as ledger:
+            moved = reset_clock(ledger, signer_for(self, GOVERNANCE, key), reason=reason)
+        return timedelta(microseconds=moved // 1000)
 
     def name_token(self, name: str, token_id: str) -> None:
         """Point a name at a token, so that a configuration that uses the name outlives each grant."""
-        path = self._name_path(checked_grant_name(name))
-        path.parent.mkdir(exist_ok=True)
-        disk.write_durably(path, orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id}) + b"\n")
+        self._names.point(name, token_id)
 
     def resolve_token(self, id_or_name: str) -> str:
         """The token that a name points to. Anything else is returned as it is."""
-        if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self._name_path(id_or_name)).exists():
-            return id_or_name
-        document = inputs.read_json(path)
-        refuse_newer(document, NAME_FORMAT, path)
-        match document:
-            case {"format": stated, "tokenId": str(token_id)} if stated == NAME_FORMAT:
-                return token_id
-        raise InputError(f"{path} does not name a token.")
+        return self._names.resolve(id_or_name)
 
     def token_names(self) -> dict[str, list[str]]:
         """The names that point to each token."""
-        names: dict[str, list[str]] = {}
-        for path in sorted(self._name_path("*").parent.glob("*.json")):
-            names.setdefault(self.resolve_token(path.stem), []).append(path.stem)
-        return names
+        return self._names.by_token()
+
+    def _keeper(self, ledger: Ledger, key: KeyChoice, fallback: Signer | None = None) -> CheckpointKeeper:
+        def signer() -> Signer:
+            if fallback is None:
+                return signer_for(self, GATEWAY, key)
+            with suppress(KeyFileError, InputError):
+                usual = signer_for(self, GATEWAY, key)
+                with ledger.transaction() as view:
+                    if view.state.keys.is_active_at(usual.key_id, view.ledger_time()):
+                        return usual
+            return fallback
+
+        return CheckpointKeeper(ledger, signer, self.trust())
 
     def _salt_secret(self) -> bytes | None:
         return self._salt_path.read_bytes() if self._salt_path.exists() else None
@@ -237,9 +267,6 @@ class Home:
     def _salt_path(self) -> Path:
         # Apart from the gateway's key, so that a retry still hashes alike after a rotation.
         return self.keys_path / "salt-v1.secret"
-
-    def _name_path(self, name: str) -> Path:
-        return self.path / "grants" / f"{name}.json"
 
     def _open(self, database: DatabaseUrl | None) -> Ledger:
         self._pinned_hash = ""
@@ -295,11 +322,3 @@ def _catch_up(ledger: Ledger) -> None:
 def _first_line(url: DatabaseUrl) -> bytes | None:
     with closing(open_database(url)) as database:
         return None if database.last() is None else next(database.lines()).text
-
-
-def checked_grant_name(name: str) -> str:
-    if not _GRANT_NAME.fullmatch(name):
-        raise InputError(
-            f"{quoted(name)} cannot name a grant. Use up to 64 letters, digits, '.', '_' and '-'."
-        )
-    return name

@@ -77,17 +77,10 @@ def _ask_passphrase(key_file: Path) -> str | None:
     return getpass.getpass(printable(f"Passphrase for {key_file}: ")) if sys.stdin.isatty() else None
 
 
-def new_passphrase() -> str:
+def new_passphrase(_key_file: Path | None = None) -> str:
     passphrase = os.environ.get("PFC_PASSPHRASE")
     if not passphrase and sys.stdin.isatty():
         passphrase = typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True)
     if not passphrase:
         raise InputError("There is no terminal on which to ask for a passphrase. Set PFC_PASSPHRASE.")
     return str(passphrase)
-
-
-def current_user() -> str:
-    try:
-        return f"human:{getpass.getuser()}"
-    except (KeyError, OSError):
-        return "human"

@@ -1,4 +1,4 @@
-"""`pfc checkpoint` and `pfc export`."""
+"""`pfc checkpoint` and `pfc export`, and how any command writes its `-o` file or hands over a checkpoint."""
 
 import os
 from collections.abc import Sequence
@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, KeyOption, emit_json, open_home, say, warn
-from pfc.errors import InputError, PfcError
+from pfc.errors import InputError
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
-    from pfc.evidence.keeper import CheckpointKeeper
     from pfc.home import Home
-    from pfc.ledger.ledger import Ledger
-    from pfc.signing.keys import SigningKey
-    from pfc.tlog.checkpoint import Checkpoint
+    from pfc.signing.keyring import Revocation
 
 _OWN_FILES = ("ledger.*", "keys/**/*", "grants/*", "pfc.toml", "witness.db")
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+CheckpointOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Save the checkpoint that covers the revocation."),
+]
 
 
 def checkpoint(
@@ -40,8 +41,7 @@ def checkpoint(
 
     folder = open_home(home)
     witnesses = Witnesses.of(folder.trust())
-    with folder.ledger() as ledger:
-        made = _keeper(folder, ledger, key).checkpoint()
+    made = folder.checkpoint(key=key)
     cosigners = [witness.name for witness in witnesses.times(made)]
     if len(cosigners) < witnesses.quorum:
         warn(
@@ -70,13 +70,8 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the evidence for one call, allowed or refused, as a file that anyone can verify offline."""
-    from pfc.evidence.export import export_bundle
-    from pfc.ledger.payloads import PayloadFile
-
     folder = open_home(home)
-    with folder.ledger() as ledger:
-        payloads = PayloadFile(folder.payloads_path) if disclose else None
-        bundle = export_bundle(_keeper(folder, ledger, key), receipt, payloads)
+    bundle = folder.export(receipt, disclose=disclose, key=key)
     write_output(folder, output, bundle, inputs=[key], owner_only=disclose)
     if as_json:
         emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})
@@ -89,36 +84,22 @@ def export(
     )
 
 
-def checkpoint_after(home: "Home", ledger: "Ledger", signer: "SigningKey") -> "Checkpoint | None":
-    """A checkpoint for whoever has just revoked something, which stands even if none can be made."""
-    try:
-        return home.checkpoint(ledger, signer)
-    except PfcError as error:
-        warn(f"The revocation stands, but no checkpoint covers it yet. {error}")
-        return None
-
-
-def saved(home: "Home", checkpoint: "Checkpoint", path: Path, key: Path | None = None) -> bool:
-    """Write a revoker's checkpoint. A failure must not read as if the revocation had failed."""
-    try:
-        write_output(home, path, str(checkpoint).encode(), inputs=[key])
-    except (InputError, OSError) as error:
-        warn(f"The revocation stands, but its checkpoint was not saved: {error}")
-        return False
-    return True
-
-
-def hand_over(checkpoint: "Checkpoint") -> None:
-    say("Save the lines below. With them, `pfc verify --checkpoint FILE` catches a ledger that drops this.")
-    say()
-    typer.echo(str(checkpoint).encode(), nl=False)
-
-
-def _keeper(home: "Home", ledger: "Ledger", key: Path | None) -> "CheckpointKeeper":
-    from pfc.evidence.keeper import CheckpointKeeper
-    from pfc.home import GATEWAY
-
-    return CheckpointKeeper(ledger, lambda: home.key(GATEWAY, key), home.trust())
+def hand_over(home: "Home", done: "Revocation", output: Path | None, key: Path | None, as_json: bool) -> None:
+    """Save or show a revocation's checkpoint. No failure here may read as if the revocation had failed."""
+    if done.checkpoint is None:
+        warn(f"The revocation stands, but no checkpoint covers it yet. {done.checkpoint_error}")
+        return
+    if output is not None:
+        try:
+            return write_output(home, output, done.checkpoint.encode(), inputs=[key])
+        except (InputError, OSError) as error:
+            warn(f"The revocation stands, but its checkpoint was not saved: {error}")
+    if not as_json:
+        say(
+            "Save the lines below. With them, `pfc verify --checkpoint FILE` catches a ledger that drops this."
+        )
+        say()
+        typer.echo(done.checkpoint.encode(), nl=False)
 
 
 def write_output(

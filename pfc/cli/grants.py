@@ -1,15 +1,176 @@
-"""`pfc grants`."""
+"""`pfc grant`, `pfc delegate` and `pfc grants`. The options that a grant file can hold are named as its keys."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say
-from pfc.format.text import counted
+from pfc.cli.common import (
+    HomeOption,
+    JsonOption,
+    KeyOption,
+    YesOption,
+    confirm,
+    emit_json,
+    open_home,
+    say,
+    warn,
+)
+from pfc.cli.gateway import CommandArgument, UpstreamOption
+from pfc.errors import InputError
+from pfc.format.text import counted, quoted
 
 if TYPE_CHECKING:
     from pfc.grants.standing import Standing
+
+
+def _repeatable(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
+
+
+ToolsOption = Annotated[
+    list[str] | None,
+    _repeatable("--tool", "CONNECTOR:TOOL", "A tool to allow, or a pattern such as 'git:*'."),
+]
+ArgsOption = Annotated[
+    list[str] | None,
+    _repeatable("--arg", "RULE", "A constraint on arguments, such as 'path under /srv/docs'."),
+]
+MaxCallsOption = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="The most calls that it allows.")
+]
+BudgetsOption = Annotated[
+    list[str] | None, _repeatable("--budget", "RULE", "Such as 'calls <= 60 per 1m' or 'sum amount <= 5000'.")
+]
+RequireApprovalOption = Annotated[bool, typer.Option("--require-approval", help="Every call needs approval.")]
+ApproveWhenOption = Annotated[
+    list[str] | None,
+    _repeatable("--approve-when", "RULE", "Calls that need approval: 'git:git_commit', or 'amount > 4000'."),
+]
+ApproversOption = Annotated[
+    list[str] | None, _repeatable("--approver", "OWNER", "Who may approve. Default: approver.")
+]
+QuorumOption = Annotated[
+    int | None, typer.Option(metavar="K", min=1, help="How many approvers must sign. Default: 1.")
+]
+HolderOption = Annotated[
+    str | None, typer.Option(metavar="OWNER", help="Whose key must sign each request, or its id.")
+]
+ToOption = Annotated[str | None, typer.Option(metavar="AGENT", help="Who gets the token. Default: gateway.")]
+DepthOption = Annotated[
+    int | None, typer.Option(metavar="N", help="How many times it may be delegated on. Default: 0.")
+]
+RiskOption = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="HIGH, MEDIUM or LOW: how fresh a check's view must be.")
+]
+FileOption = Annotated[
+    Path | None, typer.Option("--file", metavar="FILE", help="A TOML file of these options.")
+]
+NameOption = Annotated[
+    str | None,
+    typer.Option("--name", metavar="NAME", help="A name to use for the token. Reusing one renews it."),
+]
+BearerOption = Annotated[bool, typer.Option("--bearer", help="Make a secret for callers over HTTP.")]
+
+
+def grant(
+    context: typer.Context,
+    command: CommandArgument = None,
+    tools: ToolsOption = None,
+    policy: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A private policy, in place of tools. The ledger hides it."),
+    ] = None,
+    caller: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The agent that a private policy takes the caller to be."),
+    ] = None,
+    read_only: Annotated[
+        bool,
+        typer.Option("--read-only", help="Expand patterns to the tools that the server calls read-only."),
+    ] = False,
+    upstream: UpstreamOption = None,
+    ttl: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long it lasts. Default: 8h.")
+    ] = None,
+    args: ArgsOption = None,
+    max_calls: MaxCallsOption = None,
+    budgets: BudgetsOption = None,
+    require_approval: RequireApprovalOption = False,
+    approve_when: ApproveWhenOption = None,
+    approvers: ApproversOption = None,
+    quorum: QuorumOption = None,
+    holder: HolderOption = None,
+    to: ToOption = None,
+    depth: DepthOption = None,
+    risk: RiskOption = None,
+    file: FileOption = None,
+    name: NameOption = None,
+    bearer: BearerOption = False,
+    key: KeyOption = None,
+    yes: YesOption = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sign a root, and a token under it to this home's gateway."""
+    from pfc.grants.spec import GrantSpec
+
+    spec, words = GrantSpec.of(file, _spec_options(context)), command or []
+    if policy is None and spec.tools and not any("*" in tool for tool in spec.tools):
+        # `--tool a:b c:d` leaves the later names where a server's command would be.
+        if stray := [word for word in words if not re.fullmatch(r"[\w.-]+:[\w.#-]+", word)]:
+            raise InputError(f"{quoted(stray[0])} is not an option. Give each tool its own --tool.")
+        spec, words = spec.model_copy(update={"tools": [*spec.tools, *words]}), []
+    signed = open_home(home).grant(
+        name=name,
+        bearer=bearer,
+        policy=policy,
+        caller=caller,
+        command=words,
+        upstream=upstream,
+        read_only=read_only,
+        key=key,
+        confirm=partial(_confirm_tools, yes=yes),
+        warn=warn,
+        **spec.model_dump(),
+    )
+    _show_signed(signed, as_json)
+
+
+def delegate(
+    context: typer.Context,
+    parent: Annotated[str, typer.Argument(metavar="TOKEN", help="The id or name of the token to narrow.")],
+    tools: ToolsOption = None,
+    ttl: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long it lasts. Default: as its parent.")
+    ] = None,
+    args: ArgsOption = None,
+    max_calls: MaxCallsOption = None,
+    budgets: BudgetsOption = None,
+    require_approval: RequireApprovalOption = False,
+    approve_when: ApproveWhenOption = None,
+    approvers: ApproversOption = None,
+    quorum: QuorumOption = None,
+    holder: HolderOption = None,
+    to: ToOption = None,
+    depth: DepthOption = None,
+    risk: RiskOption = None,
+    file: FileOption = None,
+    name: NameOption = None,
+    bearer: BearerOption = False,
+    key: KeyOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sign a narrower token under a token, as the agent that holds it. What is left out is as the parent has it."""
+    options = _spec_options(context)
+    signed = open_home(home).delegate(
+        parent, file=file, name=name, bearer=bearer, key=key, warn=warn, **options
+    )
+    _show_signed(signed, as_json)
 
 
 def grants(
@@ -18,25 +179,46 @@ def grants(
     as_json: JsonOption = False,
 ) -> None:
     """List the tokens in force, with their terms and what is left of their budgets."""
-    from pfc.grants.standing import standings
-
-    folder = open_home(home)
-    with folder.ledger() as ledger, ledger.transaction() as view:
-        listed = standings(view.state, view.ledger_time())
-    listed = [each for each in listed if everything or each.status == "active"]
-    names = folder.token_names()
+    listed = open_home(home).grants(ended=everything)
     if as_json:
-        emit_json([each.to_json() | {"names": names.get(each.token.id, [])} for each in listed])
+        emit_json([each.to_json() | {"names": each.names} for each in listed])
         return
     for each in listed:
-        show_standing(each, names.get(each.token.id, []), say)
+        _show(each, say)
     if not listed:
         say("No token is in force. `pfc grant` makes one.")
 
 
-def show_standing(standing: "Standing", names: Sequence[str], write: Callable[[str], None]) -> None:
+def _spec_options(context: typer.Context) -> dict[str, Any]:
+    from pfc.grants.spec import GrantSpec
+
+    return {name: value for name, value in context.params.items() if name in GrantSpec.model_fields}
+
+
+def _confirm_tools(tools: dict[str, bool], *, yes: bool) -> None:
+    warn(f"{counted(len(tools), 'tool')}:")
+    for name, read_only in tools.items():
+        warn(f"  {name}{'  (read-only, says the server)' if read_only else ''}")
+    confirm("Grant these?", yes=yes)
+
+
+def _show_signed(signed: "Standing", as_json: bool) -> None:
+    if as_json:
+        more = {"bearerSecret": signed.bearer_secret, "policyCommitment": signed.policy_commitment}
+        emit_json(signed.to_json() | {label: value for label, value in more.items() if value})
+        return
+    # Standard output holds the id alone, for `TOKEN=$(pfc grant ...)`.
+    _show(signed, warn)
+    if signed.policy_commitment:
+        warn(f"  policy    private, with the commitment {signed.policy_commitment}")
+    if signed.bearer_secret:
+        warn(f"  secret    {signed.bearer_secret} (shown only now)")
+    say(signed.token_id)
+
+
+def _show(standing: "Standing", write: Callable[[str], None]) -> None:
     facts = standing.to_json()
-    write(f"{facts['tokenId']}{''.join(f' ({name})' for name in names)}: {standing.status}")
+    write(f"{facts['tokenId']}{''.join(f' ({name})' for name in standing.names)}: {standing.status}")
     rows = [
         ("from", f"{facts['issuer']} to {facts['delegatee']}, under {facts['parentId']}"),
         ("until", facts["expiresAt"]),

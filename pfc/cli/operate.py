@@ -10,19 +10,15 @@ from pfc.cli.common import (
     JsonOption,
     KeyOption,
     ReasonOption,
-    current_user,
     emit_json,
     new_passphrase,
     open_home,
     say,
 )
-from pfc.cli.evidence import checkpoint_after, hand_over, saved
-from pfc.errors import InputError
-from pfc.format.text import quoted
+from pfc.cli.evidence import CheckpointOption, hand_over
 
 if TYPE_CHECKING:
-    from pfc.home import Home
-    from pfc.verify.state import LedgerState
+    from pfc.signing.keyring import Revocation
 
 
 def init(
@@ -59,68 +55,28 @@ def init(
 def revoke(
     artifact: Annotated[str, typer.Argument(metavar="ID", help="A root's or token's id, or a grant's name.")],
     reason: ReasonOption = "",
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Save the checkpoint that covers the revocation."
-        ),
-    ] = None,
+    output: CheckpointOption = None,
     key: KeyOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a root or a token, and so everything below it. The very next call is refused."""
-    from pfc.signing import governance
-
     folder = open_home(home)
-    artifact_id = folder.resolve_token(artifact)
-    with folder.ledger() as ledger:
-        with ledger.transaction() as view:
-            revoker = _revoker(folder, view.state, artifact_id)
-        signer = folder.key(revoker, key)
-        newly = governance.revoke(ledger, signer, artifact_id, reason=reason, by=current_user())
-        if not as_json:  # Before any wait for witnesses.
-            say(f"Revoked {artifact_id}" if newly else f"{artifact_id} was already revoked", "green")
-        checkpoint = checkpoint_after(folder, ledger, signer)
-    in_file = checkpoint and output and saved(folder, checkpoint, output, key)
+    done = folder.revoke(artifact, reason=reason, key=key, announce=None if as_json else _say_revoked)
+    hand_over(folder, done, output, key, as_json)
     if as_json:
-        emit_json(
-            {
-                "revoked": artifact_id,
-                "alreadyRevoked": not newly,
-                "checkpoint": checkpoint and str(checkpoint),
-            }
-        )
-    elif checkpoint and not in_file:
-        hand_over(checkpoint)
+        emit_json({"revoked": done.id, "alreadyRevoked": not done.grants, "checkpoint": done.checkpoint})
 
 
-def _revoker(home: "Home", state: "LedgerState", artifact_id: str) -> str:
-    """Governance, or where its key is kept elsewhere, an issuer of the token whose key is here."""
-    from pfc.format.keys import GOVERNANCE
-    from pfc.format.receipts import Boundary, Result
-    from pfc.signing.governance import revokers
-
-    stored = state.artifacts.get(artifact_id)
-    if stored is None:
-        raise InputError(f"There is no root, token or named grant {quoted(artifact_id)} in {home.path}.")
-    if isinstance(stored.artifact, Boundary | Result):
-        raise InputError("That is the receipt of a call. Revoke its token, which `pfc explain` shows.")
-    entitled = revokers(state, stored.artifact)
-    return next((owner for owner in entitled if home.key_path(owner).exists()), GOVERNANCE)
+def _say_revoked(done: "Revocation") -> None:
+    say(f"Revoked {done.id}" if done.grants else f"{done.id} was already revoked", "green")
 
 
 def reset_clock(reason: ReasonOption = "", key: KeyOption = None, home: HomeOption = None) -> None:
     """Set the ledger's time back to this clock's, after a wrong jump forward. The audit notes it."""
-    from pfc.format.keys import GOVERNANCE
-    from pfc.format.times import SECOND
-    from pfc.signing import governance
-
-    folder = open_home(home)
-    with folder.ledger() as ledger:
-        moved = governance.reset_clock(ledger, folder.key(GOVERNANCE, key), reason=reason)
+    moved = open_home(home).reset_clock(reason=reason, key=key)
     say(
-        f"Set the ledger's time back by {moved / SECOND:,.0f} s."
+        f"Set the ledger's time back by {moved.total_seconds():,.0f} s."
         if moved
         else "The ledger is not ahead of this clock."
     )

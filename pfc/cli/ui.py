@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pfc.cli.common import HomeOption, current_user, say, warn
+from pfc.cli.common import HomeOption, say, warn
 from pfc.errors import KeyFileError, PfcError
 
 
@@ -31,6 +31,7 @@ def ui(
     home: HomeOption = None,
 ) -> None:
     """Serve a local console: watch decisions, approve calls, revoke grants, and try the playground."""
+    from pfc.grants.granting import current_user
     from pfc.home import Home
 
     try:

@@ -9,12 +9,12 @@ import typer
 from pfc.cli.common import VIOLATION, HomeOption, JsonOption, emit_json, open_home, say, warn
 from pfc.cli.evidence import OutputOption, write_output
 from pfc.errors import InputError
-from pfc.format.text import counted, quoted
+from pfc.format.text import counted
 from pfc.location import home_path
 
 if TYPE_CHECKING:
     from pfc.evidence.witness.state import Witness
-    from pfc.format.trust import Trust, TrustedWitness
+    from pfc.format.trust import Trust
     from pfc.home import Home
     from pfc.tlog.note import VerifierKey
 
@@ -43,7 +43,7 @@ def _witness(home: Path | None) -> "Witness":
 
 
 def _log_key(text: str) -> "VerifierKey":
-    from pfc.evidence.published import parse_key
+    from pfc.evidence.trusting import parse_key
     from pfc.tlog.note import KeyType
 
     return parse_key(text, KeyType.LOG)
@@ -93,17 +93,8 @@ def serve(
 @app.command()
 def log_key(home: HomeOption = None) -> None:
     """Print each key that signs this ledger's checkpoints, for a witness's `add-log`."""
-    from pfc.home import GATEWAY
-    from pfc.signing.governance import active_keys
-    from pfc.verify.rules import checkpoints
-
-    folder = open_home(home)
-    with folder.ledger() as ledger, ledger.transaction() as view:
-        keys = active_keys(view.state, GATEWAY, view.ledger_time())
-    if not keys:
-        raise InputError("The gateway has no active key. Make one with `pfc key rotate gateway`.")
-    for key in keys:
-        say(str(checkpoints.log_key(folder.trust().origin, key.public)))
+    for key in open_home(home).log_keys():
+        say(key)
 
 
 @app.command()
@@ -117,19 +108,8 @@ def trust(
     as_json: JsonOption = False,
 ) -> None:
     """Add a witness to the trust file, or change its URL or the quorum. The first sets the quorum to 1."""
-    from pfc.evidence.published import parse_key
-    from pfc.evidence.witness.client import checked_url
-    from pfc.format.trust import TrustedWitness
-
     folder = open_home(home)
-    current, wanted = folder.trust(), str(parse_key(key))
-    listed = {witness.key: witness for witness in current.witnesses}
-    if url is not None:
-        listed[wanted] = TrustedWitness(key=wanted, url=checked_url(url))
-    listed.setdefault(wanted, TrustedWitness(key=wanted))
-    if quorum is None:
-        quorum = current.quorum if current.witnesses else 1
-    _write_trust(folder, current, list(listed.values()), quorum, as_json=as_json)
+    _show_trust(folder, folder.trust_witness(key, url=url, quorum=quorum), as_json)
 
 
 @app.command()
@@ -141,27 +121,11 @@ def untrust(
 ) -> None:
     """Take a witness out of the trust file. The quorum falls only if --quorum says so."""
     folder = open_home(home)
-    current = folder.trust()
-    kept = [each for each in current.witnesses if witness not in (each.key, each.key.partition("+")[0])]
-    if len(kept) == len(current.witnesses):
-        raise InputError(f"{folder.trust_path} lists no witness {quoted(witness)}.")
-    _write_trust(folder, current, kept, current.quorum if quorum is None else quorum, as_json=as_json)
+    _show_trust(folder, folder.untrust_witness(witness, quorum=quorum), as_json)
 
 
-def _write_trust(
-    home: "Home", current: "Trust", listed: list["TrustedWitness"], quorum: int, *, as_json: bool
-) -> None:
-    from pydantic import ValidationError
-
-    from pfc.format.wire import describe
-
-    pinned = {"format": current.format, "origin": current.origin, "governanceKey": current.governance_key}
-    try:
-        changed = current.model_validate(pinned | {"witnesses": listed, "quorum": quorum})
-    except ValidationError as error:
-        raise InputError(f"The trust file was left as it is: {describe(error)}.") from error
-    names = [witness.verifier_key.name for witness in changed.witnesses]
-    home.write_trust(changed)
+def _show_trust(home: "Home", trust: "Trust", as_json: bool) -> None:
+    names, quorum = [witness.verifier_key.name for witness in trust.witnesses], trust.quorum
     if as_json:
         emit_json({"witnesses": names, "quorum": quorum})
         return
@@ -181,11 +145,8 @@ def fetch(
 
     Fetch first and copy the ledger after. Exits 1 if two witnesses are seen to hold different histories.
     """
-    from pfc.evidence.published import fetch_published
-    from pfc.inputs import load_trust
-
     folder = open_home(home)
-    published = fetch_published(load_trust(trust or folder.trust_path))
+    published = folder.fetch_checkpoints(trust)
     for problem in published.problems:
         warn(problem)
     if not published.latest:

@@ -9,7 +9,7 @@ from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
 from pfc.console.decisions import Decisions
-from pfc.console.grants import GrantDesk
+from pfc.console.grants import Grants
 from pfc.console.playground import Playground
 from pfc.console.signers import Signers
 from pfc.errors import PfcError
@@ -46,7 +46,7 @@ class Api:
         self._desk = ApprovalDesk(home)
         signers = Signers(home, key_files)
         self._decisions = Decisions(self._ledger)
-        self._grants = GrantDesk(home, self._ledger, signers, user)
+        self._grants = Grants(home, self._ledger, signers, user)
         self._approvals = Approvals(self._desk, signers)
         self._playground = Playground()
         self.operations = [

@@ -4,21 +4,19 @@ import threading
 from itertools import islice
 
 from pfc.console import models
-from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS, stored_artifact
+from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS
 from pfc.console.signers import Signers
-from pfc.errors import InputError, PfcError
-from pfc.format.grants import Grant, Token
+from pfc.format.grants import Token
+from pfc.grants.revoking import revokers
 from pfc.grants.standing import Standing, standing
 from pfc.home import Home
 from pfc.ledger.ledger import Ledger
 from pfc.report.render import spelled_out
-from pfc.signing import governance
 from pfc.verify.budgets import accounts
-from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.state import LedgerState
 
 
-class GrantDesk:
+class Grants:
     """`user` is recorded as the person who revokes."""
 
     def __init__(self, home: Home, ledger: Ledger, signers: Signers, user: str) -> None:
@@ -41,33 +39,22 @@ class GrantDesk:
             if len(rows) == PAGE_ROWS:
                 return models.Grants(rows=rows, next=last)
             with self._ledger.transaction() as view:
-                found = standing(view.state, view.state.artifacts.at(position), now)
+                found = standing(view.state, view.state.artifacts.at(position), now, names)
                 if query.ended or found.status == "active":
-                    rows.append(_row(view.state, found, names.get(found.token.id, [])))
+                    rows.append(_row(view.state, found))
             last = position
         return models.Grants(rows=rows, next=None)
 
     def revokers(self, grant: models.ById) -> models.Revokers:
-        return models.Revokers(signers=self._signers.offered(self._entitled(grant.id)))
+        return models.Revokers(signers=self._signers.offered(revokers(self._home, self._ledger, grant.id)))
 
     def revoke(self, signing: models.Signing) -> models.Revoked:
-        key = self._signers.key(self._entitled(signing.id), signing)
-        newly = governance.revoke(self._ledger, key, signing.id, reason=signing.reason, by=self._user)
-        message = "Revoked. The next call under it is refused." if newly else "It was already revoked."
-        try:
-            checkpoint = self._home.checkpoint(self._ledger, key)
-        except (PfcError, OSError) as error:  # It must not read as if the revocation had failed.
-            return models.Revoked(
-                message=f"{message} No checkpoint covers this yet. {error}", checkpoint=None
-            )
-        return models.Revoked(message=message, checkpoint=str(checkpoint))
-
-    def _entitled(self, grant_id: str) -> list[str]:
-        with self._ledger.transaction() as view:
-            grant = stored_artifact(view.state, grant_id).artifact
-            if not isinstance(grant, Grant):
-                raise InputError("That is the receipt of a call. Revoke its token.")
-            return governance.revokers(view.state, grant)
+        key = self._signers.key(revokers(self._home, self._ledger, signing.id), signing)
+        done = self._home.revoke(signing.id, reason=signing.reason, by=self._user, key=key)
+        message = "Revoked. The next call under it is refused." if done.grants else "It was already revoked."
+        if done.checkpoint is None:
+            message += f" No checkpoint covers this yet. {done.checkpoint_error}"
+        return models.Revoked(message=message, checkpoint=done.checkpoint)
 
     def _catch_up(self) -> int:
         """Note the tokens that are new, and return the ledger's time."""
@@ -81,15 +68,14 @@ class GrantDesk:
                 self._tokens += [(at, grant.expires_at) for grant, at, _ in new if isinstance(grant, Token)]
 
 
-def _row(state: LedgerState, found: Standing, names: list[str]) -> models.Grant:
+def _row(state: LedgerState, found: Standing) -> models.Grant:
     grants = state.artifacts.grants_over(found.token)
     limits = {str(account.budget): account.budget.limit for account in accounts(grants)}
     budgets = [{"budget": name, "limit": limits[name], "left": left} for name, left in found.budgets.items()]
-    policy = private_policy_of(state, found.token)
     shown = {
-        "names": names,
+        "names": list(found.names),
         "tools": list(map(spelled_out, found.tools)),
-        "privatePolicy": policy and policy.commitment,
+        "privatePolicy": found.policy_commitment,
         "budgets": budgets,
     }
     return models.Grant.model_validate(found.to_json() | shown)

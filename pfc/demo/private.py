@@ -19,9 +19,9 @@ from pfc.errors import PfcError
 from pfc.format.canonical import JsonObject
 from pfc.format.keys import GOVERNANCE
 from pfc.grants.issuing import issue_token
+from pfc.grants.private import issue_private_root
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR, Home
 from pfc.policy.client import AuthorizationCode, check_own_call
-from pfc.policy.grants import issue_private_root
 from pfc.policy.rules import policy_of
 from pfc.verify.openings import OpeningError
 

@@ -1,4 +1,7 @@
-"""What the witnesses themselves say of a ledger."""
+"""What the witnesses themselves say of a ledger.
+
+An auditor asks them directly, since the ledger's operator could leave out its latest checkpoints.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +10,10 @@ from itertools import pairwise
 from pfc import limits
 from pfc.errors import InputError
 from pfc.evidence.witness.client import WitnessClient, ask_all, clients_of
-from pfc.format.text import counted, quoted
+from pfc.format.text import counted
 from pfc.format.trust import Trust
 from pfc.tlog.checkpoint import Checkpoint
-from pfc.tlog.encoding import FormatError
-from pfc.tlog.note import KeyType, Note, VerifierKey
+from pfc.tlog.note import Note, VerifierKey
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,3 @@ def _own_part(checkpoint: Checkpoint, witness: VerifierKey) -> Checkpoint:
     note = checkpoint.note
     by_log = [line for line in note.signatures if line.name == checkpoint.origin and not line.names(witness)]
     return replace(checkpoint, note=Note(note.text, (*by_log, *note.lines_of(witness))))
-
-
-def parse_key(text: str, expected: KeyType = KeyType.WITNESS) -> VerifierKey:
-    try:
-        return VerifierKey.parse(text.strip(), expected)
-    except FormatError as error:
-        raise InputError(
-            f"{quoted(text)} is not a {expected.name.lower()}'s verifier key: {error}."
-        ) from error

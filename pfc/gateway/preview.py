@@ -12,8 +12,8 @@ from pfc.format.text import quoted
 from pfc.gateway.admitter import Admitters
 from pfc.gateway.calls import Call
 from pfc.gateway.request import recorded_form
-from pfc.grants.issuing import newest_key_id
 from pfc.ledger.ledger import Ledger
+from pfc.signing.governance import newest_key_id
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,6 @@
-"""What a grant says, and issuing, naming and revoking grants."""
+"""Grants: what they say, and making, naming, listing and revoking them.
+
+`granting` does what `pfc grant` and `pfc delegate` do. It reads a `spec`, whose terms `terms_text` parses and
+whose tools `patterns` expands, and signs through `issuing`, or through `private` under a private policy.
+`standing` says where each token stands, `names` keeps their names, and `revoking` ends them.
+"""

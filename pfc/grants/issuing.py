@@ -1,6 +1,9 @@
-"""Issuing roots and tokens. Whatever the rules would refuse is never written."""
+"""Signing one root or one token onto a ledger, with the terms that a token takes over from its parent.
 
-from collections.abc import Iterable
+Whatever the rules would refuse is never written. A term that is wider than the parent's is refused, not dropped.
+"""
+
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from pfc.errors import InputError, LedgerError
@@ -20,10 +23,10 @@ from pfc.format.scope import Scope
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import format_time
-from pfc.grants.inheriting import with_inherited
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
-from pfc.signing.governance import active_keys, checked_lifetime, new_id, owner_of
+from pfc.signing.governance import active_keys, checked_lifetime, new_id, newest_key_id, owner_of
+from pfc.verify.rules.tokens import T, reach_of
 from pfc.verify.state import LedgerState
 
 
@@ -155,12 +158,32 @@ def _on_the_wire(terms: Terms) -> JsonObject:
     return terms.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-def newest_key_id(state: LedgerState, owner: str, now: int) -> str:
-    """An active key if there is one. Otherwise an ended one, so that the rules say what is wrong with it."""
-    keys = active_keys(state, owner, now) or [key for key in state.keys if key.owner == owner]
-    if not keys:
-        raise InputError(f"{quoted(owner)} has no registered key. Register one with `pfc key register`.")
-    return keys[-1].id
+def with_inherited(own: Terms, parent: Terms, targets: frozenset[str]) -> Terms:
+    """The parent's terms, with the child's own in the place of those that limit the same thing.
+
+    A wider term takes that place too, so that the rules refuse it instead of its being ignored.
+    """
+    return Terms.model_construct(
+        constraints=_merged(own.constraints, parent.constraints, targets),
+        budgets=_merged(own.budgets, parent.budgets, targets),
+        approvals=_merged(own.approvals, parent.approvals, targets),
+        holder_key_id=own.holder_key_id or parent.holder_key_id,
+    )
+
+
+def _merged(own: Sequence[T], parent: Sequence[T], targets: frozenset[str]) -> tuple[T, ...]:
+    def is_replaced(term: T, reach: frozenset[str]) -> bool:
+        if any(rival.oversteps(term) for rival in own if reach_of(rival, reach)):
+            return True
+        rivals = [rival for rival in own if rival.slot == term.slot and reach_of(rival, reach)]
+        narrower = [rival for rival in rivals if rival.implies(term)]
+        if rivals and not narrower:
+            # The parent may have several terms in one slot, such as two globs. Narrowing one is no widening.
+            return not all(any(rival.implies(other) for other in parent) for rival in rivals)
+        return any(reach_of(rival, reach) == reach for rival in narrower)
+
+    kept = (term for term in parent if (reach := reach_of(term, targets)) and not is_replaced(term, reach))
+    return *kept, *own
 
 
 def _hung_from(parent: Root | Token) -> tuple[str, str, JsonObject]:

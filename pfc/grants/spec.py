@@ -1,5 +1,9 @@
-"""What a grant is to say, from a TOML file, flags or both."""
+"""What a grant is to say, from a TOML file, options or both.
 
+An unknown key or an empty value is an error, since ignoring it could drop a limit.
+"""
+
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +16,7 @@ from pfc.format.text import quoted
 from pfc.format.wire import describe, refuse_newer
 from pfc.grants.terms_text import ALWAYS, parse_terms
 from pfc.inputs import read_toml
+from pfc.signing.keyring import GATEWAY, FilePath
 
 GRANT_FORMAT = "pfc-grant/1"
 
@@ -43,14 +48,21 @@ class GrantSpec(BaseModel):
     holder: str | None = None
 
     @classmethod
-    def of(cls, path: Path | None, flags: dict[str, Any]) -> Self:
-        """A flag adds to a list of the file's, and replaces any other key."""
+    def of(cls, file: FilePath | None, options: dict[str, Any]) -> Self:
+        """An option adds to a list of the file's, and replaces any other key."""
+        path = None if file is None else Path(file)
         document = {} if path is None else read_toml(path)
         refuse_newer(document, GRANT_FORMAT, path)
         cls._checked(document, str(path))
-        for key, value in flags.items():
-            if value is not None and value is not False:
-                document[key] = document.get(key, []) + value if isinstance(value, list) else value
+        for name, value in options.items():
+            key = name.replace("_", "-")
+            if isinstance(value, list | tuple):
+                earlier = document.get(key)
+                document[key] = [*earlier, *value] if isinstance(earlier, list) else list(value)
+            elif isinstance(value, timedelta):
+                document[key] = f"{value // timedelta(seconds=1)}s"
+            elif value is not None and value is not False:
+                document[key] = value
         return cls._checked(document, "the options")
 
     @classmethod
@@ -58,7 +70,7 @@ class GrantSpec(BaseModel):
         keys = [field.alias or name for name, field in cls.model_fields.items()]
         if unknown := [key for key in document if key not in keys]:
             raise InputError(
-                f"{source} has the unknown key {quoted(unknown[0])}. The keys are {', '.join(keys)}."
+                f"Cannot use {source}, because of the unknown key {quoted(unknown[0])}. The keys are {', '.join(keys)}."
             )
         # Often an unset shell variable. Taken as left out, it would drop a limit.
         if empty := [key for key, value in document.items() if value == ""]:
@@ -67,6 +79,10 @@ class GrantSpec(BaseModel):
             return cls.model_validate(document)
         except ValidationError as error:
             raise InputError(f"Cannot use {source}: {describe(error)}.") from None
+
+    @property
+    def delegatee(self) -> str:
+        return self.to or GATEWAY
 
     def terms(self, holder_key_id: str | None) -> Terms:
         return parse_terms(

@@ -1,7 +1,11 @@
-"""Where each token stands: whether it is in force, and what is left of its budgets."""
+"""Where each token stands: whether it is in force, and what is left of its budgets.
 
-from dataclasses import dataclass
+Both come from the ledger's state, by the verifier's own rules. The commands and the console show the same.
+"""
+
+from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from pfc.format.canonical import JsonObject
 from pfc.format.grants import Token
@@ -9,17 +13,30 @@ from pfc.format.scope import Scope
 from pfc.format.terms.fields import number_text
 from pfc.format.times import format_time
 from pfc.verify.budgets import accounts
+from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import verdict_on
+
+if TYPE_CHECKING:
+    from pfc.home import Home
 
 
 @dataclass(frozen=True)
 class Standing:
-    """`budgets` has what is left of each, counting every grant above the token."""
+    """`status` is active, expired, revoked or invalid. `budgets` has what is left of each, counting every
+    grant above the token. `bearer_secret` is known only to the call that made the token.
+    """
 
     token: Token
     status: str
     budgets: dict[str, str]
+    names: tuple[str, ...]
+    policy_commitment: str | None
+    bearer_secret: str | None = field(default=None, repr=False)
+
+    @property
+    def token_id(self) -> str:
+        return self.token.id
 
     @property
     def tools(self) -> list[str]:
@@ -44,16 +61,17 @@ class Standing:
         }
 
 
-def standings(state: LedgerState, now: int) -> list[Standing]:
-    """Oldest first."""
-    return [
-        standing(state, stored, now)
-        for stored in state.artifacts.grants()
-        if isinstance(stored.artifact, Token)
-    ]
+def list_grants(home: "Home", *, ended: bool = False) -> list[Standing]:
+    """The tokens in force, oldest first. With `ended`, also those that have expired or were revoked."""
+    names = home.token_names()
+    with home.ledger() as ledger, ledger.transaction() as view:
+        state, now = view.state, view.ledger_time()
+        tokens = (stored for stored in state.artifacts.grants() if isinstance(stored.artifact, Token))
+        listed = [standing(state, stored, now, names) for stored in tokens]
+    return [each for each in listed if ended or each.status == "active"]
 
 
-def standing(state: LedgerState, stored: Stored, now: int) -> Standing:
+def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list[str]]) -> Standing:
     token = stored.artifact
     assert isinstance(token, Token)
     status = "active" if now < token.expires_at else "expired"
@@ -64,4 +82,8 @@ def standing(state: LedgerState, stored: Stored, now: int) -> Standing:
         if any(map(account.budget.applies_to, token.targets)):
             name, left = str(account.budget), max(state.spending.left(account, now), Decimal(0))
             budgets[name] = min(left, budgets.get(name, left))
-    return Standing(token, status, {name: number_text(left) for name, left in budgets.items()})
+    amounts = {name: number_text(left) for name, left in budgets.items()}
+    policy = private_policy_of(state, token)
+    return Standing(
+        token, status, amounts, tuple(names.get(token.id, ())), policy.commitment if policy else None
+    )

@@ -1,4 +1,7 @@
-"""Terms as people write them, in flags, grant files and code."""
+"""Terms as people write them, in flags, grant files and code.
+
+Text that cannot be read is an error that names it. No term is ever dropped, since that would widen the grant.
+"""
 
 import json
 import re
@@ -17,11 +20,11 @@ from pfc.format.terms.models import ApprovalRule, Budget, Constraint, Terms
 from pfc.format.text import quoted
 from pfc.format.times import MILLISECOND, nanoseconds, parse_duration
 from pfc.format.wire import describe
+from pfc.signing.keyring import APPROVER
 
 T = TypeVar("T")
 
 ALWAYS = "always"
-DEFAULT_APPROVER = "approver"
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _NAME = rf'{_STRING}|[^\s."<>=?:,]+'
@@ -60,7 +63,7 @@ def parse_terms(
     if holder_key_id == "":
         raise InputError("The holder's key id is empty. Leave it out for a grant with no holder.")
     signers = {
-        "approvers": [DEFAULT_APPROVER] if approvers is None else list(dict.fromkeys(approvers)),
+        "approvers": [APPROVER] if approvers is None else list(dict.fromkeys(approvers)),
         "quorum": 1 if quorum is None else quorum,
     }
     calls = [] if max_calls is None else [f"calls <= {max_calls}"]

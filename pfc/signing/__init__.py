@@ -1,1 +1,1 @@
-"""Private keys, their files and rotation, and the signed entries that say whose they are."""
+"""Private keys, and the signed entries that register, replace and revoke them."""

@@ -1,4 +1,7 @@
-"""Starting a ledger, and the signed entries that change who may do what in it."""
+"""Starting a ledger, and the signed entries that change who may do what in it: keys, revocations, the clock.
+
+Each entry is judged by the ledger's rules before it is written, so whose key may sign it is not decided here.
+"""
 
 import os
 import secrets
@@ -13,8 +16,8 @@ from pfc.errors import InputError, KeyFileError, LedgerError
 from pfc.format import documents
 from pfc.format.acts import Settings
 from pfc.format.canonical import JsonObject
-from pfc.format.entries import Artifact, Tip
-from pfc.format.grants import Grant, Token
+from pfc.format.entries import Tip
+from pfc.format.grants import Grant
 from pfc.format.keys import GOVERNANCE, Key, Signer
 from pfc.format.scope import text_fault
 from pfc.format.text import quoted
@@ -87,6 +90,14 @@ def active_keys(state: LedgerState, owner: str, now: int) -> list[Key]:
     return [key for key in state.keys if key.owner == owner and state.keys.inactivity(key, now) is None]
 
 
+def newest_key_id(state: LedgerState, owner: str, now: int) -> str:
+    """An active key if there is one. Otherwise an ended one, so that the rules say what is wrong with it."""
+    keys = active_keys(state, owner, now) or [key for key in state.keys if key.owner == owner]
+    if not keys:
+        raise InputError(f"{quoted(owner)} has no registered key. Register one with `pfc key register`.")
+    return keys[-1].id
+
+
 def register_key(
     ledger: Ledger, governance: Signer, owner: str, public_key: bytes, *, ttl: timedelta | None = None
 ) -> str:
@@ -115,12 +126,6 @@ def revoke(
         newly = _revoke(view, signer, artifact_id, reason, by)
     ledger.sync()  # Someone else's revocation is no answer until it is on disk.
     return newly
-
-
-def revokers(state: LedgerState, artifact: Artifact) -> list[str]:
-    """Whose keys may revoke it."""
-    path = state.artifacts.path(artifact) if isinstance(artifact, Token) else []
-    return [GOVERNANCE, *(token.issuer for token in path)]
 
 
 def _revoke(view: Transaction, signer: Signer, artifact_id: str, reason: str, by: str | None) -> bool:

@@ -1,4 +1,8 @@
-"""Replacing a key while gateways run."""
+"""Replacing a key file while gateways run.
+
+A key is registered before a gateway can pick it up, and the old one is revoked only after its calls have had
+time to end. So at no step does an honest gateway sign with a key that the ledger does not accept.
+"""
 
 import os
 from datetime import timedelta
@@ -14,6 +18,7 @@ from pfc.ledger.ledger import Ledger
 from pfc.signing.governance import register_key, revoke_key
 from pfc.signing.keys import SigningKey
 
+USUAL_WAIT = timedelta(seconds=30)
 _POLL_SECONDS = 0.05
 
 
@@ -55,7 +60,7 @@ def rotate_key(
     *,
     passphrase: str | None = None,
     ttl: timedelta | None = None,
-    wait: timedelta = timedelta(seconds=30),
+    wait: timedelta = USUAL_WAIT,
     stolen: bool = False,
 ) -> Rotation:
     """Put a new key at `path`, let the old key's calls finish, and revoke it. A stolen key gets no time."""

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pfc
-from pfc.grants.inheriting import with_inherited
+from pfc.grants.issuing import with_inherited
 from pfc.verify.rules.tokens import first_loosened
 
 NARROWER_AND_WIDER = [

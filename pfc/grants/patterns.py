@@ -1,13 +1,18 @@
-"""Patterns such as `git:git_diff*`, expanded into the exact names that a grant lists."""
+"""Patterns such as `git:git_diff*`, expanded into the exact names that a grant lists.
 
-import re
-from collections.abc import Sequence
+No pattern is ever signed, so a tool that a server adds later is not granted.
+"""
+
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pfc.cli.common import confirm, warn
 from pfc.errors import InputError
-from pfc.format.text import counted, quoted
+from pfc.format.scope import DEFAULT_OPERATION, format_tool
+from pfc.format.text import quoted
+
+# Is shown each tool that is about to be granted, and whether it was chosen as read-only. It raises to decline.
+Confirm = Callable[[dict[str, bool]], None]
 
 
 def matching(asked: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -23,36 +28,35 @@ def matching(asked: Sequence[str], known: Sequence[str]) -> list[str]:
 
 
 def expanded(
-    asked: Sequence[str], home: Path, command: Sequence[str], url: str | None, *, read_only: bool, yes: bool
+    asked: Sequence[str],
+    home: Path,
+    command: Sequence[str],
+    url: str | None,
+    read_only: bool,
+    confirm: Confirm | None,
 ) -> list[str]:
-    """Ask each connector's server for its tools, and have the user confirm the names before they are signed."""
+    """Ask the server of each connector that has a pattern: at `command` or `url`, or else as pfc.toml says."""
     connectors = list(dict.fromkeys(text.partition(":")[0].strip() for text in asked if "*" in text))
     if not asked:
         raise InputError("Name the tools to allow, with --tool CONNECTOR:TOOL.")
     if not connectors:
-        # `--tool a:b c:d` leaves the later names where a server's command would be.
-        if stray := [word for word in command if not re.fullmatch(r"[\w.-]+:[\w.#-]+", word)]:
-            raise InputError(f"{quoted(stray[0])} is not an option. Give each tool its own --tool.")
-        if read_only or url:
+        if read_only or url or command:
             raise InputError("--read-only and --upstream need a pattern, such as --tool 'git:*'.")
-        return [*asked, *command]
+        return list(asked)
     if any("*" in connector for connector in connectors):
         raise InputError("A pattern needs its connector, such as --tool 'git:*'.")
     if len(connectors) > 1 and (command or url):
         raise InputError("One server cannot stand for several connectors. Describe them in pfc.toml.")
     offered = _offered(connectors, home, command, url, read_only)
     names = matching(asked, offered)
-    warn(f"{counted(len(names), 'tool')}:")
-    for name in names:  # One that was asked for by name is granted whether or not it is read-only.
-        warn(f"  {name}{'  (read-only, says the server)' if read_only and name in offered else ''}")
-    confirm("Grant these?", yes=yes)
+    if confirm is not None:  # A tool that was asked for by name is granted whether or not it is read-only.
+        confirm({name: read_only and name in offered for name in names})
     return names
 
 
 def _offered(
     connectors: Sequence[str], home: Path, command: Sequence[str], url: str | None, read_only: bool
 ) -> list[str]:
-    from pfc.format.scope import DEFAULT_OPERATION, format_tool
     from pfc.mcp.config import load_config
     from pfc.mcp.connect import list_server_tools
     from pfc.mcp.protocol import PSEUDO_TOOLS

@@ -1,0 +1,179 @@
+"""Granting and delegating in a home: `Home.grant` and `Home.delegate`.
+
+Both check the options and load the keys, then sign, and only then move the name. So a mistake in the options
+writes nothing, and a name never points to a token that is not in the ledger. Of a bearer secret, only the
+hash is stored.
+"""
+
+import getpass
+import logging
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pfc.errors import InputError
+from pfc.format.keys import GOVERNANCE, Signer
+from pfc.format.scope import Scope
+from pfc.format.terms.models import Terms
+from pfc.format.text import quoted
+from pfc.format.times import parse_duration
+from pfc.gateway.gate import bearer_hash
+from pfc.grants.issuing import check_signers, find_grant, issue_root, issue_token
+from pfc.grants.names import checked_grant_name
+from pfc.grants.patterns import Confirm, expanded, matching
+from pfc.grants.spec import GrantSpec
+from pfc.grants.standing import Standing, standing
+from pfc.ledger.ledger import Ledger
+from pfc.signing.governance import newest_key_id
+from pfc.signing.keyring import ORCHESTRATOR, FilePath, KeyChoice, signer_for
+from pfc.verify.verdicts import is_usable
+
+if TYPE_CHECKING:
+    from pfc.home import Home
+
+log = logging.getLogger("pfc")
+
+DEFAULT_TTL = "8h"
+
+
+def grant(
+    home: "Home",
+    tools: Sequence[str] = (),
+    *,
+    file: FilePath | None = None,
+    name: str | None = None,
+    bearer: bool = False,
+    policy: FilePath | None = None,
+    caller: str | None = None,
+    command: Sequence[str] = (),
+    upstream: str | None = None,
+    read_only: bool = False,
+    by: str | None = None,
+    key: KeyChoice = None,
+    confirm: Confirm | None = None,
+    warn: Callable[[str], None] = log.warning,
+    **options: Any,
+) -> Standing:
+    """Sign a root, and a token under it, as `pfc grant` does. `options` are the keys of a grant file.
+
+    `by` is the person whom the root names. `confirm` is asked only when a pattern was expanded.
+    """
+    spec = GrantSpec.of(file, {"tools": tools, **options})
+    lifetime, issue = parse_duration(spec.ttl or DEFAULT_TTL), None
+    if policy is not None:
+        from pfc.grants.private import private_issuer  # The curve is slow to load.
+
+        if spec.tools or command or upstream or read_only:
+            raise InputError("With --policy the file names the tools, so leave out --tool and the server.")
+        issue = private_issuer(Path(policy), home.policies_path, spec, caller, warn)
+        spec = spec.model_copy(update={"approvers": []})
+    elif caller is not None:
+        raise InputError("--caller names the agent for a private policy, so it goes with --policy.")
+    with home.ledger() as ledger:
+        terms = _checked_terms(ledger, spec, name)
+        if issue is None:
+            names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
+            issue = partial(issue_root, tools=names)
+        governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
+        root = issue(
+            ledger,
+            governance,
+            agent=ORCHESTRATOR,
+            ttl=lifetime,
+            granted_by=by or current_user(),
+            terms=terms,
+            depth=spec.depth,
+        )
+        whole = spec.model_copy(update={"tools": [], "ttl": None})
+        signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, bearer, caller)
+        return _named(home, ledger, signed, name, warn)
+
+
+def delegate(
+    home: "Home",
+    parent: str,
+    tools: Sequence[str] = (),
+    *,
+    file: FilePath | None = None,
+    name: str | None = None,
+    bearer: bool = False,
+    key: KeyChoice = None,
+    warn: Callable[[str], None] = log.warning,
+    **options: Any,
+) -> Standing:
+    """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it."""
+    spec = GrantSpec.of(file, {"tools": tools, **options})
+    with home.ledger() as ledger:
+        terms = _checked_terms(ledger, spec, name)
+        with ledger.transaction() as view:
+            above = find_grant(view.state, home.resolve_token(parent))
+        names = matching(spec.tools, Scope(above.actions, above.targets).tools())
+        spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
+        return _named(home, ledger, _sign_token(ledger, issuer, above.id, spec, terms, bearer), name, warn)
+
+
+def current_user() -> str:
+    try:
+        return f"human:{getpass.getuser()}"
+    except (KeyError, OSError):
+        return "human"
+
+
+def _checked_terms(ledger: Ledger, spec: GrantSpec, name: str | None) -> Terms:
+    if name is not None:
+        checked_grant_name(name)
+    with ledger.transaction() as view:
+        state, now, delegatee = view.state, view.now(), spec.delegatee
+        if not state.keys.is_active_at(newest_key_id(state, delegatee, now), now):
+            raise InputError(f"{quoted(delegatee)} has no active key. Make one with `pfc key rotate`.")
+        holder = spec.holder
+        terms = spec.terms(
+            holder if not holder or state.keys.get(holder) else newest_key_id(state, holder, now)
+        )
+        check_signers(state, terms, now, None if spec.depth else delegatee)
+    return terms
+
+
+def _sign_token(
+    ledger: Ledger,
+    issuer: Signer,
+    parent_id: str,
+    spec: GrantSpec,
+    terms: Terms | None,
+    bearer: bool,
+    caller: str | None = None,
+) -> Standing:
+    secret = f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
+    token_id = issue_token(
+        ledger,
+        issuer,
+        parent_id,
+        delegatee=spec.delegatee,
+        tools=spec.tools or None,
+        ttl=None if spec.ttl is None else parse_duration(spec.ttl),
+        risk=spec.risk,
+        terms=terms,
+        depth=spec.depth,
+        extensions=({"bearerHash": bearer_hash(secret)} if secret else {})
+        | ({"callerName": caller} if caller else {}),
+    ).token_id
+    with ledger.transaction() as view:
+        stored = view.state.artifacts.get(token_id)
+        assert stored is not None
+        return replace(standing(view.state, stored, view.now(), {}), bearer_secret=secret)
+
+
+def _named(
+    home: "Home", ledger: Ledger, signed: Standing, name: str | None, warn: Callable[[str], None]
+) -> Standing:
+    if name is None:
+        return signed
+    with ledger.transaction() as view:
+        earlier = view.state.artifacts.get(home.resolve_token(name))
+        if earlier is not None and is_usable(view.state, earlier, view.now()):
+            warn(f"The name's earlier token stays in force. To end it: pfc revoke {earlier.artifact.id}")
+    home.name_token(name, signed.token_id)
+    return replace(signed, names=(name,))

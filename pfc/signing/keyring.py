@@ -1,0 +1,167 @@
+"""A home's keys: which one signs, and listing, adding, replacing and revoking them.
+
+`Home` has the last four as its methods. Whatever is revoked stays revoked even if no checkpoint can be made,
+so that failure is reported in the result and never raised.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pfc.errors import InputError, KeyFileError, PfcError
+from pfc.format.keys import GOVERNANCE, Signer, public_key_from_pem, public_key_to_pem
+from pfc.format.scope import text_fault
+from pfc.format.text import quoted
+from pfc.format.times import format_time
+from pfc.inputs import read_document
+from pfc.ledger.ledger import Ledger
+from pfc.signing import governance, rotation
+from pfc.signing.keys import Passphrase, is_protected
+
+if TYPE_CHECKING:
+    from pfc.home import Home
+
+# The owners of the keys that `pfc init` makes, beside governance.
+ORCHESTRATOR = "orchestrator"
+GATEWAY = "gateway"
+APPROVER = "approver"
+
+FilePath = str | os.PathLike[str]
+# The key to sign with, or its file. None stands for the usual one in the home.
+KeyChoice = Signer | FilePath | None
+
+
+@dataclass(frozen=True)
+class Revocation:
+    """`id` is the root, token or key that was revoked, and `grants` the roots and tokens that ended just now.
+
+    With `checkpoint`, an audit catches a ledger that drops this. Where it is None, `checkpoint_error` says why.
+    A rotation also gives `new_key_id`, and how many of the old key's calls had no result when it was revoked.
+    """
+
+    id: str
+    grants: tuple[str, ...]
+    checkpoint: str | None = None
+    checkpoint_error: str | None = None
+    new_key_id: str | None = None
+    calls_left_open: int = 0
+
+
+def checkpointed(revocation: Revocation, home: "Home", ledger: Ledger, signer: Signer) -> Revocation:
+    try:
+        return replace(revocation, checkpoint=str(home.checkpoint(ledger, signer)))
+    except (PfcError, OSError) as error:
+        return replace(revocation, checkpoint_error=str(error))
+
+
+def signer_for(home: "Home", owner: str, key: KeyChoice) -> Signer:
+    if isinstance(key, str | os.PathLike):
+        return home.key(owner, Path(key))
+    return home.key(owner) if key is None else key
+
+
+def checked_owner(name: str) -> str:
+    if fault := text_fault(name, "owner's name"):
+        raise InputError(f"{quoted(name)} cannot own a key: {fault}.")
+    return GOVERNANCE if name == "governance" else name
+
+
+def list_keys(home: "Home") -> list[dict[str, str]]:
+    """Every registered key, oldest first, as `pfc key list --json` gives them."""
+    with home.ledger() as ledger, ledger.transaction() as view:
+        return [
+            {
+                "keyId": key.id,
+                "owner": key.owner,
+                "status": (view.state.keys.inactivity(key, view.ledger_time()) or "active").lower(),
+                "registeredAt": format_time(key.registered_at),
+                "expiresAt": format_time(key.expires_at),
+                "publicKeyPem": public_key_to_pem(key.public),
+            }
+            for key in view.state.keys
+        ]
+
+
+def register_key(
+    home: "Home",
+    owner: str,
+    *,
+    public_key_file: FilePath | None = None,
+    ttl: timedelta | None = None,
+    passphrase: Passphrase = None,
+    key: KeyChoice = None,
+) -> str:
+    """Register the key in `public_key_file`, a PEM, or else a new one that is kept here. Returns its id."""
+    owner = checked_owner(owner)
+    path = home.key_path(owner)
+    with home.ledger() as ledger:
+        signer = signer_for(home, GOVERNANCE, key)
+        if public_key_file is not None:
+            public_key = _read_public_key(Path(public_key_file))
+            return governance.register_key(ledger, signer, owner, public_key, ttl=ttl)
+        if path.exists():
+            raise InputError(f"{quoted(owner)} already has the key {path}. Replace it with `pfc key rotate`.")
+        secret = None if passphrase is None else _new_passphrase(passphrase, path)
+        return rotation.register_new_key(ledger, signer, owner, path, secret, ttl).key_id
+
+
+def rotate_key(
+    home: "Home",
+    owner: str,
+    *,
+    ttl: timedelta | None = None,
+    wait: timedelta = rotation.USUAL_WAIT,
+    stolen: bool = False,
+    protect: bool = False,
+    passphrase: Passphrase = None,
+    key: FilePath | None = None,
+) -> Revocation:
+    """Replace an owner's key file, give the old key's calls `wait` to end, and revoke it.
+
+    The new key is protected if the old one was, if `protect` is set, or if `passphrase` is text. The
+    passphrase defaults to the home's. `key` is the governance key's file, if that is kept elsewhere.
+    """
+    owner = checked_owner(owner)
+    signer = signer_for(home, GOVERNANCE, key)
+    path = Path(key) if key is not None and owner == GOVERNANCE else home.key_path(owner)
+    with home.ledger() as ledger:
+        if not path.exists():
+            raise InputError(
+                f"There is no key file {path} to replace. Use `pfc key register` and `pfc key revoke`."
+            )
+        old = signer if owner == GOVERNANCE else home.key(owner)
+        protect = protect or isinstance(passphrase, str) or is_protected(path.read_bytes())
+        secret = _new_passphrase(passphrase or home.passphrase, path) if protect else None
+        new, left_open, grants = rotation.rotate_key(
+            ledger, signer, owner, old.key_id, path, passphrase=secret, ttl=ttl, wait=wait, stolen=stolen
+        )
+        done = Revocation(old.key_id, tuple(grants), new_key_id=new.key_id, calls_left_open=left_open)
+        return checkpointed(done, home, ledger, new if owner == GOVERNANCE else signer)
+
+
+def revoke_key(
+    home: "Home", key_id: str, *, reason: str = "", stolen: bool = False, key: KeyChoice = None
+) -> Revocation:
+    """Revoke a key from now on. If it was `stolen`, also revoke every root and token that it issued."""
+    with home.ledger() as ledger:
+        with ledger.transaction() as view:
+            if view.state.keys.get(key_id) is None:
+                raise InputError(f"There is no key {quoted(key_id)}. `pfc key list` shows the ids.")
+        signer = signer_for(home, GOVERNANCE, key)
+        grants = governance.revoke_key(ledger, signer, key_id, reason=reason, with_grants=stolen)
+        return checkpointed(Revocation(key_id, tuple(grants)), home, ledger, signer)
+
+
+def _new_passphrase(passphrase: Passphrase, path: Path) -> str:
+    if not (text := passphrase(path) if callable(passphrase) else passphrase):
+        raise KeyFileError(f"The new key {path} is to be protected, and no passphrase was given.")
+    return text
+
+
+def _read_public_key(path: Path) -> bytes:
+    try:
+        return public_key_from_pem(read_document(path).decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not an Ed25519 public key in PEM form.") from error
