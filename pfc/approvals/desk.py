@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from pfc.approvals.in_ledger import LedgerStore
-from pfc.approvals.requests import PendingRequest, Request, Store
+from pfc.approvals.requests import KeptRequest, PendingRequest, RequestStore
 from pfc.errors import InputError
 from pfc.format.keys import Signer
 from pfc.format.text import quoted
@@ -80,12 +80,12 @@ class ApprovalDesk:
         """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""
         return self._find(request_id).approval_token()
 
-    def _find(self, request_id: str) -> Request:
+    def _find(self, request_id: str) -> KeptRequest:
         # The ledger takes any id, so it is asked last.
         return next(filter(None, (store.find(request_id) for store in reversed(self._stores()))))
 
-    def _stores(self) -> list[Store]:
-        stores: list[Store] = [LedgerStore(self._ledger, self._payloads)]
+    def _stores(self) -> list[RequestStore]:
+        stores: list[RequestStore] = [LedgerStore(self._ledger, self._payloads)]
         if self._home.policies_path.exists():
             from pfc.approvals.under_policy import PrivateStore  # The curve is slow to load.
 

@@ -41,7 +41,7 @@ class PendingRequest:
         }
 
 
-class Request(Protocol):
+class KeptRequest(Protocol):
     """One request in its store. Describing or answering one that is unknown or closed raises InputError."""
 
     def described(self) -> PendingRequest: ...
@@ -53,11 +53,11 @@ class Request(Protocol):
     def approval_token(self) -> str | None: ...
 
 
-class Store(Protocol):
+class RequestStore(Protocol):
     def pending(self) -> list[PendingRequest]:
         """The requests that still lack an approval, under tokens that are in force. Oldest first."""
 
-    def find(self, request_id: str) -> Request | None:
+    def find(self, request_id: str) -> KeptRequest | None:
         """None if it is another store's. One that was denied is found, so that an approver may think again."""
 
 

@@ -1,4 +1,8 @@
-"""The JSON API: one table, from which both the routes and the OpenAPI document are made."""
+"""The JSON API: one table, from which both the routes and the OpenAPI document are made.
+
+The console decides nothing itself. It revokes with `Home.revoke` and answers at the `ApprovalDesk`, as the
+commands do.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +13,7 @@ from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
 from pfc.console.decisions import Decisions
-from pfc.console.grants import Grants
+from pfc.console.grants import GrantsPage
 from pfc.console.playground import Playground
 from pfc.console.signers import Signers
 from pfc.errors import PfcError
@@ -46,7 +50,7 @@ class Api:
         self._desk = ApprovalDesk(home)
         signers = Signers(home, key_files)
         self._decisions = Decisions(self._ledger)
-        self._grants = Grants(home, self._ledger, signers, user)
+        self._grants = GrantsPage(home, self._ledger, signers, user)
         self._approvals = Approvals(self._desk, signers)
         self._playground = Playground()
         self.operations = [

@@ -1,4 +1,7 @@
-"""The console over HTTP: the site check, the static files, and the API's requests and errors."""
+"""The console over HTTP: the site check, the static files, and the API's requests and errors.
+
+Every request must come from the console's own site, and every operation but logging in needs the session.
+"""
 
 from collections.abc import Awaitable, Callable
 from importlib.resources import files

@@ -16,7 +16,7 @@ from pfc.verify.budgets import accounts
 from pfc.verify.state import LedgerState
 
 
-class Grants:
+class GrantsPage:
     """`user` is recorded as the person who revokes."""
 
     def __init__(self, home: Home, ledger: Ledger, signers: Signers, user: str) -> None:

@@ -1,4 +1,8 @@
-"""The two files of checkpoints that are kept beside a ledger, and the guard against a rollback."""
+"""The two files of checkpoints that are kept beside a ledger, and the guard against a rollback.
+
+A ledger that does not begin with its latest checkpoint is refused, as is one whose checkpoint cannot be read.
+The file of cosigned checkpoints is in order of size, so it can be searched by bisection.
+"""
 
 import io
 import mmap

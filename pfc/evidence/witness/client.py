@@ -1,4 +1,7 @@
-"""Asking witnesses to cosign, and asking them what they have cosigned."""
+"""Asking witnesses to cosign, and asking them what they have cosigned.
+
+A cosignature counts only under the key in the trust file. No witness can hold a caller past its wait.
+"""
 
 import threading
 import time
@@ -15,7 +18,7 @@ from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError, decode_size
 from pfc.tlog.note import Note, Signature, SignatureError, VerifierKey, parse_signatures
 
-Answer = TypeVar("Answer")
+Reply = TypeVar("Reply")
 
 ProveFrom = Callable[[int], list[bytes]]
 """Gives the consistency proof from a smaller size to the checkpoint in hand."""
@@ -144,10 +147,10 @@ def gather(
 
 
 def ask_all(
-    clients: Sequence[WitnessClient], question: Callable[[WitnessClient], Answer], wait: float
-) -> tuple[list[Answer], list[str]]:
+    clients: Sequence[WitnessClient], question: Callable[[WitnessClient], Reply], wait: float
+) -> tuple[list[Reply], list[str]]:
     """Ask all the witnesses at once. After at most `wait` seconds: the answers, and why not more."""
-    answers: list[Answer | PfcError] = [
+    answers: list[Reply | PfcError] = [
         client.error(f"did not answer within {wait:g} s") for client in clients
     ]
 

@@ -1,4 +1,7 @@
-"""A witness: its key, the logs it follows, and the one decision it makes."""
+"""A witness: its key, the logs it follows, and the one decision it makes.
+
+It never cosigns two checkpoints of one log that contradict each other, even across a crash.
+"""
 
 import os
 import sqlite3
