@@ -103,7 +103,7 @@ def _check_gateway(
         offered = _offered(connect(server, config, environment=environment), granted)
         yield Finding(subject, True, f"It answers, with {counted(len(offered), 'tool')}.")
         subject = "gateway"
-        gateway = StdioUpstream(Child(line, environment), config.message_bytes)
+        gateway = StdioUpstream(Child(line, environment), config.limits.message_bytes)
         shown = asyncio.run(ask_for_tools(gateway))
         if {tool.name for tool in shown} != (offered if granted is None else offered & granted):
             raise PfcError("It does not list exactly the granted tools.")

@@ -1,32 +1,124 @@
 """The gateway's settings, from pfc.toml: upstream servers, their operations, limits and timeouts.
 
 A file is taken whole or refused, and the error names the file and the key. Secrets stay in the environment, and a
-server is started without those of pfc and of the other servers. This module imports nothing heavy, because the
-settings are read before the server is started.
+server is started without those of pfc and of the HTTP upstreams.
+
+The settings are read before the server is started. So the tables are plain dataclasses, for which pydantic builds
+a validator only if there is a file.
 """
 
+import difflib
 import os
+import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import ConfigDict, StrictFloat, StrictInt, TypeAdapter, ValidationError, WrapValidator
 
 from pfc.errors import PfcError
-from pfc.mcp.protocol import is_http_url
+from pfc.mcp.protocol import HEADER_NAME, is_known
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
+
+
+def _must_be(expected: str, holds: Callable[[Any], object]) -> WrapValidator:
+    """Reports a value of another type, or one for which `holds` is false, in the words of `expected`."""
+
+    def validate(value: object, as_typed: Callable[[object], object]) -> object:
+        with suppress(ValidationError):
+            if holds(value := as_typed(value)):
+                return value
+        raise ValueError(expected)
+
+    return WrapValidator(validate)
+
+
+def _each(pattern: str) -> Callable[[list[str]], bool]:
+    return lambda texts: all(re.fullmatch(pattern, text) for text in texts)
+
+
+def _is_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text if text.isprintable() else "")
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+_Version = Annotated[StrictInt, _must_be("the number 1; a higher one is for a newer pfc", lambda n: n == 1)]
+_Count = Annotated[StrictInt, _must_be("a whole number above 0", lambda n: n > 0)]
+_Seconds = Annotated[StrictInt | StrictFloat, _must_be("a number of seconds above 0", lambda n: 0 < n < 1e9)]
+_Command = Annotated[Sequence[str], _must_be('a list such as ["mcp-server-git", "-r", "."]', bool)]
+_Url = Annotated[str, _must_be("an http:// or https:// address", _is_url)]
+_Headers = Annotated[
+    Mapping[str, str],
+    _must_be(
+        "a table from header names to the names of environment variables",
+        lambda table: all(
+            HEADER_NAME.fullmatch(name) and text.isidentifier() for name, text in table.items()
+        ),
+    ),
+]
+_Operations = Annotated[
+    Mapping[str, str],
+    _must_be("a table from tool names to argument names", lambda table: all(table.values())),
+]
+_Methods = Annotated[
+    Sequence[str],
+    _must_be(
+        "a list of methods other than those pfc handles itself",
+        lambda methods: not any(is_known(method.casefold()) for method in methods),
+    ),
+]
+_Hosts = Annotated[
+    Sequence[str],
+    _must_be(
+        'a list of host names without ports, such as ["mcp.example.com"]', _each(r"[\w.-]+|\[[\w:.]+\]")
+    ),
+]
+_Origins = Annotated[
+    Sequence[str],
+    _must_be(
+        'a list of origins without paths, such as ["https://app.example.com"]', _each(r"[\w+.-]+://[^/]+")
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Limits:
+    message_bytes: _Count = 32 << 20
+    calls_in_flight: _Count = 512
+    sessions: _Count = 64
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    call_seconds: _Seconds | None = None
+    shutdown_seconds: _Seconds = 10
+    idle_seconds: _Seconds = 1800
+
+
+@dataclass(frozen=True)
+class Http:
+    allowed_hosts: _Hosts = ()
+    allowed_origins: _Origins = ()
 
 
 @dataclass(frozen=True)
 class Server:
     """One upstream: a command to start, or a URL."""
 
-    command: Sequence[str] = ()
-    url: str | None = None
-    headers_from_env: Mapping[str, str] = field(default_factory=dict)
-    operations: Mapping[str, str] = field(default_factory=dict)
-    pass_methods: Sequence[str] = ()
+    command: _Command = ()
+    url: _Url | None = None
+    headers_from_env: _Headers = field(default_factory=dict)
+    operations: _Operations = field(default_factory=dict)
+    pass_methods: _Methods = ()
 
     def headers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         headers = {}
@@ -42,15 +134,13 @@ class Server:
 
 @dataclass(frozen=True)
 class Config:
+    __pydantic_config__ = ConfigDict(extra="forbid")  # The tables below inherit this.
+
+    version: _Version = 1  # First, so that it is the error reported: a newer file may have other keys.
     upstreams: Mapping[str, Server] = field(default_factory=dict)
-    message_bytes: int = 32 << 20
-    calls_in_flight: int = 512
-    sessions: int = 64
-    call_seconds: float | None = None
-    shutdown_seconds: float = 10
-    idle_seconds: float = 1800
-    allowed_hosts: Sequence[str] = ()
-    allowed_origins: Sequence[str] = ()
+    limits: Limits = Limits()
+    timeouts: Timeouts = Timeouts()
+    http: Http = Http()
 
     def for_servers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         """`environment` without pfc's own variables, or the secrets that it holds for HTTP upstreams."""
@@ -66,7 +156,7 @@ class Config:
         server = self.upstreams.get(connector or "", Server())
         if command and url is not None:
             raise PfcError("Give either --upstream URL or a command, not both.")
-        if url is not None and not is_http_url(url):
+        if url is not None and not _is_url(url):
             raise PfcError("--upstream must be an http:// or https:// address.")
         if command or url:
             server = replace(server, command=command, url=url)
@@ -84,16 +174,31 @@ def load_config(path: Path | None, home: Path) -> Config:
         path = home / FILE_NAME
         if not path.exists():
             return Config()
-    from pfc.mcp.config_schema import checked
-
     try:
-        document = checked(tomllib.loads(read_text(path, _MAX_FILE_BYTES).removeprefix("\ufeff")))
+        document = tomllib.loads(read_text(path, _MAX_FILE_BYTES).removeprefix("\ufeff"))
+        config = TypeAdapter(Config).validate_python(document)
+    except ValidationError as cause:
+        raise PfcError(f"{path}: {_first_fault(cause)}") from None
     except ValueError as cause:
         raise PfcError(f"{path}: {cause}") from None
     except RecursionError:
         raise PfcError(f"{path}: it is nested too deeply.") from None
-    upstreams = {name: Server(**table) for name, table in document["upstreams"].items()}
-    return Config(upstreams, **document["limits"], **document["timeouts"], **document["http"])
+    for name, server in config.upstreams.items():
+        if server.command and server.url:
+            raise PfcError(f"{path}: upstreams.{name} has both command and url. Keep one.")
+    return config
+
+
+def _first_fault(cause: ValidationError) -> str:
+    error = cause.errors()[0]
+    *tables, key = place = [str(part) for part in error["loc"]]
+    if error["type"] != "unexpected_keyword_argument":
+        return f"{'.'.join(place)} must be {error.get('ctx', {}).get('error', 'a table')}."
+    table = Config if not tables else Server if tables[0] == "upstreams" else getattr(Config, tables[0])
+    keys = [each.name for each in fields(table)]
+    close = difflib.get_close_matches(key, keys, n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys)}."
+    return f"{'.'.join(place)} is not a setting. {hint}"
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -40,13 +40,13 @@ def connect(
     """A new connection to `server`. `child` is its process, if the caller has started it already."""
     if server.url is None:
         return StdioUpstream(
-            child or Child(server.command, config.for_servers(environment)), config.message_bytes
+            child or Child(server.command, config.for_servers(environment)), config.limits.message_bytes
         )
     try:
         from pfc.mcp.http.client import HttpUpstream
     except ModuleNotFoundError as cause:
         raise missing_http_extra(cause) from None
-    return HttpUpstream(server.url, server.headers(environment), config.message_bytes)
+    return HttpUpstream(server.url, server.headers(environment), config.limits.message_bytes)
 
 
 def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:

@@ -5,7 +5,6 @@ pfc.toml passes it. This module imports nothing heavy, because the settings are 
 """
 
 import re
-from urllib.parse import urlsplit
 
 STATELESS_VERSION = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
@@ -67,11 +66,3 @@ NOTIFICATIONS = frozenset(
 
 def is_known(method: str) -> bool:
     return method in GATED or method in LISTS or method in TASK_METHODS or method in RELAYED
-
-
-def is_http_url(text: str) -> bool:
-    try:
-        parts = urlsplit(text if text.isprintable() else "")
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -76,7 +76,7 @@ class Relay:
         """Let calls in flight finish, within the limit, then stop the upstream."""
         self._closing = True
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + self._config.shutdown_seconds
+        deadline = loop.time() + self._config.timeouts.shutdown_seconds
         while loop.time() < deadline and any(not exchange.is_subscription for exchange in self._exchanges):
             await asyncio.sleep(0.01)
         for exchange in self._exchanges:
@@ -100,10 +100,8 @@ class Relay:
     def _obstacle(self) -> str | None:
         if self._closing or self._lost:
             return "the gateway is stopping"
-        if len(self._exchanges) >= self._config.calls_in_flight:
-            return (
-                f"{self._config.calls_in_flight} calls are in flight, which is the limit; wait for one to end"
-            )
+        if len(self._exchanges) >= self._config.limits.calls_in_flight:
+            return f"{self._config.limits.calls_in_flight} calls are in flight, which is the limit; wait for one to end"
         return None
 
     async def _carry_out_later(self, exchange: Exchange, deciding: Awaitable[Ruling]) -> None:
@@ -122,7 +120,7 @@ class Relay:
             return
         exchange.is_sent, exchange.admissions = True, ruling
         self._upstream.send(exchange.addressed(outbound(exchange.request, ruling)))
-        if (seconds := self._config.call_seconds) and not exchange.is_subscription:
+        if (seconds := self._config.timeouts.call_seconds) and not exchange.is_subscription:
             reason = f"The MCP server did not answer within {seconds} seconds."
             exchange.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, exchange, reason)
 

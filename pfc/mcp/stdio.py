@@ -55,7 +55,7 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
             relay.receive(message, output)
 
     def on_oversize(edges: bytes) -> None:
-        reject(edges, jsonrpc.too_large(edges, config.message_bytes))
+        reject(edges, jsonrpc.too_large(edges, config.limits.message_bytes))
 
     def reject(data: bytes, error: Message) -> None:
         output.send(error)
@@ -64,13 +64,13 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
 
     output = _Output(stop.set)
     relay = Relay(mediator, upstream, config, output, on_lost)
-    reader = LineReader(_STDIN, LineSplitter(config.message_bytes, on_line, on_oversize), stop.set)
+    reader = LineReader(_STDIN, LineSplitter(config.limits.message_bytes, on_line, on_oversize), stop.set)
     watching = asyncio.create_task(_watch_for_renewal(mediator, relay))
     await stop.wait()
     watching.cancel()
     await relay.close()
     reader.close()
-    await output.writer.drain(config.shutdown_seconds)
+    await output.writer.drain(config.timeouts.shutdown_seconds)
     output.writer.close()
     return not lost.is_set()
 

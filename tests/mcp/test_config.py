@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pfc.errors import PfcError
 from pfc.mcp import jsonrpc
-from pfc.mcp.config import Config, Server, load_config
+from pfc.mcp.config import Config, Http, Limits, Server, Timeouts, load_config
 from pfc.mcp.streams import LineSplitter
 
 SAMPLE = """version = 1
@@ -30,7 +30,8 @@ def load(tmp_path, content):
 def test_a_file_is_read_however_it_was_saved(tmp_path, text):
     config = load(tmp_path, text)
     assert config == Config(
-        {"db": Server(["db-server", "--safe"], operations={"query": "verb"})}, call_seconds=2.5
+        upstreams={"db": Server(["db-server", "--safe"], operations={"query": "verb"})},
+        timeouts=Timeouts(call_seconds=2.5),
     )
     assert config.server("db", ["other"], None) == Server(["other"], operations={"query": "verb"})
 
@@ -38,18 +39,13 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, text):
 def test_the_frozen_sample_of_version_1_still_reads():
     config = load_config(Path(__file__).parents[2] / "fixtures/formats/pfc-v1.toml", Path())
     assert config == Config(
-        {
+        upstreams={
             "db": Server(["db-server", "--safe"], operations={"query": "verb"}, pass_methods=["db/status"]),
             "wiki": Server(url="https://wiki.example/mcp", headers_from_env={"Authorization": "WIKI_KEY"}),
         },
-        message_bytes=1_000_000,
-        calls_in_flight=100,
-        sessions=8,
-        call_seconds=120,
-        shutdown_seconds=5,
-        idle_seconds=600,
-        allowed_hosts=["mcp.example"],
-        allowed_origins=["https://app.example"],
+        limits=Limits(message_bytes=1_000_000, calls_in_flight=100, sessions=8),
+        timeouts=Timeouts(call_seconds=120, shutdown_seconds=5, idle_seconds=600),
+        http=Http(allowed_hosts=["mcp.example"], allowed_origins=["https://app.example"]),
     )
 
 

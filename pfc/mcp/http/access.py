@@ -16,8 +16,8 @@ class SiteCheck:
     """Keeps a web page from reaching the gateway through the user's browser, by DNS rebinding or otherwise."""
 
     def __init__(self, listen_host: str, config: Config) -> None:
-        self._hosts = {host.lower() for host in (*LOOPBACK, listen_host, *config.allowed_hosts)}
-        self._origins = {origin.lower() for origin in config.allowed_origins}
+        self._hosts = {host.lower() for host in (*LOOPBACK, listen_host, *config.http.allowed_hosts)}
+        self._origins = {origin.lower() for origin in config.http.allowed_origins}
 
     def fault(self, headers: Headers) -> str | None:
         hosts = headers.getlist("host")

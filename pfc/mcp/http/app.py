@@ -108,7 +108,7 @@ class App:
     async def _post(self, request: Request, token_id: str, send: Send) -> None:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise _reject(415, "Content-Type must be application/json.")
-        message = await _read(request, self._config.message_bytes)
+        message = await _read(request, self._config.limits.message_bytes)
         stateless = SESSION_HEADER not in request.headers and (
             jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == protocol.STATELESS_VERSION
         )
@@ -139,7 +139,9 @@ class App:
             if _would_be_receipted(message) and not self._allowances[token_id].take():
                 raise _too_many(request_id)
         if (session := session or self._sessions.open(token_id, stateless=stateless)) is None:
-            raise _reject(503, f"This grant has its {self._config.sessions} sessions open.", request_id)
+            raise _reject(
+                503, f"This grant has its {self._config.limits.sessions} sessions open.", request_id
+            )
         return session
 
     def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> Session:

@@ -110,7 +110,7 @@ class Sessions:
     def open(self, token_id: str, *, stateless: bool) -> Session | None:
         """At the token's limit its longest idle session makes room. None if all are busy."""
         own = [session for session in self._sessions.values() if session.token_id == token_id]
-        if len(own) >= self._config.sessions:
+        if len(own) >= self._config.limits.sessions:
             idlest = max(own, key=lambda session: session.idle_seconds)
             if not idlest.idle_seconds:
                 return None
@@ -132,9 +132,9 @@ class Sessions:
 
     async def expire_idle(self) -> None:
         while True:
-            await asyncio.sleep(min(self._config.idle_seconds, 10))
+            await asyncio.sleep(min(self._config.timeouts.idle_seconds, 10))
             for session in list(self._sessions.values()):
-                if session.idle_seconds >= self._config.idle_seconds:
+                if session.idle_seconds >= self._config.timeouts.idle_seconds:
                     self.end(session)
 
     async def close(self) -> None:
