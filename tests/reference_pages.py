@@ -4,20 +4,14 @@ import inspect
 
 import typer.main
 
-from pfc.audit.advice import REMEDIES
-from pfc.audit.explanation import RULES_BY_KIND
 from pfc.cli import app
 from pfc.demo.results import page, table
 from pfc.format.codes import EXTENSION_CODES, INTEGRITY_CODES, PROTOCOL_CODES
-from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES
+from pfc.report.advice import REMEDIES
+from pfc.verify.gaps import GAPS
+from pfc.verify.rules.catalogue import TABLES
 
 GENERATED = "<!-- Made from the code by `make generate`. Do not edit. -->"
-
-TABLES = {
-    **dict(RULES_BY_KIND.values()),
-    "ledger entry": ENTRY_RULES,
-    "signed entry that is not an artifact": ACT_RULES,
-}
 
 RULES_INTRODUCTION = """\
 Issuance, the gateway and the audit run the same rules, in the order below, against the ledger's state at the
@@ -26,15 +20,15 @@ entry's position. An artifact also inherits its parent's failures. [The format](
 case for each rule.
 
 Every failure is reported, except that a rule marked *ends* stops the artifact's other checks when it fails.
-A rule marked *always* runs even then."""
+A rule marked *always* runs even then. A refused call's failures are the reasons for its refusal and are no
+violations, except under a rule marked *refusals*. A signed entry that breaks a rule marked *voids* has no effect.
+The last column lists the [gaps](#gaps) that a rule reports when it lacks the evidence to decide."""
 
 OTHER_LABELS = """\
-The rules C1 to C5, E1 and E2 are about [checkpoints and bundles](evidence.md#rules). Three more labels appear
-where a rule's number would:
+Two labels appear in a verdict where a rule's number would:
 
 | Label | Meaning |
 | --- | --- |
-| L0 | GENESIS does not have the origin and governance key that `--trust` pins (`TRUST_ROOT_MISMATCH`). |
 | gateway | The gateway refused for a cause that a receipt cannot hold, such as a name that is too long. |
 | recorded | A refusal lists this code, and the replay did not find it. |"""
 
@@ -43,13 +37,17 @@ def rules_page():
     blocks = [GENERATED, "# Rules and failure codes", RULES_INTRODUCTION]
     for kind, rules in TABLES.items():
         rows = [
-            (_marked(rule), rule.statement, ", ".join(f"`{code}`" for code in rule.codes)) for rule in rules
+            (_marked(rule), rule.statement, _listed(rule.codes), _listed(gap.id for gap in rule.gaps))
+            for rule in rules
         ]
-        blocks += [f"## Each {kind}", table(["Rule", "Holds when", "Codes"], rows)]
+        blocks += [f"## Each {kind}", table(["Rule", "Holds when", "Codes", "Gaps"], rows)]
     return page(
         *blocks,
         "## Other labels",
         OTHER_LABELS,
+        "## Gaps",
+        GAPS_INTRODUCTION,
+        table(["Id", "What is not established"], ((f"`{gap.id}`", gap.text) for gap in GAPS.values())),
         f"## The {len(PROTOCOL_CODES)} codes of PFC v0.13",
         "An *integrity* code means that the evidence itself is unsound, and makes `chainIntact` false.",
         table(
@@ -61,9 +59,23 @@ def rules_page():
     )
 
 
-def _marked(rule):
-    return rule.id + (" *ends*" if rule.ends else "") + (" *always*" if rule.always else "")
+def _listed(names):
+    return ", ".join(f"`{name}`" for name in names)
 
+
+def _marked(rule):
+    marks = {
+        "ends": rule.ends,
+        "always": rule.always,
+        "refusals": rule.binds_refusals,
+        "voids": rule.voids_act,
+    }
+    return rule.id + "".join(f" *{mark}*" for mark, applies in marks.items() if applies)
+
+
+GAPS_INTRODUCTION = """\
+A gap is something that the evidence cannot show either way. A verdict lists its gaps by these ids, which never
+change. The sentences are for people and may be reworded, and a verdict fills in the words in braces."""
 
 COMMANDS_INTRODUCTION = """\
 `--home DIR` may come before or after the command. With `--json`, standard output is one JSON document, which for

@@ -23,7 +23,7 @@ from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
 from pfc.verify.approvals import approval_rules
-from pfc.verify.rules.case import UNDISCLOSED
+from pfc.verify.rules.cases import UNDISCLOSED
 from pfc.verify.rules.consent import is_demanded, is_met, usable_approvals
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable

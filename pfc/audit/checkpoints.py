@@ -1,14 +1,16 @@
 """Reading the files of checkpoints that an auditor is handed."""
 
+import heapq
 import io
 import math
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pfc import inputs
 from pfc.errors import InputError
+from pfc.inputs import StrPath
 from pfc.limits import CHECKPOINT_BYTES
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError
@@ -34,6 +36,20 @@ def read_checkpoints(path: Path) -> Iterator[Checkpoint]:
             raise InputError(f"{path} has no readable checkpoint{where}: {error}.") from error
     if size is None:
         raise InputError(f"{path} is empty.")
+
+
+def merged_checkpoints(paths: Sequence[StrPath]) -> Iterator[Checkpoint]:
+    """Those of several files, smallest first."""
+    if isinstance(paths, str):
+        raise InputError("Give the checkpoint files as a list.")
+    return heapq.merge(
+        *(read_checkpoints(Path(path)) for path in paths), key=lambda checkpoint: checkpoint.size
+    )
+
+
+def largest_size(paths: Sequence[StrPath]) -> int | None:
+    """Where to save an audit, so that the next one, given a later checkpoint, can still judge it."""
+    return max((checkpoint.size for checkpoint in merged_checkpoints(paths)), default=None)
 
 
 def _lines_so_far(file: io.TextIOWrapper) -> Iterator[str]:

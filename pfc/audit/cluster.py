@@ -8,8 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from pfc.audit.build import build_id
-from pfc.audit.workers import Arguments, in_order
+from pfc.audit.workers import Arguments, build_id, in_order
 from pfc.errors import InputError, PfcError
 from pfc.format.text import quoted
 

@@ -16,6 +16,7 @@ from pfc.format.canonical import Encoder, NotCanonicalError, sha256_hex
 from pfc.format.envelopes import CALL_PARTS, PAYLOADS_FORMAT, RESULT_PARTS, Disclosed
 from pfc.format.jsontext import JsonError, parse_for_hashing
 from pfc.format.text import counted
+from pfc.verify.gaps import STRAY_PAYLOADS, UNREADABLE_PAYLOADS, Gap
 
 _PARTS = (*CALL_PARTS, *RESULT_PARTS)
 # The row before it about the same entry or 0, the line's offset, the part, and its hash if it has one.
@@ -93,17 +94,17 @@ class Disclosures:
             self.tally.checked += len(found)
         return found
 
-    def unchecked(self) -> list[str]:
+    def unchecked(self) -> list[Gap]:
         """What the file says that the ledger does not back."""
         gaps, tally = [], self.tally
         if unreadable := tally.unreadable_lines + bool(self._torn_line):
             lines, first = counted(unreadable, "unreadable line"), tally.first_unreadable_line
-            gaps.append(f"Anything in {lines} of the payload file, from line {first or self._torn_line}")
+            gaps.append(UNREADABLE_PAYLOADS.about(lines=lines, first=first or self._torn_line))
         if tally.checked < tally.parts:
             parts = counted(
                 tally.parts - tally.checked, "disclosed payload or result", "disclosed payloads or results"
             )
-            gaps.append(f"The truth of {parts} for which the ledger has no receipt")
+            gaps.append(STRAY_PAYLOADS.about(parts=parts))
         return gaps
 
     def _index(self, shard: _Hashed) -> None:

@@ -1,36 +1,35 @@
 """An audit of a ledger file, from its bytes to its verdicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pfc.audit.disclosures import Disclosures
 from pfc.audit.history import History
 from pfc.audit.reference import ReferenceArtifacts, read_keys
-from pfc.audit.scout import Scout
-from pfc.audit.shards import ReadShard, read_numbered, read_shard
+from pfc.audit.shards import ReadShard, Scout, read_numbered, read_shard
 from pfc.audit.sources import Source, seekable_input
 from pfc.audit.storage import Storage
 from pfc.audit.workers import LocalWorkers, Workers
 from pfc.errors import InputError
 from pfc.format.acts import Genesis
-from pfc.format.codes import Code, Failure
+from pfc.format.codes import Code
 from pfc.format.entries import Entry, read_line
 from pfc.format.text import counted, quoted
 from pfc.format.trust import Trust
 from pfc.inputs import StrPath
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
-from pfc.verify.ledger import Auditor, Conclusion, Inspector
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.verify import gaps
+from pfc.verify.ledger import LedgerReplay, Observer
+from pfc.verify.report import Conclusion
+from pfc.verify.rules.entries import WELL_FORMED
+from pfc.verify.rules.policies import check_proof
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import ChainVerificationResult
 
 # Told how many bytes of how many have been replayed.
 Progress = Callable[[int, int], None]
-
-_REFERENCE_GAPS = (
-    "That the keys are the right ones: a reference ledger does not record them, so the keys file is believed",
-    "Who made each revocation: a reference ledger does not sign them",
-)
 
 
 class Audit:
@@ -46,10 +45,11 @@ class Audit:
         disclosures: Disclosures | None,
         artifacts: StrPath | None,
         keys: StrPath | None,
-        inspectors: Sequence[Inspector],
+        checkpoints: Iterable[Checkpoint],
+        observer: Observer | None,
     ) -> None:
         self.source, self.storage, self._workers = source, storage, workers
-        self.trust, self.disclosures, self.inspectors = trust, disclosures, inspectors
+        self.disclosures = disclosures
         self._reference: ReferenceArtifacts | None = None
         reference_keys = None
         if self._is_reference(completed=artifacts is not None):
@@ -61,10 +61,10 @@ class Audit:
             reference_keys = read_keys(Path(keys))
             self._reference = ReferenceArtifacts(Path(artifacts), reference_keys, workers)
         self.history = History(source, self._read, storage.spool("history"))
-        self.state = LedgerState(self.history, storage.table, reference_keys=reference_keys)
-        self.auditor = Auditor(self.state, storage.table, trust, disclosures, inspectors)
+        self.state = LedgerState(self.history, storage.table, trust=trust, reference_keys=reference_keys)
+        self.replay = LedgerReplay(self.state, storage.table, disclosures, checkpoints, observer)
         if self._reference is None and (artifacts or keys):
-            self.auditor.tally.report.add_note(
+            self.replay.tally.report.add_note(
                 "The artifacts and keys files were not read: this ledger holds its own"
             )
         self._torn_line: int | None = None
@@ -75,15 +75,15 @@ class Audit:
         size = self.source.size()
         if self.disclosures is not None:
             self.disclosures.advance()
-        self.replay(size, progress)
+        self.replay_until(size, progress)
 
-    def replay(self, size: int, progress: Progress | None = None, entries: int | None = None) -> None:
+    def replay_until(self, size: int, progress: Progress | None = None, entries: int | None = None) -> None:
         """Replay the lines that begin before byte `size`, but stop once there are that many `entries`."""
         self._torn_line = None
         try:
             with closing(self._workers.map(read_shard, self._work(size), size - self.source.offset)) as read:
                 for shard in read:
-                    if not self._replay(shard, entries):
+                    if not self._replay_shard(shard, entries):
                         break
                     if progress is not None:
                         progress(shard.end, size)
@@ -91,34 +91,33 @@ class Audit:
             raise type(error)(f"Cannot verify {self.source.path}: {error}.") from error
 
     def conclude(self) -> Conclusion:
-        conclusion = self.auditor.conclude()
+        conclusion = self.replay.conclude()
         report = conclusion.report
         if self._torn_line is not None:
             report.add_note(
                 f"Line {self._torn_line} was left out: it is an unfinished write, or the file was cut there"
             )
         if self._reference is not None:
-            report.not_established += _REFERENCE_GAPS
+            report.add_gaps(gaps.REFERENCE_KEYS, gaps.REFERENCE_REVOKERS)
             for line in self._reference.unreadable_lines:
                 message = f"line {line} of the artifacts file is not an artifact"
-                report.add_violation(Failure(Code.MALFORMED_ARTIFACT, "M1", "", message))
+                report.add_violation(WELL_FORMED.failure(Code.MALFORMED_ARTIFACT, "", message))
             if loose := [name for name in self._reference.by_id if name not in self.state.artifacts]:
-                report.not_established.append(
-                    f"Anything about {counted(len(loose), 'artifact')} that the ledger does not record, "
-                    f"such as {quoted(loose[0])}: its tail may have been cut"
-                )
+                artifacts = counted(len(loose), "artifact")
+                report.add_gaps(gaps.STRAY_ARTIFACTS.about(artifacts=artifacts, first=quoted(loose[0])))
         return conclusion
 
     def verdict(self, artifact_id: str) -> ChainVerificationResult:
-        return self.auditor.verdict(artifact_id, self.conclude())
+        return self.replay.verdict(artifact_id, self.conclude())
 
     def _work(self, size: int) -> Iterator[tuple[object, ...]]:
         for shard in self.source.shards(size):
             yield shard, self._scout.keys(shard), self._scout.roots(shard), self._reference is not None
 
-    def _replay(self, shard: ReadShard, entries: int | None) -> bool:
+    def _replay_shard(self, shard: ReadShard, entries: int | None) -> bool:
         """Whether to go on to the next shard."""
-        self.state.proven_ahead = frozenset(shard.proven)
+        proven = frozenset(shard.proven)
+        self.replay.check_proof = lambda root, call: None if call.hash in proven else check_proof(root, call)
         for line, offset, entry in shard.entries:
             # What a crash leaves: no newline, and cut short.
             if torn := line == shard.last_line and not entry.readable:
@@ -129,7 +128,8 @@ class Audit:
             if self._reference is not None:
                 entry = self._reference.complete(entry)
             self.history.add(entry, offset)
-            self.auditor.step(entry, line)
+            self.replay.line = line
+            self.replay.step(entry)
         if shard.refusal is not None:
             raise shard.refusal
         self.source.passed(shard.end, shard.last_line)
@@ -170,7 +170,8 @@ def open_audit(
     known_versions: Sequence[str] = (),
     jobs: int = 1,
     cluster: Workers | None = None,
-    inspectors: Sequence[Inspector] = (),
+    checkpoints: Iterable[Checkpoint] = (),
+    observer: Observer | None = None,
     marked: bool = False,
 ) -> Iterator[Audit]:
     """An audit that has not replayed anything yet. To be resumed or followed, it must be `marked`."""
@@ -193,7 +194,8 @@ def open_audit(
             disclosures=disclosures,
             artifacts=artifacts,
             keys=keys,
-            inspectors=inspectors,
+            checkpoints=checkpoints,
+            observer=observer,
         )
         audit.state.settings.other_versions = tuple(known_versions)
         yield audit

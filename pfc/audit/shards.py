@@ -1,17 +1,25 @@
-"""The parallel part of an audit: parsing, hashing and signature checks, none of which need the state."""
+"""The parallel part of an audit: parsing, hashing and checking signatures and proofs, none of which need the state.
+
+A worker is given a guess at the keys and roots that its shard will want. No guess is believed: a wrong or missing
+one only leaves a signature or a proof for the replay to check.
+"""
 
 import copyreg
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from pfc.audit.usual_lines import read_usual
 from pfc.errors import InputError
-from pfc.format.entries import Entry, read_line, read_lines
+from pfc.format.acts import Genesis, KeyRegistration
+from pfc.format.entries import Entry, Fact, read_line, read_lines
 from pfc.format.grants import Root
 from pfc.format.keys import Seal
 from pfc.format.receipts import Boundary, Result
 from pfc.inputs import is_blank, line_too_long
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
+from pfc.verify.rules.policies import check_proof
+from pfc.verify.state import LedgerState
 
 SHARD_BYTES = MIB // 2
 
@@ -109,11 +117,9 @@ def read_numbered(number: int, text: bytes, *, reference: bool = False) -> Entry
 
 
 def _proven(entries: Sequence[Entry], roots: Mapping[str, Root]) -> list[str]:
-    from pfc.verify.proofs import receipt_fault
-
     calls = (entry.fact for entry in entries if isinstance(entry.fact, Boundary))
     return [
-        call.hash for call in calls if call.root_id in roots and not receipt_fault(roots[call.root_id], call)
+        call.hash for call in calls if call.root_id in roots and not check_proof(roots[call.root_id], call)
     ]
 
 
@@ -124,3 +130,36 @@ def _as_plain_tuple(row: tuple[Any, ...]) -> tuple[Any, ...]:
 # Pickle's own way with named tuples runs Python code on both sides, and the replay's side is sequential.
 for _kind in (Entry, Boundary, Result, Seal):
     copyreg.pickle(_kind, _as_plain_tuple)
+
+
+class Scout:
+    """A quick look at each shard on its way to a worker. The replay is some shards behind, so it cannot say."""
+
+    def __init__(self, state: LedgerState) -> None:
+        self._state = state
+        self._keys: dict[str, bytes] = {}
+        self._roots_ahead: dict[str, Root] = {}
+
+    def keys(self, shard: Shard) -> dict[str, bytes]:
+        """Each result is left as it is, since it may not have been sent yet."""
+        self._keys = self._keys or {key.id: key.public for key in self._state.keys}
+        for fact in _facts_naming(b"publicKeyPem", shard):
+            if isinstance(fact, Genesis | KeyRegistration):
+                self._keys = {fact.key.id: fact.key.public} | self._keys
+        return self._keys
+
+    def roots(self, shard: Shard) -> dict[str, Root]:
+        """The roots of the calls in the shard that carry a proof."""
+        stored = self._state.artifacts
+        ahead = self._roots_ahead = {
+            name: root for name, root in self._roots_ahead.items() if name not in stored
+        }
+        ahead |= {fact.id: fact for fact in _facts_naming(b"privatePolicy", shard) if isinstance(fact, Root)}
+        named = {fact.root_id for fact in _facts_naming(b"policyProof", shard) if isinstance(fact, Boundary)}
+        return {name: root for name in named if (root := ahead.get(name) or stored.find(name, Root))}
+
+
+def _facts_naming(field: bytes, shard: Shard) -> Iterator[Fact]:
+    if field in shard.data:
+        with suppress(InputError):  # The worker reports it.
+            yield from (read_line(check_length(text)).fact for _, _, text in shard.lines() if field in text)

@@ -9,16 +9,16 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
-from pfc.audit.build import build_id
 from pfc.audit.run import Audit, Progress
-from pfc.audit.snapshot import OutdatedError, changed, restore, snapshot
 from pfc.audit.sources import Source
-from pfc.audit.state_file import StateFile
+from pfc.audit.state_file import OutdatedError, StateFile, changed, restore, snapshot
+from pfc.audit.workers import build_id
 from pfc.errors import InputError
 from pfc.format.canonical import ZERO_HASH
-from pfc.format.codes import Code, Failure
 from pfc.format.text import counted
-from pfc.verify.ledger import Conclusion
+from pfc.verify.report import Conclusion
+from pfc.verify.rules.base import run
+from pfc.verify.rules.history import BEGINS_AS_SEEN_BEFORE, SeenCase
 
 POLL_SECONDS = 0.5
 # Hashing the old part again and saving the state may take one part in this many of a follower's time.
@@ -141,15 +141,15 @@ class Watch:
             and audit.state.tip.size <= save_at
             and not self._staged_at_save_point
         ):
-            audit.replay(size, progress, save_at)
+            audit.replay_until(size, progress, save_at)
             self._state_file.stage(snapshot(audit))
             self._staged_at_save_point = True
-        audit.replay(size, progress)
+        audit.replay_until(size, progress)
 
     def _conclude(self, *, save: bool) -> Conclusion:
         conclusion, tip = self.audit.conclude(), self.audit.state.tip
-        if (fault := self._lost_history()) is not None:
-            conclusion.fail(Failure(Code.CHAIN_INTEGRITY_VIOLATION, "S1", "state", fault))
+        if lost := run([BEGINS_AS_SEEN_BEFORE], SeenCase(self.audit.state, *self._seen), "state"):
+            conclusion.fail(lost[0])
             return conclusion  # The state file stays as it is: it is the evidence.
         if not conclusion.ledger_failures:  # A broken chain may yet be restored from a sound copy.
             self._seen = tip.size, tip.hash
@@ -158,13 +158,3 @@ class Watch:
                 self._state_file.stage(snapshot(self.audit))
             self._state_file.commit(*self._seen)
         return conclusion
-
-    def _lost_history(self) -> str | None:
-        """S1: the ledger begins with the entries that this auditor saw before."""
-        (entries, head_hash), state = self._seen, self.audit.state
-        seen = f"an earlier audit saw {counted(entries, 'entry', 'entries')}"
-        if entries > state.tip.size:
-            return f"{seen}, and now there are only {state.tip.size:,}: the ledger was cut or replaced"
-        if entries and state.entries.hash_at(entries - 1) != head_hash:
-            return f"{seen}, and the ledger no longer begins with them: it was rewritten or replaced"
-        return None

@@ -1,15 +1,19 @@
-"""Processes that work ahead of the replay."""
+"""Processes that work ahead of the replay. Their results come back in order, and only a few are under way at once."""
 
 import gc
+import hashlib
 import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, Protocol, TypeVar
 
 from pfc.errors import PfcError
@@ -101,3 +105,20 @@ def _end_with_parent() -> None:
     assert parent is not None
     parent.join()
     os._exit(1)
+
+
+@cache
+def build_id() -> str:
+    """Which pfc this is, to the byte. Findings carry over from another run or machine only under the same rules."""
+    digest = hashlib.sha256()
+    for source in _sources(files("pfc")):
+        digest.update(source.read_text("utf-8").encode())
+    return digest.hexdigest()
+
+
+def _sources(folder: Traversable) -> Iterator[Traversable]:
+    for item in sorted(folder.iterdir(), key=lambda item: item.name):
+        if item.name.endswith(".py"):
+            yield item
+        elif item.is_dir() and item.name != "__pycache__":
+            yield from _sources(item)

@@ -110,7 +110,7 @@ def _report(error: PfcError | OSError) -> int:
     codes: tuple[str, ...] = getattr(error, "codes", ())
     warn(f"pfc: {message}")
     if codes:
-        from pfc.audit.advice import remedies
+        from pfc.report.advice import remedies
 
         for remedy in remedies(codes):
             warn(remedy)

@@ -21,10 +21,10 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Say what a call would get, and why. Nothing is recorded or spent. Exits with 1 if it would be refused."""
-    from pfc.audit.advice import remedies
     from pfc.format.scope import parse_tool
     from pfc.gateway.calls import Call
     from pfc.gateway.holder import Holder
+    from pfc.report.advice import remedies
 
     folder = open_home(home)
     token_id, call = folder.resolve_token(token), Call(*parse_tool(tool), arguments=read_arguments(arguments))

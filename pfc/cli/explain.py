@@ -10,17 +10,13 @@ import typer
 from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say, warn
 from pfc.cli.verdicts import headline
 from pfc.cli.verify import ArtifactsOption, KeysOption
-from pfc.errors import InputError, LedgerError
-from pfc.format.text import quoted
+from pfc.errors import LedgerError
 
 if TYPE_CHECKING:
     from pfc.home import Home
-    from pfc.verify.state import LedgerState, Stored
     from pfc.verify.verdicts import ChainVerificationResult
 
 Explained = tuple[dict[str, Any], "ChainVerificationResult"]
-
-_NOT_AN_AUDIT = "That the rest of the ledger is sound: this reads one chain, and `pfc verify` audits them all"
 
 
 def explain(
@@ -83,17 +79,14 @@ def _outcome_order(rule: dict[str, Any]) -> tuple[bool, str]:
 
 
 def _from_home(home: "Home", name: str) -> Explained:
-    from pfc.audit.explanation import explanation
-    from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY, proven_call
-    from pfc.verify.verdicts import lineage, verdict_on
+    from pfc.report.explanation import explanation, own_view_gaps, stored_artifact
+    from pfc.verify.verdicts import verdict_on
 
     artifact_id = home.resolve_token(name)
     try:
         with home.ledger() as ledger, ledger.transaction() as view:
-            stored = _stored(view.state, artifact_id)
-            is_private = proven_call(view.state, lineage(view.state, stored)) is not None
-            unopened = [UNOPENED_POLICY, UNOPENED_CALL] if is_private else []
-            verdict = verdict_on(view.state, stored, not_established=[_NOT_AN_AUDIT, *unopened])
+            stored = stored_artifact(view.state, artifact_id)
+            verdict = verdict_on(view.state, stored, gaps=own_view_gaps(view.state, stored))
             return explanation(view.state, stored, verdict), verdict
     except LedgerError as error:  # A damaged or read-only ledger is when an explanation is most wanted.
         if not home.ledger_path.exists():
@@ -103,18 +96,10 @@ def _from_home(home: "Home", name: str) -> Explained:
 
 
 def _from_replay(path: Path, artifact_id: str, artifacts: Path | None, keys: Path | None) -> Explained:
-    from pfc.audit.explanation import explanation
-    from pfc.audit.run import open_audit
+    from pfc.audit.files import Evidence, Method
     from pfc.audit.workers import available_cores
+    from pfc.report.explanation import explanation, stored_artifact
 
-    with open_audit(path, artifacts=artifacts, keys=keys, jobs=available_cores()) as audit:
-        audit.advance()
-        stored, verdict = _stored(audit.state, artifact_id), audit.verdict(artifact_id)
+    with Evidence(path, artifacts=artifacts, keys=keys).audited(Method(available_cores())) as (audit, found):
+        stored, verdict = stored_artifact(audit.state, artifact_id), audit.replay.verdict(artifact_id, found)
         return explanation(audit.state, stored, verdict), verdict
-
-
-def _stored(state: "LedgerState", artifact_id: str) -> "Stored":
-    stored = state.artifacts.get(artifact_id)
-    if stored is None:
-        raise InputError(f"The ledger has no artifact {quoted(artifact_id)}. `pfc log` lists the calls.")
-    return stored

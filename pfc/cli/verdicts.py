@@ -45,7 +45,7 @@ def show_violation(violation: "Violation") -> None:
 def report_status(report: "AuditReport", *, strict: bool) -> int:
     if not report.ok:
         return VIOLATION
-    return NOT_VALID if strict and (report.not_established or report.outcome_unknown) else 0
+    return NOT_VALID if strict and (report.gaps or report.outcome_unknown) else 0
 
 
 def headline(verdict: "ChainVerificationResult") -> tuple[str, str]:
@@ -84,7 +84,7 @@ def show_bundle(verdict: "BundleVerdict") -> None:
 def verdict_status(verdict: "ChainVerificationResult", *, strict: bool) -> int:
     if verdict.violation:
         return VIOLATION
-    return NOT_VALID if not verdict.valid or (strict and verdict.not_established) else 0
+    return NOT_VALID if not verdict.valid or (strict and verdict.gaps) else 0
 
 
 def _show_list(title: str, items: Sequence[str]) -> None:

@@ -1,19 +1,23 @@
 """The live list of decisions, and one receipt's chain. Both read through the ledger's index."""
 
-from pfc.audit.explanation import explanation
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
 from pfc.console import models
-from pfc.console.proofs import Proofs
 from pfc.errors import InputError
 from pfc.format.entries import Artifact, Entry
-from pfc.format.grants import Grant
+from pfc.format.grants import Grant, Root
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.report.events import event_of, is_at_fault
+from pfc.report.explanation import explanation
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
+from pfc.verify.gaps import NOT_AN_AUDIT, UNKNOWN_OUTCOME, UNREAD_EVIDENCE, Gap
 from pfc.verify.replay import parent_of
+from pfc.verify.rules.policies import check_proof
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import lineage, verdict_on
 
@@ -24,15 +28,10 @@ _MOST_SEARCHED = 2000
 _LONGEST_CELL = 400
 _UNKNOWN = "outcome unknown"
 
-_NOT_AN_AUDIT = (
-    "That the rest of the ledger is sound: this reads one chain from the index, and `pfc verify` audits the file",
-    "Whatever rests on payloads, checkpoints or the gateway's clock: `pfc verify --receipt ID` lists it",
-)
-
 
 class Decisions:
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._proofs = ledger, Proofs(ledger)
+        self._ledger = ledger
 
     def listed(self, query: models.DecisionQuery, names: dict[str, list[str]]) -> models.Decisions:
         with self._ledger.transaction() as view:
@@ -50,10 +49,10 @@ class Decisions:
         return models.Decisions(rows=rows, next=position or None)
 
     def receipt(self, artifact_id: str) -> models.Receipt:
-        with self._proofs.checked(lambda state: _itself_and_parent(state, artifact_id)) as state:
+        with self._proofs_checked(lambda state: _itself_and_parent(state, artifact_id)) as state:
             stored = stored_artifact(state, artifact_id)
             verdict = verdict_on(
-                state, stored, not_established=(*_unseen_ending(state, stored), *_NOT_AN_AUDIT)
+                state, stored, gaps=(*_unseen_ending(state, stored), NOT_AN_AUDIT, UNREAD_EVIDENCE)
             )
             document = explanation(state, stored, verdict)
             now = max(self._ledger.clock(), state.tip.recorded_at)
@@ -70,8 +69,27 @@ class Decisions:
             entries = [entry for entry in map(view.state.entries.load, positions) if _is_wanted(entry, query)]
         if not entries:
             return []
-        with self._proofs.checked(lambda _: (entry.fact for entry in entries)) as state:
+        with self._proofs_checked(lambda _: (entry.fact for entry in entries)) as state:
             return [row for entry in entries if (row := _row(state, entry, names))]
+
+    @contextmanager
+    def _proofs_checked(self, facts_in: Callable[[LedgerState], Iterable[object]]) -> Iterator[LedgerState]:
+        """The locked state, once the proofs among those facts have been checked outside the lock.
+
+        This only saves gateways a wait: a verdict asks about each proof itself, and finds the answer cached.
+        """
+        with self._ledger.transaction() as view:
+            unchecked = [
+                (root, call)
+                for call in facts_in(view.state)
+                if isinstance(call, Boundary)
+                and call.id in view.state.unchecked_proofs
+                and (root := view.state.artifacts.find(call.root_id, Root))
+            ]
+        for root, call in unchecked:
+            check_proof(root, call)
+        with self._ledger.transaction() as view:
+            yield view.state
 
 
 def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
@@ -129,11 +147,11 @@ def _ending(state: LedgerState, call: Boundary) -> str:
     return "succeeded" if result.succeeded else "failed"
 
 
-def _unseen_ending(state: LedgerState, stored: Stored) -> list[str]:
+def _unseen_ending(state: LedgerState, stored: Stored) -> list[Gap]:
     call = stored.artifact
     if not isinstance(call, Boundary) or not call.allowed or call.extensions.retry_of:
         return []
-    return ["The outcome of the call: it has no valid result"] if _ending(state, call) == _UNKNOWN else []
+    return [UNKNOWN_OUTCOME.about(evidence="it")] if _ending(state, call) == _UNKNOWN else []
 
 
 def _cut(text: str) -> str:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from pfc.audit.files import verify_bundle, verify_ledger
+from pfc.audit.files import verify_ledger
 from pfc.demo.chain import DRAFT, DRAFTING
 from pfc.demo.forgery import jsonl, read_jsonl
 from pfc.demo.stage import ALLOWED, Scenario, Stage, decision
@@ -18,6 +18,7 @@ from pfc.home import GATEWAY, Home
 from pfc.signing.governance import revoke
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.merkle import prove_consistency
+from pfc.verify import verify_bundle
 from pfc.verify.rules.checkpoints import log_key
 
 _PASSES = "no violation"

@@ -20,9 +20,11 @@ from pfc.ledger.transaction import Transaction
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
+from pfc.tlog.note import SignatureError
 from pfc.verify.bundle import BundleVerdict, verify_bundle
 from pfc.verify.replay import parent_of
-from pfc.verify.rules.checkpoints import CheckpointFault, Witnesses, log_key
+from pfc.verify.rules.bundles import BUNDLE
+from pfc.verify.rules.checkpoints import CHECKPOINT, Witnesses, log_key, named
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import lineage, violations
 
@@ -79,8 +81,9 @@ def _checkpoint_covering(keeper: CheckpointKeeper, position: int) -> Checkpoint:
             try:
                 if witnesses.sighting(witnesses.times(checkpoint)):
                     return checkpoint
-            except CheckpointFault as fault:
-                raise LedgerError(f"In {keeper.kept.witnessed_path}, {fault}.") from fault
+            except SignatureError as error:
+                fault = f"{named(checkpoint)} was altered: {error}"
+                raise LedgerError(f"In {keeper.kept.witnessed_path}, {fault}.") from error
     return keeper.checkpoint()
 
 
@@ -174,7 +177,7 @@ def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> 
 
 def _check(verdict: BundleVerdict, call: Stored, *, blameless: bool) -> None:
     """Hand over nothing that fails for want of evidence, or that looks better than the ledger."""
-    if unsound := [error for error in verdict.errors if error.artifact_id in ("checkpoint", "bundle")]:
+    if unsound := [error for error in verdict.errors if error.artifact_id in (CHECKPOINT, BUNDLE)]:
         raise LedgerError(f"The bundle would not verify: {reasons(unsound)}.")
     if verdict.violation and blameless:
         raise LedgerError(f"A bundle would show a fault that the ledger does not: {reasons(verdict.errors)}.")

@@ -15,8 +15,8 @@ from pfc.ledger.ledger import Ledger
 from pfc.tlog import merkle
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.ed25519 import Signer
-from pfc.tlog.note import Signature
-from pfc.verify.rules.checkpoints import GATEWAY_OWNER, CheckpointFault, Witnesses, log_key, signer_of
+from pfc.tlog.note import Signature, SignatureError
+from pfc.verify.rules.checkpoints import GATEWAY_OWNER, Witnesses, log_key, signing_fault
 from pfc.verify.state import LedgerState
 
 log = logging.getLogger("pfc")
@@ -102,21 +102,18 @@ class CheckpointKeeper:
             checkpoint = Checkpoint.sign(
                 self.trust.origin, size, merkle.tree_root(size, view.subtree), signer
             )
-            try:
-                signer_of(checkpoint, view.state)
-            except CheckpointFault as fault:
-                raise KeyFileError(f"No checkpoint was made, since an audit would say: {fault}.") from fault
+            if fault := signing_fault(checkpoint, view.state):
+                raise KeyFileError(f"No checkpoint was made, since an audit would say: {fault.message}.")
         return checkpoint
 
     def _current(self, state: LedgerState) -> Checkpoint | None:
         """The kept checkpoint, if it covers the whole ledger and an audit would accept its signatures."""
         latest = self.kept.latest()
-        if latest is None or latest.size != state.tip.size:
+        if latest is None or latest.size != state.tip.size or signing_fault(latest, state):
             return None
         try:
-            signer_of(latest, state)
             self._witnesses.times(latest)
-        except CheckpointFault:
+        except SignatureError:
             return None
         return latest
 

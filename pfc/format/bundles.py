@@ -5,7 +5,6 @@ from typing import Any, Literal
 from pfc.format.wire import ClosedModel, Count, Hash, Many
 
 BUNDLE_FORMAT = "pfc-bundle/1"
-UNDISCLOSED_ARGUMENTS = "What the arguments were: the bundle has only their hash"
 
 
 class NamedHead(ClosedModel):

@@ -5,6 +5,7 @@ A code's spelling is part of the wire format, since refusals record it.
 
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 from pfc.errors import PfcError
@@ -72,10 +73,26 @@ class Code(StrEnum):
     WITNESS_QUORUM_NOT_MET = "WITNESS_QUORUM_NOT_MET"
 
 
-PROTOCOL_CODES = tuple(Code)[:34]
-EXTENSION_CODES = tuple(Code)[34:]
-# The first 13 mean that the evidence itself is unsound, and make `chainIntact` false.
-INTEGRITY_CODES = frozenset(PROTOCOL_CODES[:13])
+PROTOCOL_CODES = tuple(takewhile(lambda code: code is not Code.UNKNOWN_EXTENSION, Code))
+EXTENSION_CODES = tuple(code for code in Code if code not in PROTOCOL_CODES)
+# These mean that the evidence itself is unsound, and make `chainIntact` false.
+INTEGRITY_CODES = frozenset(
+    {
+        Code.INVALID_SIGNATURE,
+        Code.UNKNOWN_KEY,
+        Code.MALFORMED_ARTIFACT,
+        Code.CHAIN_INTEGRITY_VIOLATION,
+        Code.KEY_OWNER_MISMATCH,
+        Code.AGENT_MISMATCH,
+        Code.ROOT_RECEIPT_NOT_FOUND,
+        Code.TOKEN_NOT_FOUND,
+        Code.PARENT_HASH_MISMATCH,
+        Code.PAYLOAD_HASH_MISMATCH,
+        Code.OBSERVED_REQUEST_MISMATCH,
+        Code.RESULT_WITHOUT_VALID_BOUNDARY,
+        Code.RESULT_FOR_BLOCKED_BOUNDARY,
+    }
+)
 
 
 class Failure(NamedTuple):

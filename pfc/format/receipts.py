@@ -47,6 +47,11 @@ class BoundaryExtensions(ClosedModel):
     policy_proof: Omittable[PolicyProof] = None
 
     @property
+    def rests_on(self) -> str | None:
+        """The id of the boundary that this one repeats or continues."""
+        return self.retry_of or (self.continues.receipt_id if self.continues else None)
+
+    @property
     def starts_a_call(self) -> bool:
         """A retry or a later leg rests on an earlier boundary, and uses up nothing more."""
         return self.retry_of is None and self.continues is None

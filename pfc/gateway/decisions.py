@@ -23,7 +23,8 @@ from pfc.ledger.transaction import Prepared, Transaction, prepare, read_clock, r
 from pfc.signing.governance import new_id, owner_of
 from pfc.verify.approvals import Subject
 from pfc.verify.budgets import accounts
-from pfc.verify.rules.consent import HOLDER_RULE, usable_approvals
+from pfc.verify.rules.calls import HEAD_IS_FRESH
+from pfc.verify.rules.consent import HOLDER_SIGNED, usable_approvals
 from pfc.verify.state import LedgerState
 
 
@@ -52,7 +53,7 @@ def decide(view: Transaction, request: Request, signer: Signer, *, record_refusa
     elif not record_refusal:
         raise RefusedError("The call is refused.", failures)
     else:
-        if any(failure.rule == HOLDER_RULE for failure in failures):  # It was not the holder after all.
+        if any(HOLDER_SIGNED.gave(failure) for failure in failures):  # It was not the holder after all.
             body["extensions"]["caller"] = request.extensions.get("caller", "local")
         prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), signer, now)
     view.append(prepared, judgement)
@@ -73,7 +74,7 @@ def refuse(view: Transaction, request: Request, signer: Signer, failures: Sequen
 
 def refuse_unrecorded(ledger: Ledger, request: Request, agent: str, signer: Signer, why: str) -> Admission:
     """A refusal for a ledger that was rolled back. It names the head that was lost, so it is evidence of that."""
-    failures = (Failure(Code.FRESHNESS_VIOLATION, "B16", request.receipt_id, why),)
+    failures = (HEAD_IS_FRESH.failure(Code.FRESHNESS_VIOLATION, request.receipt_id, why),)
     seen, now = ledger.seen, read_clock(ledger.clock)
     head = documents.head(seen, seen.recorded_at)
     body = _boundary(request, None, ledger.settings, agent, signer.key_id, head, now)

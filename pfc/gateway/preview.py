@@ -14,6 +14,7 @@ from pfc.gateway.calls import Call
 from pfc.gateway.request import recorded_form
 from pfc.ledger.ledger import Ledger
 from pfc.signing.governance import newest_key_id
+from pfc.verify.rules.calls import TOKEN_RESOLVES
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ def preview(
     """Approvals that were given count only if `salt_secret` is the gateway's."""
     token, admitter = Admitters(ledger, None, policies).for_token(token_id)
     if token is None:
-        return Preview((Failure(Code.TOKEN_NOT_FOUND, "B1", "", f"there is no token {quoted(token_id)}"),))
+        return Preview(
+            (TOKEN_RESOLVES.failure(Code.TOKEN_NOT_FOUND, "", f"there is no token {quoted(token_id)}"),)
+        )
     with ledger.transaction() as view:
         key = view.state.keys.get(newest_key_id(view.state, token.grantee, view.now()))
     assert key is not None

@@ -217,7 +217,7 @@ class Ledger:
         for line in shared.lock(state.tip):
             self._store.unsettle()
             entry = read_line(line)
-            judgement = judge(state, entry, checks_proofs=False)
+            judgement = judge(state, entry, check_proof=None)
             if judgement.ledger_failures:
                 raise LedgerError(
                     f"The ledger {shared.url} is damaged at entry {state.tip.size}: "
@@ -267,7 +267,6 @@ class Ledger:
     def _load_index(self) -> None:
         index = self._index = Index(self._index_path, self._line_at)
         state = LedgerState(index, index.table)
-        state.defers_proofs = True
         state.tip = index.saved_tip
         if state.tip.size and isinstance(genesis := index.load(0).fact, Genesis):
             state.settings.adopt(genesis)
@@ -289,7 +288,7 @@ class Ledger:
                 raise LedgerError(
                     f"{self.path} is not a pfc-ledger/1 file. pfc can verify it, but not add to it."
                 )
-            judgement = judge(state, entry, checks_proofs=False)
+            judgement = judge(state, entry, check_proof=None)
             if judgement.ledger_failures:
                 raise self._damaged(state, reasons(judgement.ledger_failures))
             self._record(entry, judgement, offset)

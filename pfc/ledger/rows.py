@@ -19,7 +19,7 @@ import orjson
 from pfc.errors import LedgerError
 
 # Raise this whenever a table's meaning changes. An index of another version is rebuilt.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 
 _HEADER, _FIRST_BUCKET, _FIRST_ITEM = 0, 1, 1 << 48
 _VALUES_PER_BUCKET = 6

@@ -43,7 +43,7 @@ from pfc.policy.store import PolicyStore
 from pfc.signing.governance import new_id
 from pfc.verify.openings import PrivateCall, UnreadableCallError
 from pfc.verify.proofs import proof_fault
-from pfc.verify.rules.policies import PROOF_RULE
+from pfc.verify.rules.policies import PROOF_IS_PRESENT
 from pfc.verify.state import LedgerState
 
 log = logging.getLogger("pfc")
@@ -180,7 +180,7 @@ class PrivateAdmitter(Admitter):
         with self._ledger.transaction() as view:
             _check_not_overtaken(view.state, plan)
             failures, now = decisions.objections(view, request, key_in(view.state)), view.now()
-        if others := [failure for failure in failures if failure.rule != PROOF_RULE]:
+        if others := [failure for failure in failures if not PROOF_IS_PRESENT.gave(failure)]:
             raise _Refusal(others)
         return plan if rests_on else self._under_the_policy(replace(plan, not_after=proof_deadline(now)))
 

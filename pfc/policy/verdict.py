@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pfc.audit.files import is_bundle
-from pfc.audit.run import open_audit
+from pfc.audit.files import Evidence, Method
 from pfc.errors import InputError
-from pfc.format.bundles import UNDISCLOSED_ARGUMENTS
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure, failure_json
 from pfc.format.entries import Artifact, read_entry
@@ -28,7 +26,7 @@ from pfc.policy.disclosure import CallOpening
 from pfc.policy.store import (
     PolicyOpening,
 )
-from pfc.verify.bundle import verify_bundle
+from pfc.verify.gaps import UNDISCLOSED_ARGUMENTS, UNMAPPED_AMOUNT, UNOPENED_CALL, UNOPENED_POLICY, Gap
 from pfc.verify.openings import (
     CALL_FIELDS,
     OpeningError,
@@ -36,12 +34,8 @@ from pfc.verify.openings import (
     check_against_payload,
     checked_openings,
 )
-from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
+from pfc.verify.rules.policies import OPENINGS_MATCH
 from pfc.verify.verdicts import ChainVerificationResult
-
-_MAYBE_UNMAPPED = (
-    "That the call's amount was 0: a tool with no mapped amount commits to 0, so open the tool too"
-)
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,11 @@ class OpeningVerdict:
     shown: JsonObject | None
     errors: tuple[Failure, ...]
     ledger_violations: int
-    not_established: tuple[str, ...]
+    gaps: tuple[Gap, ...]
+
+    @property
+    def not_established(self) -> tuple[str, ...]:
+        return tuple(gap.text for gap in self.gaps)
 
     @property
     def ok(self) -> bool:
@@ -65,6 +63,7 @@ class OpeningVerdict:
             "errors": [failure_json(error) for error in self.errors],
             "ledgerViolations": self.ledger_violations,
             "notEstablished": list(self.not_established),
+            "gaps": [gap.to_json() for gap in self.gaps],
             **(self.shown or {}),
         }
 
@@ -78,8 +77,8 @@ def verify_opening(
     try:
         shown = None if verdict.violation or subject is None else _shown_by(opening, subject)
     except OpeningError as error:
-        errors.append(Failure(Code.OPENING_MISMATCH, "Z6", subject_id, str(error)))
-    gaps = _gaps_left(shown or {}, verdict.not_established)
+        errors.append(OPENINGS_MATCH.failure(Code.OPENING_MISMATCH, subject_id, str(error)))
+    gaps = _gaps_left(shown or {}, verdict.gaps)
     return OpeningVerdict(subject_id, shown, tuple(errors), violations, tuple(gaps))
 
 
@@ -106,9 +105,8 @@ def _shown_by(opening: PolicyOpening | CallOpening, subject: Artifact) -> JsonOb
     return shown | {"arguments": PrivateCall.of_payload(opening.payload).arguments}
 
 
-def _gaps_left(shown: dict[str, Any], gaps: Sequence[str]) -> list[str]:
+def _gaps_left(shown: dict[str, Any], gaps: Sequence[Gap]) -> list[Gap]:
     """What is not established, given the evidence's own `gaps` and what the opening has `shown`."""
-
     opened = shown.get("opened", {})
     is_closed = {
         UNOPENED_POLICY: "policy" in shown,
@@ -116,25 +114,20 @@ def _gaps_left(shown: dict[str, Any], gaps: Sequence[str]) -> list[str]:
         UNOPENED_CALL: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
     }
     left = [gap for gap in gaps if not is_closed.get(gap)]
-    return [*left, _MAYBE_UNMAPPED] if opened.get("amount") == "0" and "tool" not in opened else left
+    return [*left, UNMAPPED_AMOUNT] if opened.get("amount") == "0" and "tool" not in opened else left
 
 
 def _judged(
     artifact_id: str, evidence: Path, trust: Trust | None, jobs: int
 ) -> tuple[Artifact | None, ChainVerificationResult, int]:
     """The artifact as the evidence has it, the verdict on it, and the number of violations in a whole ledger."""
-
-    if not is_bundle(evidence):
-        with open_audit(evidence, trust=trust, jobs=jobs) as audit:
-            audit.advance()
+    given = Evidence(evidence, trust)
+    if not given.is_bundle:
+        with given.audited(Method(jobs)) as (audit, found):
             stored = audit.state.artifacts.get(artifact_id)
             subject = None if stored is None else stored.artifact
-            return subject, audit.verdict(artifact_id), audit.conclude().report.violation_count
-
-    if trust is None:
-        raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
-    text = read_document(evidence, BUNDLE_BYTES)
-    verdict = verify_bundle(text, trust)
+            return subject, audit.replay.verdict(artifact_id, found), found.report.violation_count
+    verdict, text = given.bundle(None, Method()), read_document(evidence, BUNDLE_BYTES)
     if verdict.violation:
         return None, verdict, 0
     if artifact_id in (link.id for link in verdict.chain):

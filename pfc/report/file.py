@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from pfc.audit.explanation import explanation
 from pfc.errors import InputError
 from pfc.format.keys import public_key_from_pem, public_key_to_pem
 from pfc.format.trust import Trust
+from pfc.report.explanation import explanation
 from pfc.report.render import render
 from pfc.report.survey import Survey
 from pfc.report.verdicts import headline
@@ -24,26 +24,16 @@ class ReportFile:
     """Made before the audit starts, so that a path that will not do costs no wait."""
 
     def __init__(
-        self,
-        path: Path,
-        subject: Path,
-        *,
-        trust: Path | None = None,
-        pinned: Trust | None = None,
-        checkpoints: Sequence[Path] = (),
-        payloads: Path | None = None,
-        artifacts: Path | None = None,
-        keys: Path | None = None,
+        self, path: Path, subject: Path, others: Sequence[tuple[str, Path]], pinned: Trust | None
     ) -> None:
+        """`subject` is the ledger or bundle. `others` are the files that came with it, each with its role."""
         self.survey = Survey()
-        self._path, self._subject, self._pinned = path, subject, pinned
-        others = [("Trust file", trust), *(("Checkpoints", each) for each in checkpoints)]
-        others += [("Payloads", payloads), ("Artifacts", artifacts), ("Keys", keys)]
-        self._evidence = [(role, file) for role, file in others if file is not None]
+        self._path, self._subject, self._evidence, self._pinned = path, subject, others, pinned
         self._check_path()
 
-    def write_ledger(self, report: AuditReport) -> None:
-        """For an audit that had `survey` among its inspectors."""
+    def write_ledger(self, state: LedgerState, report: AuditReport) -> None:
+        """For an audit that `survey` observed."""
+        self.survey.finish(state)
         self._write("ledger.html", "Ledger", report=report, survey=self.survey)
 
     def write_receipt(self, state: LedgerState, artifact_id: str, verdict: ChainVerificationResult) -> None:

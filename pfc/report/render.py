@@ -7,12 +7,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pfc.audit.advice import what_to_do
 from pfc.format.scope import tool_of
 from pfc.format.text import counted, printable
 from pfc.format.times import MILLISECOND, duration_text, format_time
+from pfc.report.advice import what_to_do
 from pfc.report.events import event_of
-from pfc.report.statements import statements
+from pfc.report.explanation import statements
 
 _LONGEST_TEXT = 400
 

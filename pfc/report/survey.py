@@ -10,7 +10,6 @@ from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.report.events import is_at_fault
 from pfc.report.timeline import Timeline
-from pfc.verify.ledger import Conclusion
 from pfc.verify.replay import Judgement, parent_of
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import summary, verdict_on
@@ -56,7 +55,7 @@ class Noted(NamedTuple):
 
 
 class Survey:
-    """An inspector that only looks: it adds nothing to the verdict."""
+    """It observes the replay, and adds nothing to the verdict."""
 
     def __init__(self) -> None:
         self.timeline = Timeline()
@@ -98,7 +97,7 @@ class Survey:
             if len(self.revocations) < LISTED:
                 self.revocations.append(noted)
 
-    def conclude(self, state: LedgerState, conclusion: Conclusion) -> None:
+    def finish(self, state: LedgerState) -> None:
         for node in self.grants.values():
             node.lines = summary(state, node.grant)
             stored = state.artifacts.get(node.grant.id)

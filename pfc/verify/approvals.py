@@ -1,4 +1,7 @@
-"""Requests for approval, and the approvals and denials that answer them."""
+"""The state of approvals: each request that was refused for want of one, and the approvals and denials of it.
+
+A request is one exact call under one token. Its approvals count only until it runs or is denied.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""How much of each budget has been spent."""
+"""The state of budgets: how much of each has been spent.
+
+A call is charged to its token and to every grant above it, so delegating never multiplies a budget.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence

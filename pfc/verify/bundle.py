@@ -1,39 +1,46 @@
-"""Verifying a bundle: no ledger, no files, no clock and no network."""
+"""The verdict on a bundle: one call, the entries that judging it takes, and a checkpoint that covers them.
 
-from collections.abc import Sequence
+1. Read it. Nothing in it is believed but through the trust file, which must come by another route.
+2. Replay its entries, by the rules of a ledger. The first must be the GENESIS that the trust file pins.
+3. Place the entries under the checkpoint, which stands in for the hash chain between them.
+4. Judge the call, and list what only the other entries could show.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from pfc.audit.explanation import explanation
 from pfc.errors import InputError, LimitError
-from pfc.format.bundles import BUNDLE_FORMAT, UNDISCLOSED_ARGUMENTS, Bundle
+from pfc.format.bundles import BUNDLE_FORMAT, Bundle
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure
-from pfc.format.entries import Artifact, Entry, Tip, read_entry
+from pfc.format.entries import Artifact, Entry, Fact, Tip, read_entry
 from pfc.format.envelopes import CALL_PARTS, RESULT_PARTS, Disclosed, disclose
 from pfc.format.jsontext import JsonError, parse
 from pfc.format.receipts import Boundary, Result
-from pfc.format.text import counted, quoted
+from pfc.format.text import quoted
 from pfc.format.trust import Trust
 from pfc.format.wire import describe, refuse_newer
 from pfc.limits import BUNDLE_BYTES, CHECKPOINT_BYTES
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError, decode_hash
-from pfc.tlog.merkle import check_inclusion, leaf_hash
-from pfc.verify.ledger import OWN_CLOCK
-from pfc.verify.replay import judge, record
-from pfc.verify.rules.checkpoints import CheckpointFault, Sighting, Witnesses, authority_ends, signer_of
-from pfc.verify.state import LedgerState, Stored
-from pfc.verify.verdicts import ChainVerificationResult, verdict_on, violations
-
-NEEDS_THE_LEDGER = (
-    "That no grant or key was revoked, beyond the revocations shown: a lone receipt cannot show that",
-    "Whatever depends on other entries: that the nonce was new, that no budget or use limit was exceeded, "
-    "and that no approval or nullifier was used before, and no approval withdrawn",
+from pfc.verify import gaps
+from pfc.verify.gaps import Gap
+from pfc.verify.replay import Judgement, Replay
+from pfc.verify.rules.base import run
+from pfc.verify.rules.bundles import BUNDLE, ENTRIES_ARE_INCLUDED, QUORUM_IS_MET, READABLE, InclusionCase
+from pfc.verify.rules.calls import DISCLOSURE_MATCHES
+from pfc.verify.rules.checkpoints import (
+    CHECKPOINT,
+    CHECKPOINT_RULES,
+    CheckpointCase,
+    Sighting,
+    authority_ends,
 )
-UNWITNESSED = "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
+from pfc.verify.state import LedgerState, Stored
+from pfc.verify.verdicts import KINDS, ChainVerificationResult, summary, verdict_on, violations, with_result
 
 
 class Link(NamedTuple):
@@ -64,11 +71,11 @@ def verify_bundle(bundle: bytes | str, trust: Trust, *, known_versions: Sequence
     """
     document = _document(bundle.encode(errors="surrogatepass") if isinstance(bundle, str) else bundle)
     try:
-        return _Verification(Bundle.model_validate(document), trust, known_versions).verdict()
+        replay = _BundleReplay(Bundle.model_validate(document), trust, known_versions)  # Step 1.
     except (ValidationError, FormatError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
-        failure = Failure(Code.MALFORMED_ARTIFACT, "E1", "bundle", f"the bundle is malformed: {cause}")
-        return BundleVerdict((failure,), authorized_at_execution=False, violation=True)
+        return BundleVerdict(tuple(run([READABLE], f"the bundle is malformed: {cause}", BUNDLE)), False, True)
+    return replay.verdict()
 
 
 def _document(data: bytes) -> Any:
@@ -109,59 +116,44 @@ class _Excerpt:
         return self.hashes.get(position)
 
 
-class _Verification:
+class _BundleReplay(Replay):
     def __init__(self, bundle: Bundle, trust: Trust, known_versions: Sequence[str]) -> None:
         if len(bundle.checkpoint) > CHECKPOINT_BYTES:
             raise FormatError("its checkpoint is too long")
-        self._bundle, self._trust, self._witnesses = bundle, trust, Witnesses.of(trust)
-        self._checkpoint = Checkpoint.parse(bundle.checkpoint)
+        self._bundle, self._checkpoint = bundle, Checkpoint.parse(bundle.checkpoint)
         self._proof = [decode_hash(node, "a proof hash") for node in bundle.proof]
         self._excerpt = _Excerpt(bundle)
-        self._state = LedgerState(self._excerpt)
-        self._state.settings.other_versions = tuple(known_versions)
-        self._unchecked = dict(bundle.disclosed)
-        shown = bundle.disclosed
+        super().__init__(LedgerState(self._excerpt, trust=trust))
+        self.state.settings.other_versions = tuple(known_versions)
+        self._unchecked = shown = dict(bundle.disclosed)
         self._payload = disclose("payload", shown["payload"]) if "payload" in shown else None
         self._faults: list[Failure] = []
-        self._gaps: list[str] = list(NEEDS_THE_LEDGER)
-        self._notes: list[str] = []
+        self._gaps = [gaps.UNSEEN_REVOCATIONS, gaps.UNSEEN_ENTRIES]
 
     def verdict(self) -> BundleVerdict:
-        """1. Pin the first entry. 2. Replay the entries. 3. Place them under the checkpoint. 4. Judge the call."""
-        if not self._trust.pins(self._excerpt.load(0).fact):
-            message = (
-                f"this is not the ledger {quoted(self._trust.origin)} with the governance key that is pinned"
-            )
-            self._faults.append(Failure(Code.TRUST_ROOT_MISMATCH, "L0", "genesis", message))
-        for entry in self._excerpt.entries.values():
-            self._replay(entry)
-        sighting = self._check_checkpoint()
-        call = self._state.artifacts.get(self._bundle.receipt_id)
-        if call is None or not isinstance(call.artifact, Boundary):
-            message = f"the bundle holds no readable call {quoted(self._bundle.receipt_id)}"
-            self._faults.append(Failure(Code.MALFORMED_ARTIFACT, "E1", "bundle", message))
-            return BundleVerdict(tuple(self._faults), False, True, receipt_id=self._bundle.receipt_id)
-        return self._judge_call(call, call.artifact, sighting)
+        state, receipt_id = self.state, self._bundle.receipt_id
+        for entry in self._excerpt.entries.values():  # Step 2.
+            if entry.sequence > state.tip.size:
+                # The date is the entry's own, since governance may have set the clock back in between.
+                state.tip = Tip(entry.sequence, entry.sequence - 1, entry.prev_hash, entry.recorded_at)
+            self.step(entry)
 
-    def _replay(self, entry: Entry) -> None:
-        state, fact = self._state, entry.fact
-        if entry.sequence > state.tip.size:  # Over a gap, the inclusion proof stands in for the hash chain.
-            # The date is the entry's own, since governance may have set the clock back within the gap.
-            state.tip = Tip(entry.sequence, entry.sequence - 1, entry.prev_hash, entry.recorded_at)
-        judgement = judge(state, entry, self._disclosed_about(fact))
-        self._faults += judgement.ledger_failures
-        if isinstance(fact, Artifact):
-            broken = violations(state, fact, judgement.failures)
-            self._faults += [failure for failure in broken if failure.artifact_id == fact.id]
-            if isinstance(fact, Boundary) and not fact.allowed:
-                # A refusal comes without the other calls that it names, so their absence is no further fault.
-                judgement.failures[:] = [
-                    f for f in judgement.failures if f in broken or f.code in fact.recorded_codes
-                ]
-        self._gaps += judgement.gaps
-        record(state, entry, judgement)
+        checkpoint = CheckpointCase(self._checkpoint, state)  # Step 3.
+        inclusion = InclusionCase(self._checkpoint, self._excerpt.hashes, self._proof)
+        unsound = run(CHECKPOINT_RULES, checkpoint, CHECKPOINT) or run(
+            [ENTRIES_ARE_INCLUDED], inclusion, CHECKPOINT
+        )
+        if unsound:
+            self._faults += unsound
+            checkpoint.times = {}  # Whatever witnesses saw, it was not these entries.
 
-    def _disclosed_about(self, fact: object) -> list[Disclosed]:
+        stored = state.artifacts.get(receipt_id)  # Step 4.
+        if stored is None or not isinstance(stored.artifact, Boundary):
+            self._faults += run([READABLE], f"the bundle holds no readable call {quoted(receipt_id)}", BUNDLE)
+            return BundleVerdict(tuple(self._faults), False, True, receipt_id=receipt_id)
+        return self._judge_call(stored, stored.artifact, checkpoint)
+
+    def disclosed_about(self, fact: Fact) -> list[Disclosed]:
         parts: tuple[str, ...] = ()
         if isinstance(fact, Boundary) and fact.id == self._bundle.receipt_id:
             parts = CALL_PARTS
@@ -171,62 +163,53 @@ class _Verification:
             parts = RESULT_PARTS
         return [disclose(part, self._unchecked.pop(part)) for part in parts if part in self._unchecked]
 
-    def _check_checkpoint(self) -> Sighting | None:
-        """E2: the proof places every entry and head in the checkpoint's tree."""
-        checkpoint = self._checkpoint
-        leaves = {
-            position: leaf_hash(bytes.fromhex(digest)) for position, digest in self._excerpt.hashes.items()
-        }
-        try:
-            signer = signer_of(checkpoint, self._state)
-            sighting = self._witnesses.sighting(self._witnesses.times(checkpoint))
-            if not check_inclusion(leaves, checkpoint.size, self._proof, checkpoint.root):
-                message = "is not shown to hold these entries: the inclusion proof fails"
-                raise CheckpointFault(Code.CHAIN_INTEGRITY_VIOLATION, "E2", checkpoint, message)
-        except CheckpointFault as fault:
-            self._faults.append(fault.failure)
-            return None
-        self._notes.append(
-            f"The entries are among the first {checkpoint.size:,} of {quoted(checkpoint.origin)}, by a checkpoint "
-            f"that {quoted(signer.owner)} signed" + (f" and {sighting}" if sighting else "")
-        )
-        return sighting
+    def found(self, entry: Entry, judgement: Judgement) -> None:
+        fact = entry.fact
+        self._faults += judgement.ledger_failures
+        self._gaps += judgement.gaps
+        if isinstance(fact, Artifact):
+            broken = violations(self.state, fact, judgement.failures)
+            self._faults += [failure for failure in broken if failure.artifact_id == fact.id]
+            if isinstance(fact, Boundary) and not fact.allowed:
+                # A refusal comes without the other calls that it names, so their absence is no further fault.
+                judgement.failures[:] = [
+                    f for f in judgement.failures if f in broken or f.code in fact.recorded_codes
+                ]
 
-    def _judge_call(self, stored: Stored, call: Boundary, sighting: Sighting | None) -> BundleVerdict:
-        state = self._state
+    def _judge_call(self, stored: Stored, call: Boundary, checkpoint: CheckpointCase) -> BundleVerdict:
+        state, sighting = self.state, checkpoint.witnesses.sighting(checkpoint.times)
         for part in self._unchecked:
             message = f"the bundle discloses a {part} and has no receipt for it"
-            self._faults.append(Failure(Code.PAYLOAD_HASH_MISMATCH, "A6", call.id, message))
-        result = state.artifacts.result_of(call.id)
-        if sighting is None:
-            self._gaps.append(UNWITNESSED)
-        if call.allowed:
-            if sighting is None or authority_ends(state, call) < sighting.latest:
-                self._gaps.append(OWN_CLOCK)
-            if result is None or result.failures:
-                self._gaps.append("The outcome of the call: the bundle has no valid result")
-        if "payload" not in self._bundle.disclosed:
-            self._gaps.append(UNDISCLOSED_ARGUMENTS)
-        if result is not None and "result" not in self._bundle.disclosed:
-            self._gaps.append("What the result was: the bundle has only its hash")
+            self._faults.append(DISCLOSURE_MATCHES.failure(Code.PAYLOAD_HASH_MISMATCH, call.id, message))
         others = [fault for fault in self._faults if fault not in stored.failures]
-        verdict = verdict_on(state, stored, others)
-        links = explanation(state, stored, verdict)["chain"]
-        unmet = self._unmet_quorum() if sighting is None else ()
+        verdict, unmet = verdict_on(state, stored, others), run([QUORUM_IS_MET], checkpoint, CHECKPOINT)
+        links = [link.artifact for link in with_result(state, stored) if not self._faults]
         return BundleVerdict(
             errors=(*verdict.errors, *unmet),
             authorized_at_execution=verdict.authorized_at_execution and not unmet,
             violation=bool(self._faults),
-            not_established=tuple(dict.fromkeys(self._gaps)),
+            gaps=tuple(dict.fromkeys([*self._gaps, *self._left_open(call, sighting)])),
             receipt_id=call.id,
-            chain=() if self._faults else tuple(Link(e["kind"], e["id"], tuple(e["summary"])) for e in links),
-            notes=() if self._faults else tuple(self._notes),
+            chain=tuple(Link(KINDS[type(link)], link.id, tuple(summary(state, link))) for link in links),
+            notes=() if self._faults else (_placed(checkpoint, sighting),),
         )
 
-    def _unmet_quorum(self) -> tuple[Failure, ...]:
-        """C4: as many witnesses cosigned as the trust file demands. Too few is nobody's violation."""
-        if not self._witnesses.quorum:
-            return ()
-        demanded = counted(self._witnesses.quorum, "cosignature")
-        message = f"the checkpoint lacks the {demanded} that the trust file demands"
-        return (Failure(Code.WITNESS_QUORUM_NOT_MET, "C4", "checkpoint", message),)
+    def _left_open(self, call: Boundary, sighting: Sighting | None) -> Iterator[Gap]:
+        result = self.state.artifacts.result_of(call.id)
+        if sighting is None:
+            yield gaps.UNWITNESSED
+        if call.allowed and (sighting is None or authority_ends(self.state, call) < sighting.latest):
+            yield gaps.OWN_CLOCK
+        if call.allowed and (result is None or result.failures):
+            yield gaps.UNKNOWN_OUTCOME.about(evidence="the bundle")
+        if "payload" not in self._bundle.disclosed:
+            yield gaps.UNDISCLOSED_ARGUMENTS
+        if result is not None and "result" not in self._bundle.disclosed:
+            yield gaps.UNDISCLOSED_RESULT
+
+
+def _placed(case: CheckpointCase, sighting: Sighting | None) -> str:
+    return (
+        f"The entries are among the first {case.checkpoint.size:,} of {quoted(case.checkpoint.origin)}, by a "
+        f"checkpoint that {quoted(case.signer.owner)} signed" + (f" and {sighting}" if sighting else "")
+    )

@@ -1,66 +1,56 @@
-"""The sequential part of an audit: every rule on every entry, against the state at its position."""
+"""The replay of a whole ledger: every rule on every entry, and then a verdict on the ledger or on one artifact.
+
+Its caller hands over the entries in order, and may ask for a conclusion at any point and then go on. What it keeps
+does not grow with the number of calls, except in the tables that the caller provides.
+"""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, starmap
 from typing import Protocol
 
-from pfc.audit.disclosures import Disclosures
 from pfc.errors import InputError
-from pfc.format.codes import Code, Failure
-from pfc.format.entries import Artifact, Entry
+from pfc.format.codes import Failure
+from pfc.format.entries import Artifact, Entry, Fact
 from pfc.format.envelopes import CALL_PARTS, RESULT_PARTS, Disclosed
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import counted, quoted
 from pfc.format.times import format_time
-from pfc.format.trust import Trust
 from pfc.limits import MAX_LISTED_FINDINGS
-from pfc.verify.replay import Judgement, judge, record
-from pfc.verify.report import AuditReport
+from pfc.tlog.checkpoint import Checkpoint
+from pfc.verify import gaps
+from pfc.verify.coverage import Coverage
+from pfc.verify.gaps import Gap
+from pfc.verify.replay import Judgement, Replay
+from pfc.verify.report import AuditReport, Conclusion
 from pfc.verify.rules.policies import proven_call
 from pfc.verify.state import LedgerState
 from pfc.verify.tables import Table
 from pfc.verify.verdicts import ChainVerificationResult, lineage, outlived_its_key, verdict_on, violations
 
-UNPINNED = "That the governance key is the right one: no trust file pins it"
-OPEN_TAIL = "That no entries are missing from the end, or were rewritten there: no checkpoint fixes the tail"
-OWN_CLOCK = "That grants had not expired when used: this rests on the gateway's own clock"
 _LISTED_OPEN_CALLS = 10
 
 
-class Conclusion:
-    """What an inspector may add to, once the last entry has been replayed."""
+class Disclosures(Protocol):
+    """The payloads and results that were handed over with the ledger."""
 
-    def __init__(self, report: AuditReport, ledger_failures: list[Failure]) -> None:
-        self.report = report
-        self.ledger_failures = ledger_failures
+    def about(self, receipt_id: str, parts: tuple[str, ...]) -> list[Disclosed]: ...
 
-    def fail(self, failure: Failure, sequence_number: int | None = None) -> None:
-        """A fault in the ledger as a whole. It also counts against every receipt."""
-        self.report.add_violation(failure, sequence_number)
-        self.ledger_failures.append(failure)
-
-    def establish(self, gap: str) -> None:
-        self.report.not_established[:] = [other for other in self.report.not_established if other != gap]
+    def unchecked(self) -> list[Gap]: ...
 
 
-class Inspector(Protocol):
-    """A further check that rides on the replay, such as that of a checkpoint."""
-
-    def observe(self, state: LedgerState, entry: Entry, judgement: Judgement) -> None:
-        """Called for each line, readable or not, while `state` is still that before it."""
-
-    def conclude(self, state: LedgerState, conclusion: Conclusion) -> None: ...
+# Is shown each line with its judgement, while the state is still that before it. It adds nothing to the verdict.
+Observer = Callable[[LedgerState, Entry, Judgement], None]
 
 
 @dataclass
 class Tally:
-    """All that the auditor has found so far. A state file keeps it, so it holds only what JSON can."""
+    """All that the replay has found so far. A state file keeps it, so it holds only what JSON can."""
 
     report: AuditReport = field(default_factory=AuditReport)
     ledger_failures: list[Failure] = field(default_factory=list)
-    # How many calls each missing piece of evidence bears on.
+    # How many calls each gap bears on, by its id.
     gaps: dict[str, int] = field(default_factory=dict)
     # The few distinct sets of gaps that artifacts have.
     gap_sets: list[list[str]] = field(default_factory=list)
@@ -71,33 +61,37 @@ class Tally:
     unconfirmed: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
-class Auditor:
+class LedgerReplay(Replay):
+    """`checkpoints` come smallest first. Set `line` to an entry's line number before each `step`."""
+
     def __init__(
         self,
         state: LedgerState,
         table: Callable[[str], Table],
-        trust: Trust | None,
-        disclosures: Disclosures | None,
-        inspectors: Sequence[Inspector],
+        disclosures: Disclosures | None = None,
+        checkpoints: Iterable[Checkpoint] = (),
+        observer: Observer | None = None,
     ) -> None:
-        self.state = state
+        super().__init__(state)
+        self.line = 0
         self.tally = Tally()
+        self.coverage = Coverage(state, checkpoints)
         # For each artifact with gaps, by position: which of the tally's sets of gaps it has.
         self._gap_set_at = table("gap-sets")
-        self._trust = trust
         self._disclosures = disclosures
-        self._inspectors = inspectors
+        self._observer = observer
 
-    def step(self, entry: Entry, line: int) -> None:
+    def disclosed_about(self, fact: Fact) -> Sequence[Disclosed]:
+        if self._disclosures is None:
+            return ()
+        if isinstance(fact, Boundary):
+            return self._disclosures.about(fact.id, CALL_PARTS)
+        return self._disclosures.about(fact.boundary_id, RESULT_PARTS) if isinstance(fact, Result) else ()
+
+    def found(self, entry: Entry, judgement: Judgement) -> None:
         state, fact = self.state, entry.fact
-        judgement = judge(state, entry, () if self._disclosures is None else self._disclosed(entry))
-        if state.tip.size == 0 and self._trust is not None and not self._trust.pins(fact):
-            message = (
-                f"this is not the ledger {quoted(self._trust.origin)} with the governance key that is pinned"
-            )
-            judgement.ledger_failures.append(Failure(Code.TRUST_ROOT_MISMATCH, "L0", entry.ref_id, message))
         if judgement.ledger_failures or judgement.failures:
-            self._report_failures(entry, line, judgement)
+            self._report_failures(entry, self.line, judgement)
         if isinstance(fact, Boundary):
             self._count_call(entry, fact, judgement)
         elif isinstance(fact, Result):
@@ -105,9 +99,10 @@ class Auditor:
         elif entry.readable and entry.recorded_at < state.tip.recorded_at and not state.is_reference:
             times = f"from {format_time(state.tip.recorded_at)} to {format_time(entry.recorded_at)}"
             self.tally.report.add_note(f"Entry {entry.sequence} sets the ledger's time back {times}")
-        for inspector in self._inspectors:
-            inspector.observe(state, entry, judgement)
-        record(state, entry, judgement)
+        if self.coverage.has_work:
+            self.coverage.observe(entry)
+        if self._observer is not None:
+            self._observer(state, entry, judgement)
 
     def conclude(self) -> Conclusion:
         """The verdict so far. The replay can go on afterwards."""
@@ -123,42 +118,34 @@ class Auditor:
             )
         if (more := len(self.tally.open_calls) - _LISTED_OPEN_CALLS) > 0:
             report.add_note(f"{counted(more, 'more call has', 'more calls have')} no result: outcome unknown")
-        report.not_established += [UNPINNED] if self._trust is None else []
-        report.not_established += [OPEN_TAIL, OWN_CLOCK]
-        report.not_established += [_tallied(gap, calls) for gap, calls in self.tally.gaps.items()]
+        if self.state.trust is None:
+            report.add_gaps(gaps.UNPINNED)
+        report.add_gaps(gaps.OPEN_TAIL, gaps.OWN_CLOCK, *starmap(_tallied, self.tally.gaps.items()))
         if self._disclosures is not None:
-            report.not_established += self._disclosures.unchecked()
+            report.add_gaps(*self._disclosures.unchecked())
         conclusion = Conclusion(report, list(self.tally.ledger_failures))
-        for inspector in self._inspectors:
-            inspector.conclude(self.state, conclusion)
+        self.coverage.conclude(conclusion)
         return conclusion
 
     def verdict(self, artifact_id: str, conclusion: Conclusion) -> ChainVerificationResult:
         stored = self.state.artifacts.get(artifact_id)
-        of_all_calls = {_tallied(gap, calls) for gap, calls in self.tally.gaps.items()}
-        gaps = [gap for gap in conclusion.report.not_established if gap not in of_all_calls]
+        left_open = [gap for gap in conclusion.report.gaps if gap.id not in self.tally.gaps]
         if stored is None:
             if conclusion.ledger_failures:  # The damage may be what took it away.
-                return ChainVerificationResult(tuple(conclusion.ledger_failures), False, True, tuple(gaps))
+                return ChainVerificationResult(
+                    tuple(conclusion.ledger_failures), False, True, gaps=tuple(left_open)
+                )
             raise InputError(f"The ledger has no artifact {quoted(artifact_id)}.")
         links = lineage(self.state, stored)
         if (proven := proven_call(self.state, links)) is not None and proven not in links:
             links.append(proven)
         for link in links:
             if (number := self._gap_set_at.get(str(link.position))) is not None:
-                gaps += self.tally.gap_sets[number]
+                left_open += [gaps.GAPS[gap_id] for gap_id in self.tally.gap_sets[number]]
         result = self.state.artifacts.result_of(artifact_id)
         if artifact_id in self.tally.open_calls or (result is not None and result.failures):
-            gaps.append("The outcome of the call: it has no valid result")
-        return verdict_on(self.state, stored, conclusion.ledger_failures, gaps)
-
-    def _disclosed(self, entry: Entry) -> list[Disclosed]:
-        assert self._disclosures is not None
-        if isinstance(entry.fact, Boundary):
-            return self._disclosures.about(entry.fact.id, CALL_PARTS)
-        if isinstance(entry.fact, Result):
-            return self._disclosures.about(entry.fact.boundary_id, RESULT_PARTS)
-        return []
+            left_open.append(gaps.UNKNOWN_OUTCOME.about(evidence="it"))
+        return verdict_on(self.state, stored, conclusion.ledger_failures, left_open)
 
     def _report_failures(self, entry: Entry, line: int, judgement: Judgement) -> None:
         sequence = entry.sequence if entry.readable else self.state.tip.sequence + 1
@@ -207,12 +194,12 @@ class Auditor:
             )
 
     def _count_gaps(self, judgement: Judgement) -> None:
-        gaps = list(dict.fromkeys(judgement.gaps))
-        for gap in gaps:
-            self.tally.gaps[gap] = self.tally.gaps.get(gap, 0) + 1
-        if gaps not in self.tally.gap_sets:
-            self.tally.gap_sets.append(gaps)
-        self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(gaps)
+        ids = list(dict.fromkeys(gap.id for gap in judgement.gaps))
+        for gap_id in ids:
+            self.tally.gaps[gap_id] = self.tally.gaps.get(gap_id, 0) + 1
+        if ids not in self.tally.gap_sets:
+            self.tally.gap_sets.append(ids)
+        self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(ids)
 
 
 def _unconfirmed(reasons: str, refusals: int, first: int) -> str:
@@ -223,5 +210,5 @@ def _unconfirmed(reasons: str, refusals: int, first: int) -> str:
     )
 
 
-def _tallied(gap: str, calls: int) -> str:
-    return f"{gap} ({counted(calls, 'call')})"
+def _tallied(gap_id: str, calls: int) -> Gap:
+    return Gap(gap_id, f"{gaps.GAPS[gap_id].text} ({counted(calls, 'call')})", calls)

@@ -1,5 +1,13 @@
-"""One step of a ledger's history: judge an entry against the state before it, then record it."""
+"""The replay: judge each entry against the state before it, then record it.
 
+1. `judge` runs the rules of the entry's kind, and changes nothing. An artifact inherits its parent's failures.
+2. `record` moves the state past the entry, whatever was found, so that one fault does not hide the next.
+
+A writer takes these two steps under the ledger's lock, and writes nothing that an audit would call a violation.
+`Replay` takes them for an auditor, over a whole ledger or over the entries of a bundle.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,13 +25,15 @@ from pfc.format.entries import Artifact, Entry, Fact, Malformed, Tip
 from pfc.format.envelopes import Disclosed
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
+from pfc.verify.gaps import UNCHECKED_PROOF, Gap
 from pfc.verify.rules.base import run
 from pfc.verify.rules.calls import BOUNDARY_RULES
-from pfc.verify.rules.case import BoundaryCase
+from pfc.verify.rules.cases import BoundaryCase, ProofChecker, RootCase, TokenCase
 from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES, ActCase, EntryCase
+from pfc.verify.rules.policies import check_proof
 from pfc.verify.rules.results import RESULT_RULES, ResultCase
-from pfc.verify.rules.roots import ROOT_RULES, RootCase
-from pfc.verify.rules.tokens import TOKEN_RULES, TokenCase
+from pfc.verify.rules.roots import ROOT_RULES
+from pfc.verify.rules.tokens import TOKEN_RULES
 from pfc.verify.state import LedgerState, Stored
 
 
@@ -32,20 +42,43 @@ class Judgement(NamedTuple):
 
     ledger_failures: list[Failure]
     failures: list[Failure]
-    gaps: list[str]
+    gaps: list[Gap]
+
+
+class Replay(ABC):
+    """A subclass says what was disclosed, and gathers what is found."""
+
+    def __init__(self, state: LedgerState) -> None:
+        self.state = state
+        self.check_proof: ProofChecker = check_proof
+
+    def step(self, entry: Entry) -> None:
+        judgement = judge(self.state, entry, self.disclosed_about(entry.fact), self.check_proof)
+        self.found(entry, judgement)
+        record(self.state, entry, judgement)
+
+    @abstractmethod
+    def disclosed_about(self, fact: Fact) -> Sequence[Disclosed]: ...
+
+    @abstractmethod
+    def found(self, entry: Entry, judgement: Judgement) -> None:
+        """Called for each line, readable or not, while the state is still that before it."""
 
 
 def judge(
-    state: LedgerState, entry: Entry, disclosed: Sequence[Disclosed] = (), *, checks_proofs: bool = True
+    state: LedgerState,
+    entry: Entry,
+    disclosed: Sequence[Disclosed] = (),
+    check_proof: ProofChecker | None = check_proof,
 ) -> Judgement:
-    """Only a writer that catches up under the lock may leave other writers' proofs unchecked."""
-    gaps: list[str] = []
+    """Only a writer that catches up under the lock may leave proofs unchecked, by giving no `check_proof`."""
+    gaps: list[Gap] = []
     fact = entry.fact
     ledger_failures = run(ENTRY_RULES, EntryCase(state, entry), entry.ref_id, gaps)
     if isinstance(fact, Artifact):
         return Judgement(
             ledger_failures,
-            judge_artifact(state, fact, entry.recorded_at, disclosed, gaps, checks_proofs),
+            _judge_artifact(state, fact, entry.recorded_at, disclosed, gaps, check_proof),
             gaps,
         )
     if isinstance(fact, Act):
@@ -53,18 +86,18 @@ def judge(
     return Judgement(ledger_failures, [], gaps)
 
 
-def judge_artifact(
+def _judge_artifact(
     state: LedgerState,
     artifact: Artifact,
     recorded_at: int,
     disclosed: Sequence[Disclosed],
-    gaps: list[str],
-    checks_proofs: bool,
+    gaps: list[Gap],
+    check_proof: ProofChecker | None,
 ) -> list[Failure]:
     parent = parent_of(state, artifact)
     match artifact:
         case Boundary():
-            case = BoundaryCase(state, artifact, recorded_at, disclosed, checks_proofs)
+            case = BoundaryCase(state, artifact, recorded_at, disclosed, check_proof)
             own = run(BOUNDARY_RULES, case, artifact.id, gaps)
         case Result():
             own = run(RESULT_RULES, ResultCase(state, artifact, parent, disclosed), artifact.id, gaps)
@@ -79,6 +112,7 @@ def judge_artifact(
 
 # A hostile ledger could chain invalid tokens so that the lists grow without end.
 _MOST_INHERITED = 64
+_VOIDING = [rule for rule in ACT_RULES if rule.voids_act]
 
 
 def parent_of(state: LedgerState, artifact: Artifact) -> Stored | None:
@@ -104,11 +138,13 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
         if not (judgement.ledger_failures and entry.ref_id in state.artifacts):
             state.artifacts.put(entry.ref_id, fact, position, judgement.failures)
             _record_use(state, fact, position, entry.recorded_at, valid=not judgement.failures)
+            if UNCHECKED_PROOF in judgement.gaps:
+                state.unchecked_proofs.add(entry.ref_id, position)
     elif isinstance(fact, Genesis):
         if position == 0:
             state.settings.adopt(fact)
             state.keys.register(fact.key, position)
-    elif not any(failure.rule in ("L3", "L4", "L6") for failure in judgement.ledger_failures):
+    elif not any(rule.gave(failure) for failure in judgement.ledger_failures for rule in _VOIDING):
         # An authentic act counts even where the chain around it is broken, so that one fault is reported once.
         _record_act(state, fact, position)
     if entry.sequence != position:

@@ -1,10 +1,12 @@
 """The verdict on a whole ledger."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Failure, failure_json
 from pfc.limits import MAX_LISTED_FINDINGS
+from pfc.verify.gaps import Gap
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class AuditReport:
     not_established: list[str] = field(default_factory=list)
     origin: str | None = None
     head_hash: str = ""
+    # `not_established` holds the text of each.
+    gaps: list[Gap] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -55,6 +59,14 @@ class AuditReport:
         if len(self.notes) < MAX_LISTED_FINDINGS:
             self.notes.append(note)
 
+    def add_gaps(self, *gaps: Gap) -> None:
+        self.gaps += gaps
+        self.not_established += [gap.text for gap in gaps]
+
+    def establish(self, closed: Gap) -> None:
+        self.gaps = [gap for gap in self.gaps if gap.id != closed.id]
+        self.not_established = [gap.text for gap in self.gaps]
+
     def to_json(self) -> JsonObject:
         return {
             "ok": self.ok,
@@ -71,4 +83,16 @@ class AuditReport:
             "noteCount": self.note_count,
             "notes": self.notes,
             "notEstablished": self.not_established,
+            "gaps": [gap.to_json() for gap in self.gaps],
         }
+
+
+class Conclusion(NamedTuple):
+    """A report, and the faults in it that are the whole ledger's. Those also count against every receipt."""
+
+    report: AuditReport
+    ledger_failures: list[Failure]
+
+    def fail(self, failure: Failure, sequence_number: int | None = None) -> None:
+        self.report.add_violation(failure, sequence_number)
+        self.ledger_failures.append(failure)

@@ -1,9 +1,10 @@
-"""What a ledger says at one position: the six logs, over any storage.
+"""What a ledger says at one position: its keys, grants, revocations, nonces, uses, budgets and approvals.
 
-The logs hold only positions and counts. Facts always come from the entries themselves.
+All of it is derived from the entries, by `record`, and any storage will do for it. The tables hold only positions
+and counts. Facts always come from the entries themselves.
 """
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from pfc.format.acts import Genesis, KeyRegistration, Settings
@@ -13,6 +14,7 @@ from pfc.format.grants import Grant, Root, Token
 from pfc.format.keys import Key
 from pfc.format.receipts import Boundary, Result
 from pfc.format.times import MILLISECOND
+from pfc.format.trust import Trust
 from pfc.limits import MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
 from pfc.verify.budgets import Spending
@@ -94,14 +96,6 @@ class KeyRegistry:
         fact = self._entries.load(position).fact
         assert isinstance(fact, Genesis | KeyRegistration)
         return fact.key
-
-
-class RevocationLog(FirstSeen):
-    """The revoked roots and tokens, by id."""
-
-
-class NonceLog(FirstSeen):
-    """The nonce of every boundary, refusals included."""
 
 
 class UsageLedger:
@@ -208,20 +202,25 @@ class ArtifactStore:
 
 
 class LedgerState:
+    """`trust` is what an auditor pins. `reference_keys` are given for a reference ledger, and only for one."""
+
     def __init__(
         self,
         entries: Entries,
         table: Callable[[str], Table] = lambda _name: {},
         *,
+        trust: Trust | None = None,
         reference_keys: Sequence[Key] | None = None,
     ) -> None:
+        self.trust = trust
         self.entries = entries
         self.tip = Tip()
         self.settings = Settings()
         self.is_reference = reference_keys is not None
         self.keys = KeyRegistry(table, entries, reference_keys or ())
-        self.revocations = RevocationLog(table("revocations"))
-        self.nonces = NonceLog(table("nonces"))
+        self.revocations = FirstSeen(table("revocations"))
+        # Those of refusals too.
+        self.nonces = FirstSeen(table("nonces"))
         self.usage = UsageLedger(table)
         self.idempotency = IdempotencyLog(table("idempotency"), entries)
         self.artifacts = ArtifactStore(table, entries)
@@ -230,10 +229,8 @@ class LedgerState:
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
         self.nullifiers = FirstSeen(table("nullifiers"))
-        # The hashes of boundaries whose proofs a worker has found to hold. It only saves work.
-        self.proven_ahead: Container[str] = ()
-        # Whether the stored failures leave out other writers' proofs, which a verdict must then check itself.
-        self.defers_proofs = False
+        # The calls whose proofs a writer left unchecked as it caught up. A verdict checks them when it needs them.
+        self.unchecked_proofs = FirstSeen(table("unchecked-proofs"))
         self.highest_heads = table("highest-heads")
         # Entries whose number is not their position, so that one lost line does not fail every later head.
         self.misplaced = FirstSeen(table("misplaced"))

@@ -1,22 +1,33 @@
-"""From failures to verdicts: what counts against a ledger, and what one artifact is worth."""
+"""From failures to verdicts: what counts as a violation, and what one artifact is worth.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A refusal has failures by its nature, and they are no violation: it need only be authentic and coherent. A verdict
+on an artifact covers its whole chain, from the root down.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import INTEGRITY_CODES, Code, Failure, failure_json
-from pfc.format.entries import Artifact
+from pfc.format.entries import Artifact, Malformed
 from pfc.format.grants import Grant, Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import Scope
 from pfc.format.times import format_time
+from pfc.verify.gaps import Gap
 from pfc.verify.replay import parent_of
+from pfc.verify.rules.calls import BOUNDARY_RULES, ROOT_UNREVOKED, TOKEN_UNREVOKED
 from pfc.verify.rules.policies import deferred_failures
-from pfc.verify.rules.shared import unrevoked
+from pfc.verify.rules.results import RESULT_KEY_ACTIVE
+from pfc.verify.rules.shared import revoked_at
 from pfc.verify.state import LedgerState, Stored
 
-# A refusal must be authentic and coherent. Whatever else is wrong with it is why it was refused.
-_RULES_A_REFUSAL_KEEPS = ("B5", "A1", "A6", "Z6")
+KINDS = {Root: "root", Token: "token", Boundary: "call", Result: "result", Malformed: "unreadable artifact"}
+# It stands where a rule's id would, for a code that a refusal lists and the replay did not find.
+RECORDED = "recorded"
+
+_KEPT_BY_REFUSALS = [rule for rule in BOUNDARY_RULES if rule.binds_refusals]
+_REVOKED = (Code.ROOT_RECEIPT_REVOKED, Code.TOKEN_REVOKED)
 _KEY_ENDED = (Code.EXECUTING_AGENT_KEY_EXPIRED, Code.EXECUTING_AGENT_KEY_REVOKED)
 
 
@@ -27,7 +38,13 @@ class ChainVerificationResult:
     errors: tuple[Failure, ...]
     authorized_at_execution: bool
     violation: bool
+    # The text of each of `gaps`.
     not_established: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.gaps:
+            object.__setattr__(self, "not_established", tuple(gap.text for gap in self.gaps))
 
     @property
     def valid(self) -> bool:
@@ -49,13 +66,18 @@ class ChainVerificationResult:
             "authorizedAtExecution": self.authorized_at_execution,
             "errors": [failure_json(error) for error in self.errors],
             "notEstablished": list(self.not_established),
+            "gaps": [gap.to_json() for gap in self.gaps],
         }
 
 
 def violations(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> list[Failure]:
     """The artifact's failures that mean that someone broke the rules."""
     if isinstance(artifact, Boundary) and not artifact.allowed:
-        return [f for f in failures if f.artifact_id == artifact.id and f.rule in _RULES_A_REFUSAL_KEEPS]
+        return [
+            f
+            for f in failures
+            if f.artifact_id == artifact.id and any(rule.gave(f) for rule in _KEPT_BY_REFUSALS)
+        ]
     if isinstance(artifact, Result) and outlived_its_key(state, failures):
         return []
     return list(failures)
@@ -66,7 +88,7 @@ def outlived_its_key(state: LedgerState, failures: Sequence[Failure]) -> bool:
     return (
         not state.is_reference
         and len(failures) == 1
-        and failures[0].rule == "R5"
+        and RESULT_KEY_ACTIVE.gave(failures[0])
         and failures[0].code in _KEY_ENDED
     )
 
@@ -74,11 +96,9 @@ def outlived_its_key(state: LedgerState, failures: Sequence[Failure]) -> bool:
 def lineage(state: LedgerState, stored: Stored) -> list[Stored]:
     """The artifact and those that it hangs from, root first."""
     chain = [stored]
-    while (parent := parent_of(state, chain[-1].artifact)) is not None and parent.position < chain[
-        -1
-    ].position:
-        chain.append(parent)
-    return _with_proofs_checked(state, chain[::-1]) if state.defers_proofs else chain[::-1]
+    while (parent := parent_of(state, stored.artifact)) is not None and parent.position < stored.position:
+        chain.append(stored := parent)
+    return _with_proofs_checked(state, chain[::-1])
 
 
 def _with_proofs_checked(state: LedgerState, chain: list[Stored]) -> list[Stored]:
@@ -95,7 +115,7 @@ def verdict_on(
     state: LedgerState,
     stored: Stored,
     ledger_failures: Sequence[Failure] = (),
-    not_established: Sequence[str] = (),
+    gaps: Sequence[Gap] = (),
 ) -> ChainVerificationResult:
     """The verdict at the state's position.
 
@@ -108,21 +128,35 @@ def verdict_on(
         if isinstance(artifact, Boundary) and not artifact.allowed:
             replayed = {error.code for error in errors}
             errors += [
-                Failure(code, "recorded", artifact.id, "the gateway gave this reason for its refusal")
+                Failure(code, RECORDED, artifact.id, "the gateway gave this reason for its refusal")
                 for code in dict.fromkeys(artifact.recorded_codes)
                 if code not in replayed
             ]
     authorized = not errors
-    known = {error.message for error in errors}
-    for grant in chain:
-        if isinstance(grant, Grant):
-            errors += [
-                Failure(str(code), "B11" if isinstance(grant, Root) else "B9", grant.id, message)
-                for code, message in unrevoked(state, [grant])
-                if message not in known
-            ]
+    errors += _revoked_since(state, links)
     violation = bool(ledger_failures or violations(state, stored.artifact, stored.failures))
-    return ChainVerificationResult(tuple(errors), authorized, violation, tuple(not_established))
+    return ChainVerificationResult(tuple(errors), authorized, violation, gaps=tuple(gaps))
+
+
+def _revoked_since(state: LedgerState, links: Sequence[Stored]) -> Iterator[Failure]:
+    """The revocations in a chain that no link below has failed by already."""
+    for depth, (grant, _, _) in enumerate(links):
+        if not isinstance(grant, Grant) or (position := state.revocations.position(grant.id)) is None:
+            continue
+        if not any(
+            failure.artifact_id == link.artifact.id and failure.code in _REVOKED
+            for link in links[depth + 1 :]
+            if link.position > position
+            for failure in link.failures
+        ):
+            rule = ROOT_UNREVOKED if isinstance(grant, Root) else TOKEN_UNREVOKED
+            yield rule.failure(rule.codes[0], grant.id, revoked_at(grant, position))
+
+
+def with_result(state: LedgerState, stored: Stored) -> list[Stored]:
+    """The artifact's lineage, and then its result if it is a call that has one."""
+    result = state.artifacts.result_of(stored.artifact.id)
+    return [*lineage(state, stored), *([result] if result else [])]
 
 
 def is_usable(state: LedgerState, stored: Stored, now: int) -> bool:

@@ -6,8 +6,7 @@ import pytest
 
 import pfc
 from pfc.approvals import in_ledger
-from pfc.verify.rules.consent import UNAPPROVED_LEG
-from pfc.verify.rules.terms import UNCHECKED_LEG
+from pfc.verify.gaps import UNAPPROVED_LEG, UNCHECKED_LEG
 
 ASK = "APPROVAL_REQUIRED"
 
@@ -89,9 +88,9 @@ def test_the_audit_does_not_vouch_for_the_input_of_a_later_leg(bench, limited, d
     approve_only_request(bench, desk)
     first = bench.gateway.admit(token, call)
     bench.gateway.complete(first, True, {}, unfinished=True)
-    assert {UNAPPROVED_LEG, UNCHECKED_LEG}.isdisjoint(gaps(bench))
+    assert {UNAPPROVED_LEG.text, UNCHECKED_LEG.text}.isdisjoint(gaps(bench))
     assert bench.gateway.admit(token, replace(call, leg_input={"n": 2}), continues=first.receipt_id).allowed
-    assert {UNAPPROVED_LEG, UNCHECKED_LEG} <= gaps(bench)
+    assert {UNAPPROVED_LEG.text, UNCHECKED_LEG.text} <= gaps(bench)
 
 
 def test_a_denial_closes_the_request_and_voids_its_approval(bench, limited, desk):

@@ -10,7 +10,7 @@ from pfc import AuthorizationCode as Error
 from pfc.demo.office_server import POLICY
 from pfc.demo.private import approve_waiting, grant_privately
 from pfc.policy.approvals import WaitingCalls
-from pfc.verify.rules.policies import UNOPENED_CALL
+from pfc.verify.gaps import UNOPENED_CALL
 from tests.evidence.support import mentions
 from tests.policy.support import audit, boundaries, error_of, pay, refusal, waiting
 
@@ -99,7 +99,7 @@ def test_an_amount_past_what_json_readers_hold_is_approved_and_opened_exactly(ho
     approve_waiting(home, token)
     refusal(gateway, token, pay(2**63))
     gateway.call(token, pay(2**63 + 1))
-    assert not mentions(audit(home).not_established, UNOPENED_CALL)
+    assert not mentions(audit(home).not_established, UNOPENED_CALL.text)
 
 
 @pytest.mark.parametrize(

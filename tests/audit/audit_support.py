@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pfc import load_trust, verify_ledger
 from pfc.audit import shards, storage, workers
-from pfc.audit.files import checkpoint_inspectors, largest_size
+from pfc.audit.checkpoints import largest_size, merged_checkpoints
 from pfc.audit.run import open_audit
 from pfc.audit.watch import Watch
 from pfc.demo.forgery import jsonl
@@ -34,7 +34,7 @@ def options_of(case):
 
 
 def opened(ledger, *, checkpoints=(), **options):
-    return open_audit(ledger, inspectors=checkpoint_inspectors(checkpoints, options.get("trust")), **options)
+    return open_audit(ledger, checkpoints=merged_checkpoints(checkpoints), **options)
 
 
 def report_on(workers, ledger, progress=None, **options):

@@ -7,7 +7,7 @@ import pytest
 
 from pfc import verify_ledger
 from pfc.audit import workers
-from pfc.audit.scout import Scout
+from pfc.audit.shards import Scout
 from pfc.home import ORCHESTRATOR
 from pfc.verify import proofs
 from tests.audit.audit_support import RESUMED, add_calls, report_on, shrink, watched

@@ -25,9 +25,10 @@ def test_a_false_proof_is_marked_and_a_true_one_is_checked_once(tmp_path, monkey
     at_fault = blamed(story.write(tmp_path))
     assert at_fault == {lie["receiptId"], retry["receiptId"]}
 
-    checked, check = [], proofs.receipt_fault
+    checked, check = [], proofs.verify
+    proofs.proof_fault.cache_clear()
     monkeypatch.setattr(
-        proofs, "receipt_fault", lambda root, call: checked.append(call.id) or check(root, call)
+        proofs, "verify", lambda claim, proof: checked.append(claim.context.receipt_id) or check(claim, proof)
     )
     with running(pfc.Home(tmp_path)) as console:
         assert marked(console.log_in()) == at_fault

@@ -13,7 +13,6 @@ from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
 from pfc.tlog.note import cosign
-from pfc.verify.coverage import CheckpointInspector
 from tests.tlog.support import Key, Tree
 
 WITNESSES = [Key(f"example.org/witness-{number}") for number in range(3)]
@@ -42,8 +41,7 @@ def trust_of(story, witnesses=(), quorum=0):
 
 def audited(story, folder, *checkpoints, trust=None):
     trust = trust or trust_of(story)
-    inspector = CheckpointInspector(checkpoints, trust)
-    with open_audit(story.write(folder), trust=trust, inspectors=[inspector]) as audit:
+    with open_audit(story.write(folder), trust=trust, checkpoints=checkpoints) as audit:
         audit.advance()
         return audit.conclude().report
 

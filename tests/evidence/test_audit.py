@@ -12,8 +12,7 @@ from pfc.demo.forgery import jsonl
 from pfc.errors import InputError
 from pfc.format.times import SECOND
 from pfc.tlog.checkpoint import Checkpoint
-from pfc.verify.coverage import DATED_AHEAD, CheckpointInspector
-from pfc.verify.ledger import OPEN_TAIL, OWN_CLOCK
+from pfc.verify.gaps import DATED_AHEAD, OPEN_TAIL, OWN_CLOCK
 from tests.conformance.builder import HOUR, Story, fixed_key
 from tests.evidence.support import WITNESSES, audited, checkpoint_of, cosigned, found, mentions, trust_of
 
@@ -27,7 +26,7 @@ def test_without_a_checkpoint_a_cut_tail_passes_and_is_listed_as_open(story, tmp
     del story.entries[-1]
     report = audited(story, tmp_path)
     assert report.ok
-    assert OPEN_TAIL in report.not_established
+    assert OPEN_TAIL.text in report.not_established
 
 
 def test_a_checkpoint_of_everything_fixes_the_tail(story, tmp_path):
@@ -37,7 +36,7 @@ def test_a_checkpoint_of_everything_fixes_the_tail(story, tmp_path):
     assert report.notes == [
         "The ledger is complete through entry 7, by a checkpoint that 'gateway' alone signed; 0 entries lie past it"
     ]
-    assert report.not_established == [OWN_CLOCK]
+    assert report.not_established == [OWN_CLOCK.text]
 
 
 def test_entries_past_the_checkpoint_are_counted_and_stay_open(story, tmp_path):
@@ -72,7 +71,7 @@ def test_a_deleted_revocation_is_caught_though_the_gateway_signs_the_rest_again(
     report = audited(rewritten, tmp_path, early, checkpoint_of(story), checkpoint_of(rewritten))
     assert found(report.violations) == [BROKEN]
     assert "within entries 6 to 6" in report.violations[0].message
-    assert OPEN_TAIL in report.not_established
+    assert OPEN_TAIL.text in report.not_established
 
 
 def test_an_edited_entry_that_keeps_its_hash_is_not_called_complete(story, tmp_path):
@@ -113,8 +112,7 @@ def test_a_replay_can_go_on_after_a_conclusion(story, tmp_path):
     story.token()
     middle = checkpoint_of(story)
     story.token()
-    inspector = CheckpointInspector([early, middle, checkpoint_of(story)], None)
-    with open_audit(path, inspectors=[inspector]) as audit:
+    with open_audit(path, checkpoints=[early, middle, checkpoint_of(story)]) as audit:
         audit.advance()
         assert found(audit.conclude().report.violations) == [BROKEN]
         with path.open("ab") as file:
@@ -130,7 +128,7 @@ def test_a_quorum_counts_each_listed_witness_once(story, tmp_path):
     for seen_by in ([], [ONE], [ONE, ONE], [ONE, THREE]):
         report = audited(story, tmp_path, checkpoint_of(story, seen_by=seen_by), trust=trust)
         assert report.ok
-        assert OPEN_TAIL in report.not_established
+        assert OPEN_TAIL.text in report.not_established
         assert mentions(report.not_established, "That witnesses saw the last 4 entries")
     report = audited(story, tmp_path, checkpoint_of(story, seen_by=[ONE, TWO]), trust=trust)
     assert (report.ok, report.not_established) == (True, [])
@@ -177,7 +175,7 @@ def test_a_backdater_that_avoids_its_witness_leaves_expiry_unestablished(story, 
     late = cosigned(checkpoint_of(story), [ONE], story.now + HOUR)
     report = audited(story, tmp_path, late, trust=trust_of(story, [ONE], 1))
     assert report.ok
-    assert mentions(report.not_established, f"{OWN_CLOCK} for 1 call ")
+    assert mentions(report.not_established, f"{OWN_CLOCK.text} for 1 call ")
 
 
 @pytest.mark.parametrize(("ahead", "ok"), [(5, True), (6, False)])
@@ -194,7 +192,7 @@ def test_fewer_witnesses_than_the_quorum_can_neither_frame_nor_cover_for_a_gatew
     covering = cosigned(checkpoint_of(story, seen_by=[TWO]), [ONE], story.now + HOUR)
     report = audited(story, tmp_path, framing, covering, trust=trust)
     assert report.ok
-    assert mentions(report.not_established, OWN_CLOCK)
+    assert mentions(report.not_established, OWN_CLOCK.text)
 
 
 def test_an_outage_of_the_witness_shows_as_a_gap(story, tmp_path):
@@ -209,7 +207,7 @@ def test_an_outage_of_the_witness_shows_as_a_gap(story, tmp_path):
     assert mentions(report.notes, "entries 6 to 7 went unseen for up to 0:10:01")
     assert mentions(report.notes, "Nothing shows that witness 'example.org/witness-0' saw entry 8")
     assert mentions(report.not_established, "That witnesses saw the last 2 entries")
-    assert mentions(report.not_established, f"{OWN_CLOCK} for 1 call ")
+    assert mentions(report.not_established, f"{OWN_CLOCK.text} for 1 call ")
 
 
 def test_an_entry_dated_after_its_sighting_leaves_budgets_per_period_open(story, tmp_path):
@@ -220,7 +218,7 @@ def test_an_entry_dated_after_its_sighting_leaves_budgets_per_period_open(story,
     report = audited(story, tmp_path, seen, trust=trust_of(story, [ONE], 1))
     assert report.ok
     assert mentions(report.notes, "Entry 5 is dated 2026-01-01T00:01:00.000Z, but witnesses had seen it")
-    assert report.not_established == [DATED_AHEAD]
+    assert report.not_established == [DATED_AHEAD.text]
 
 
 def test_copies_of_one_checkpoint_add_up_their_cosignatures(story, tmp_path):
@@ -229,7 +227,7 @@ def test_copies_of_one_checkpoint_add_up_their_cosignatures(story, tmp_path):
         [checkpoint_of(story, seen_by=[key]) for key in (ONE, TWO)],
     )
     assert audited(story, tmp_path, *copies, trust=trust).not_established == []
-    assert OPEN_TAIL in audited(story, tmp_path, copies[0], copies[0], trust=trust).not_established
+    assert OPEN_TAIL.text in audited(story, tmp_path, copies[0], copies[0], trust=trust).not_established
 
     fork = copy.deepcopy(story)
     fork.root(lasts=SECOND)
@@ -245,4 +243,4 @@ def test_a_grant_must_be_seen_before_the_key_that_signed_it_expires(story, tmp_p
     story.result(story.call(story.token(key="brief")))
     story.wait(seen_after_ms)
     report = audited(story, tmp_path, checkpoint_of(story, seen_by=[ONE]), trust=trust_of(story, [ONE], 1))
-    assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
+    assert (report.ok, mentions(report.not_established, OWN_CLOCK.text)) == (True, in_doubt)

@@ -12,8 +12,8 @@ from pfc.format.canonical import hash_of
 from pfc.format.times import SECOND
 from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
-from pfc.verify.bundle import NEEDS_THE_LEDGER, UNWITNESSED, verify_bundle
-from pfc.verify.ledger import OWN_CLOCK
+from pfc.verify.bundle import verify_bundle
+from pfc.verify.gaps import OWN_CLOCK, UNSEEN_ENTRIES, UNSEEN_REVOCATIONS, UNWITNESSED
 from tests.conformance.builder import HOUR, WRITE, Story, fixed_key
 from tests.evidence.support import (
     WITNESSES,
@@ -36,7 +36,9 @@ def test_an_allowed_call_verifies_and_lists_what_it_cannot_show(story, tmp_path)
     verdict = verify_bundle(bundle, trust_of(story))
     assert (verdict.valid, verdict.violation, verdict.receipt_id) == (True, False, call["receiptId"])
     assert [link.kind for link in verdict.chain] == ["root", "token", "call", "result"]
-    assert {*NEEDS_THE_LEDGER, UNWITNESSED, OWN_CLOCK} < set(verdict.not_established)
+    assert {UNSEEN_REVOCATIONS.text, UNSEEN_ENTRIES.text, UNWITNESSED.text, OWN_CLOCK.text} < set(
+        verdict.not_established
+    )
     assert exported(story, tmp_path, result) == bundle
 
 
@@ -199,9 +201,9 @@ def test_the_first_checkpoint_with_a_quorum_bounds_the_time_of_the_call(story, t
     prompt = verify_bundle(exported(story, tmp_path / "a", call, trust=trust, witnessed=witnessed), trust)
     assert prompt.valid
     assert mentions(prompt.notes, "2 witnesses had cosigned by 2026-01-01T00:00:03.000Z")
-    assert not {OWN_CLOCK, UNWITNESSED} & set(prompt.not_established)
+    assert not {OWN_CLOCK.text, UNWITNESSED.text} & set(prompt.not_established)
     late = verify_bundle(exported(story, tmp_path / "b", call, trust=trust, witnessed=witnessed[-1:]), trust)
-    assert OWN_CLOCK in late.not_established
+    assert OWN_CLOCK.text in late.not_established
 
 
 def test_a_key_that_expired_before_the_sighting_leaves_the_time_unestablished(story, tmp_path):
@@ -210,7 +212,7 @@ def test_a_key_that_expired_before_the_sighting_leaves_the_time_unestablished(st
     story.wait(5000)
     trust, seen = trust_of(story, [ONE], 1), checkpoint_of(story, seen_by=[ONE])
     verdict = verify_bundle(exported(story, tmp_path, call, trust=trust, witnessed=[seen]), trust)
-    assert (verdict.valid, OWN_CLOCK in verdict.not_established) == (True, True)
+    assert (verdict.valid, OWN_CLOCK.text in verdict.not_established) == (True, True)
 
 
 def test_a_bundle_without_the_demanded_quorum_is_not_valid(story, tmp_path):

@@ -10,8 +10,7 @@ from pfc.demo.forgery import jsonl, read_jsonl
 from pfc.demo.private import grant_privately
 from pfc.format.times import parse_time
 from pfc.policy.approvals import PROOF_SECONDS
-from pfc.verify.ledger import OWN_CLOCK
-from pfc.verify.rules.terms import UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
+from pfc.verify.gaps import OWN_CLOCK, UNSEEN_AMOUNT, UNSEEN_ARGUMENTS
 from tests.conformance.builder import Story
 from tests.evidence.support import WITNESSES, assembled, audited, checkpoint_of, found, mentions, trust_of
 from tests.policy.support import Office, pay
@@ -100,10 +99,10 @@ def test_witnesses_must_see_a_call_before_its_approval_expires(
     story.wait(seen_after_minutes * 60_000)
     bundle = json.loads(assembled(story, call)) | {"checkpoint": str(checkpoint_of(story, seen_by=WITNESSES))}
     verdict = pfc.verify_bundle(json.dumps(bundle), trust_of(story, WITNESSES, 2))
-    assert (verdict.valid, OWN_CLOCK in verdict.not_established) == (True, in_doubt)
+    assert (verdict.valid, OWN_CLOCK.text in verdict.not_established) == (True, in_doubt)
     seen = checkpoint_of(story, seen_by=WITNESSES)
     report = audited(story, tmp_path / "audit", seen, trust=trust_of(story, WITNESSES, 2))
-    assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
+    assert (report.ok, mentions(report.not_established, OWN_CLOCK.text)) == (True, in_doubt)
 
 
 def test_witnesses_must_see_a_private_call_before_its_proof_lapses(home, tmp_path):
@@ -116,14 +115,14 @@ def test_witnesses_must_see_a_private_call_before_its_proof_lapses(home, tmp_pat
     story.wait(PROOF_SECONDS * 1000)
     for seen, in_doubt in [(prompt, False), (checkpoint_of(story, seen_by=WITNESSES), True)]:
         report = audited(story, tmp_path / "audit", seen, trust=trust_of(story, WITNESSES, 2))
-        assert (report.ok, mentions(report.not_established, OWN_CLOCK)) == (True, in_doubt)
+        assert (report.ok, mentions(report.not_established, OWN_CLOCK.text)) == (True, in_doubt)
 
 
 def test_constraints_and_amounts_are_established_by_a_disclosure(granted, send, judged):
     token = granted("--arg", "amount <= 10", "--budget", "sum amount <= 20")
     call = replace(payment(3), idempotency_key="once")
     for receipt in (send(token, call), send(token, call)):
-        assert {UNSEEN_ARGUMENTS, UNSEEN_AMOUNT} <= set(judged(receipt).not_established)
+        assert {UNSEEN_ARGUMENTS.text, UNSEEN_AMOUNT.text} <= set(judged(receipt).not_established)
         verdict = judged(receipt, "--disclose")
         assert (verdict.valid, mentions(verdict.not_established, "not disclosed")) == (True, False)
         assert mentions(verdict.not_established, "no budget or use limit was exceeded")
@@ -163,7 +162,7 @@ def test_a_broken_constraint_shows_only_in_a_disclosure(home, granted, judged):
     home.ledger_path.write_bytes(jsonl(story.entries))
     home.payloads_path.write_bytes(jsonl(story.payloads))
     verdict = judged(call["receiptId"])
-    assert (verdict.valid, UNSEEN_ARGUMENTS in verdict.not_established) == (True, True)
+    assert (verdict.valid, UNSEEN_ARGUMENTS.text in verdict.not_established) == (True, True)
     verdict = judged(call["receiptId"], "--disclose")
     assert (verdict.violation, found(verdict.errors)) == (True, [("K3", "CONSTRAINT_VIOLATED")])
 

@@ -11,7 +11,8 @@ import pytest
 
 import pfc
 from pfc.demo.forgery import read_jsonl
-from pfc.verify.bundle import UNWITNESSED, verify_bundle
+from pfc.verify.bundle import verify_bundle
+from pfc.verify.gaps import UNWITNESSED
 from tests.conformance.builder import HOUR, READ, WRITE, Story
 from tests.evidence.support import (
     WITNESSES,
@@ -210,5 +211,5 @@ def test_a_stolen_gateway_key_forges_a_bundle_unless_witnesses_are_demanded(home
     thief = Story.going_on_from(entries, {"gateway": stolen})
     forged = assembled(thief, thief.call(entries[-1]["payload"]))
     verdict = verify_bundle(forged, trust_of(thief))
-    assert (verdict.valid, UNWITNESSED in verdict.not_established) == (True, True)
+    assert (verdict.valid, UNWITNESSED.text in verdict.not_established) == (True, True)
     assert found(verify_bundle(forged, home.trust()).errors) == [("C4", "WITNESS_QUORUM_NOT_MET")]

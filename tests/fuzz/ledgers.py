@@ -9,7 +9,6 @@ from pathlib import Path
 import rfc8785
 
 from pfc.audit.decision_log import decisions
-from pfc.audit.explanation import explanation
 from pfc.audit.run import open_audit
 from pfc.audit.usual_lines import read_usual
 from pfc.demo.forgery import read_jsonl, rechained
@@ -19,6 +18,7 @@ from pfc.format.entries import artifact_id, read_line, read_lines
 from pfc.format.jsontext import parse, parse_for_hashing
 from pfc.format.keys import GOVERNANCE, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
+from pfc.report.explanation import explanation
 from tests.audit.audit_support import CASES, FIXTURES
 from tests.conformance.builder import fixed_key
 

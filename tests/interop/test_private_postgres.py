@@ -9,7 +9,7 @@ import pfc
 from pfc import AuthorizationCode as Error
 from pfc.demo.private import grant_privately
 from pfc.policy.proving import Draft
-from pfc.verify.rules.policies import UNOPENED_CALL
+from pfc.verify.gaps import UNOPENED_CALL
 from tests.evidence.support import mentions
 from tests.interop.postgres_support import running_cluster, sql
 from tests.ledger.support import joining_home
@@ -71,7 +71,7 @@ def test_a_call_and_a_hidden_approval(home, url, cli, tmp_path, monkeypatch):
     assert cli("ledger", "copy", url, copy).status == 0
     audit = cli("verify", copy, "--trust", home.trust_path, "--payloads", home.payloads_path, "--json")
     assert (audit.status, audit.json["calls"]["allowed"]) == (0, 2), audit
-    assert not mentions(audit.json["notEstablished"], UNOPENED_CALL)
+    assert not mentions(audit.json["notEstablished"], UNOPENED_CALL.text)
     monkeypatch.setenv("PFC_LEDGER", url)
     own = "--home", home.path
     assert cli("export", result.receipt_id, "-o", bundle, *own).status == 0

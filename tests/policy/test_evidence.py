@@ -7,7 +7,7 @@ import pytest
 
 import pfc
 from pfc.demo.private import grant_privately
-from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
+from pfc.verify.gaps import UNOPENED_CALL, UNOPENED_POLICY
 from tests.conformance.builder import Story
 from tests.conformance.cases import private as cases
 from tests.evidence.support import exported, found, mentions, trust_of
@@ -65,7 +65,10 @@ def test_a_milder_commitment_shows_once_the_call_is_opened(tmp_path):
         for each in (False, True)
     )
     assert closed.valid
-    assert all(mentions(closed.not_established, gap) for gap in (UNOPENED_CALL, UNOPENED_POLICY, "nullifier"))
+    assert all(
+        mentions(closed.not_established, gap)
+        for gap in (UNOPENED_CALL.text, UNOPENED_POLICY.text, "nullifier")
+    )
     assert (opened.violation, found(opened.errors)) == (True, [("Z6", "OPENING_MISMATCH")])
 
 
@@ -84,16 +87,16 @@ def test_each_opening_shows_what_was_asked_for_and_no_more(home, gateway, token,
     text, shown = opened("amount", receipt_id, "--field", "amount")
     assert shown["opened"] == {"amount": "2750"}
     assert not any(word in text for word in ("payments", "registry", "office", "salt"))
-    assert mentions(shown["notEstablished"], UNOPENED_CALL)
+    assert mentions(shown["notEstablished"], UNOPENED_CALL.text)
     _, shown = opened("call", receipt_id)
     assert (shown["arguments"], shown["opened"]["approved"]) == (pay(2750).arguments, "0")
     assert shown["fields"] == {"amount": "amount"}
-    assert not mentions(shown["notEstablished"], UNOPENED_CALL)
-    assert mentions(shown["notEstablished"], UNOPENED_POLICY)
+    assert not mentions(shown["notEstablished"], UNOPENED_CALL.text)
+    assert mentions(shown["notEstablished"], UNOPENED_POLICY.text)
     text, shown = opened("policy", token)
     assert shown["policy"]["rule"][2] == {"tool": "payments.transfer", "max": 5000, "threshold": 4000}
     assert ("secret" in text, shown["approverKeyId"]) == (False, home.key("approver").key_id)
-    assert not mentions(shown["notEstablished"], UNOPENED_POLICY)
+    assert not mentions(shown["notEstablished"], UNOPENED_POLICY.text)
 
     for complaint, *subject in [
         ("already exists", token),
@@ -133,7 +136,7 @@ def test_an_opened_policy_is_not_listed_as_unknown_beside_a_bundle(cli, monkeypa
     shown = cli(
         "policy", "verify", "policy-opening.json", "bundle.json", "--trust", "trust.json", "--json"
     ).json
-    assert (shown["ok"], mentions(shown["notEstablished"], UNOPENED_POLICY)) == (True, False)
+    assert (shown["ok"], mentions(shown["notEstablished"], UNOPENED_POLICY.text)) == (True, False)
 
 
 @pytest.mark.parametrize(

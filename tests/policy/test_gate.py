@@ -15,7 +15,7 @@ from pfc.demo.private import grant_privately
 from pfc.format.scope import Scope
 from pfc.policy.proving import Draft
 from pfc.policy.store import HeldPolicy
-from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
+from pfc.verify.gaps import UNOPENED_CALL, UNOPENED_POLICY
 from tests.policy.support import Office, audit, boundaries, error_of, pay, refusal, rewrite
 
 PATIENCE = 30
@@ -44,7 +44,8 @@ def test_the_proof_is_in_the_ledger_before_the_effect_and_the_caller_can_check_i
 
     def gaps(report):
         return [
-            any(gap in said for said in report.not_established) for gap in (UNOPENED_POLICY, UNOPENED_CALL)
+            any(gap in said for said in report.not_established)
+            for gap in (UNOPENED_POLICY.text, UNOPENED_CALL.text)
         ]
 
     assert gaps(pfc.verify_ledger(home.ledger_path)) == [True, True]

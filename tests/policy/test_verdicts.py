@@ -1,6 +1,6 @@
 """Every verdict on a private call says what its proof leaves open."""
 
-from pfc.verify.rules.policies import UNOPENED_CALL, UNOPENED_POLICY
+from pfc.verify.gaps import UNOPENED_CALL, UNOPENED_POLICY
 from tests.policy.support import pay
 
 
@@ -14,4 +14,7 @@ def test_a_retry_and_a_later_leg_leave_open_what_the_first_call_does(home, gatew
         for source in (["--home", home.path], ["--ledger", home.ledger_path]):
             verdict = cli("explain", subject, "--json", *source).json["verdict"]
             assert verdict["valid"]
-            assert all(verdict["notEstablished"].count(gap) == 1 for gap in (UNOPENED_POLICY, UNOPENED_CALL))
+            assert all(
+                verdict["notEstablished"].count(gap) == 1
+                for gap in (UNOPENED_POLICY.text, UNOPENED_CALL.text)
+            )

@@ -1,15 +1,20 @@
-"""What a rule is, and how a table of them runs."""
+"""What a rule is, and how a table of them runs.
+
+A rule is a function of one *case*, which holds the thing to judge and the state before it. It changes no state.
+What else follows from breaking a rule is declared in its row of the table, and is never read from its id.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from pfc.format.codes import Code, Failure
+from pfc.verify.gaps import Gap
 
 Case = TypeVar("Case")
 
-# A finding without a code is something that the evidence cannot show either way.
-Findings = Sequence[tuple[Code | None, str]]
+# Each is a code with its reason, or something that the evidence cannot show either way.
+Findings = Sequence[tuple[Code, str] | Gap]
 HOLDS: Findings = ()
 
 
@@ -17,40 +22,48 @@ def fails(code: Code, message: str) -> Findings:
     return ((code, message),)
 
 
-def not_established(message: str) -> Findings:
-    return ((None, message),)
-
-
 @dataclass(frozen=True)
 class Rule(Generic[Case]):
-    """`check`'s docstring says when the rule holds.
-
-    A failure of a rule that `ends` stops the artifact's checks, except those that run `always`.
-    """
+    """`check`'s docstring says when the rule holds. `codes` and `gaps` are all that it can find."""
 
     id: str
     check: Callable[[Case], Findings]
     codes: tuple[Code, ...]
+    gaps: tuple[Gap, ...] = ()
+    # Its failure stops the other checks of the table, except those that run `always`.
     ends: bool = False
     always: bool = False
     needs_disclosure: bool = False
+    # Even a refusal must keep it. Any other failure of a refusal is a reason for it, and no violation.
+    binds_refusals: bool = False
+    # An act that breaks it has no effect.
+    voids_act: bool = False
 
     @property
     def statement(self) -> str:
         return (self.check.__doc__ or "").strip()
 
+    def failure(self, code: Code, subject: str, message: str) -> Failure:
+        return Failure(code, self.id, subject, message)
 
-def run(table: Sequence[Rule[Case]], case: Case, subject: str, gaps: list[str]) -> list[Failure]:
+    def gave(self, failure: Failure) -> bool:
+        return failure.rule == self.id and failure.code in self.codes
+
+
+def run(
+    table: Sequence[Rule[Case]], case: Case, subject: str, gaps: list[Gap] | None = None
+) -> list[Failure]:
     """The failures of `subject`. What could not be established is added to `gaps`."""
     failures: list[Failure] = []
     ended = False
     for rule in table:
         if (ended and not rule.always) or not (findings := rule.check(case)):
             continue
-        for code, message in findings:
-            if code is None:
-                gaps.append(message)
+        for finding in findings:
+            if isinstance(finding, Gap):
+                assert gaps is not None
+                gaps.append(finding)
             else:
-                failures.append(Failure(code, rule.id, subject, message))
+                failures.append(rule.failure(finding[0], subject, finding[1]))
                 ended = ended or rule.ends
     return failures

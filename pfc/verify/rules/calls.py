@@ -1,4 +1,8 @@
-"""The rules of v0.13 for a BoundaryReceipt, and those that the audit adds."""
+"""Rules for a BoundaryReceipt: those of v0.13 (B), those that the audit adds (A), and those on its extensions (X).
+
+A gateway runs this table on a call as if it were allowed, and refuses it if any rule fails. An audit runs the same
+table on what was recorded. Rules on terms, consent and private policies have files of their own.
+"""
 
 from pfc.format.codes import Code
 from pfc.format.envelopes import OPENING_PART
@@ -8,9 +12,9 @@ from pfc.format.text import quoted
 from pfc.format.times import MILLISECOND, format_time
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
-from pfc.verify.rules.case import BoundaryCase
+from pfc.verify.rules.cases import BoundaryCase
 from pfc.verify.rules.consent import CONSENT_RULES
-from pfc.verify.rules.policies import PRIVATE_RULES
+from pfc.verify.rules.policies import PROOF_RULES
 from pfc.verify.rules.terms import TERM_RULES
 
 
@@ -37,60 +41,6 @@ def root_resolves(case: BoundaryCase) -> Findings:
         )
     case.root = root
     return shared.has_hash(root.id, root.hash, case.boundary.root_hash)
-
-
-def extensions_known(case: BoundaryCase) -> Findings:
-    """Every extension is known to this verifier."""
-    return shared.understood(case.boundary.unknown_extension)
-
-
-def retry_repeats_a_call(case: BoundaryCase) -> Findings:
-    """`retryOf` names the allowed call that has the same token, idempotency key and request."""
-    named = case.boundary.extensions.retry_of
-    if named is None or (case.first_call is not None and case.first_call.id == named and case.is_safe_retry):
-        return HOLDS
-    return fails(Code.INVALID_RETRY, "retryOf is not an earlier allowed call with this key and request")
-
-
-def leg_continues_a_call(case: BoundaryCase) -> Findings:
-    """`continues` names the last leg of the same call, which was valid and stopped to ask for input."""
-    boundary, artifacts = case.boundary, case.state.artifacts
-    link = boundary.extensions.continues
-    if link is None:
-        return HOLDS
-    last = artifacts.find(link.receipt_id, Boundary)
-    if last is None or (last.token_id, last.request) != (boundary.token_id, boundary.request):
-        return fails(Code.INVALID_CONTINUATION, "it continues no earlier call with this token and request")
-    ending = artifacts.result_of(last.id)
-    if (
-        ending is None
-        or ending.failures
-        or not (isinstance(ending.artifact, Result) and ending.artifact.unfinished)
-    ):
-        return fails(Code.INVALID_CONTINUATION, "the call that it continues did not stop to ask for input")
-    if last.id in case.state.continued or link.leg != leg_number(last) + 1 or boundary.extensions.retry_of:
-        return fails(Code.INVALID_CONTINUATION, "it is not the next leg of that call")
-    return HOLDS
-
-
-def leg_number(boundary: Boundary) -> int:
-    return 1 if boundary.extensions.continues is None else boundary.extensions.continues.leg
-
-
-def caller_is_admitted(case: BoundaryCase) -> Findings:
-    """The caller is not recorded as unauthenticated, nor as a bearer of a token that has no secret."""
-    caller = case.boundary.extensions.caller
-    if caller == "none" or (caller == "bearer" and case.token.extensions.bearer_hash is None):
-        return fails(Code.CALLER_NOT_AUTHENTICATED, "the caller did not present this token's secret")
-    return HOLDS
-
-
-LINK_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
-    Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,)),
-    Rule("X6", leg_continues_a_call, (Code.INVALID_CONTINUATION,)),
-    Rule("X7", caller_is_admitted, (Code.CALLER_NOT_AUTHENTICATED,)),
-)
 
 
 def token_hash_matches(case: BoundaryCase) -> Findings:
@@ -241,33 +191,96 @@ def disclosed_payload_matches(case: BoundaryCase) -> Findings:
     return shared.disclosures_match(case.state, hashed, hashes)
 
 
+def extensions_known(case: BoundaryCase) -> Findings:
+    """Every extension is known to this verifier."""
+    return shared.understood(case.boundary.unknown_extension)
+
+
+def retry_repeats_a_call(case: BoundaryCase) -> Findings:
+    """`retryOf` names the allowed call that has the same token, idempotency key and request."""
+    named = case.boundary.extensions.retry_of
+    if named is None or (case.first_call is not None and case.first_call.id == named and case.is_safe_retry):
+        return HOLDS
+    return fails(Code.INVALID_RETRY, "retryOf is not an earlier allowed call with this key and request")
+
+
+def leg_continues_a_call(case: BoundaryCase) -> Findings:
+    """`continues` names the last leg of the same call, which was valid and stopped to ask for input."""
+    boundary, artifacts = case.boundary, case.state.artifacts
+    link = boundary.extensions.continues
+    if link is None:
+        return HOLDS
+    last = artifacts.find(link.receipt_id, Boundary)
+    if last is None or (last.token_id, last.request) != (boundary.token_id, boundary.request):
+        return fails(Code.INVALID_CONTINUATION, "it continues no earlier call with this token and request")
+    ending = artifacts.result_of(last.id)
+    if (
+        ending is None
+        or ending.failures
+        or not (isinstance(ending.artifact, Result) and ending.artifact.unfinished)
+    ):
+        return fails(Code.INVALID_CONTINUATION, "the call that it continues did not stop to ask for input")
+    if last.id in case.state.continued or link.leg != leg_number(last) + 1 or boundary.extensions.retry_of:
+        return fails(Code.INVALID_CONTINUATION, "it is not the next leg of that call")
+    return HOLDS
+
+
+def leg_number(boundary: Boundary) -> int:
+    return 1 if boundary.extensions.continues is None else boundary.extensions.continues.leg
+
+
+def caller_is_admitted(case: BoundaryCase) -> Findings:
+    """The caller is not recorded as unauthenticated, nor as a bearer of a token that has no secret."""
+    caller = case.boundary.extensions.caller
+    if caller == "none" or (caller == "bearer" and case.token.extensions.bearer_hash is None):
+        return fails(Code.CALLER_NOT_AUTHENTICATED, "the caller did not present this token's secret")
+    return HOLDS
+
+
 _STALE = (Code.FRESHNESS_VIOLATION,)
 _MISTIMED = (Code.TIMING_VIOLATION,)
 
+# A rule has a name of its own where other code reports under it.
+TOKEN_RESOLVES = Rule("B1", token_resolves, (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION), ends=True)
+TOKEN_UNREVOKED = Rule("B9", token_unrevoked, (Code.TOKEN_REVOKED,))
+ROOT_UNREVOKED = Rule("B11", root_unrevoked, (Code.ROOT_RECEIPT_REVOKED,))
+HEAD_IS_FRESH = Rule("B16", head_is_fresh, _STALE)
+DISCLOSURE_MATCHES = Rule(
+    "A6",
+    disclosed_payload_matches,
+    (Code.PAYLOAD_HASH_MISMATCH,),
+    always=True,
+    needs_disclosure=True,
+    binds_refusals=True,
+)
+
 BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule("B1", token_resolves, (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION), ends=True),
+    TOKEN_RESOLVES,
     Rule("B2", root_resolves, (Code.ROOT_RECEIPT_NOT_FOUND, Code.PARENT_HASH_MISMATCH), ends=True),
     Rule("B3", token_hash_matches, (Code.PARENT_HASH_MISMATCH,), ends=True),
     Rule("B4", executed_by_delegatee, (Code.AGENT_MISMATCH,)),
-    Rule("B5", signed_by_executing_agent, shared.SIGNED, always=True),
+    Rule("B5", signed_by_executing_agent, shared.SIGNED, always=True, binds_refusals=True),
     Rule("B6", executing_key_active, shared.activity_codes("EXECUTING_AGENT")),
     Rule("B7", not_before_token, _MISTIMED),
     Rule("B8", token_unexpired, (Code.TOKEN_EXPIRED,)),
-    Rule("B9", token_unrevoked, (Code.TOKEN_REVOKED,)),
+    TOKEN_UNREVOKED,
     Rule("B10", root_unexpired, (Code.ROOT_RECEIPT_EXPIRED,)),
-    Rule("B11", root_unrevoked, (Code.ROOT_RECEIPT_REVOKED,)),
+    ROOT_UNREVOKED,
     Rule("B12", nonce_is_new, (Code.NONCE_ALREADY_SEEN,)),
     Rule("B13", idempotency_key_consistent, (Code.IDEMPOTENCY_CONFLICT,)),
     Rule("B14", action_permitted, (Code.ACTION_NOT_PERMITTED,)),
     Rule("B15", target_permitted, (Code.TARGET_NOT_PERMITTED,)),
-    Rule("B16", head_is_fresh, _STALE),
-    Rule("A1", status_is_consistent, (Code.MALFORMED_ARTIFACT,), always=True),
+    HEAD_IS_FRESH,
+    Rule("A1", status_is_consistent, (Code.MALFORMED_ARTIFACT,), always=True, binds_refusals=True),
     Rule("A2", policy_hash_matches, (Code.VERIFIER_VERSION_MISMATCH, Code.POLICY_NOT_FOUND)),
     Rule("A3", head_is_real, _STALE),
     Rule("A4", dated_when_recorded, _MISTIMED),
-    Rule("A6", disclosed_payload_matches, (Code.PAYLOAD_HASH_MISMATCH,), always=True, needs_disclosure=True),
-    *LINK_RULES,
+    DISCLOSURE_MATCHES,
+    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
+    Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,)),
+    Rule("X6", leg_continues_a_call, (Code.INVALID_CONTINUATION,)),
+    Rule("X7", caller_is_admitted, (Code.CALLER_NOT_AUTHENTICATED,)),
     *TERM_RULES,
     *CONSENT_RULES,
-    *PRIVATE_RULES,
+    *PROOF_RULES,
 )

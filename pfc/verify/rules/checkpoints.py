@@ -1,10 +1,14 @@
-"""Who stands behind a checkpoint: a key that governance vouched for, and the trust file's witnesses."""
+"""Who stands behind a checkpoint: a key that governance vouched for, and the trust file's witnesses.
+
+A checkpoint is a signed size and Merkle root of a ledger. A witness cosigns one with the time at which it saw it,
+which is the only time in a verdict that is not the ledger's own word.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pfc.errors import InputError, PfcError
+from pfc.errors import InputError
 from pfc.format.codes import Code, Failure
 from pfc.format.grants import Root, Token
 from pfc.format.keys import GOVERNANCE, Key
@@ -15,6 +19,7 @@ from pfc.format.trust import Trust
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.encoding import FormatError
 from pfc.tlog.note import KeyType, SignatureError, VerifierKey
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, run
 from pfc.verify.state import LedgerState
 
 GATEWAY_OWNER = "gateway"
@@ -22,13 +27,12 @@ GATEWAY_OWNER = "gateway"
 SIGNING_OWNERS = (GATEWAY_OWNER, GOVERNANCE)
 
 
-class CheckpointFault(PfcError):
-    """A checkpoint that shows nothing, or that shows the evidence beside it to be wrong."""
+# What a failure names as its subject, where that is a checkpoint.
+CHECKPOINT = "checkpoint"
 
-    def __init__(self, code: Code, rule: str, checkpoint: Checkpoint, message: str) -> None:
-        subject = f"the checkpoint of {counted(checkpoint.size, 'entry', 'entries')}"
-        self.failure = Failure(code, rule, "checkpoint", f"{subject} {message}")
-        super().__init__(self.failure.message)
+
+def named(checkpoint: Checkpoint) -> str:
+    return f"the checkpoint of {counted(checkpoint.size, 'entry', 'entries')}"
 
 
 def log_key(origin: str, public_key: bytes) -> VerifierKey:
@@ -36,28 +40,6 @@ def log_key(origin: str, public_key: bytes) -> VerifierKey:
         return VerifierKey(origin, KeyType.LOG, public_key)
     except FormatError as error:
         raise InputError(f"The origin {quoted(origin)} cannot name a checkpoint: {error}.") from error
-
-
-def signer_of(checkpoint: Checkpoint, state: LedgerState) -> Key:
-    """C1: it names this ledger, and a gateway or governance key that is active in `state` signed it."""
-    if checkpoint.origin != state.settings.origin:
-        message = f"is of another ledger, {quoted(checkpoint.origin)}"
-        raise CheckpointFault(Code.TRUST_ROOT_MISMATCH, "C1", checkpoint, message)
-    code, message = Code.UNKNOWN_KEY, "is not signed by a gateway or governance key that the entries register"
-    for key in (key for key in state.keys if key.owner in SIGNING_OWNERS):
-        try:
-            if not checkpoint.note.signed_by(log_key(checkpoint.origin, key.public)):
-                continue
-        except SignatureError:
-            message = f"was altered: the signature by {quoted(key.id)} does not hold"
-            raise CheckpointFault(Code.INVALID_SIGNATURE, "C1", checkpoint, message) from None
-        # The date that it was registered does not matter: a reset of the clock may precede it.
-        reason = state.keys.inactivity(key, max(state.tip.recorded_at, key.registered_at))
-        if reason is None:
-            return key
-        code = Code(f"ISSUER_KEY_{reason}")
-        message = f"is signed by {quoted(key.id)}, which was {reason.lower()} by then"
-    raise CheckpointFault(code, "C1", checkpoint, message)
 
 
 class Sighting(NamedTuple):
@@ -85,11 +67,8 @@ class Witnesses:
         return cls(tuple(witness.verifier_key for witness in trust.witnesses), trust.quorum)
 
     def times(self, checkpoint: Checkpoint) -> dict[VerifierKey, int]:
-        """C3: each cosignature by a listed witness holds. Gives their times as instants."""
-        try:
-            times = {key: checkpoint.note.cosigned_at(key) for key in self.keys}
-        except SignatureError as error:
-            raise CheckpointFault(Code.INVALID_SIGNATURE, "C3", checkpoint, f"was altered: {error}") from None
+        """When each listed witness cosigned it. Raises SignatureError for a cosignature that does not hold."""
+        times = {key: checkpoint.note.cosigned_at(key) for key in self.keys}
         return {key: time * SECOND for key, time in times.items() if time is not None}
 
     def sighting(self, times: dict[VerifierKey, int]) -> Sighting | None:
@@ -100,6 +79,59 @@ class Witnesses:
         ascending = sorted(times.values())
         # Witnesses round their time down to a second.
         return Sighting(needed, earliest=ascending[-needed], latest=ascending[needed - 1] + SECOND)
+
+
+class CheckpointCase:
+    """`state` is the ledger's at the checkpoint's size. The rules set `signer` and `times`, or end on failure."""
+
+    signer: Key
+
+    def __init__(self, checkpoint: Checkpoint, state: LedgerState) -> None:
+        self.checkpoint, self.state, self.witnesses = checkpoint, state, Witnesses.of(state.trust)
+        self.times: dict[VerifierKey, int] = {}
+
+
+def signed_by_the_ledger(case: CheckpointCase) -> Findings:
+    """It names this ledger, and is signed by a gateway or governance key that was active at its size."""
+    checkpoint, state, name = case.checkpoint, case.state, named(case.checkpoint)
+    if checkpoint.origin != state.settings.origin:
+        return fails(Code.TRUST_ROOT_MISMATCH, f"{name} is of another ledger, {quoted(checkpoint.origin)}")
+    code, fault = Code.UNKNOWN_KEY, "is not signed by a gateway or governance key that the entries register"
+    for key in (key for key in state.keys if key.owner in SIGNING_OWNERS):
+        try:
+            if not checkpoint.note.signed_by(log_key(checkpoint.origin, key.public)):
+                continue
+        except SignatureError:
+            fault = f"was altered: the signature by {quoted(key.id)} does not hold"
+            return fails(Code.INVALID_SIGNATURE, f"{name} {fault}")
+        # The date that it was registered does not matter: a reset of the clock may precede it.
+        reason = state.keys.inactivity(key, max(state.tip.recorded_at, key.registered_at))
+        if reason is None:
+            case.signer = key
+            return HOLDS
+        code = Code(f"ISSUER_KEY_{reason}")
+        fault = f"is signed by {quoted(key.id)}, which was {reason.lower()} by then"
+    return fails(code, f"{name} {fault}")
+
+
+def cosignatures_hold(case: CheckpointCase) -> Findings:
+    """Each cosignature by a witness that the trust file lists is a good signature."""
+    try:
+        case.times = case.witnesses.times(case.checkpoint)
+    except SignatureError as error:
+        return fails(Code.INVALID_SIGNATURE, f"{named(case.checkpoint)} was altered: {error}")
+    return HOLDS
+
+
+_ENDED = (Code.ISSUER_KEY_EXPIRED, Code.ISSUER_KEY_REVOKED)
+_UNSIGNED = (Code.TRUST_ROOT_MISMATCH, Code.UNKNOWN_KEY, Code.INVALID_SIGNATURE, *_ENDED)
+SIGNED_BY_THE_LEDGER = Rule("C1", signed_by_the_ledger, _UNSIGNED, ends=True)
+CHECKPOINT_RULES = (SIGNED_BY_THE_LEDGER, Rule("C3", cosignatures_hold, (Code.INVALID_SIGNATURE,), ends=True))
+
+
+def signing_fault(checkpoint: Checkpoint, state: LedgerState) -> Failure | None:
+    """Why an audit would not take it for this ledger's own."""
+    return next(iter(run([SIGNED_BY_THE_LEDGER], CheckpointCase(checkpoint, state), CHECKPOINT)), None)
 
 
 def authority_ends(state: LedgerState, call: Boundary) -> int:

@@ -14,15 +14,11 @@ from pfc.format.terms.models import ApprovalRule
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.tlog import ed25519
+from pfc.verify import gaps
 from pfc.verify.approvals import Subject, approval_rules
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
-from pfc.verify.rules.case import UNDISCLOSED, BoundaryCase
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
 from pfc.verify.state import LedgerState
-
-UNSEEN_THRESHOLD = "That the call was below the amount that needs approval: the payload was not disclosed"
-UNSIGNED_LEG = "That the holder sent a later leg's input: a holder signs only the first leg"
-UNAPPROVED_LEG = "That approvers agreed to a later leg's input: they sign only the call's arguments"
-HOLDER_RULE = "P3"
 
 
 def approval_findings(
@@ -103,7 +99,7 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
         return HOLDS
     rules = approval_rules(case.grants, call.target)
     if not call.extensions.starts_a_call:
-        return not_established(UNAPPROVED_LEG) if rules and call.extensions.continues else HOLDS
+        return (gaps.UNAPPROVED_LEG,) if rules and call.extensions.continues else HOLDS
     given = usable_approvals(
         state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
     )
@@ -111,7 +107,7 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
     for rule in rules:
         demanded = not is_met(rule, given) and is_demanded(rule, call, case.arguments())
         if demanded is None:
-            findings = not_established(UNSEEN_THRESHOLD)
+            findings = (gaps.UNSEEN_THRESHOLD,)
         elif demanded:
             history = state.approvals.history(call)
             is_last_word = history.denied > history.ran and not history.approvals
@@ -136,7 +132,7 @@ def holder_signed(case: BoundaryCase) -> Findings:
     if key is None or state.keys.inactivity(key, call.issued_at):
         fault = "is not active"
     elif is_later_leg:
-        return not_established(UNSIGNED_LEG)
+        return (gaps.UNSIGNED_LEG,)
     elif signature is None:
         fault = "did not sign the request"
     elif key.owner == call.agent:
@@ -151,8 +147,15 @@ def holder_signed(case: BoundaryCase) -> Findings:
     return fails(Code.CALLER_NOT_AUTHENTICATED, f"the holder key {quoted(key_id)} {fault}")
 
 
+HOLDER_SIGNED = Rule("P3", holder_signed, (Code.CALLER_NOT_AUTHENTICATED,), (gaps.UNSIGNED_LEG,))
 CONSENT_RULES: tuple[Rule[BoundaryCase], ...] = (
     Rule("P1", approvals_are_usable, (Code.INVALID_APPROVAL, Code.APPROVAL_ALREADY_USED)),
-    Rule("P2", approvals_suffice, (Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED), needs_disclosure=True),
-    Rule(HOLDER_RULE, holder_signed, (Code.CALLER_NOT_AUTHENTICATED,)),
+    Rule(
+        "P2",
+        approvals_suffice,
+        (Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED),
+        (gaps.UNSEEN_THRESHOLD, gaps.UNAPPROVED_LEG),
+        needs_disclosure=True,
+    ),
+    HOLDER_SIGNED,
 )

@@ -1,4 +1,7 @@
-"""Rules for the ledger itself: its links, its clock, and the signed entries that are not artifacts."""
+"""Rules for the ledger itself: its links, its clock, its first entry, and the signed entries that are not artifacts.
+
+A failure of an entry or an act puts the whole ledger in doubt, since it may hide a revocation.
+"""
 
 from dataclasses import dataclass
 
@@ -83,6 +86,15 @@ def clock_moves_forward(case: EntryCase) -> Findings:
     return HOLDS
 
 
+def genesis_is_pinned(case: EntryCase) -> Findings:
+    """The first entry is a GENESIS with the origin and governance key that the trust file pins, if one is given."""
+    trust = case.state.trust
+    if case.state.tip.size or trust is None or trust.pins(case.entry.fact):
+        return HOLDS
+    message = f"this is not the ledger {quoted(trust.origin)} with the governance key that is pinned"
+    return fails(Code.TRUST_ROOT_MISMATCH, message)
+
+
 def signer_is_entitled(case: ActCase) -> Findings:
     """It is signed by governance, a key that revokes itself, an issuer of the token revoked, or a named approver."""
     entitled = case.signer if case.signer in _also_entitled(case) else GOVERNANCE
@@ -141,13 +153,19 @@ ENTRY_RULES: tuple[Rule[EntryCase], ...] = (
     Rule("A7", entry_links, (Code.CHAIN_INTEGRITY_VIOLATION, Code.MALFORMED_ARTIFACT)),
     Rule("L1", genesis_is_self_signed, (Code.KEY_OWNER_MISMATCH, Code.INVALID_SIGNATURE)),
     Rule("L2", clock_moves_forward, (Code.TIMING_VIOLATION,)),
+    Rule("L0", genesis_is_pinned, (Code.TRUST_ROOT_MISMATCH,)),
 )
 
 ACT_RULES: tuple[Rule[ActCase], ...] = (
-    Rule("L3", signer_is_entitled, shared.SIGNED),
-    Rule("L4", signer_key_active, shared.activity_codes("ISSUER")),
+    Rule("L3", signer_is_entitled, shared.SIGNED, voids_act=True),
+    Rule("L4", signer_key_active, shared.activity_codes("ISSUER"), voids_act=True),
     Rule("L5", stands_where_signed, (Code.FRESHNESS_VIOLATION, Code.TIMING_VIOLATION)),
-    Rule("L6", subject_fits, (Code.CHAIN_INTEGRITY_VIOLATION, Code.UNKNOWN_KEY, Code.TOKEN_NOT_FOUND)),
+    Rule(
+        "L6",
+        subject_fits,
+        (Code.CHAIN_INTEGRITY_VIOLATION, Code.UNKNOWN_KEY, Code.TOKEN_NOT_FOUND),
+        voids_act=True,
+    ),
 )
 
 
@@ -157,4 +175,5 @@ def well_formed(artifact: Malformed) -> Findings:
 
 
 # Reading decides this one: only an artifact that it could not read comes here.
-MALFORMED_RULES: tuple[Rule[Malformed], ...] = (Rule("M1", well_formed, (Code.MALFORMED_ARTIFACT,)),)
+WELL_FORMED = Rule("M1", well_formed, (Code.MALFORMED_ARTIFACT,))
+MALFORMED_RULES = (WELL_FORMED,)

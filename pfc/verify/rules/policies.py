@@ -1,12 +1,15 @@
-"""Rules for the calls under a private policy.
+"""Rules for a root with a private policy, and for the tokens and calls under it.
 
-The curve arithmetic is imported inside the rules, so that a ledger with no private policy never loads it.
+The ledger holds only a commitment to such a policy, and each allowed call carries a zero-knowledge proof that the
+policy allows it. Checking that proof is the one costly step, so a `ProofChecker` is handed in. The curve arithmetic
+is imported inside functions, so that a ledger with no private policy never loads it.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from pfc.format.codes import Code, Failure
-from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, CommittedPolicy
+from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, CommittedPolicy, PolicyProof
 from pfc.format.envelopes import OPENING_PART
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary
@@ -14,18 +17,64 @@ from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import SECOND
 from pfc.limits import MAX_CALL_LEGS
+from pfc.verify import gaps
 from pfc.verify.rules import shared
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
-from pfc.verify.rules.case import BoundaryCase
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.cases import BoundaryCase, RootCase, TokenCase
 from pfc.verify.state import LedgerState, Stored
 
-UNOPENED_POLICY = "What the private policy allows: a proof shows only that it was obeyed"
-UNOPENED_CALL = (
-    "That the committed connector, tool, resource and amount are those of the payload: "
-    "this needs the payload and its opening"
-)
-UNCHECKED_PROOF = "That the proof holds: it was not checked"
-PROOF_RULE = "Z2"
+
+def private_policy_of(state: LedgerState, token: Token) -> CommittedPolicy | None:
+    root = state.artifacts.find(token.root_id, Root)
+    return None if root is None else root.extensions.private_policy
+
+
+def terms_fault(terms: Terms) -> str | None:
+    """Why these terms cannot bind a private call. Budgets on the number of calls can."""
+    if terms.constraints:
+        return "a constraint would show arguments in the ledger: use `resource` or `max` in the policy"
+    if any(budget.field for budget in terms.budgets):
+        return "a budget on a sum would show each amount in the ledger: use `max` in the policy"
+    if terms.approvals:
+        return "an approval rule would show each approval in the ledger: use `approval` or `threshold` in the policy"
+    if terms.holder_key_id is not None:
+        return "a holder cannot sign a private call, whose hash only the gateway can work out: use a bearer secret"
+    if any(budget.target not in (None, PRIVATE_TARGET) for budget in terms.budgets):
+        return "a budget cannot name a tool, since the ledger does not show which one is called"
+    return None
+
+
+def policy_is_sound(case: RootCase) -> Findings:
+    """A private policy is well formed, has a registered approver, and stands beside no term that would leak it."""
+    state, root = case.state, case.root
+    policy = root.extensions.private_policy
+    if policy is None:
+        return HOLDS
+    from pfc.verify.proofs import policy_fault  # Loads the curve arithmetic.
+
+    approver = state.keys.get(policy.approver_key_id)
+    if approver is None or approver.public.hex() != policy.approver_key:
+        return fails(Code.UNKNOWN_KEY, "the private policy's approver key is not registered")
+    if {*root.actions} != {PRIVATE_ACTION} or {*root.targets} != {PRIVATE_TARGET}:
+        return _unfit("the root cannot also name tools")
+    if root.extensions.origin is None:
+        return _unfit("the root must name its ledger's origin")
+    return _unfit(terms_fault(root.extensions) or policy_fault(policy))
+
+
+def token_fits_policy(case: TokenCase) -> Findings:
+    """Under a private policy it has no term that would leak it. Only the first token there may name the caller."""
+    token = case.token
+    is_private = case.root.extensions.private_policy is not None
+    if token.extensions.caller_name is not None and (token.extensions.parent or not is_private):
+        return fails(
+            Code.INVALID_POLICY_STATE, "only the first token under a private policy may name the caller"
+        )
+    return _unfit(terms_fault(token.extensions)) if is_private else HOLDS
+
+
+def _unfit(fault: str | None) -> Findings:
+    return HOLDS if fault is None else fails(Code.INVALID_POLICY_STATE, f"under a private policy, {fault}")
 
 
 def agent_of(path: Sequence[Token]) -> str:
@@ -38,7 +87,7 @@ def proof_is_present(case: BoundaryCase) -> Findings:
     extensions = case.boundary.extensions
     if case.root.extensions.private_policy is None and extensions.policy_proof is None:
         return HOLDS
-    earlier = _rests_on(case.boundary)
+    earlier = extensions.rests_on
     is_private = case.root.extensions.private_policy is not None and case.boundary.allowed
     if extensions.policy_proof is not None:
         if is_private and not earlier:
@@ -49,19 +98,17 @@ def proof_is_present(case: BoundaryCase) -> Findings:
     if not earlier:
         return fails(Code.PROOF_MISSING, "it has no proof that the private policy allows it")
     stored = case.state.artifacts.get(earlier)
-    if stored is not None and any(failure.rule.startswith("Z") for failure in stored.failures):
+    if stored is not None and any(rule.gave(failure) for failure in stored.failures for rule in _ALL):
         return fails(Code.PROOF_MISSING, _unproven(earlier))
     return HOLDS
 
 
-def _rests_on(call: Boundary) -> str | None:
-    extensions = call.extensions
-    return extensions.retry_of or (extensions.continues.receipt_id if extensions.continues else None)
-
-
 def _first_of(state: LedgerState, call: Boundary) -> Boundary:
     for _ in range(MAX_CALL_LEGS):
-        call = state.artifacts.find(_rests_on(call) or "", Boundary) or call
+        earlier = call.extensions.rests_on
+        if (found := state.artifacts.find(earlier, Boundary) if earlier else None) is None:
+            break
+        call = found
     return call
 
 
@@ -86,33 +133,42 @@ def proof_holds(case: BoundaryCase) -> Findings:
         return HOLDS
     if boundary.issued_at > proof.not_after * SECOND:
         return fails(Code.INVALID_PROOF, "the call is dated after its proof lapsed")
-    if not case.checks_proofs:
-        return not_established(UNCHECKED_PROOF)
-    fault = _fault_of(case.state, case.root, case.path, boundary)
-    return fails(Code.INVALID_PROOF, fault) if fault else not_established(UNOPENED_POLICY)
+    if case.check_proof is None:
+        return (gaps.UNCHECKED_PROOF,)
+    fault = _agent_fault(proof, case.path) or case.check_proof(case.root, boundary)
+    return fails(Code.INVALID_PROOF, fault) if fault else (gaps.UNOPENED_POLICY,)
 
 
-def _fault_of(state: LedgerState, root: Root, path: Sequence[Token], call: Boundary) -> str | None:
-    from pfc.verify.proofs import agent_fault, receipt_fault
+def check_proof(root: Root, call: Boundary) -> str | None:
+    """The `ProofChecker` that does the arithmetic here and now."""
+    from pfc.verify.proofs import receipt_fault
 
-    proof = call.extensions.policy_proof
-    fault = None if proof is None else agent_fault(proof, agent_of(path))
-    return fault or (None if call.hash in state.proven_ahead else receipt_fault(root, call))
+    return receipt_fault(root, call)
+
+
+def _agent_fault(proof: PolicyProof, path: Sequence[Token]) -> str | None:
+    from pfc.verify.proofs import agent_fault
+
+    return agent_fault(proof, agent_of(path))
 
 
 def deferred_failures(state: LedgerState, call: Boundary) -> list[Failure]:
-    """What Z2 and Z3 would have added to a call's failures, had its proof been checked when it was read."""
-    token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
-    if not call.allowed or token is None or root is None or root.extensions.private_policy is None:
-        return []
+    """What the call's failures lack, if it rests on a proof that was left unchecked when it was recorded."""
     first = _first_of(state, call)
-    if first.extensions.policy_proof is None:  # Z2 has said so.
+    if (
+        not call.allowed
+        or (proof := first.extensions.policy_proof) is None
+        or first.id not in state.unchecked_proofs
+    ):
         return []
-    if (fault := _fault_of(state, root, state.artifacts.path(token), first)) is None:
+    token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
+    if token is None or root is None or root.extensions.private_policy is None:
+        return []
+    if (fault := _agent_fault(proof, state.artifacts.path(token)) or check_proof(root, first)) is None:
         return []
     if first is call:
-        return [Failure(Code.INVALID_PROOF, "Z3", call.id, fault)]
-    return [Failure(Code.PROOF_MISSING, PROOF_RULE, call.id, _unproven(_rests_on(call) or ""))]
+        return [_PROOF_HOLDS.failure(Code.INVALID_PROOF, call.id, fault)]
+    return [PROOF_IS_PRESENT.failure(Code.PROOF_MISSING, call.id, _unproven(call.extensions.rests_on or ""))]
 
 
 def nullifier_is_new(case: BoundaryCase) -> Findings:
@@ -154,62 +210,27 @@ def openings_match(case: BoundaryCase) -> Findings:
             check_against_payload(opened, payload)
     except OpeningError as error:
         return fails(Code.OPENING_MISMATCH, str(error))
-    return HOLDS if payloads and opened.keys() >= set(CALL_FIELDS) else not_established(UNOPENED_CALL)
+    return HOLDS if payloads and opened.keys() >= set(CALL_FIELDS) else (gaps.UNOPENED_CALL,)
 
 
-PRIVATE_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule(PROOF_RULE, proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF)),
-    Rule("Z3", proof_holds, (Code.INVALID_PROOF,)),
+POLICY_IS_SOUND = Rule("Z1", policy_is_sound, (Code.INVALID_POLICY_STATE, Code.UNKNOWN_KEY))
+TOKEN_FITS_POLICY = Rule("Z7", token_fits_policy, (Code.INVALID_POLICY_STATE,))
+PROOF_IS_PRESENT = Rule("Z2", proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF))
+_PROOF_HOLDS = Rule("Z3", proof_holds, (Code.INVALID_PROOF,), (gaps.UNOPENED_POLICY, gaps.UNCHECKED_PROOF))
+OPENINGS_MATCH = Rule(
+    "Z6",
+    openings_match,
+    (Code.OPENING_MISMATCH,),
+    (gaps.UNOPENED_CALL,),
+    always=True,
+    needs_disclosure=True,
+    binds_refusals=True,
+)
+PROOF_RULES: tuple[Rule[BoundaryCase], ...] = (
+    PROOF_IS_PRESENT,
+    _PROOF_HOLDS,
     Rule("Z4", nullifier_is_new, (Code.NULLIFIER_ALREADY_USED,)),
     Rule("Z5", approver_is_fit, (Code.KEY_OWNER_MISMATCH, *shared.activity_codes("ISSUER"))),
-    Rule("Z6", openings_match, (Code.OPENING_MISMATCH,), always=True, needs_disclosure=True),
+    OPENINGS_MATCH,
 )
-
-
-def private_policy_of(state: LedgerState, token: Token) -> CommittedPolicy | None:
-    root = state.artifacts.find(token.root_id, Root)
-    return None if root is None else root.extensions.private_policy
-
-
-def terms_fault(terms: Terms) -> str | None:
-    """Why these terms cannot bind a private call. Budgets on the number of calls can."""
-    if terms.constraints:
-        return "a constraint would show arguments in the ledger: use `resource` or `max` in the policy"
-    if any(budget.field for budget in terms.budgets):
-        return "a budget on a sum would show each amount in the ledger: use `max` in the policy"
-    if terms.approvals:
-        return "an approval rule would show each approval in the ledger: use `approval` or `threshold` in the policy"
-    if terms.holder_key_id is not None:
-        return "a holder cannot sign a private call, whose hash only the gateway can work out: use a bearer secret"
-    if any(budget.target not in (None, PRIVATE_TARGET) for budget in terms.budgets):
-        return "a budget cannot name a tool, since the ledger does not show which one is called"
-    return None
-
-
-def policy_findings(state: LedgerState, root: Root) -> Findings:
-    policy = root.extensions.private_policy
-    if policy is None:
-        return HOLDS
-    from pfc.verify.proofs import policy_fault  # Loads the curve arithmetic.
-
-    approver = state.keys.get(policy.approver_key_id)
-    if approver is None or approver.public.hex() != policy.approver_key:
-        return fails(Code.UNKNOWN_KEY, "the private policy's approver key is not registered")
-    if {*root.actions} != {PRIVATE_ACTION} or {*root.targets} != {PRIVATE_TARGET}:
-        return _unfit("the root cannot also name tools")
-    if root.extensions.origin is None:
-        return _unfit("the root must name its ledger's origin")
-    return _unfit(terms_fault(root.extensions) or policy_fault(policy))
-
-
-def token_findings(token: Token, root: Root) -> Findings:
-    is_private = root.extensions.private_policy is not None
-    if token.extensions.caller_name is not None and (token.extensions.parent or not is_private):
-        return fails(
-            Code.INVALID_POLICY_STATE, "only the first token under a private policy may name the caller"
-        )
-    return _unfit(terms_fault(token.extensions)) if is_private else HOLDS
-
-
-def _unfit(fault: str | None) -> Findings:
-    return HOLDS if fault is None else fails(Code.INVALID_POLICY_STATE, f"under a private policy, {fault}")
+_ALL: tuple[Rule[Any], ...] = (POLICY_IS_SOUND, TOKEN_FITS_POLICY, *PROOF_RULES)

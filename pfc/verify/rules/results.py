@@ -112,13 +112,14 @@ def retry_did_not_run(case: ResultCase) -> Findings:
     return fails(Code.INVALID_RETRY, "a retry was run as a new call")
 
 
+RESULT_KEY_ACTIVE = Rule("R5", executing_key_active, shared.activity_codes("EXECUTING_AGENT"))
 RESULT_RULES: tuple[Rule[ResultCase], ...] = (
     Rule("R1", boundary_resolves, (Code.RESULT_WITHOUT_VALID_BOUNDARY,), ends=True),
     Rule("R1", boundary_was_allowed, (Code.RESULT_FOR_BLOCKED_BOUNDARY,)),
     Rule("R2", same_agent, (Code.AGENT_MISMATCH,)),
     Rule("R3", same_key, (Code.KEY_OWNER_MISMATCH,)),
     Rule("R4", signed_by_executing_agent, shared.SIGNED),
-    Rule("R5", executing_key_active, shared.activity_codes("EXECUTING_AGENT")),
+    RESULT_KEY_ACTIVE,
     Rule("R6", not_before_boundary, (Code.TIMING_VIOLATION,)),
     Rule("R7", observed_what_was_checked, (Code.OBSERVED_REQUEST_MISMATCH,)),
     Rule("R8", boundary_hash_matches, (Code.PARENT_HASH_MISMATCH,)),

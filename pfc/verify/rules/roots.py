@@ -1,21 +1,12 @@
 """Rules for a HumanAuthReceipt."""
 
-from dataclasses import dataclass
-
 from pfc.format.codes import Code
-from pfc.format.grants import Root
 from pfc.format.keys import GOVERNANCE
 from pfc.format.text import quoted
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
-from pfc.verify.rules.policies import policy_findings
-from pfc.verify.state import LedgerState
-
-
-@dataclass(slots=True)
-class RootCase:
-    state: LedgerState
-    root: Root
+from pfc.verify.rules.cases import RootCase
+from pfc.verify.rules.policies import POLICY_IS_SOUND
 
 
 def signed_by_governance(case: RootCase) -> Findings:
@@ -54,11 +45,6 @@ def made_for_this_ledger(case: RootCase) -> Findings:
     return fails(Code.ORIGIN_MISMATCH, f"the root was made for the ledger {quoted(origin)}")
 
 
-def private_policy_is_sound(case: RootCase) -> Findings:
-    """A private policy is well formed, has a registered approver, and stands beside no term that would leak it."""
-    return policy_findings(case.state, case.root)
-
-
 ROOT_RULES: tuple[Rule[RootCase], ...] = (
     Rule("H1", signed_by_governance, shared.SIGNED),
     Rule("H2", issuer_key_active, shared.activity_codes("ISSUER")),
@@ -66,5 +52,5 @@ ROOT_RULES: tuple[Rule[RootCase], ...] = (
     Rule("H4", authorized_before_issue, (Code.TIMING_VIOLATION,)),
     Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
     Rule("X2", made_for_this_ledger, (Code.ORIGIN_MISMATCH,)),
-    Rule("Z1", private_policy_is_sound, (Code.INVALID_POLICY_STATE, Code.UNKNOWN_KEY)),
+    POLICY_IS_SOUND,
 )

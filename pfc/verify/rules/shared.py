@@ -65,8 +65,12 @@ def unrevoked(state: LedgerState, grants: Sequence[Grant]) -> Findings:
     for grant in grants:
         if (position := state.revocations.position(grant.id)) is not None:
             code = Code.ROOT_RECEIPT_REVOKED if isinstance(grant, Root) else Code.TOKEN_REVOKED
-            findings = (*findings, (code, f"{quoted(grant.id)} was revoked at entry {position}"))
+            findings = (*findings, (code, revoked_at(grant, position)))
     return findings
+
+
+def revoked_at(grant: Grant, position: int) -> str:
+    return f"{quoted(grant.id)} was revoked at entry {position}"
 
 
 def not_before(state: LedgerState, later: int, earlier: int, message: str) -> Findings:
@@ -92,11 +96,11 @@ def understood(unknown_extension: str) -> Findings:
 
 
 def disclosures_match(state: LedgerState, disclosed: Sequence[Disclosed], hashes: dict[str, str]) -> Findings:
-    findings: list[tuple[Code | None, str]] = []
+    findings: list[tuple[Code, str]] = []
     for item in disclosed:
         digest = item.hash
         if digest is None and state.is_reference:
             digest = sha256_hex(canonical_with_surrogates(item.value))
         if digest is None or digest != hashes.get(item.part):
-            findings += fails(Code.PAYLOAD_HASH_MISMATCH, f"the disclosed {item.part} has another hash")
+            findings.append((Code.PAYLOAD_HASH_MISMATCH, f"the disclosed {item.part} has another hash"))
     return findings

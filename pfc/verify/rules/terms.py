@@ -9,16 +9,10 @@ from decimal import Decimal
 from pfc.format.codes import Code
 from pfc.format.terms.fields import FieldError, amount_at, field_text, number_text
 from pfc.format.text import quoted
+from pfc.verify import gaps
 from pfc.verify.budgets import accounts
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, not_established
-from pfc.verify.rules.case import UNDISCLOSED, BoundaryCase
-
-UNSEEN_ARGUMENTS = "That the arguments kept to the grant's constraints: the payload was not disclosed"
-UNCHECKED_LEG = (
-    "That a later leg's input kept to the grant's constraints: they bind only the call's arguments"
-)
-UNSEEN_AMOUNT = "That the amount charged to a budget is the call's own: the payload was not disclosed"
-OWN_PACE = "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
+from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
 
 
 def arguments_within_constraints(case: BoundaryCase) -> Findings:
@@ -31,9 +25,9 @@ def arguments_within_constraints(case: BoundaryCase) -> Findings:
     ]
     if not terms:
         return HOLDS
-    leg = HOLDS if case.boundary.extensions.continues is None else not_established(UNCHECKED_LEG)
+    leg = HOLDS if case.boundary.extensions.continues is None else (gaps.UNCHECKED_LEG,)
     if (arguments := case.arguments()) is UNDISCLOSED:
-        return *not_established(UNSEEN_ARGUMENTS), *leg
+        return gaps.UNSEEN_ARGUMENTS, *leg
     faults = (
         f"the constraint {quoted(str(term))} is not met: {fault}"
         for term in terms
@@ -59,7 +53,7 @@ def spending_is_stated(case: BoundaryCase) -> Findings:
             continue
         if stated is None or stated != actual:
             return fails(Code.SPENDING_MISSTATED, f"the receipt does not state the call's amount of {name}")
-    return not_established(UNSEEN_AMOUNT) if sums and arguments is UNDISCLOSED else HOLDS
+    return (gaps.UNSEEN_AMOUNT,) if sums and arguments is UNDISCLOSED else HOLDS
 
 
 def within_budgets(case: BoundaryCase) -> Findings:
@@ -77,14 +71,24 @@ def within_budgets(case: BoundaryCase) -> Findings:
                 Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}, which has {rest} left"
             )
         if account.budget.period_ms is not None:
-            findings = not_established(OWN_PACE)
+            findings = (gaps.OWN_PACE,)
     return findings
 
 
 TERM_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule("K3", arguments_within_constraints, (Code.CONSTRAINT_VIOLATED,), needs_disclosure=True),
     Rule(
-        "Q1", spending_is_stated, (Code.SPENDING_MISSTATED, Code.CONSTRAINT_VIOLATED), needs_disclosure=True
+        "K3",
+        arguments_within_constraints,
+        (Code.CONSTRAINT_VIOLATED,),
+        (gaps.UNSEEN_ARGUMENTS, gaps.UNCHECKED_LEG),
+        needs_disclosure=True,
     ),
-    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,)),
+    Rule(
+        "Q1",
+        spending_is_stated,
+        (Code.SPENDING_MISSTATED, Code.CONSTRAINT_VIOLATED),
+        (gaps.UNSEEN_AMOUNT,),
+        needs_disclosure=True,
+    ),
+    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,), (gaps.OWN_PACE,)),
 )

@@ -1,4 +1,7 @@
-"""Rules for a DelegationToken. Its parent is its root, or the token that `extensions.parent` names."""
+"""Rules for a DelegationToken. Its parent is its root, or the token that `extensions.parent` names.
+
+A token can only narrow: no tool, lifetime, depth or term of a valid token is wider than its parent's.
+"""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -10,22 +13,8 @@ from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
-from pfc.verify.rules.policies import token_findings
-from pfc.verify.state import LedgerState
-
-
-class TokenCase:
-    """`root`, `parent` and `above` are set by the rules that resolve them, which end the checks on failure."""
-
-    __slots__ = ("above", "parent", "root", "state", "token")
-
-    root: Root
-    parent: Root | Token
-    above: list[Token]
-
-    def __init__(self, state: LedgerState, token: Token) -> None:
-        self.state = state
-        self.token = token
+from pfc.verify.rules.cases import TokenCase
+from pfc.verify.rules.policies import TOKEN_FITS_POLICY
 
 
 def root_resolves(case: TokenCase) -> Findings:
@@ -167,44 +156,6 @@ def terms_narrow(case: TokenCase) -> Findings:
     return HOLDS
 
 
-def holder_key_is_registered(case: TokenCase) -> Findings:
-    """A holder key, if it names one, is registered."""
-    key_id = case.token.extensions.holder_key_id
-    if key_id is None or case.state.keys.get(key_id) is not None:
-        return HOLDS
-    return fails(Code.UNKNOWN_KEY, f"the holder key {quoted(key_id)} is not registered")
-
-
-def fits_private_policy(case: TokenCase) -> Findings:
-    """Under a private policy it has no term that would leak it. Only the first token there may name the caller."""
-    return token_findings(case.token, case.root)
-
-
-_WIDER = (Code.SCOPE_EXCEEDS_PARENT,)
-_PARENT_CODES = (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION, Code.PARENT_HASH_MISMATCH)
-
-TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
-    Rule("T1", root_resolves, (Code.ROOT_RECEIPT_NOT_FOUND,), ends=True),
-    Rule("T2", root_hash_matches, (Code.PARENT_HASH_MISMATCH,), ends=True),
-    Rule("X3", parent_token_resolves, _PARENT_CODES, ends=True),
-    Rule("T3", signed_by_issuer, shared.SIGNED),
-    Rule("T4", delegatee_owns_key, shared.OWNED),
-    Rule("T5", issuer_is_authorized, (Code.AGENT_MISMATCH,)),
-    Rule("T6", actions_narrow, _WIDER),
-    Rule("T7", targets_narrow, _WIDER),
-    Rule("T8", lifetime_narrows, (Code.TIMING_VIOLATION, *_WIDER)),
-    Rule("T9", parent_unexpired, (Code.ROOT_RECEIPT_EXPIRED, Code.TOKEN_EXPIRED)),
-    Rule("T10", nothing_above_revoked, (Code.ROOT_RECEIPT_REVOKED, Code.TOKEN_REVOKED)),
-    Rule("T11", issuer_key_active, shared.activity_codes("ISSUER")),
-    Rule("T12", delegatee_key_active, shared.activity_codes("DELEGATEE")),
-    Rule("T13", root_has_uses_left, (Code.USAGE_LIMIT_EXCEEDED,)),
-    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
-    Rule("X4", depth_and_freshness_narrow, _WIDER),
-    Rule("K1", terms_narrow, _WIDER),
-    Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
-    Rule("Z7", fits_private_policy, (Code.INVALID_POLICY_STATE,)),
-)
-
 T = TypeVar("T", bound=Term)
 
 
@@ -230,3 +181,37 @@ def _loosened(child: Sequence[T], parent: Sequence[T], targets: frozenset[str]) 
 
 def reach_of(term: Term, targets: frozenset[str]) -> frozenset[str]:
     return targets if term.target is None else targets & {term.target}
+
+
+def holder_key_is_registered(case: TokenCase) -> Findings:
+    """A holder key, if it names one, is registered."""
+    key_id = case.token.extensions.holder_key_id
+    if key_id is None or case.state.keys.get(key_id) is not None:
+        return HOLDS
+    return fails(Code.UNKNOWN_KEY, f"the holder key {quoted(key_id)} is not registered")
+
+
+_WIDER = (Code.SCOPE_EXCEEDS_PARENT,)
+_PARENT_CODES = (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION, Code.PARENT_HASH_MISMATCH)
+
+TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
+    Rule("T1", root_resolves, (Code.ROOT_RECEIPT_NOT_FOUND,), ends=True),
+    Rule("T2", root_hash_matches, (Code.PARENT_HASH_MISMATCH,), ends=True),
+    Rule("X3", parent_token_resolves, _PARENT_CODES, ends=True),
+    Rule("T3", signed_by_issuer, shared.SIGNED),
+    Rule("T4", delegatee_owns_key, shared.OWNED),
+    Rule("T5", issuer_is_authorized, (Code.AGENT_MISMATCH,)),
+    Rule("T6", actions_narrow, _WIDER),
+    Rule("T7", targets_narrow, _WIDER),
+    Rule("T8", lifetime_narrows, (Code.TIMING_VIOLATION, *_WIDER)),
+    Rule("T9", parent_unexpired, (Code.ROOT_RECEIPT_EXPIRED, Code.TOKEN_EXPIRED)),
+    Rule("T10", nothing_above_revoked, (Code.ROOT_RECEIPT_REVOKED, Code.TOKEN_REVOKED)),
+    Rule("T11", issuer_key_active, shared.activity_codes("ISSUER")),
+    Rule("T12", delegatee_key_active, shared.activity_codes("DELEGATEE")),
+    Rule("T13", root_has_uses_left, (Code.USAGE_LIMIT_EXCEEDED,)),
+    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
+    Rule("X4", depth_and_freshness_narrow, _WIDER),
+    Rule("K1", terms_narrow, _WIDER),
+    Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
+    TOKEN_FITS_POLICY,
+)

@@ -1,12 +1,37 @@
-"""The facts that the rules on a boundary share."""
+"""What the rules on a root, a token and a boundary are given: the artifact, and the state just before it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pfc.format.envelopes import Disclosed, unwrap
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary
 from pfc.verify.state import LedgerState
+
+# Says why the proof of a call under a private policy does not hold, or gives None if it does.
+ProofChecker = Callable[[Root, Boundary], str | None]
+
+
+@dataclass(slots=True)
+class RootCase:
+    state: LedgerState
+    root: Root
+
+
+class TokenCase:
+    """`root`, `parent` and `above` are set by the rules that resolve them, which end the checks on failure."""
+
+    __slots__ = ("above", "parent", "root", "state", "token")
+
+    root: Root
+    parent: Root | Token
+    above: list[Token]
+
+    def __init__(self, state: LedgerState, token: Token) -> None:
+        self.state = state
+        self.token = token
+
 
 UNDISCLOSED: Any = object()
 
@@ -16,7 +41,7 @@ class BoundaryCase:
 
     __slots__ = (
         "boundary",
-        "checks_proofs",
+        "check_proof",
         "disclosed",
         "first_call",
         "path",
@@ -36,13 +61,13 @@ class BoundaryCase:
         boundary: Boundary,
         recorded_at: int,
         disclosed: Sequence[Disclosed],
-        checks_proofs: bool,
+        check_proof: ProofChecker | None,
     ) -> None:
         self.state = state
         self.boundary = boundary
         self.recorded_at = recorded_at
         self.disclosed = disclosed
-        self.checks_proofs = checks_proofs
+        self.check_proof = check_proof
         self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
 
     @property

@@ -1,0 +1,79 @@
+"""An artifact's chain, with the outcome of each rule on each link."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pfc.errors import InputError
+from pfc.format.canonical import JsonObject
+from pfc.format.text import quoted
+from pfc.report.advice import Broken, what_to_do
+from pfc.verify import gaps
+from pfc.verify.gaps import Gap
+from pfc.verify.rules.base import Rule
+from pfc.verify.rules.catalogue import TABLES
+from pfc.verify.rules.policies import proven_call
+from pfc.verify.state import LedgerState, Stored
+from pfc.verify.verdicts import KINDS, ChainVerificationResult, lineage, summary, with_result
+
+
+def own_view_gaps(state: LedgerState, stored: Stored) -> list[Gap]:
+    """What a verdict from a writer's index leaves open, since the index keeps no gaps."""
+    is_proven = proven_call(state, lineage(state, stored)) is not None
+    return [gaps.NOT_AN_AUDIT, *([gaps.UNOPENED_POLICY, gaps.UNOPENED_CALL] if is_proven else [])]
+
+
+def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
+    stored = state.artifacts.get(artifact_id)
+    if stored is None:
+        raise InputError(f"The ledger has no artifact {quoted(artifact_id)}. `pfc log` lists the calls.")
+    return stored
+
+
+def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationResult) -> JsonObject:
+    return {
+        "id": stored.artifact.id,
+        "verdict": verdict.to_json(),
+        "chain": [_link(state, link) for link in with_result(state, stored)],
+        "whatToDo": what_to_do(verdict.errors, verdict.violation),
+    }
+
+
+def _link(state: LedgerState, stored: Stored) -> JsonObject:
+    kind = KINDS[type(stored.artifact)]
+    return {
+        "kind": kind,
+        "id": stored.artifact.id,
+        "sequenceNumber": stored.position,
+        "summary": summary(state, stored.artifact),
+        "rules": _outcomes(TABLES[kind], stored),
+    }
+
+
+def _outcomes(rules: Sequence[Rule[Any]], stored: Stored) -> list[JsonObject]:
+    own = [failure for failure in stored.failures if failure.artifact_id == stored.artifact.id]
+    outcomes = []
+    ended = False
+    for rule in rules:
+        failures = [failure for failure in own if rule.gave(failure)]
+        if failures:
+            outcome = "fails"
+        elif ended and not rule.always:
+            outcome = "not run"
+        else:
+            outcome = "needs the payload" if rule.needs_disclosure else "holds"
+        ended = ended or (rule.ends and bool(failures))
+        found = [{"code": str(failure.code), "message": failure.message} for failure in failures]
+        outcomes.append({"rule": rule.id, "statement": rule.statement, "outcome": outcome, "failures": found})
+    return outcomes
+
+
+def statements(failures: Iterable[Broken]) -> list[tuple[str, str]]:
+    """The id and the words of each rule that these break."""
+    broken = {(failure.rule, failure.code) for failure in failures}
+    rules = (
+        rule
+        for table in TABLES.values()
+        for rule in table
+        if any((rule.id, code) in broken for code in rule.codes)
+    )
+    return list(dict.fromkeys((rule.id, rule.statement) for rule in rules))

@@ -1,0 +1,141 @@
+"""What evidence can leave open: everything that a verdict lists as "not established".
+
+A gap is no violation. It is a claim that these bytes show neither to be true nor to be false. Its id is stable, and
+is all that code may test. Its text is for people, and may be reworded.
+"""
+
+from typing import NamedTuple
+
+from pfc.format.canonical import JsonObject
+
+
+class Gap(NamedTuple):
+    """`calls` is how many calls it was found for, or 0 if it is about the evidence as a whole."""
+
+    id: str
+    text: str
+    calls: int = 0
+
+    def about(self, **details: object) -> "Gap":
+        """With the details in place of the `{names}` in its text."""
+        return self._replace(text=self.text.format(**details))
+
+    def to_json(self) -> JsonObject:
+        return {"id": self.id, "calls": self.calls}
+
+
+GAPS: dict[str, Gap] = {}
+
+
+def _gap(gap_id: str, text: str, calls: int = 0) -> Gap:
+    return GAPS.setdefault(gap_id, Gap(gap_id, text, calls))
+
+
+def _call_gap(gap_id: str, text: str) -> Gap:
+    return _gap(gap_id, text, 1)
+
+
+# A ledger.
+UNPINNED = _gap("unpinned", "That the governance key is the right one: no trust file pins it")
+OPEN_TAIL = _gap(
+    "open-tail",
+    "That no entries are missing from the end, or were rewritten there: no checkpoint fixes the tail",
+)
+PAST_CHECKPOINT = _gap(
+    "past-checkpoint",
+    "That nothing after entry {last} was removed or rewritten: {entries_lie} past the checkpoint",
+)
+UNWITNESSED_TAIL = _gap(
+    "unwitnessed-tail",
+    "That witnesses saw the last {entries}: no checkpoint of them has the {quorum} that the trust file demands",
+)
+OWN_CLOCK = _gap("own-clock", "That grants had not expired when used: this rests on the gateway's own clock")
+DATED_AHEAD = _gap(
+    "dated-ahead", "That budgets per period were kept: entries are dated later than witnesses saw them"
+)
+
+# The files beside a ledger.
+UNREADABLE_PAYLOADS = _gap(
+    "unreadable-payloads", "Anything in {lines} of the payload file, from line {first}"
+)
+STRAY_PAYLOADS = _gap("stray-payloads", "The truth of {parts} for which the ledger has no receipt")
+REFERENCE_KEYS = _gap(
+    "reference-keys",
+    "That the keys are the right ones: a reference ledger does not record them, so the keys file is believed",
+)
+REFERENCE_REVOKERS = _gap(
+    "reference-revokers", "Who made each revocation: a reference ledger does not sign them"
+)
+STRAY_ARTIFACTS = _gap(
+    "stray-artifacts",
+    "Anything about {artifacts} that the ledger does not record, such as {first}: its tail may have been cut",
+)
+
+# A call.
+UNKNOWN_OUTCOME = _call_gap("unknown-outcome", "The outcome of the call: {evidence} has no valid result")
+UNSEEN_ARGUMENTS = _call_gap(
+    "unseen-arguments", "That the arguments kept to the grant's constraints: the payload was not disclosed"
+)
+UNSEEN_AMOUNT = _call_gap(
+    "unseen-amount", "That the amount charged to a budget is the call's own: the payload was not disclosed"
+)
+UNSEEN_THRESHOLD = _call_gap(
+    "unseen-threshold",
+    "That the call was below the amount that needs approval: the payload was not disclosed",
+)
+OWN_PACE = _call_gap(
+    "own-pace", "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
+)
+UNCHECKED_LEG = _call_gap(
+    "unchecked-leg",
+    "That a later leg's input kept to the grant's constraints: they bind only the call's arguments",
+)
+UNSIGNED_LEG = _call_gap(
+    "unsigned-leg", "That the holder sent a later leg's input: a holder signs only the first leg"
+)
+UNAPPROVED_LEG = _call_gap(
+    "unapproved-leg", "That approvers agreed to a later leg's input: they sign only the call's arguments"
+)
+
+# A call under a private policy.
+UNOPENED_POLICY = _call_gap(
+    "unopened-policy", "What the private policy allows: a proof shows only that it was obeyed"
+)
+UNOPENED_CALL = _call_gap(
+    "unopened-call",
+    "That the committed connector, tool, resource and amount are those of the payload: "
+    "this needs the payload and its opening",
+)
+UNMAPPED_AMOUNT = _call_gap(
+    "unmapped-amount",
+    "That the call's amount was 0: a tool with no mapped amount commits to 0, so open the tool too",
+)
+
+# A bundle.
+UNSEEN_REVOCATIONS = _gap(
+    "unseen-revocations",
+    "That no grant or key was revoked, beyond the revocations shown: a lone receipt cannot show that",
+)
+UNSEEN_ENTRIES = _gap(
+    "unseen-entries",
+    "Whatever depends on other entries: that the nonce was new, that no budget or use limit was exceeded, "
+    "and that no approval or nullifier was used before, and no approval withdrawn",
+)
+UNWITNESSED = _gap(
+    "unwitnessed", "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
+)
+UNDISCLOSED_ARGUMENTS = _call_gap(
+    "undisclosed-arguments", "What the arguments were: the bundle has only their hash"
+)
+UNDISCLOSED_RESULT = _call_gap("undisclosed-result", "What the result was: the bundle has only its hash")
+
+# A writer's own view, which `pfc explain` and the console show.
+NOT_AN_AUDIT = _gap(
+    "not-an-audit",
+    "That the rest of the ledger is sound: this reads one chain, and `pfc verify` audits them all",
+)
+UNREAD_EVIDENCE = _gap(
+    "unread-evidence",
+    "Whatever rests on payloads, checkpoints or the gateway's clock: `pfc verify --receipt ID` lists it",
+)
+UNCHECKED_PROOF = _call_gap("unchecked-proof", "That the proof holds: it was not checked")
