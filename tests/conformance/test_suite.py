@@ -3,12 +3,13 @@
 import json
 
 import pytest
+from pfc.verify.gaps import GAPS
+from pfc.verify.rules.catalogue import TABLES
 
 from pfc.format.codes import PROTOCOL_CODES
 from tests.conformance.case import BundleCase
 from tests.conformance.cases import all_cases
 from tests.generate import ROOT, assert_current
-from tests.reference_pages import TABLES
 
 SUITE = ROOT / "fixtures" / "conformance"
 CASES = all_cases()
@@ -18,6 +19,8 @@ ID_PREFIXES = {"root": "har_", "token": "dtk_", "call": "bnd_", "result": "exr_"
 
 # S1 compares a ledger with pfc's own state file, which no other verifier reads. See tests/audit/test_audit_state.py.
 RULES_TESTED_ELSEWHERE = {"S1"}
+# `pfc verify` gives none of these. They come from `pfc explain`, the console and the check of an opening.
+GAPS_OF_OTHER_COMMANDS = {"not-an-audit", "unread-evidence", "unchecked-proof", "unmapped-amount"}
 
 
 def expected_of(case):
@@ -26,6 +29,10 @@ def expected_of(case):
 
 def pairs(failures):
     return {(failure["rule"], failure["code"]) for failure in failures}
+
+
+def gap_ids(ran):
+    return sorted({gap["id"] for gap in ran.json["gaps"]})
 
 
 def assert_verdict(ran, expected):
@@ -46,11 +53,13 @@ def test_ledger(case, cli, monkeypatch):
     monkeypatch.chdir(SUITE / case.folder)
     audit = cli("verify", "ledger.jsonl", *expected["args"], "--json")
     assert (audit.status, audit.json["ok"]) == ((0, True) if expected["auditOk"] else (1, False)), audit
+    assert gap_ids(audit) == expected["gaps"]
     if "subject" not in expected:
         assert pairs(audit.json["violations"]) == pairs(expected["failures"])
         return
     receipt = cli("verify", "ledger.jsonl", *expected["args"], "--receipt", expected["subject"], "--json")
     assert_verdict(receipt, expected)
+    assert gap_ids(receipt) == expected["subjectGaps"]
 
 
 @pytest.mark.parametrize("case", BUNDLES, ids=lambda case: case.name)
@@ -59,6 +68,7 @@ def test_bundle(case, cli, monkeypatch):
     monkeypatch.chdir(SUITE / case.folder)
     ran = cli("verify", "bundle.json", *expected["args"], "--json")
     assert_verdict(ran, expected)
+    assert gap_ids(ran) == expected["gaps"]
 
 
 @pytest.mark.parametrize("kind", TABLES)
@@ -71,6 +81,11 @@ def test_every_rule_has_a_failing_case(kind):
         failing |= {(rule, code) for rule, code in pairs(expected["failures"]) if own or rule not in shared}
     lacking = {rule.id for rule in TABLES[kind] if not any((rule.id, code) in failing for code in rule.codes)}
     assert lacking <= RULES_TESTED_ELSEWHERE
+
+
+def test_every_gap_of_a_ledger_or_a_bundle_has_a_case():
+    stated = {gap for expected in map(expected_of, CASES) for gap in expected["gaps"]}
+    assert stated == GAPS.keys() - GAPS_OF_OTHER_COMMANDS
 
 
 def test_every_code_of_the_protocol_has_a_case():
