@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from pfc.verify.gaps import GAPS
-from pfc.verify.rules.catalogue import TABLES
 
 from pfc.format.codes import PROTOCOL_CODES
+from pfc.verify.gaps import GAPS
+from pfc.verify.rules.catalogue import TABLES
 from tests.conformance.case import BundleCase
 from tests.conformance.cases import all_cases
 from tests.generate import ROOT, assert_current
