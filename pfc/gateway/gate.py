@@ -189,7 +189,8 @@ class Gate:
         finally:
             with self._idle:
                 self._in_flight -= 1
-                self._idle.notify_all()
+                if self._closing:
+                    self._idle.notify_all()
 
     @observed
     def _admit(

@@ -69,10 +69,14 @@ class ConnectorGateway(Gate):
                 raise InputError(f"Two adapters are named {adapter.name!r}.")
             _refuse_generator(adapter.execute)
             self._adapters[adapter.name] = adapter.execute
+        self._async_names = {name for name, run in self._adapters.items() if inspect.iscoroutinefunction(run)}
 
     def call(self, token_id: str, call: Call) -> CallResult:
         """Raises CallRefusedError for a refusal, and whatever the adapter raises."""
-        return self._run(token_id, call, self._adapter_for(call))
+        execute = self._adapter_for(call)
+        if execute is not None and call.connector in self._async_names:
+            raise InputError(f"The adapter {call.connector!r} is async, so use `acall`.")
+        return self._run(token_id, call, execute)
 
     async def acall(self, token_id: str, call: Call) -> CallResult:
         """As `call`. A blocking adapter runs in a thread, and is recorded as it ends even if this is cancelled."""
@@ -119,8 +123,6 @@ class ConnectorGateway(Gate):
         return self._admit(token_id, call, "local", None, None if execute else _NO_ADAPTER)
 
     def _run(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
-        if inspect.iscoroutinefunction(execute):
-            raise InputError(f"The adapter {call.connector!r} is async, so use `acall`.")
         with self._counted():
             admission = self._admit_for(token_id, call, execute)
             if execute is None or not admission.should_run:

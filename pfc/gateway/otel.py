@@ -1,4 +1,7 @@
-"""The part of `telemetry` that imports OpenTelemetry."""
+"""The part of `telemetry` that imports OpenTelemetry: its providers, and the spans and metrics of a call.
+
+Every attribute comes from a receipt or is the kind of an error, so no argument, result or message is exported.
+"""
 
 import functools
 import logging

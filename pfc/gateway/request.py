@@ -79,10 +79,12 @@ def recorded_form(
     nonce = secrets.token_hex(16) if call.nonce is None else recordable(call.nonce, "nonce")
     key = None if call.idempotency_key is None else recordable(call.idempotency_key, "idempotency key")
     try:
-        call = replace(call, arguments=snapshot(call.arguments), leg_input=snapshot(call.leg_input))
+        arguments = snapshot(call.arguments)
+        leg_input = None if call.leg_input is None else snapshot(call.leg_input)
     except ValueError:
         faults.append("the arguments are not JSON within the limits")
-        call = replace(call, arguments=None, leg_input=None)
+        arguments = leg_input = None
+    call = replace(call, arguments=arguments, leg_input=leg_input)
 
     # Retries and later legs must hash as the first call did, and so must a call sent again with an approval.
     proof = _holder_proof(token, call, faults)

@@ -1,4 +1,9 @@
-"""A ledger that any number of threads and processes share."""
+"""A ledger that any number of threads and processes share.
+
+A transaction locks the ledger, replays what others have appended, and only then lets its caller judge and append.
+So each entry is judged against the whole history before it. The sync comes after the lock is released, and before
+the caller goes on. A ledger that has lost an entry that this writer has seen is refused, and never written to.
+"""
 
 import logging
 import os
