@@ -17,7 +17,6 @@ from pfc.grants.issuing import issue_root, issue_token
 from pfc.home import GATEWAY, ORCHESTRATOR
 from pfc.ledger.ledger import Ledger
 from pfc.signing.governance import revoke
-from pfc.signing.rotation import rotate_key
 
 SCRAPE = Call("firecrawl", "firecrawl_scrape", arguments={"url": "https://example.com/about"})
 RECORD = Call("hubspot", "manage_crm_objects", "create", {"objectType": "company", "name": "Example"})
@@ -162,7 +161,7 @@ def key_rotation(stage: Stage) -> None:
     old = home.key(GATEWAY)
     with home.gateway([StubGmail()]) as gateway:
         earlier = gateway.call(token, DRAFT).receipt_id
-        rotate_key(gateway.ledger, home.key(GOVERNANCE), GATEWAY, old.key_id, home.key_path(GATEWAY))
+        home.rotate_key(GATEWAY)
         stage.expect("A call after the rotation", decision(gateway.call, token, DRAFT), ALLOWED)
         gateway.current_key = lambda: old
         stage.expect(

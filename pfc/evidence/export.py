@@ -1,4 +1,7 @@
-"""Making a bundle from the ledger's index, without reading the ledger through."""
+"""Making a bundle from the ledger's index, without reading the ledger through.
+
+Each bundle is verified before it is handed over, and never looks better than the ledger does.
+"""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -11,7 +14,6 @@ from pfc.format.acts import Act, Answer, Genesis
 from pfc.format.bundles import BUNDLE_FORMAT
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import reasons
-from pfc.format.entries import Fact
 from pfc.format.grants import Grant, Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
@@ -121,11 +123,18 @@ def _with_dependencies(state: LedgerState, positions: Iterable[int | None], size
 
 def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
     fact = state.entries.load(position).fact
-    yield from positions_needed(state, fact)
     if isinstance(fact, Genesis | Act | Grant | Boundary | Result):
         yield from _key_history(state, [fact.seal.key_id])
     if isinstance(fact, Token):
         yield from _key_history(state, [fact.grantee_key_id])
+    if isinstance(fact, Token) and (holder := fact.extensions.holder_key_id) is not None:
+        yield from _key_history(state, [holder])
+    if isinstance(fact, Root) and (policy := fact.extensions.private_policy) is not None:
+        yield from _key_history(state, [policy.approver_key_id])
+    if isinstance(fact, Answer) and (token := state.artifacts.get(fact.token_id)) is not None:
+        yield token.position
+    if isinstance(fact, Boundary):
+        yield from map(state.approvals.position, fact.extensions.approvals)
     if isinstance(fact, Grant):
         yield state.revocations.position(fact.id)
     parent = parent_of(state, fact) if isinstance(fact, Grant | Boundary | Result) else None
@@ -183,16 +192,3 @@ def _check(verdict: BundleVerdict, call: Stored, *, blameless: bool) -> None:
         raise LedgerError(f"A bundle would show a fault that the ledger does not: {reasons(verdict.errors)}.")
     if call.failures and verdict.authorized_at_execution:
         raise LedgerError(f"A bundle would hide what only the whole ledger shows: {reasons(call.failures)}.")
-
-
-def positions_needed(state: LedgerState, fact: Fact) -> Iterator[int | None]:
-    if isinstance(fact, Token) and (key_id := fact.extensions.holder_key_id) is not None:
-        yield state.keys.registration_position(key_id)
-        yield state.keys.revocation_position(key_id)
-    elif isinstance(fact, Root) and (policy := fact.extensions.private_policy) is not None:
-        yield state.keys.registration_position(policy.approver_key_id)
-        yield state.keys.revocation_position(policy.approver_key_id)
-    elif isinstance(fact, Boundary):
-        yield from map(state.approvals.position, fact.extensions.approvals)
-    elif isinstance(fact, Answer) and (token := state.artifacts.get(fact.token_id)) is not None:
-        yield token.position

@@ -1,4 +1,7 @@
-"""Making checkpoints and having them cosigned. A call never waits for any of this."""
+"""Making checkpoints and having them cosigned. A call never waits for any of this.
+
+A checkpoint is kept only once its entries are on disk, and never contradicts the one kept before it.
+"""
 
 import logging
 import threading

@@ -24,7 +24,6 @@ from pfc.gateway.gate import bearer_hash
 from pfc.grants.issuing import check_signers, find_grant, issue_root, issue_token
 from pfc.grants.names import checked_grant_name
 from pfc.grants.patterns import Confirm, expanded, matching
-from pfc.grants.spec import GrantSpec
 from pfc.grants.standing import Standing, standing
 from pfc.ledger.ledger import Ledger
 from pfc.signing.governance import newest_key_id
@@ -32,6 +31,7 @@ from pfc.signing.keyring import ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.verify.verdicts import is_usable
 
 if TYPE_CHECKING:
+    from pfc.grants.spec import GrantSpec
     from pfc.home import Home
 
 log = logging.getLogger("pfc")
@@ -61,7 +61,7 @@ def grant(
 
     `by` is the person whom the root names. `confirm` is asked only when a pattern was expanded.
     """
-    spec = GrantSpec.of(file, {"tools": tools, **options})
+    spec = _spec(file, tools, options)
     lifetime, issue = parse_duration(spec.ttl or DEFAULT_TTL), None
     if policy is not None:
         from pfc.grants.private import private_issuer  # The curve is slow to load.
@@ -105,7 +105,7 @@ def delegate(
     **options: Any,
 ) -> Standing:
     """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it."""
-    spec = GrantSpec.of(file, {"tools": tools, **options})
+    spec = _spec(file, tools, options)
     with home.ledger() as ledger:
         terms = _checked_terms(ledger, spec, name)
         with ledger.transaction() as view:
@@ -122,7 +122,13 @@ def current_user() -> str:
         return "human"
 
 
-def _checked_terms(ledger: Ledger, spec: GrantSpec, name: str | None) -> Terms:
+def _spec(file: FilePath | None, tools: Sequence[str], options: dict[str, Any]) -> "GrantSpec":
+    from pfc.grants.spec import GrantSpec  # Every gateway loads this module, and none needs the parser.
+
+    return GrantSpec.of(file, {"tools": tools, **options})
+
+
+def _checked_terms(ledger: Ledger, spec: "GrantSpec", name: str | None) -> Terms:
     if name is not None:
         checked_grant_name(name)
     with ledger.transaction() as view:
@@ -141,7 +147,7 @@ def _sign_token(
     ledger: Ledger,
     issuer: Signer,
     parent_id: str,
-    spec: GrantSpec,
+    spec: "GrantSpec",
     terms: Terms | None,
     bearer: bool,
     caller: str | None = None,

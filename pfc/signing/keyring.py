@@ -1,15 +1,18 @@
 """A home's keys: which one signs, and listing, adding, replacing and revoking them.
 
-`Home` has the last four as its methods. Whatever is revoked stays revoked even if no checkpoint can be made,
-so that failure is reported in the result and never raised.
+A new key is registered before a gateway can pick it up, and the old one is revoked only after its calls have
+had time to end. Whatever is revoked stays revoked even if no checkpoint can be made, so that failure is
+reported in the result and never raised.
 """
 
 import os
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
+from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
+from pfc.disk import sync_folder
 from pfc.errors import InputError, KeyFileError, PfcError
 from pfc.format.keys import GOVERNANCE, Signer, public_key_from_pem, public_key_to_pem
 from pfc.format.scope import text_fault
@@ -17,8 +20,8 @@ from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.inputs import read_document
 from pfc.ledger.ledger import Ledger
-from pfc.signing import governance, rotation
-from pfc.signing.keys import Passphrase, is_protected
+from pfc.signing import governance
+from pfc.signing.keys import Passphrase, SigningKey, is_protected
 
 if TYPE_CHECKING:
     from pfc.home import Home
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
 ORCHESTRATOR = "orchestrator"
 GATEWAY = "gateway"
 APPROVER = "approver"
+
+_POLL_SECONDS = 0.05
 
 FilePath = str | os.PathLike[str]
 # The key to sign with, or its file. None stands for the usual one in the home.
@@ -104,7 +109,7 @@ def register_key(
         if path.exists():
             raise InputError(f"{quoted(owner)} already has the key {path}. Replace it with `pfc key rotate`.")
         secret = None if passphrase is None else _new_passphrase(passphrase, path)
-        return rotation.register_new_key(ledger, signer, owner, path, secret, ttl).key_id
+        return _register_new_key(ledger, signer, owner, path, secret, ttl).key_id
 
 
 def rotate_key(
@@ -112,13 +117,13 @@ def rotate_key(
     owner: str,
     *,
     ttl: timedelta | None = None,
-    wait: timedelta = rotation.USUAL_WAIT,
+    wait: timedelta = timedelta(seconds=30),
     stolen: bool = False,
     protect: bool = False,
     passphrase: Passphrase = None,
     key: FilePath | None = None,
 ) -> Revocation:
-    """Replace an owner's key file, give the old key's calls `wait` to end, and revoke it.
+    """Replace an owner's key file, and revoke the old key. Unless it is `stolen`, its calls get `wait` to end.
 
     The new key is protected if the old one was, if `protect` is set, or if `passphrase` is text. The
     passphrase defaults to the home's. `key` is the governance key's file, if that is kept elsewhere.
@@ -134,11 +139,19 @@ def rotate_key(
         old = signer if owner == GOVERNANCE else home.key(owner)
         protect = protect or isinstance(passphrase, str) or is_protected(path.read_bytes())
         secret = _new_passphrase(passphrase or home.passphrase, path) if protect else None
-        new, left_open, grants = rotation.rotate_key(
-            ledger, signer, owner, old.key_id, path, passphrase=secret, ttl=ttl, wait=wait, stolen=stolen
-        )
+        with ledger.transaction() as view:
+            known = view.state.keys.get(old.key_id)
+        if known is None or known.owner != owner:
+            whose = f"belongs to {quoted(known.owner)}" if known else "is not registered in this ledger"
+            raise KeyFileError(f"The key {path} {whose}, so it is not replaced.")
+        new = _register_new_key(ledger, signer, owner, path, secret, ttl)
+        deadline = monotonic() + (0 if stolen else wait.total_seconds())
+        while (left_open := _open_calls(ledger, old.key_id)) and monotonic() < deadline:
+            sleep(_POLL_SECONDS)
+        signer, reason = new if owner == GOVERNANCE else signer, "stolen" if stolen else "rotated"
+        grants = governance.revoke_key(ledger, signer, old.key_id, reason=reason, with_grants=stolen)
         done = Revocation(old.key_id, tuple(grants), new_key_id=new.key_id, calls_left_open=left_open)
-        return checkpointed(done, home, ledger, new if owner == GOVERNANCE else signer)
+        return checkpointed(done, home, ledger, signer)
 
 
 def revoke_key(
@@ -152,6 +165,29 @@ def revoke_key(
         signer = signer_for(home, GOVERNANCE, key)
         grants = governance.revoke_key(ledger, signer, key_id, reason=reason, with_grants=stolen)
         return checkpointed(Revocation(key_id, tuple(grants)), home, ledger, signer)
+
+
+def _register_new_key(
+    ledger: Ledger, signer: Signer, owner: str, path: Path, passphrase: str | None, ttl: timedelta | None
+) -> SigningKey:
+    """Make a key, register it, and only then put it at `path`, where a gateway may pick it up."""
+    key = SigningKey.generate()
+    path = path.resolve()  # A link to a key that is kept elsewhere stays a link.
+    draft = path.with_name(f"{path.name}.{key.key_id}")
+    key.save(draft, passphrase)
+    try:
+        governance.register_key(ledger, signer, owner, key.public_key, ttl=ttl)
+    except PfcError:
+        draft.unlink()
+        raise
+    os.replace(draft, path)
+    sync_folder(path.parent)
+    return key
+
+
+def _open_calls(ledger: Ledger, key_id: str) -> int:
+    with ledger.transaction() as view:
+        return view.state.usage.open_calls(key_id)
 
 
 def _new_passphrase(passphrase: Passphrase, path: Path) -> str:

@@ -83,7 +83,7 @@ def test_a_running_gateway_follows_a_rotation(cli, home, grant):
 def test_a_rotation_lets_a_call_in_flight_finish(cli, home, grant, monkeypatch):
     with home.gateway() as gateway:
         admission = gateway.admit(grant("files:read"), READ)
-        monkeypatch.setattr("pfc.signing.rotation.sleep", lambda _: gateway.complete(admission, True, {}))
+        monkeypatch.setattr("pfc.signing.keyring.sleep", lambda _: gateway.complete(admission, True, {}))
         assert cli("key", "rotate", "gateway").err == ""
     assert cli("verify", home.ledger_path, "--json").json["calls"]["outcomeUnknown"] == 0
 
