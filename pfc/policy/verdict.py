@@ -23,9 +23,7 @@ from pfc.format.trust import Trust
 from pfc.inputs import read_document
 from pfc.limits import BUNDLE_BYTES
 from pfc.policy.disclosure import CallOpening
-from pfc.policy.store import (
-    PolicyOpening,
-)
+from pfc.policy.store import PolicyOpening
 from pfc.verify.gaps import UNDISCLOSED_ARGUMENTS, UNMAPPED_AMOUNT, UNOPENED_CALL, UNOPENED_POLICY, Gap
 from pfc.verify.openings import (
     CALL_FIELDS,
@@ -109,11 +107,11 @@ def _gaps_left(shown: dict[str, Any], gaps: Sequence[Gap]) -> list[Gap]:
     """What is not established, given the evidence's own `gaps` and what the opening has `shown`."""
     opened = shown.get("opened", {})
     is_closed = {
-        UNOPENED_POLICY: "policy" in shown,
-        UNDISCLOSED_ARGUMENTS: "arguments" in shown,
-        UNOPENED_CALL: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
+        UNOPENED_POLICY.id: "policy" in shown,
+        UNDISCLOSED_ARGUMENTS.id: "arguments" in shown,
+        UNOPENED_CALL.id: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
     }
-    left = [gap for gap in gaps if not is_closed.get(gap)]
+    left = [gap for gap in gaps if not is_closed.get(gap.id)]
     return [*left, UNMAPPED_AMOUNT] if opened.get("amount") == "0" and "tool" not in opened else left
 
 

@@ -137,6 +137,8 @@ def test_an_opened_policy_is_not_listed_as_unknown_beside_a_bundle(cli, monkeypa
         "policy", "verify", "policy-opening.json", "bundle.json", "--trust", "trust.json", "--json"
     ).json
     assert (shown["ok"], mentions(shown["notEstablished"], UNOPENED_POLICY.text)) == (True, False)
+    ids = [gap["id"] for gap in shown["gaps"]]
+    assert ("unopened-policy" in ids, "unseen-revocations" in ids) == (False, True)
 
 
 @pytest.mark.parametrize(
