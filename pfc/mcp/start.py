@@ -1,7 +1,7 @@
 """Starts a gateway from its options: first the settings, then the server, and only then pfc itself.
 
-Loading pfc takes about as long as a server needs to start, so the two overlap. Nothing that this module imports
-at its top may be heavy.
+Loading pfc takes about as long as a server needs to start, so the two overlap. So this module imports the
+gateway only after it has started the server.
 """
 
 import os

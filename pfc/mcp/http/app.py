@@ -1,4 +1,7 @@
-"""The Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further."""
+"""The Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further.
+
+A caller without a grant in force starts no server, and gets signed refusals only at a limited rate.
+"""
 
 import asyncio
 from collections import defaultdict

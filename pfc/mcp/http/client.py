@@ -1,4 +1,7 @@
-"""An upstream server reached over Streamable HTTP, in either protocol style."""
+"""An upstream server reached over Streamable HTTP, in either protocol style.
+
+A request is sent once only: a broken stream is resumed, and never asked for again.
+"""
 
 import asyncio
 from collections.abc import Coroutine, Mapping
