@@ -72,10 +72,11 @@ def cpu_each(work: Callable[[], object], times: int) -> float:
 def live_check(gateway: pfc.ConnectorGateway, token_id: str, times: int) -> float:
     """Every rule, on receipts whose nonce and id have not been looked up before."""
     with gateway.ledger.transaction() as view:
-        key, now = decisions.registered(view.state, gateway.current_key()), view.now()
+        key = decisions.registered(view.state, gateway.current_key())
         token = view.state.artifacts.get(token_id).artifact
         request = recorded_form(token_id, token, CALL, b"secret", None)
-        boundary = read_unsigned(decisions.allowing(view.state, request, key, now), key.public)
+        body, now = decisions.allowing(view, request, key)
+        boundary = read_unsigned(body, key.public)
         names = (f"{time.time_ns()}-{number}" for number in range(times))
         fresh = [boundary._replace(id=name, nonce=name) for name in names]
         assert not view.judge(fresh[0], now, request.parts).failures

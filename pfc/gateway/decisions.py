@@ -36,15 +36,15 @@ def registered(state: LedgerState, signer: Signer) -> Key:
 
 def objections(view: Transaction, request: Request, key: Key) -> tuple[Failure, ...]:
     """Why the gateway that has `key` would refuse. Nothing is signed."""
-    now = view.now()
-    boundary = read_unsigned(allowing(view.state, request, key, now), key.public)
+    body, now = allowing(view, request, key)
+    boundary = read_unsigned(body, key.public)
     return (*request.faults, *view.judge(boundary, now, request.parts).failures)
 
 
 def decide(view: Transaction, request: Request, signer: Signer, *, record_refusal: bool = True) -> Admission:
     """Judge, sign and append. Without `record_refusal`, a refusal is raised as RefusedError and nothing is signed."""
-    now, key = view.now(), registered(view.state, signer)
-    body = allowing(view.state, request, key, now)
+    key = registered(view.state, signer)
+    body, now = allowing(view, request, key)
     boundary = read_unsigned(body, key.public)
     judgement = view.judge(boundary, now, request.parts)
     failures = (*request.faults, *judgement.failures)
@@ -100,17 +100,19 @@ def sign_result(
     return view.prepare("ARTIFACT_PUT", body, admission._signer, now)
 
 
-def allowing(state: LedgerState, request: Request, key: Key, now: int) -> JsonObject:
-    """The unsigned receipt that would allow the request."""
+def allowing(view: Transaction, request: Request, key: Key) -> tuple[JsonObject, int]:
+    """The unsigned receipt that would allow the request, and its time."""
+    state = view.state
+    head = documents.head(state.tip, view.now())
     token = request.token or state.artifacts.find(request.token_id, Token)
     extensions = dict(request.extensions)
     first = state.idempotency.first_call(request.token_id, request.idempotency_key)
     if first is not None and first.request == request.wire and "continues" not in extensions:
         extensions["retryOf"] = first.id
+    now = view.now()  # A second reading, so that a stall since the head was read fails B16.
     if token is not None and token.has_terms:
         extensions |= stated_for_terms(state, token, request, extensions, key.owner, now)
-    head = documents.head(state.tip, now)
-    return _boundary(request, token, state.settings, key.owner, key.id, head, now, extensions)
+    return _boundary(request, token, state.settings, key.owner, key.id, head, now, extensions), now
 
 
 def _boundary(
