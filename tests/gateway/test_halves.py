@@ -1,6 +1,8 @@
 """`admit` and `complete`, as a hook or a framework uses them."""
 
+import time
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -33,3 +35,10 @@ def test_a_closed_gateway_admits_nothing_though_its_ledger_is_open(home, token):
             gateway.admit(token, READ)
         gateway.complete(admission, True, None)
     assert outcomes(home) == ["success"]
+
+
+def test_a_stall_between_reading_the_head_and_deciding_is_refused(home, grant):
+    token, readings = grant("files:read", risk="HIGH"), count(time.time_ns(), 60 * 10**9)
+    with pfc.Ledger(home.ledger_path, clock=lambda: next(readings)) as ledger:
+        admission = pfc.ConnectorGateway(ledger, home.key("gateway")).admit(token, READ)
+    assert admission.codes == ("FRESHNESS_VIOLATION",)
