@@ -101,6 +101,11 @@ class Evidence:
     def pinned(self) -> Trust | None:
         return self.trust if self.trust is None or isinstance(self.trust, Trust) else load_trust(self.trust)
 
+    @cached_property
+    def bundle_text(self) -> bytes:
+        """Read once, so that whatever is taken from a bundle is what was verified."""
+        return read_document(Path(self.path), BUNDLE_BYTES)
+
     @property
     def is_bundle(self) -> bool:
         """Whether the file claims to be a bundle rather than a ledger. A pipe is left unread."""
@@ -141,8 +146,7 @@ class Evidence:
             raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
         if self.pinned is None:
             raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
-        text = read_document(Path(self.path), BUNDLE_BYTES)
-        verdict = verify_bundle(text, self.pinned, known_versions=self.known_versions)
+        verdict = verify_bundle(self.bundle_text, self.pinned, known_versions=self.known_versions)
         results = [link.id for link in verdict.chain if link.kind == "result"]
         if receipt_id not in (None, verdict.receipt_id, *results) and not verdict.violation:
             raise InputError(f"{self.path} is the bundle of another call, {quoted(verdict.receipt_id)}.")

@@ -20,8 +20,6 @@ from pfc.format.jsontext import parse
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
 from pfc.format.trust import Trust
-from pfc.inputs import read_document
-from pfc.limits import BUNDLE_BYTES
 from pfc.policy.disclosure import CallOpening
 from pfc.policy.store import PolicyOpening
 from pfc.verify.gaps import UNDISCLOSED_ARGUMENTS, UNMAPPED_AMOUNT, UNOPENED_CALL, UNOPENED_POLICY, Gap
@@ -125,11 +123,11 @@ def _judged(
             stored = audit.state.artifacts.get(artifact_id)
             subject = None if stored is None else stored.artifact
             return subject, audit.replay.verdict(artifact_id, found), found.report.violation_count
-    verdict, text = given.bundle(None, Method()), read_document(evidence, BUNDLE_BYTES)
+    verdict = given.bundle(None, Method())
     if verdict.violation:
         return None, verdict, 0
     if artifact_id in (link.id for link in verdict.chain):
-        for fact in (read_entry(entry).fact for entry in parse(text)["entries"]):
+        for fact in (read_entry(entry).fact for entry in parse(given.bundle_text)["entries"]):
             if isinstance(fact, Root | Boundary) and fact.id == artifact_id:
                 return fact, verdict, 0
     raise InputError(f"{evidence} is not a bundle of {quoted(artifact_id)}, which the opening is about.")
