@@ -61,6 +61,8 @@ def grant(
 
     `by` is the person whom the root names. `confirm` is asked only when a pattern was expanded.
     """
+    if isinstance(command, str):
+        raise InputError("Give the server's command as a list of words.")
     spec = _spec(file, tools, options)
     lifetime, issue = parse_duration(spec.ttl or DEFAULT_TTL), None
     if policy is not None:
@@ -95,7 +97,7 @@ def grant(
 def delegate(
     home: "Home",
     parent: str,
-    tools: Sequence[str] = (),
+    tools: Sequence[str] | None = None,
     *,
     file: FilePath | None = None,
     name: str | None = None,
@@ -106,6 +108,8 @@ def delegate(
 ) -> Standing:
     """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it."""
     spec = _spec(file, tools, options)
+    if tools is not None and not spec.tools:  # A filter that kept nothing must not hand on everything.
+        raise InputError("The list of tools is empty. To hand on all of the parent's tools, leave it out.")
     with home.ledger() as ledger:
         terms = _checked_terms(ledger, spec, name)
         with ledger.transaction() as view:
@@ -122,7 +126,7 @@ def current_user() -> str:
         return "human"
 
 
-def _spec(file: FilePath | None, tools: Sequence[str], options: dict[str, Any]) -> "GrantSpec":
+def _spec(file: FilePath | None, tools: Sequence[str] | None, options: dict[str, Any]) -> "GrantSpec":
     from pfc.grants.spec import GrantSpec  # Every gateway loads this module, and none needs the parser.
 
     return GrantSpec.of(file, {"tools": tools, **options})

@@ -49,7 +49,10 @@ class GrantSpec(BaseModel):
 
     @classmethod
     def of(cls, file: FilePath | None, options: dict[str, Any]) -> Self:
-        """An option adds to a list of the file's, and replaces any other key."""
+        """An option adds to a list of the file's, and replaces any other key. None undoes nothing.
+
+        Nor does False undo the file's `require-approval`, since that is how a flag that was left out arrives.
+        """
         path = None if file is None else Path(file)
         document = {} if path is None else read_toml(path)
         refuse_newer(document, GRANT_FORMAT, path)
@@ -61,7 +64,7 @@ class GrantSpec(BaseModel):
                 document[key] = [*earlier, *value] if isinstance(earlier, list) else list(value)
             elif isinstance(value, timedelta):
                 document[key] = f"{value // timedelta(seconds=1)}s"
-            elif value is not None and value is not False:
+            elif value is not None and not (value is False and name == "require_approval"):
                 document[key] = value
         return cls._checked(document, "the options")
 

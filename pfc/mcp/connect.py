@@ -7,6 +7,7 @@ import asyncio
 import itertools
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +55,23 @@ def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:
 
 
 def list_server_tools(server: Server, config: Config) -> list[ToolInfo]:
-    return asyncio.run(ask_for_tools(connect(server, config)))
+    """This blocks, even when a coroutine calls it."""
+
+    def ask() -> list[ToolInfo]:
+        return asyncio.run(ask_for_tools(connect(server, config)))
+
+    if not _in_event_loop():
+        return ask()  # On the caller's thread, where Ctrl-C reaches it.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(ask).result()
+
+
+def _in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 async def ask_for_tools(upstream: Upstream) -> list[ToolInfo]:

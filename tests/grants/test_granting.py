@@ -1,11 +1,21 @@
 """Granting and revoking from a program. The commands' tests cover the rest, since they call the same methods."""
 
+import asyncio
+import sys
 from datetime import timedelta
 
 import pytest
 
 import pfc
 from pfc.format.times import SECOND
+
+LISTS_TWO_TOOLS = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        result = {"tools": [{"name": "read_note"}, {"name": "write_note"}]}
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
 
 
 def test_a_grant_takes_a_file_and_options_together(bench, tmp_path):
@@ -29,6 +39,7 @@ def test_a_grant_takes_a_file_and_options_together(bench, tmp_path):
         {"args": "n <= 3"},
         {"ttl": timedelta(seconds=-5)},
         {"ttl": timedelta(0)},
+        {"max_calls": False},
         {"name": "dtk_1"},
         {"caller": "agent"},
         {"command": ["server"]},
@@ -40,6 +51,27 @@ def test_a_mistaken_option_writes_nothing(home, options):
     with pytest.raises(pfc.InputError):
         home.grant(["t:a"], **options)
     assert home.ledger_path.read_bytes() == before
+
+
+def test_an_empty_list_of_tools_does_not_delegate_them_all(home):
+    home.grant(["t:a", "t:b"], depth=1, name="work")
+    before = home.ledger_path.read_bytes()
+    with pytest.raises(pfc.InputError, match="list of tools is empty"):
+        home.delegate("work", [])
+    assert home.ledger_path.read_bytes() == before
+    assert home.delegate("work").tools == ["t:a", "t:b"]
+
+
+def test_a_pattern_is_expanded_inside_a_running_event_loop(home):
+    async def grant():
+        return home.grant(["t:read*"], command=[sys.executable, "-S", "-c", LISTS_TWO_TOOLS])
+
+    assert asyncio.run(grant()).tools == ["t:read_note"]
+
+
+def test_a_command_in_one_string_is_refused(home):
+    with pytest.raises(pfc.InputError, match="list of words"):
+        home.grant(["t:*"], command="server --safe")
 
 
 def test_a_bearer_secret_is_given_once_and_shown_nowhere(home):
