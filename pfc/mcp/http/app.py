@@ -17,7 +17,7 @@ from pfc.errors import PfcError
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.config import Config
 from pfc.mcp.http.access import Allowance, SiteCheck, bearer_secret
-from pfc.mcp.http.sessions import Mailbox, MailboxResponse, Session, Sessions, json_response
+from pfc.mcp.http.sessions import Mailbox, MailboxResponse, McpSession, Sessions, json_response
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.protocol import SESSION_HEADER, VERSION_HEADER
@@ -125,7 +125,7 @@ class App:
         with session.in_use():
             await self._relay(request, session, message, stateless, send)
 
-    def _session_for(self, request: Request, token_id: str, message: Message, stateless: bool) -> Session:
+    def _session_for(self, request: Request, token_id: str, message: Message, stateless: bool) -> McpSession:
         request_id = message.get("id")
         if self.stopping:
             raise _reject(503, "The gateway is stopping.", request_id)
@@ -147,7 +147,7 @@ class App:
             )
         return session
 
-    def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> Session:
+    def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> McpSession:
         if SESSION_HEADER not in request.headers:
             raise _reject(400, "Mcp-Session-Id is missing. Send initialize first.", request_id)
         if (session := self._sessions.find(token_id, request.headers[SESSION_HEADER])) is None:
@@ -155,7 +155,7 @@ class App:
         return session
 
     async def _relay(
-        self, request: Request, session: Session, message: Message, stateless: bool, send: Send
+        self, request: Request, session: McpSession, message: Message, stateless: bool, send: Send
     ) -> None:
         mailbox = Mailbox()
         exchange = session.relay.receive(message, mailbox)
@@ -184,7 +184,7 @@ class App:
             if stateless:
                 session.relay.cancel(exchange, "The client closed the stream.")
 
-    async def _listen(self, request: Request, session: Session, send: Send) -> None:
+    async def _listen(self, request: Request, session: McpSession, send: Send) -> None:
         if session.has_listener:
             raise _reject(409, "This session already has a stream open.")
         session.has_listener = True
@@ -207,7 +207,7 @@ async def _read(request: Request, limit: int) -> Message:
         raise _Rejected(400, malformed.answer) from None
 
 
-def _check_mirrored_headers(request: Request, session: Session, message: Message) -> None:
+def _check_mirrored_headers(request: Request, session: McpSession, message: Message) -> None:
     if header := session.mirror.mismatch(message, request.headers.items()):
         text = f"The {header} header does not match the request's body."
         raise _Rejected(400, jsonrpc.error(message.get("id"), jsonrpc.HEADER_MISMATCH, text))

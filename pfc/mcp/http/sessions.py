@@ -57,14 +57,14 @@ class Mailbox:
                     await self._changed.wait()
 
 
-class Session:
+class McpSession:
     def __init__(
         self,
         token_id: str,
         mediator: Mediator,
         upstream: Upstream,
         config: Config,
-        on_lost: Callable[["Session"], None],
+        on_lost: Callable[["McpSession"], None],
     ) -> None:
         self.id = secrets.token_urlsafe(24)
         self.token_id = token_id
@@ -98,16 +98,16 @@ class Sessions:
         self._mediator_for = mediator_for
         self._connect = connect
         self._config = config
-        self._sessions: dict[str, Session] = {}
-        self._stateless: dict[str, Session] = {}
+        self._sessions: dict[str, McpSession] = {}
+        self._stateless: dict[str, McpSession] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def find(self, token_id: str, session_id: str | None) -> Session | None:
+    def find(self, token_id: str, session_id: str | None) -> McpSession | None:
         """With no id, the connection for this token's stateless requests."""
         session = self._stateless.get(token_id) if session_id is None else self._sessions.get(session_id)
         return session if session and session.token_id == token_id else None
 
-    def open(self, token_id: str, *, stateless: bool) -> Session | None:
+    def open(self, token_id: str, *, stateless: bool) -> McpSession | None:
         """At the token's limit its longest idle session makes room. None if all are busy."""
         own = [session for session in self._sessions.values() if session.token_id == token_id]
         if len(own) >= self._config.limits.sessions:
@@ -115,13 +115,13 @@ class Sessions:
             if not idlest.idle_seconds:
                 return None
             self.end(idlest)
-        session = Session(token_id, self._mediator_for(token_id), self._connect(), self._config, self.end)
+        session = McpSession(token_id, self._mediator_for(token_id), self._connect(), self._config, self.end)
         self._sessions[session.id] = session
         if stateless:
             self._stateless[token_id] = session
         return session
 
-    def end(self, session: Session) -> None:
+    def end(self, session: McpSession) -> None:
         if self._sessions.pop(session.id, None):
             if self._stateless.get(session.token_id) is session:
                 del self._stateless[session.token_id]
