@@ -54,7 +54,8 @@ def _outcomes(rules: Sequence[Rule[Any]], stored: Stored) -> list[JsonObject]:
     outcomes = []
     ended = False
     for rule in rules:
-        failures = [failure for failure in own if rule.gave(failure)]
+        # The two rows of R1 share an id, and only their codes tell them apart.
+        failures = [failure for failure in own if rule.gave(failure) and failure.code in rule.codes]
         if failures:
             outcome = "fails"
         elif ended and not rule.always:

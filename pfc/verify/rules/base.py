@@ -47,7 +47,8 @@ class Rule(Generic[Case]):
         return Failure(code, self.id, subject, message)
 
     def gave(self, failure: Failure) -> bool:
-        return failure.rule == self.id and failure.code in self.codes
+        """By the id alone, so that a code which the row forgets to list still has the row's consequences."""
+        return failure.rule == self.id
 
 
 def run(
