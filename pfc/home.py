@@ -179,11 +179,18 @@ class Home:
         self._database = None
 
     def gateway(
-        self, adapters: Iterable[ConnectorAdapter] = (), *, agent: str = GATEWAY, keep_payloads: bool = True
+        self,
+        adapters: Iterable[ConnectorAdapter] = (),
+        *,
+        agent: str = GATEWAY,
+        keep_payloads: bool = True,
+        wait_for_approval: timedelta | None = None,
+        wait_under_private_policy: bool = False,
     ) -> ConnectorGateway:
         """A gateway on this home's ledger. It reads no private key but its own, and follows rotations.
 
         Under the default `agent` it also keeps the checkpoint recent and cosigned, in the background.
+        A call that lacks only an approval waits for the answer, for up to `wait_for_approval`.
         """
         with ExitStack() as opened:
             ledger = opened.enter_context(self.ledger())
@@ -196,6 +203,8 @@ class Home:
                 salt_secret=self._salt_secret(),
                 policies=self.policies_path,
             )
+            gateway.waiting.patience = wait_for_approval
+            gateway.waiting.under_private_policy = wait_under_private_policy
             if agent == GATEWAY:
                 opened.enter_context(CheckpointKeeper(ledger, key, self.trust()))
             gateway.on_close.push(opened.pop_all())

@@ -14,6 +14,7 @@ from pfc.format.grants import Token
 from pfc.format.keys import Key, Signer
 from pfc.gateway import decisions
 from pfc.gateway.calls import Admission
+from pfc.gateway.questions import with_question
 from pfc.gateway.request import Request
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -39,7 +40,7 @@ class Admitter:
 
     def admit(self, request: Request, current_key: Callable[[], Signer]) -> Admission:
         with self._ledger.transaction(sync=False) as view:
-            admission = decisions.decide(view, request, current_key())
+            admission = with_question(view, request, decisions.decide(view, request, current_key()))
         boundary, payloads = admission.boundary, self._payloads
         # Callers with no token cannot fill the disk.
         if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):

@@ -3,8 +3,8 @@
 Arguments, results and keys stay out of every repr and message here, so that they never reach a log.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from pfc.errors import LedgerError, PfcError
@@ -13,6 +13,7 @@ from pfc.format.codes import Code, Failure, RefusedError, codes_of, reasons
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
 from pfc.format.scope import DEFAULT_OPERATION
+from pfc.ledger.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,21 @@ _NO_WAY_AROUND = "Do not retry or work around this. If the call is needed, ask t
 
 
 @dataclass(frozen=True)
+class Question:
+    """The request for approval that a refusal opened (`is_new`) or joined.
+
+    Of one that `is_private`, the caller must be told nothing. `approved_instead` is a request for the same tool,
+    with other arguments, that someone has signed.
+    """
+
+    request_id: str
+    is_new: bool
+    is_answered: Callable[[Transaction], bool] = field(repr=False, compare=False)
+    approved_instead: str | None = None
+    is_private: bool = False
+
+
+@dataclass(frozen=True)
 class Admission:
     """A signed decision. Run `call`, the copy that was checked, only if `should_run`, and then `complete` it.
 
@@ -88,10 +104,21 @@ class Admission:
     meta: JsonObject = field(default_factory=dict, repr=False)
     # What to add to that if the server gives no answer.
     failure_meta: JsonObject = field(default_factory=dict, repr=False)
+    question: Question | None = field(default=None, repr=False)
 
     @property
     def receipt_id(self) -> str:
         return self.boundary.id
+
+    @property
+    def request_id(self) -> str | None:
+        """What an approver is to answer, if an approval is all that the call lacks and its caller may know so."""
+        return None if self.question is None or self.question.is_private else self.question.request_id
+
+    @property
+    def call_again(self) -> Call:
+        """The copy that was checked, to be decided afresh. Its nonce went to this decision."""
+        return replace(self.call, nonce=None)
 
     @property
     def allowed(self) -> bool:
@@ -112,6 +139,13 @@ class Admission:
         codes = [code for code in self.codes if code != Code.APPROVAL_REQUIRED] or self.codes
         advice = [_ADVICE.get(code, _NO_WAY_AROUND) for code in codes]
         what_next = _NO_WAY_AROUND if _NO_WAY_AROUND in advice else " ".join(advice)
+        if self.request_id is not None:
+            what_next += f" The request's id is {self.request_id}."
+        if self.question is not None and (other := self.question.approved_instead):
+            what_next += (
+                f" An earlier request for this tool, {other}, has been signed, but for other arguments. "
+                "If that is the call you meant, send its arguments again, word for word."
+            )
         return f"pfc refused this call, and nothing was run: {reasons(self.failures)}. {what_next}"
 
 
@@ -142,6 +176,7 @@ class CallRefusedError(_CallError, RefusedError):
     def __init__(self, admission: Admission) -> None:
         super().__init__(admission.message, admission.failures)
         self.receipt_id = admission.receipt_id
+        self.request_id = admission.request_id
         self.receipt = admission.receipt
         self.meta = admission.meta
 

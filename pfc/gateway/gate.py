@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,6 +28,7 @@ from pfc.gateway.admitter import Admitters
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
 from pfc.gateway.request import Request, recorded_form
 from pfc.gateway.telemetry import observed
+from pfc.gateway.waiting import Wait, WaitingRoom
 from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -61,6 +63,7 @@ class Gate:
         self.telemetry = telemetry.recorder()
         # What to release once the last call has ended.
         self.on_close = ExitStack()
+        self.waiting = WaitingRoom(ledger)
         self._idle = threading.Condition()
         self._in_flight = 0
         self._closing = False
@@ -95,6 +98,22 @@ class Gate:
         """
         with self._counted():
             return self._admit(token_id, call, caller, continues, refuse)
+
+    def admit_waiting(
+        self,
+        token_id: str,
+        call: Call,
+        *,
+        caller: CallerKind = "local",
+        patience: timedelta | None = None,
+        gone: threading.Event | None = None,
+    ) -> Admission:
+        """As `admit`, but a call that lacks only an approval waits for the answer, and is then decided afresh.
+
+        `patience` replaces the gateway's own. Setting `gone` ends the wait, and the refusal stands.
+        """
+        with self._counted():
+            return self._admit_waiting(token_id, call, caller, None, self.waiting.begin(patience, gone))
 
     @observed
     def complete(
@@ -139,6 +158,7 @@ class Gate:
         """Take no more calls, and wait for those in flight. In a coroutine, use `aclose`."""
         with self._idle:
             self._closing = True
+            self.waiting.close()
             self._idle.wait_for(lambda: self._in_flight == 0)
         self.on_close.close()
 
@@ -191,6 +211,14 @@ class Gate:
                 self._in_flight -= 1
                 if self._closing:
                     self._idle.notify_all()
+
+    def _admit_waiting(
+        self, token_id: str, call: Call, caller: CallerKind, refuse: str | None, wait: Wait
+    ) -> Admission:
+        admission = self._admit(token_id, call, caller, None, refuse)
+        while wait.answered(admission):
+            admission = self._admit(token_id, admission.call_again, caller, None, refuse)
+        return admission
 
     @observed
     def _admit(

@@ -119,12 +119,16 @@ class ConnectorGateway(Gate):
     def _adapter_for(self, call: Call) -> Execute | None:
         return self._adapters.get(call.connector) if isinstance(call.connector, str) else None
 
-    def _admit_for(self, token_id: str, call: Call, execute: Execute | None) -> Admission:
-        return self._admit(token_id, call, "local", None, None if execute else _NO_ADAPTER)
+    async def _aadmit(self, token_id: str, call: Call) -> tuple[Admission, asyncio.CancelledError | None]:
+        with nullcontext() if self._admitters.is_known_to_be_plain(token_id) else _own_thread() as thread:
+            return await _to_its_end(self._admit, token_id, call, "local", None, None, on=thread)
 
-    def _run(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
+    def _run(
+        self, token_id: str, call: Call, execute: Execute | None, gone: threading.Event | None = None
+    ) -> CallResult:
         with self._counted():
-            admission = self._admit_for(token_id, call, execute)
+            refuse, wait = None if execute else _NO_ADAPTER, self.waiting.begin(gone=gone)
+            admission = self._admit_waiting(token_id, call, "local", refuse, wait)
             if execute is None or not admission.should_run:
                 return _without_running(admission)
             try:
@@ -139,8 +143,10 @@ class ConnectorGateway(Gate):
         if not inspect.iscoroutinefunction(execute):
             return await self._run_in_thread(token_id, call, execute)
         with self._counted():
-            with nullcontext() if self._admitters.is_known_to_be_plain(token_id) else _own_thread() as thread:
-                admission, cancelled = await _to_its_end(self._admit_for, token_id, call, execute, on=thread)
+            wait = self.waiting.begin()
+            admission, cancelled = await self._aadmit(token_id, call)
+            while not cancelled and await wait.aanswered(admission):
+                admission, cancelled = await self._aadmit(token_id, admission.call_again)
             if not admission.should_run:
                 if cancelled:
                     raise cancelled
@@ -171,7 +177,7 @@ class ConnectorGateway(Gate):
             except StopIteration as error:  # A future cannot hold one, and would never end.
                 raise RuntimeError("the adapter raised StopIteration") from error
 
-        run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None)
+        run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None, cancelled)
         with _own_thread() as thread:
             try:
                 return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))

@@ -18,10 +18,9 @@ REFUSAL_KEY = "pfc/refusal"
 
 def refusal(request: Message, admission: Admission, code: int | None = None) -> Message:
     """A tool result that the model reads. With `code`, or for anything but a tool, a JSON-RPC error."""
-    meta = {
-        **admission.meta,
-        REFUSAL_KEY: {"receiptId": admission.receipt_id, "codes": list(admission.codes)},
-    }
+    asked = {"requestId": admission.request_id} if admission.request_id else {}
+    refused = {"receiptId": admission.receipt_id, "codes": list(admission.codes), **asked}
+    meta = {**admission.meta, REFUSAL_KEY: refused}
     return _unsuccessful(request, admission.message, meta, code)
 
 

@@ -23,7 +23,7 @@ from pfc.format.scope import name_fault
 from pfc.format.times import SECOND
 from pfc.gateway import decisions
 from pfc.gateway.admitter import Admitter
-from pfc.gateway.calls import Admission
+from pfc.gateway.calls import Admission, Question
 from pfc.gateway.request import Request, stand_in
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -52,7 +52,10 @@ _DENIED = "the private policy does not allow it"
 
 
 class _Refusal(Exception):
-    """`cause` is for the policy's owner alone. `waiting` is the attempt that an approval would let through."""
+    """`cause` is for the policy's owner alone. `waiting` is the attempt that an approval would let through.
+
+    `seen` is the approval that was on file for that attempt, and did not do.
+    """
 
     def __init__(
         self,
@@ -63,6 +66,7 @@ class _Refusal(Exception):
         code: AuthorizationCode | None = None,
     ) -> None:
         self.failures, self.cause, self.waiting = tuple(failures), cause, waiting
+        self.seen: Approval | None = None
         self.code = code or AuthorizationCode.for_refusal(failures[0].code)
 
 
@@ -209,7 +213,9 @@ class PrivateAdmitter(Admitter):
             if not is_spent and approval.outlasts(plan.not_after):
                 request = replace(plan.request, receipt_id=approval.receipt_id, payload=approved.payload)
                 return replace(plan, request=request, draft=approved, row=row, approval=approval)
-        raise _denial("the private policy allows it only with an approval", draft, code)
+        refusal = _denial("the private policy allows it only with an approval", draft, code)
+        refusal.seen = filed
+        raise refusal
 
     def _allow(self, plan: _Plan, current_key: Callable[[], Signer]) -> Admission:
         draft, request, started = plan.draft, plan.request, time.perf_counter()
@@ -269,6 +275,7 @@ class PrivateAdmitter(Admitter):
             self._payloads.keep(request.receipt_id, request.payload)
         if (draft := refusal.waiting) is not None:
             _file(draft, lambda filed: self._asked(filed, draft, request))
+            admission = replace(admission, question=_question(draft, refusal.seen, request.receipt_id))
         return replace(admission, meta=refusal.code.as_meta())
 
     def _asked(self, filed: WaitingCall | None, draft: Draft, refused: Request) -> WaitingCall:
@@ -300,6 +307,20 @@ def _approvals_at_hand(plan: _Plan) -> tuple[Approval | None, Approval | None]:
     if filed is None:
         return brought, None
     return None if filed.denied_until else brought, filed.approval
+
+
+def _question(draft: Draft, seen: Approval | None, refusal_id: str) -> Question | None:
+    """None while a denial stands."""
+    files = WaitingCalls(draft.held.folder)
+    asked = files.get(draft.file_name)
+    if asked is None or asked.is_closed:
+        return None
+
+    def is_answered(_: object) -> bool:
+        filed = files.get(draft.file_name)
+        return filed is None or filed.is_closed or filed.approval not in (None, seen)
+
+    return Question(asked.request_id, asked.request_id == refusal_id, is_answered, is_private=True)
 
 
 def _is_current(filed: WaitingCall, state: LedgerState) -> bool:

@@ -70,9 +70,11 @@ class ApprovalLog:
     def history(self, subject: Boundary | Answer | Subject) -> RequestHistory:
         return RequestHistory(*self._histories.get(_key(subject)) or ())
 
-    def open_requests(self, wanted: Callable[[str], bool]) -> Iterator[Boundary]:
+    def open_requests(
+        self, wanted: Callable[[str], bool], among_last: int | None = None
+    ) -> Iterator[Boundary]:
         """The first refusal of each whose token id is `wanted`, oldest first. No other entry is read."""
-        for position in self._asked:
+        for position in self._asked.since(0 if among_last is None else max(0, len(self._asked) - among_last)):
             if (token_id := self._open.get(str(position))) and wanted(token_id):
                 refusal = self._entries.load(position).fact
                 assert isinstance(refusal, Boundary)
