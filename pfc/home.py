@@ -33,10 +33,12 @@ from pfc.grants import granting, revoking, standing
 from pfc.grants.names import GrantNames
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.prefixes import whole_id
 from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
+from pfc.notices.notifier import Notifier
 from pfc.signing import keyring
 from pfc.signing.governance import checked_origin, create_ledger, register_key, reset_clock
 from pfc.signing.keyring import APPROVER, GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
@@ -203,6 +205,7 @@ class Home:
                 salt_secret=self._salt_secret(),
                 policies=self.policies_path,
             )
+            gateway.on_new_request = Notifier(self.path, self.token_names).announce
             gateway.waiting.patience = wait_for_approval
             gateway.waiting.under_private_policy = wait_under_private_policy
             if agent == GATEWAY:
@@ -251,6 +254,11 @@ class Home:
     def resolve_token(self, id_or_name: str) -> str:
         """The token that a name points to. Anything else is returned as it is."""
         return self._names.resolve(id_or_name)
+
+    def resolve_id(self, text: str) -> str:
+        """For what a person typed: a grant's name, an id, or as much of one as tells it from the others."""
+        with self.ledger() as ledger:
+            return whole_id(ledger, self.resolve_token(text))
 
     def token_names(self) -> dict[str, list[str]]:
         """The names that point to each token."""

@@ -15,6 +15,7 @@ from pfc.format.keys import Signer
 from pfc.format.text import quoted
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
+from pfc.ledger.prefixes import whole_id
 
 ANSWER_LIFETIME = timedelta(minutes=15)
 
@@ -34,10 +35,11 @@ class ApprovalDesk:
     def close(self) -> None:
         self._ledger.close()
 
-    def pending(self) -> list[PendingRequest]:
-        """Oldest first."""
-        waiting = (store.pending() for store in self._stores())
-        return list(heapq.merge(*waiting, key=lambda request: request.requested_at))
+    def pending(self, *, approved: bool = False) -> list[PendingRequest]:
+        """Oldest first. With `approved`, also those that lack nothing and have not run, which `deny` withdraws."""
+        stored = (store.open_requests() for store in self._stores())
+        merged = heapq.merge(*stored, key=lambda request: request.requested_at)
+        return [request for request in merged if approved or request.needs]
 
     def request(self, request_id: str) -> PendingRequest:
         """Raises InputError for a request that is unknown or closed."""
@@ -50,10 +52,12 @@ class ApprovalDesk:
         *,
         ttl: timedelta = ANSWER_LIFETIME,
         reason: str = "",
+        denial_seen: str | None = None,
     ) -> PendingRequest:
         """Sign that request alone, for one use within `ttl`, and return it as it then stands.
 
-        `key` may be left out if the home has the key of just one approver who has yet to sign.
+        `key` may be left out if the home has the key of just one approver who has yet to sign. `denial_seen` is the
+        id of the denial that the approver was shown, or "" for none. If it is given, any other denial raises.
         """
         request = self._find(request_id)
         asked = request.described()
@@ -62,7 +66,8 @@ class ApprovalDesk:
                 f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
                 "what they cannot see. Have the call sent again, then approve it."
             )
-        return request.approve(approving_key(self._home, asked) if key is None else key, ttl, reason)
+        signer = approving_key(self._home, asked) if key is None else key
+        return request.approve(signer, ttl, reason, denial_seen)
 
     def deny(
         self,
@@ -81,6 +86,7 @@ class ApprovalDesk:
         return self._find(request_id).approval_token()
 
     def _find(self, request_id: str) -> KeptRequest:
+        request_id = whole_id(self._ledger, request_id)
         # The ledger takes any id, so it is asked last.
         return next(filter(None, (store.find(request_id) for store in reversed(self._stores()))))
 

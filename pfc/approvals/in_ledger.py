@@ -5,9 +5,10 @@ An answer is checked and appended under one lock, so it never lands on a request
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from decimal import Decimal
 from functools import cache
 
-from pfc.approvals.requests import PendingRequest
+from pfc.approvals.requests import Denial, PendingRequest, refuse_unseen
 from pfc.errors import InputError
 from pfc.format import documents
 from pfc.format.codes import Code
@@ -16,13 +17,16 @@ from pfc.format.grants import Token
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
 from pfc.format.scope import tool_of
+from pfc.format.terms.fields import number_text
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
+from pfc.report.events import answerer
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
-from pfc.verify.approvals import approval_rules
+from pfc.verify.approvals import approval_rules, awaits_approval
+from pfc.verify.budgets import accounts
 from pfc.verify.rules.cases import UNDISCLOSED
 from pfc.verify.rules.consent import is_demanded, is_met, usable_approvals
 from pfc.verify.state import LedgerState
@@ -36,13 +40,12 @@ class LedgerStore:
     ledger: Ledger
     payloads: PayloadFile
 
-    def pending(self) -> list[PendingRequest]:
+    def open_requests(self) -> list[PendingRequest]:
         with self.ledger.transaction() as view:
             state, now = view.state, view.ledger_time()
             in_force = cache(lambda token_id: _in_force(state, token_id, now))
             refusals = list(state.approvals.open_requests(in_force))
-        requests = (_described(self.ledger, self.payloads, refusal) for refusal in refusals)
-        return [request for request in requests if request.needs]
+        return [_described(self.ledger, self.payloads, refusal) for refusal in refusals]
 
     def find(self, request_id: str) -> "LedgerRequest":
         """Any id is taken, since only the ledger can say why a request is unknown or closed."""
@@ -60,12 +63,13 @@ class LedgerRequest:
             refusal = _answerable(view.state, self.id, view.ledger_time())
         return _described(self.ledger, self.payloads, refusal)
 
-    def approve(self, key: Signer, ttl: timedelta, reason: str) -> PendingRequest:
+    def approve(self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None) -> PendingRequest:
         """Nothing is written if this approver has signed already."""
         asked, lifetime = self.described(), checked_lifetime(ttl)
         with self.ledger.transaction() as view:
             state, now = view.state, view.ledger_time()
             refusal, signer = _answerable(state, self.id, now), owner_of(state, key)
+            refuse_unseen(_denial(state, refusal), denial_seen)
             rules = approval_rules(state.artifacts.grants_over(_token(state, refusal)), refusal.target)
             if not any(signer in rule.approvers for rule in rules):
                 raise InputError(f"{quoted(signer)} is not among the approvers that the grant names.")
@@ -74,7 +78,7 @@ class LedgerRequest:
         try:
             return self.described()
         except InputError:  # The agent has used the approval already.
-            return replace(asked, needs=(), approvers=(), approved_by=(*asked.approved_by, signer))
+            return replace(asked, needs=(), approvers=(), missing=0, approved_by=(*asked.approved_by, signer))
 
     def deny(self, key: Signer, ttl: timedelta, reason: str) -> None:
         lifetime = checked_lifetime(ttl)
@@ -120,6 +124,16 @@ def _approved_by(state: LedgerState, refusal: Boundary, now: int) -> list[str]:
     return list(usable_approvals(state, state.approvals.history(refusal).approvals, refusal, now))
 
 
+def _denial(state: LedgerState, refusal: Boundary) -> Denial | None:
+    """For a refusal that itself rests on a denial, that one counts too."""
+    history, stored = state.approvals.history(refusal), state.artifacts.get(refusal.id)
+    assert stored is not None
+    if history.denied < 0 or (history.denied < stored.position and awaits_approval(refusal)):
+        return None
+    answer = state.approvals.at(history.denied)
+    return Denial(answer.id, answerer(state, answer), answer.reason)
+
+
 def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> PendingRequest:
     with ledger.transaction() as view:
         last = view.state.approvals.history(refusal).asked_last
@@ -132,8 +146,17 @@ def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> Pend
         arguments = UNDISCLOSED
     with ledger.transaction() as view:
         state = view.state
-        approved_by = _approved_by(state, refusal, view.ledger_time())
-        rules = approval_rules(state.artifacts.grants_over(_token(state, refusal)), refusal.target)
+        grants, now = state.artifacts.grants_over(_token(state, refusal)), view.ledger_time()
+        approved_by, denial = _approved_by(state, refusal, now), _denial(state, refusal)
+        rules = approval_rules(grants, refusal.target)
+        # The tightest comes last, so that it stands for a budget that several grants restate.
+        left = sorted(
+            (
+                (max(state.spending.left(each, now), Decimal(0)), each)
+                for each in accounts(grants, refusal.target)
+            ),
+            key=lambda pair: -pair[0],
+        )
     unmet = [
         rule
         for rule in rules
@@ -150,4 +173,8 @@ def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> Pend
         needs=tuple(map(str, unmet)),
         approvers=tuple(dict.fromkeys(approvers)),
         approved_by=tuple(approved_by),
+        missing=max((rule.quorum - len(set(approved_by) & set(rule.approvers)) for rule in unmet), default=0),
+        denial=denial,
+        budgets={str(each.budget): number_text(amount) for amount, each in left},
+        exceeds=tuple({str(each.budget): 0 for amount, each in left if (each.cost(refusal) or 0) > amount}),
     )

@@ -8,8 +8,22 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Protocol
 
+from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
 from pfc.format.keys import Signer
+from pfc.format.text import counted, quoted
+
+
+@dataclass(frozen=True)
+class Denial:
+    """`id` tells it from any other denial of the same call."""
+
+    id: str
+    by: str
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"denied by {self.by}" + (f", who wrote {quoted(self.reason)}" if self.reason else "")
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,13 @@ class PendingRequest:
     approvers: tuple[str, ...]
     approved_by: tuple[str, ...]
     under_private_policy: bool = False
+    # The fewest further signatures that could do.
+    missing: int = 0
+    # The latest denial since it was asked. An approval now would overrule it.
+    denial: Denial | None = None
+    # What is left of each budget that the call would draw on, and those that it would go over.
+    budgets: dict[str, str] = field(default_factory=dict, hash=False)
+    exceeds: tuple[str, ...] = ()
 
     def to_json(self) -> JsonObject:
         return {
@@ -38,6 +59,9 @@ class PendingRequest:
             "needs": list(self.needs),
             "approvers": list(self.approvers),
             "approvedBy": list(self.approved_by),
+            "missing": self.missing,
+            "budgets": [{"budget": budget, "left": left} for budget, left in self.budgets.items()],
+            "exceeds": list(self.exceeds),
         }
 
 
@@ -46,7 +70,9 @@ class KeptRequest(Protocol):
 
     def described(self) -> PendingRequest: ...
 
-    def approve(self, key: Signer, ttl: timedelta, reason: str) -> PendingRequest: ...
+    def approve(
+        self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None
+    ) -> PendingRequest: ...
 
     def deny(self, key: Signer, ttl: timedelta, reason: str) -> None: ...
 
@@ -54,15 +80,40 @@ class KeptRequest(Protocol):
 
 
 class RequestStore(Protocol):
-    def pending(self) -> list[PendingRequest]:
-        """The requests that still lack an approval, under tokens that are in force. Oldest first."""
+    def open_requests(self) -> list[PendingRequest]:
+        """Those that have neither run nor been denied, under tokens that are in force. Oldest first."""
 
     def find(self, request_id: str) -> KeptRequest | None:
         """None if it is another store's. One that was denied is found, so that an approver may think again."""
 
 
+def refuse_unseen(denial: Denial | None, denial_seen: str | None) -> None:
+    """`denial_seen` is the id of the denial that the approver was shown, "" if there was none, or None not to check."""
+    if denial is not None and denial_seen not in (None, denial.id):
+        raise InputError(
+            f"Meanwhile this request was {denial}. Nothing was signed. "
+            "To overrule the denial, run `pfc approve` on the request."
+        )
+
+
+def lacking(request: PendingRequest) -> str:
+    return f"{counted(request.missing, 'more signature')} needed, from {', '.join(request.approvers)}"
+
+
+def over_budget(request: PendingRequest) -> str | None:
+    if not request.exceeds:
+        return None
+    budget = request.exceeds[0]
+    return (
+        f"As things stand the call will be refused even if it is approved, because the budget {quoted(budget)} "
+        f"has {request.budgets[budget]} left."
+    )
+
+
 def progress(request: PendingRequest) -> str:
     """What to tell someone who has just approved it."""
     if request.needs:
-        return f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}."
-    return "Approved. The same call, sent again, passes once."
+        signed = f"Signed by {', '.join(request.approved_by)}. Still open: {'; '.join(request.needs)}."
+        return " ".join(filter(None, (signed, f"{lacking(request)}.", over_budget(request))))
+    outlook = "A call that is waiting goes on now. Otherwise the same call, sent again, passes once."
+    return f"Approved. {over_budget(request) or outlook}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
-from pfc.approvals.requests import PendingRequest
+from pfc.approvals.requests import Denial, PendingRequest, refuse_unseen
 from pfc.errors import InputError
 from pfc.format.commitments import PRIVATE_TARGET
 from pfc.format.keys import GOVERNANCE, Signer
@@ -52,9 +52,11 @@ class PrivateRequest:
             approvers=() if self.is_approved else approvers,
             approved_by=approvers if self.is_approved else (),
             under_private_policy=True,
+            missing=int(not self.is_approved),
+            denial=_denial(self.filed),
         )
 
-    def approve(self, key: Signer, ttl: timedelta, reason: str) -> PendingRequest:
+    def approve(self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None) -> PendingRequest:
         assert self.call is not None
         with self.ledger.transaction() as view:
             now = view.ledger_time()
@@ -65,7 +67,7 @@ class PrivateRequest:
             )
         except UnreadableCallError as error:
             raise InputError(f"This request cannot be approved: {error}.") from None
-        self._answer(approval=approval, is_closed=False)
+        self._answer(denial_seen, approval=approval, is_closed=False)
         return replace(self, is_approved=True).described()
 
     def deny(self, key: Signer, ttl: timedelta, reason: str) -> None:
@@ -74,7 +76,7 @@ class PrivateRequest:
             now = view.ledger_time()
             if (signer := _active_owner(view.state, key, now)) not in (self.approver, GOVERNANCE):
                 raise InputError(f"{quoted(signer)} is not the approver that the grant names.")
-        self._answer(approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
+        self._answer(None, approval=None, is_closed=True, denied_until=(now + lifetime) // SECOND)
         # A gateway reads the answer under this lock, so a call that is not in the ledger now never will be.
         with self.ledger.transaction() as view:
             if self.filed.attempt.receipt_id in view.state.artifacts:
@@ -83,10 +85,11 @@ class PrivateRequest:
     def approval_token(self) -> str | None:
         return None if self.filed.approval is None else self.filed.approval.token
 
-    def _answer(self, **changes: object) -> None:
+    def _answer(self, denial_seen: str | None, **changes: object) -> None:
         def answered(filed: WaitingCall | None) -> WaitingCall:
             if filed is None or filed.attempt != self.filed.attempt:
                 raise self._has_run()
+            refuse_unseen(_denial(filed), denial_seen)
             return filed.model_copy(update=changes)
 
         self.waiting_calls.update(self.name, answered)
@@ -99,8 +102,8 @@ class PrivateStore:
     def __init__(self, ledger: Ledger, payloads: PayloadFile, policies: Path) -> None:
         self._ledger, self._payloads, self._waiting_calls = ledger, payloads, WaitingCalls(policies)
 
-    def pending(self) -> list[PendingRequest]:
-        waiting = (each for each in self._requests() if not (each.is_approved or each.filed.is_closed))
+    def open_requests(self) -> list[PendingRequest]:
+        waiting = (each for each in self._requests() if not each.filed.is_closed)
         return sorted((each.described() for each in waiting), key=lambda request: request.requested_at)
 
     def find(self, request_id: str) -> PrivateRequest | None:
@@ -143,6 +146,11 @@ class PrivateStore:
         except ValueError:
             return None
         return call if call.payload(filed.request_salt).hash == refusal.payload_hash else None
+
+
+def _denial(filed: WaitingCall) -> Denial | None:
+    """The file does not say who denied."""
+    return Denial(f"until {filed.denied_until}", "an approver") if filed.is_closed else None
 
 
 def _active_owner(state: LedgerState, key: Signer, now: int) -> str:

@@ -19,6 +19,7 @@ from pfc.cli import (
     ledger,
     log,
     mcp_setup,
+    notify,
     operate,
     policy,
     ui,
@@ -78,6 +79,7 @@ for command in (
     app.command()(command)
 app.add_typer(keys.app, name="key")
 app.add_typer(ledger.app, name="ledger")
+app.add_typer(notify.app, name="notify")
 app.add_typer(policy.app, name="policy")
 app.add_typer(witness.app, name="witness")
 

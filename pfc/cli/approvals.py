@@ -21,20 +21,31 @@ from pfc.cli.common import (
 if TYPE_CHECKING:
     from pfc.approvals.requests import PendingRequest
 
-RequestArgument = Annotated[str, typer.Argument(metavar="REQUEST_ID", help="From `pfc pending`.")]
+RequestArgument = Annotated[
+    str, typer.Argument(metavar="REQUEST_ID", help="From `pfc pending`. Its first few characters will do.")
+]
 AsOption = Annotated[
     str | None,
     typer.Option("--as", metavar="OWNER", help="Whose key in the home folder signs, if several could."),
 ]
 
 
-def pending(home: HomeOption = None, as_json: JsonOption = False) -> None:
+def pending(
+    approved: Annotated[
+        bool,
+        typer.Option(
+            "--approved", help="Also list approved calls that have not run. `pfc deny` withdraws one."
+        ),
+    ] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """List the calls that wait for approval, oldest first, with their exact arguments."""
     from pfc.approvals.desk import ApprovalDesk
     from pfc.format.jsontext import dumps_exact
 
     with ApprovalDesk(open_home(home)) as desk:
-        requests = desk.pending()
+        requests = desk.pending(approved=approved)
     if as_json:  # Numbers keep every digit.
         typer.echo(dumps_exact([request.to_json() for request in requests]))
         return
@@ -56,7 +67,7 @@ def approve(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Sign one request. The same call, sent again, then passes once."""
+    """Sign one request. The call that waits for it, or the same call sent again, then passes once."""
     from pfc.approvals.desk import ApprovalDesk, approving_key
     from pfc.approvals.requests import progress
     from pfc.format.times import parse_duration
@@ -64,17 +75,28 @@ def approve(
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
         request = desk.request(request_id)
+        request_id, denial = request.request_id, request.denial
         if request.needs:
             _show(request, warn)
             approver = approving_key(folder, request, signer, key)
-            confirm("Approve this call?", yes=yes)
-            request = desk.approve(request_id, approver, ttl=lifetime, reason=reason)
+            confirm(
+                "Overrule the denial, and approve this call?" if denial else "Approve this call?", yes=yes
+            )
+            request = desk.approve(
+                request_id, approver, ttl=lifetime, reason=reason, denial_seen=denial.id if denial else ""
+            )
         token = desk.approval_token(request_id)
     if as_json:
-        answer = {"requestId": request_id, "approvedBy": request.approved_by, "needs": request.needs}
+        answer: dict[str, object] = {
+            "requestId": request_id,
+            "approvedBy": request.approved_by,
+            "needs": request.needs,
+        }
+        answer |= {"missing": request.missing, "exceeds": request.exceeds}
         emit_json(answer | ({"approvalToken": token} if token else {}))
     else:
-        say(progress(request), "yellow" if request.needs else "green")
+        say(progress(request), "yellow" if request.needs or request.exceeds else "green")
+        warn(f"Until the call has run, `pfc deny {request_id}` withdraws this.")
 
 
 def deny(
@@ -89,13 +111,14 @@ def deny(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Close a request, and void any approval of it."""
+    """Close a request, and withdraw any approval of it."""
     from pfc.approvals.desk import ApprovalDesk, denying_key
     from pfc.format.times import parse_duration
 
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
-        approver = denying_key(folder, desk.request(request_id), signer, key)
+        request = desk.request(request_id)
+        request_id, approver = request.request_id, denying_key(folder, request, signer, key)
         desk.deny(request_id, approver, ttl=lifetime, reason=reason)
     if as_json:
         emit_json({"requestId": request_id, "denied": True})
@@ -104,6 +127,7 @@ def deny(
 
 
 def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:
+    from pfc.approvals.requests import lacking, over_budget
     from pfc.format.jsontext import dumps_exact
 
     write(f"{request.request_id}: {request.tool}")
@@ -118,5 +142,12 @@ def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:
         write(f"  arguments {dumps_exact(request.arguments).decode()}")
     for need in request.needs:
         write(f"  rule      {need}")
+    for budget, left in request.budgets.items():
+        write(f"  budget    {budget} ({left} left)")
     if request.approved_by:
         write(f"  signed by {', '.join(request.approved_by)}")
+    write(f"  status    {lacking(request) if request.needs else 'approved, and not yet run'}")
+    if request.denial:
+        write(f"  warning   This request was {request.denial}.")
+    if warning := over_budget(request):
+        write(f"  warning   {warning}")

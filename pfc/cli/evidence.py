@@ -71,7 +71,7 @@ def export(
 ) -> None:
     """Write the evidence for one call, allowed or refused, as a file that anyone can verify offline."""
     folder = open_home(home)
-    bundle = folder.export(receipt, disclose=disclose, key=key)
+    bundle = folder.export(folder.resolve_id(receipt), disclose=disclose, key=key)
     write_output(folder, output, bundle, inputs=[key], owner_only=disclose)
     if as_json:
         emit_json({"file": str(output), "bytes": len(bundle), "disclosed": disclose})

@@ -84,6 +84,7 @@ def _from_home(home: "Home", name: str) -> Explained:
 
     artifact_id = home.resolve_token(name)
     try:
+        artifact_id = home.resolve_id(name)
         with home.ledger() as ledger, ledger.transaction() as view:
             stored = stored_artifact(view.state, artifact_id)
             verdict = verdict_on(view.state, stored, gaps=own_view_gaps(view.state, stored))

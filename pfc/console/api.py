@@ -112,12 +112,12 @@ class Api:
         """Revoke a root or a token, and so everything below it."""
         return self._grants.revoke(signing)
 
-    def pending(self, _: models.Input) -> models.Requests:
+    def pending(self, query: models.RequestQuery) -> models.Requests:
         """The calls that wait for approval, with their exact arguments."""
-        return self._approvals.waiting(self._home.token_names())
+        return self._approvals.waiting(query, self._home.token_names())
 
     def approve(self, signing: models.Signing) -> models.Approved:
-        """Sign one request. The same call, sent again within 15 minutes, passes once."""
+        """Sign one request, unless it has been denied. The same call then passes once within 15 minutes."""
         return self._approvals.approve(signing)
 
     def deny(self, signing: models.Signing) -> models.Done:

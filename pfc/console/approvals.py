@@ -3,7 +3,7 @@
 from typing import Any
 
 from pfc.approvals.desk import ApprovalDesk, who_may_answer
-from pfc.approvals.requests import PendingRequest, progress
+from pfc.approvals.requests import PendingRequest, lacking, over_budget, progress
 from pfc.console import models
 from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
@@ -19,13 +19,20 @@ class Approvals:
     def count(self) -> int:
         return len(self._desk.pending())
 
-    def waiting(self, names: dict[str, list[str]]) -> models.Requests:
-        requests = self._desk.pending()
-        rows = [self._shown(each, names.get(each.token_id, [])) for each in requests[:PAGE_ROWS]]
-        return models.Requests(rows=rows, waiting=len(requests))
+    def waiting(self, query: models.RequestQuery, names: dict[str, list[str]]) -> models.Requests:
+        requests, end = self._desk.pending(approved=True), query.skip + PAGE_ROWS
+        waiting = [each for each in requests if each.needs]
+        approved = [each for each in reversed(requests) if not each.needs]
+        return models.Requests(
+            rows=[self._offered(each, names) for each in waiting[query.skip : end]],
+            waiting=len(waiting),
+            next=end if end < len(waiting) else None,
+            approved=[self._offered(each, names) for each in approved[:PAGE_ROWS]],
+        )
 
     def approve(self, signing: models.Signing) -> models.Approved:
-        request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason)
+        # The console lists no denied request, so its user has seen no denial.
+        request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason, denial_seen="")
         return models.Approved(
             message=progress(request), approval_token=self._desk.approval_token(signing.id)
         )
@@ -37,19 +44,27 @@ class Approvals:
     def _key(self, signing: models.Signing) -> Signer:
         return self._signers.key(who_may_answer(self._desk.request(signing.id)), signing)
 
-    def _shown(self, request: PendingRequest, names: list[str]) -> models.Request:
+    def _offered(self, request: PendingRequest, names: dict[str, list[str]]) -> models.Request:
         return models.Request(
-            request_id=request.request_id,
-            token_id=request.token_id,
-            names=names,
-            tool=spelled_out(request.tool),
-            requested_at=request.requested_at,
-            arguments=_arguments(request.arguments) if request.has_arguments else None,
-            is_private=request.under_private_policy,
-            needs=list(request.needs),
-            approved_by=list(request.approved_by),
-            signers=self._signers.offered(who_may_answer(request)),
+            **dict(shown(request, names)), signers=self._signers.offered(who_may_answer(request))
         )
+
+
+def shown(request: PendingRequest, names: dict[str, list[str]]) -> models.ShownRequest:
+    return models.ShownRequest(
+        request_id=request.request_id,
+        token_id=request.token_id,
+        names=names.get(request.token_id, []),
+        tool=spelled_out(request.tool),
+        requested_at=request.requested_at,
+        arguments=_arguments(request.arguments) if request.has_arguments else None,
+        is_private=request.under_private_policy,
+        needs=list(request.needs),
+        approved_by=list(request.approved_by),
+        lacking=lacking(request) if request.needs else None,
+        budgets=[f"{budget} ({left} left)" for budget, left in request.budgets.items()],
+        warning=over_budget(request),
+    )
 
 
 def _arguments(arguments: Any) -> list[models.Argument]:

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from pfc.console import models
 from pfc.errors import InputError
+from pfc.format.acts import Answer
 from pfc.format.entries import Artifact, Entry
 from pfc.format.grants import Grant, Root
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
-from pfc.report.events import event_of, is_at_fault
+from pfc.report.events import answerer, event_of, is_at_fault
 from pfc.report.explanation import explanation
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
@@ -124,7 +125,9 @@ def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> model
     detail = event.detail
     if isinstance(fact, Boundary) and fact.allowed and not detail:
         detail = _ending(state, fact)
-    token_id = fact.token_id if isinstance(fact, Boundary) else event.subject
+    if isinstance(fact, Answer):
+        detail = ": ".join(filter(None, (f"by {answerer(state, fact)}", detail)))
+    token_id = fact.token_id if isinstance(fact, Boundary | Answer) else event.subject
     return models.Decision(
         sequence_number=entry.sequence,
         time=format_time(entry.recorded_at),

@@ -167,7 +167,7 @@ class Argument(Model):
     reading: str | None = Field(description="A string as it reads, where its JSON has escapes.")
 
 
-class Request(Model):
+class ShownRequest(Model):
     request_id: str
     token_id: str
     names: list[str] = Field(description="The names that point to the token.")
@@ -177,12 +177,26 @@ class Request(Model):
     is_private: bool = Field(description="Under a private policy, no answer and no reason enters the ledger.")
     needs: list[str]
     approved_by: list[str]
+    lacking: str | None = Field(description="How many signatures are missing, and who could give them.")
+    budgets: list[str] = Field(description="Each budget that the call would draw on, with what is left.")
+    warning: str | None = Field(description="Why the call would be refused even if it were approved.")
+
+
+class Request(ShownRequest):
     signers: list[Signer]
 
 
+class RequestQuery(Input):
+    skip: Annotated[int, Field(ge=0)] = Field(0, description="The `next` of the previous page.")
+
+
 class Requests(Model):
-    rows: list[Request] = Field(description="The oldest that wait.")
+    rows: list[Request] = Field(description="Those that wait, oldest first.")
     waiting: int
+    next: int | None
+    approved: list[Request] = Field(
+        description="The newest that are approved and have not run. Deny withdraws one."
+    )
 
 
 class Play(Input):

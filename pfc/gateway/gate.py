@@ -64,6 +64,8 @@ class Gate:
         # What to release once the last call has ended.
         self.on_close = ExitStack()
         self.waiting = WaitingRoom(ledger)
+        # Told of each refusal that opens a request for approval. It must return at once.
+        self.on_new_request: Callable[[Admission], None] = lambda _: None
         self._idle = threading.Condition()
         self._in_flight = 0
         self._closing = False
@@ -238,6 +240,8 @@ class Gate:
             return decisions.refuse_unrecorded(
                 self.ledger, request, self._agent, self.current_key(), str(error)
             )
+        if admission.question is not None and admission.question.is_new:
+            self.on_new_request(admission)
         if admission.allowed and (retry_of := admission.boundary.extensions.retry_of) is not None:
             return replace(admission, first_outcome=self._first_outcome(retry_of))
         return admission

@@ -91,7 +91,7 @@ def grant(
         )
         whole = spec.model_copy(update={"tools": [], "ttl": None})
         signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, bearer, caller)
-        return _named(home, ledger, signed, name, warn)
+        return _handed_out(home, ledger, signed, name, warn)
 
 
 def delegate(
@@ -116,7 +116,9 @@ def delegate(
             above = find_grant(view.state, home.resolve_token(parent))
         names = matching(spec.tools, Scope(above.actions, above.targets).tools())
         spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
-        return _named(home, ledger, _sign_token(ledger, issuer, above.id, spec, terms, bearer), name, warn)
+        return _handed_out(
+            home, ledger, _sign_token(ledger, issuer, above.id, spec, terms, bearer), name, warn
+        )
 
 
 def current_user() -> str:
@@ -176,9 +178,18 @@ def _sign_token(
         return replace(standing(view.state, stored, view.now(), {}), bearer_secret=secret)
 
 
-def _named(
+def _warn_of_own_approver(ledger: Ledger, signed: Standing, warn: Callable[[str], None]) -> None:
+    terms = signed.token.extensions
+    with ledger.transaction() as view:
+        holder = view.state.keys.get(terms.holder_key_id or "")
+    if holder is not None and any(holder.owner in rule.approvers for rule in terms.approvals):
+        warn(f"{quoted(holder.owner)} is both the holder and an approver, so it can approve its own calls.")
+
+
+def _handed_out(
     home: "Home", ledger: Ledger, signed: Standing, name: str | None, warn: Callable[[str], None]
 ) -> Standing:
+    _warn_of_own_approver(ledger, signed, warn)
     if name is None:
         return signed
     with ledger.transaction() as view:

@@ -13,6 +13,7 @@ from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.grants.granting import current_user
 from pfc.ledger.ledger import Ledger
+from pfc.ledger.prefixes import whole_id
 from pfc.signing import governance
 from pfc.signing.keyring import KeyChoice, Revocation, checkpointed, signer_for
 
@@ -34,8 +35,8 @@ def revoke(
     Governance signs, or where its key is kept elsewhere, an issuer of the token whose key is here.
     `announce` is called as soon as the revocation holds, before any wait for witnesses.
     """
-    grant_id = home.resolve_token(id_or_name)
     with home.ledger() as ledger:
+        grant_id = whole_id(ledger, home.resolve_token(id_or_name))
         here = (owner for owner in revokers(home, ledger, grant_id) if home.key_path(owner).exists())
         signer = signer_for(home, next(here, GOVERNANCE), key)
         newly = governance.revoke(ledger, signer, grant_id, reason=reason, by=by or current_user())

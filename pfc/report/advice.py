@@ -85,8 +85,8 @@ REMEDIES: dict[str, str] = {
     Code.BUDGET_EXCEEDED: "Wait for the budget's period to pass, or make a new grant with `pfc grant`.",
     Code.SPENDING_MISSTATED: "The gateway recorded another amount than the call's. Stop it and revoke its key.",
     Code.APPROVAL_REQUIRED: (
-        "A call that was sent and lacks nothing else is in `pfc pending`. "
-        "Sign it with `pfc approve`, then send the same call again."
+        "A call that lacks nothing else is listed by `pfc pending` until it is answered. "
+        "Once it is approved, the same call passes."
     ),
     Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
     Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",

@@ -61,6 +61,11 @@ def event_of(entry: Entry) -> Event:
     return Event("other", entry.ref_id, entry.kind)
 
 
+def answerer(state: LedgerState, answer: Answer) -> str:
+    key = state.keys.get(answer.seal.key_id)
+    return answer.seal.key_id if key is None else key.owner
+
+
 def is_at_fault(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> bool:
     """Whether an audit lists a violation at this artifact. A result is not blamed for its call's."""
     return any(

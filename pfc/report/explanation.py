@@ -5,9 +5,12 @@ from typing import Any
 
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
+from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
 from pfc.report.advice import Broken, what_to_do
+from pfc.report.events import answerer
 from pfc.verify import gaps
+from pfc.verify.approvals import awaits_approval
 from pfc.verify.gaps import Gap
 from pfc.verify.rules.base import Rule
 from pfc.verify.rules.catalogue import TABLES
@@ -34,8 +37,24 @@ def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationRe
         "id": stored.artifact.id,
         "verdict": verdict.to_json(),
         "chain": [_link(state, link) for link in with_result(state, stored)],
-        "whatToDo": what_to_do(verdict.errors, verdict.violation),
+        "whatToDo": _closed_request(state, stored, verdict) or what_to_do(verdict.errors, verdict.violation),
     }
+
+
+def _closed_request(state: LedgerState, stored: Stored, verdict: ChainVerificationResult) -> list[str]:
+    """What became of a refusal that asked for approval, if it can no longer be approved as it stands."""
+    call = stored.artifact
+    if verdict.violation or not (isinstance(call, Boundary) and awaits_approval(call)):
+        return []
+    history = state.approvals.history(call)
+    if max(history.ran, history.denied) < stored.position:
+        return []
+    if history.ran > history.denied:
+        return [
+            f"Nothing. This call was approved, and was allowed as {state.artifacts.at(history.ran).artifact.id}."
+        ]
+    denier = answerer(state, state.approvals.at(history.denied))
+    return [f"This request was denied by {denier}. Ask them why before sending the call again."]
 
 
 def _link(state: LedgerState, stored: Stored) -> JsonObject:

@@ -94,6 +94,39 @@ def test_a_call_is_approved_and_then_denied(page, grant, agent):
     assert agent.ran == [arguments]
 
 
+def test_an_approver_hears_of_a_denial_and_can_withdraw(page, home, grant, agent):
+    token = grant("bank:pay", terms=pfc.parse_terms(approve_when=["always"]))
+    agent.send(token, "pay", n=1)
+    go_to(page, "Approvals")
+    dialog = page.get_by_role("dialog")
+    press(page, "Approve…")
+    with pfc.ApprovalDesk(home) as desk:
+        desk.deny(agent.receipt_id, reason="Not today")
+    press(dialog, "Approve")
+    expect(dialog.get_by_role("alert")).to_contain_text("Not today")
+    press(dialog, "Cancel")
+    assert agent.send(token, "pay", n=1) == "APPROVAL_DENIED"
+
+    expect(page.get_by_text("No call waits")).to_be_visible()
+    agent.send(token, "pay", n=2)
+    on_its_way = []
+    page.route("**/api/approve", lambda route: on_its_way.append(route))
+    press(page, "Approve…")
+    with page.expect_request("**/api/approve"):
+        press(dialog, "Approve")
+    expect(dialog.get_by_role("button", name="Cancel")).to_be_disabled()
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_visible()
+    while not on_its_way:
+        page.wait_for_timeout(10)
+    on_its_way[0].continue_()
+    page.get_by_text("Approved, and not yet run: 1").click()
+    press(page, "Withdraw…")
+    press(dialog, "Withdraw")
+    expect(page.get_by_role("status")).to_contain_text("Denied.")
+    assert agent.send(token, "pay", n=2) == "APPROVAL_DENIED"
+
+
 def test_an_approval_under_a_private_policy_stays_out_of_the_ledger(page, home, agent):
     token = grant_privately(home)
     go_to(page, "Grants")

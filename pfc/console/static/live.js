@@ -15,10 +15,11 @@ export class Live {
   element = h("div");
   #asked = 0;
   #drawn;
-  #newerPages = [];
+  #earlierPages = [];
 
-  constructor(name, query, draw) {
-    Object.assign(this, { name, query, draw });
+  /** `paging` names the query's field for a page, and the buttons that go back and on. */
+  constructor(name, query, draw, paging = { cursor: "before", back: "Newer", on: "Older" }) {
+    Object.assign(this, { name, query, draw, paging });
   }
 
   async refresh() {
@@ -32,8 +33,8 @@ export class Live {
 
   /** Start again from the newest, with another filter. */
   filter(changes) {
-    this.#newerPages = [];
-    this.#ask({ ...changes, before: null });
+    this.#earlierPages = [];
+    this.#ask({ ...changes, [this.paging.cursor]: null });
   }
 
   #ask(changes) {
@@ -42,18 +43,19 @@ export class Live {
   }
 
   #pager(next) {
-    if (next === null && !this.#newerPages.length) return null;
-    const newer = () => this.#ask({ before: this.#newerPages.pop() ?? null });
-    const older = () => {
-      if (this.query.before === next) return;
-      this.#newerPages.push(this.query.before ?? null);
-      this.#ask({ before: next });
+    if (next === null && !this.#earlierPages.length) return null;
+    const { cursor, back, on } = this.paging;
+    const goBack = () => this.#ask({ [cursor]: this.#earlierPages.pop() ?? null });
+    const goOn = () => {
+      if (this.query[cursor] === next) return;
+      this.#earlierPages.push(this.query[cursor] ?? null);
+      this.#ask({ [cursor]: next });
     };
     return h(
       "p",
       { class: "actions" },
-      button("Newer", newer, { disabled: !this.#newerPages.length, "data-key": "newer" }),
-      button("Older", older, { disabled: next === null, "data-key": "older" }),
+      button(back, goBack, { disabled: !this.#earlierPages.length, "data-key": "back" }),
+      button(on, goOn, { disabled: next === null, "data-key": "on" }),
     );
   }
 }

@@ -7,6 +7,9 @@ import { button, code, fill, h, prose } from "./dom.js";
 export function askToSign({ title, verb, operation, id, signers, details, command, done, takesReason = true }) {
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
   const cancel = button("Cancel", () => dialog.close());
+  // Once the signature is on its way, closing the dialog would not call it back.
+  dialog.addEventListener("keydown", (event) => event.key === "Escape" && cancel.disabled && event.preventDefault());
+  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
   const finish = (answer) => {
     dialog.close();
     done(answer);
@@ -34,13 +37,13 @@ function form({ verb, operation, id, signers, takesReason, cancel, finish }) {
 
   async function sign(event) {
     event.preventDefault();
-    submit.disabled = true;
+    submit.disabled = cancel.disabled = true;
     try {
       const { name } = signers[signer.selectedIndex];
       finish(await post(operation, { id, signer: name, passphrase: passphrase.value, reason: reason.value }));
     } catch (error) {
       fill(trouble, prose(error.message));
-      trouble.hidden = submit.disabled = false;
+      trouble.hidden = submit.disabled = cancel.disabled = false;
       passphrase.value = "";
       (passphraseField.hidden ? submit : passphrase).focus();
     }

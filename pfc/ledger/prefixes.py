@@ -1,0 +1,27 @@
+"""Finding an artifact by the start of its id, as a person types it.
+
+The index keeps only hashes of ids, so this searches the file. What it finds is only a name to look up.
+"""
+
+import mmap
+import re
+
+from pfc.errors import InputError
+from pfc.ledger.ledger import Ledger
+
+# Its kind and at least four digits, so that no grant's name is taken for one by accident.
+_PREFIX = re.compile(r"[a-z]{3}_[0-9a-f]{4}[0-9a-f-]{0,31}")
+
+
+def whole_id(ledger: Ledger, text: str) -> str:
+    """The one id that starts so, or else the text as it is. Raises InputError if there are several."""
+    if not _PREFIX.fullmatch(text):
+        return text
+    with ledger.transaction() as view:
+        if text in view.state.artifacts:
+            return text
+    with ledger.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
+        found = {each.decode() for each in re.findall(rb'"refId":"(%b[0-9a-f-]*)"' % text.encode(), lines)}
+    if len(found) > 1:
+        raise InputError(f"{len(found)} ids start with {text}. Give more of the id.")
+    return found.pop() if found else text

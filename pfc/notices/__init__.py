@@ -1,0 +1,1 @@
+"""Telling approvers that a call waits, and where they can answer."""
