@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 
 from pfc.errors import InputError, LimitError
-from pfc.format.jsontext import JsonError, parse
+from pfc.format.jsontext import JsonError, parse, trimmed
 from pfc.format.trust import TRUST_FORMAT, Trust
 from pfc.format.wire import describe, refuse_newer
 from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
@@ -78,7 +78,7 @@ def load_trust(path: StrPath) -> Trust:
 
 
 def is_blank(line: bytes) -> bool:
-    return not line.removeprefix(codecs.BOM_UTF8).strip()
+    return not trimmed(line)
 
 
 def line_too_long(limit: int) -> LimitError:

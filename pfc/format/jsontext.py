@@ -6,7 +6,9 @@ RFC 8785 does. JSON from callers and tools (`loads_exact`) is kept digit for dig
 
 import json
 import math
+import re
 from decimal import Decimal, InvalidOperation
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import orjson
@@ -16,6 +18,9 @@ from pfc.format.canonical import MAX_SAFE_INTEGER, Encoder, canonical, encode_pl
 from pfc.format.text import quoted
 from pfc.limits import MAX_MESSAGE_NESTING, MAX_NESTING, MAX_NUMBER_CHARACTERS
 
+_BLANK_START = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+
 
 class JsonError(ValueError):
     """The text is not JSON that has exactly one meaning."""
@@ -23,6 +28,11 @@ class JsonError(ValueError):
 
 class DuplicateKeyError(JsonError):
     """Two readers could take different values from this text."""
+
+
+def trimmed(line: bytes) -> bytes:
+    """Without what every reader of stored JSON ignores: ASCII white space around it, and byte order marks before it."""
+    return (line if line[:1] == b"{" else _BLANK_START.sub(b"", line, count=1)).rstrip()
 
 
 def parse(data: bytes) -> Any:
@@ -38,7 +48,7 @@ def parse_for_hashing(data: bytes) -> tuple[Any, Encoder]:
             return value, encode_plain
     except orjson.JSONDecodeError:
         pass  # The careful reader below names the cause.
-    value = load_with(_DOUBLES, data, MAX_NESTING)
+    value = load_with(_DOUBLES, trimmed(data), MAX_NESTING)
     return value, encode_plain if is_plain(value) else canonical
 
 
@@ -47,7 +57,11 @@ def load_with(decoder: json.JSONDecoder, data: bytes, max_nesting: int) -> Any:
         value = decoder.decode(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise JsonError("the text is not UTF-8") from error
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, JsonError) as error:
+        if _opens_deeper(data, max_nesting):  # Another Python would have run out of stack before this fault.
+            raise _too_deep(max_nesting) from None
+        if isinstance(error, JsonError):
+            raise
         raise JsonError(f"the text is not JSON ({error.msg} at character {error.pos + 1})") from error
     except RecursionError:
         raise _too_deep(max_nesting) from None
@@ -62,6 +76,11 @@ class NestingError(LimitError, ValueError):
 
 def _too_deep(limit: int) -> NestingError:
     return NestingError(f"the JSON nests deeper than the limit of {limit} levels")
+
+
+def _opens_deeper(data: bytes, limit: int) -> bool:
+    steps = (bool(token[1]) - bool(token[2]) for token in _STRING_OR_BRACKET.finditer(data))
+    return any(depth > limit for depth in accumulate(steps))
 
 
 def nests_deeper(value: Any, limit: int) -> bool:

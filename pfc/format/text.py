@@ -3,9 +3,14 @@
 
 def printable(text: str) -> str:
     """Escape whatever a terminal would act on or hide: control codes, line breaks, direction overrides."""
-    if text.isprintable():
+    if text.isascii() and text.isprintable():
         return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    from pfc.format.characters import is_in_unicode_14, is_printable
+
+    return "".join(
+        char if is_printable(char) and is_in_unicode_14(char) else char.encode("unicode_escape").decode()
+        for char in text
+    )
 
 
 def quoted(text: str, longest: int = 120) -> str:

@@ -17,6 +17,7 @@ from pfc.format.keys import Key, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.terms.fields import FieldError, amount_at, number_text
 from pfc.gateway.calls import Admission
+from pfc.gateway.caution import misgivings
 from pfc.gateway.request import Request
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Prepared, Transaction, prepare, read_clock, read_unsigned
@@ -38,7 +39,13 @@ def objections(view: Transaction, request: Request, key: Key) -> tuple[Failure, 
     """Why the gateway that has `key` would refuse. Nothing is signed."""
     body, now = allowing(view, request, key)
     boundary = read_unsigned(body, key.public)
-    return (*request.faults, *view.judge(boundary, now, request.parts).failures)
+    return _against(view, request, boundary, view.judge(boundary, now, request.parts).failures, now)
+
+
+def _against(
+    view: Transaction, request: Request, call: Boundary, broken_rules: Sequence[Failure], now: int
+) -> tuple[Failure, ...]:
+    return (*request.faults, *broken_rules) or misgivings(view.state, call, request.call.arguments, now)
 
 
 def decide(view: Transaction, request: Request, signer: Signer, *, record_refusal: bool = True) -> Admission:
@@ -47,7 +54,7 @@ def decide(view: Transaction, request: Request, signer: Signer, *, record_refusa
     body, now = allowing(view, request, key)
     boundary = read_unsigned(body, key.public)
     judgement = view.judge(boundary, now, request.parts)
-    failures = (*request.faults, *judgement.failures)
+    failures = _against(view, request, boundary, judgement.failures, now)
     if not failures:
         prepared = view.prepare("ARTIFACT_PUT", body, signer, now, boundary)
     elif not record_refusal:

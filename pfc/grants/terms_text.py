@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject, canonical
 from pfc.format.jsontext import loads_exact
-from pfc.format.terms.checks import CHECKS
+from pfc.format.terms.checks import CHECKS, newest_version
 from pfc.format.terms.fields import number_text
 from pfc.format.terms.models import ApprovalRule, Budget, Constraint, Terms
 from pfc.format.text import quoted
@@ -109,7 +109,12 @@ def _constraints(text: str) -> list[Constraint]:
         tests = {"atLeast": bounds[:1], "atMost": bounds[1:]}
     else:
         tests = {_WORDS[word]: _operands(word, rest)}
-    return [Constraint.model_validate({**subject, "test": name, "values": tests[name]}) for name in tests]
+    return [
+        Constraint.model_validate(
+            {**subject, "test": name, "values": values, "version": newest_version(name)}
+        )
+        for name, values in tests.items()
+    ]
 
 
 def _operands(word: str, text: str) -> list[Any]:

@@ -1,6 +1,5 @@
 """Copying a ledger between files and databases, line for line."""
 
-import codecs
 import os
 import tempfile
 from collections import deque
@@ -15,6 +14,7 @@ from pfc.errors import InputError, LedgerError, LimitError
 from pfc.format.acts import Genesis
 from pfc.format.canonical import ZERO_HASH
 from pfc.format.entries import read_line
+from pfc.format.jsontext import trimmed
 from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.shared import open_database, remember_database, remembered_database
 from pfc.ledger.urls import DatabaseUrl
@@ -102,7 +102,7 @@ def _texts(place: Place) -> Iterator[tuple[bytes, bool]]:
             if offset == 0:
                 inputs.refuse_wide_text(line, place)
             if not inputs.is_blank(line):
-                yield line.removeprefix(codecs.BOM_UTF8).strip(), line.endswith(b"\n")
+                yield trimmed(line), line.endswith(b"\n")
 
 
 def _last(lines: Iterable[Line]) -> Line | None:

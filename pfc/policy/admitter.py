@@ -17,6 +17,7 @@ from pfc.errors import InputError
 from pfc.format.codes import Code, Failure, RefusedError
 from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, PolicyProof
 from pfc.format.envelopes import OPENING_PART, Disclosed, wrap
+from pfc.format.jsontext import nests_deeper
 from pfc.format.keys import Key, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.scope import name_fault
@@ -27,6 +28,7 @@ from pfc.gateway.calls import Admission, Question
 from pfc.gateway.request import Request, stand_in
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
+from pfc.limits import MAX_MESSAGE_NESTING
 from pfc.policy.approvals import (
     APPROVAL_KEY,
     WAITING_CALL_FORMAT,
@@ -117,6 +119,9 @@ class PrivateAdmitter(Admitter):
         else:
             connector, tool = call.connector, tool_name(call.tool, call.operation)
         named = {"connector": connector, "tool": tool, "arguments": call.arguments}
+        if nests_deeper(named, MAX_MESSAGE_NESTING):  # The payload is one level deeper than the arguments.
+            named["arguments"] = None
+            request.refuse("the arguments are not JSON within the limits")
         return replace(
             request,
             action=PRIVATE_ACTION,

@@ -15,7 +15,7 @@ SIGNATURE_LINE_START = "\u2014 "
 _KEY_ID_BYTES = 4
 _TIME_BYTES = 8
 _NOT_TEXT = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff]")
-_NAME = re.compile("[^\\s+\x00-\x1f\ud800-\udfff]+")
+_NAME = re.compile("[^+\x00-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ud800-\udfff]+")
 
 
 class SignatureError(ValueError):

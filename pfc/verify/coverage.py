@@ -58,7 +58,8 @@ class WitnessedTimes:
     witnessed_size: int = 0
     floor: int = 0
     floor_breached: bool = False
-    failures: list[tuple[Failure, int]] = field(default_factory=list)
+    # Each with its entry's number, and the floor that the entry was held to.
+    failures: list[tuple[Failure, int, int]] = field(default_factory=list)
     # The allowed calls since the last sighting, counted by when their authority ends.
     unseen_calls: Counter[int] = field(default_factory=Counter)
     unbounded_calls: int = 0
@@ -80,7 +81,7 @@ class WitnessedTimes:
                     continue
                 self.floor_breached = True
             if len(self.failures) < MAX_LISTED_FINDINGS:
-                self.failures.append((failure, entry.sequence))
+                self.failures.append((failure, entry.sequence, self.floor))
 
     def sighted(self, state: LedgerState, sighting: Sighting) -> None:
         """A quorum saw exactly the entries that `state` has replayed."""
@@ -102,11 +103,15 @@ class WitnessedTimes:
         self.unseen_calls.clear()
         self.first_unseen = None
         self.witnessed_size = state.tip.size
-        if sighting.earliest > self.floor:
+        # A checkpoint that was cosigned after a quorum had seen this longer ledger was stale, and dates nothing.
+        stale_after = sighting.latest + state.skew
+        if self.floor > stale_after:
+            self.failures = [found for found in self.failures if found[2] <= stale_after]
+        if not sighting.earliest <= self.floor <= stale_after:
             self.floor, self.floor_breached = sighting.earliest, False
 
     def conclude(self, conclusion: Conclusion) -> None:
-        for failure, sequence in self.failures:
+        for failure, sequence, _ in self.failures:
             conclusion.fail(failure, sequence)
         for note in filter(None, (self.longest_wait[1], self.postdated)):
             conclusion.report.add_note(note)
@@ -200,6 +205,7 @@ class Coverage:
     def _judge_due(self) -> None:
         # Copies of one checkpoint may each have other cosignatures, as when each witness gave its own.
         times: dict[VerifierKey, int] = {}
+        signer = None
         while self._next is not None and self._next.size == self._state.tip.size:
             case = CheckpointCase(self._next, self._state)
             failures = run(CHECKPOINT_RULES, case, CHECKPOINT) or self._mismatch(
@@ -208,9 +214,12 @@ class Coverage:
             for failure in failures:
                 self.found.faults.setdefault(f"{failure.rule} {failure.code}", failure)
             if not failures:
-                times |= case.times
-                self._accept(case.checkpoint.size, case.signer, times)
+                signer = case.signer
+                times |= {key: min(time, times.get(key, time)) for key, time in case.times.items()}
+                self.found.matched_size = case.checkpoint.size
             self.found.judged = self._take(self.found.judged)
+        if signer is not None:
+            self._accept(self._state.tip.size, signer, times)
 
     def _mismatch(self, checkpoint: Checkpoint, root: bytes) -> list[Failure]:
         case = PrefixCase(checkpoint, self._state.tip.size, root, self.found.matched_size)
@@ -229,7 +238,6 @@ class Coverage:
 
     def _accept(self, size: int, signer: Key, times: dict[VerifierKey, int]) -> None:
         found = self.found
-        found.matched_size = size
         found.cosigned_size |= dict.fromkeys(map(str, times), size)
         if (sighting := self._witnesses.sighting(times)) is not None:
             found.timeline.sighted(self._state, sighting)

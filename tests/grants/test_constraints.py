@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pfc
-from pfc.format.terms.paths import glob_within, matches_glob
+from pfc.format.terms.globs import Globs, glob_within
 
 ACCEPTED_AND_REFUSED = {
     "x under /srv/docs": (
@@ -283,6 +283,16 @@ def test_a_mistyped_term_names_its_cause(terms, cause):
 
 PATTERNS = st.lists(st.sampled_from(["a", "b", "/", "*", "**", "?"]), min_size=1, max_size=5).map("".join)
 TEXTS = st.lists(st.text("ab/", max_size=6), min_size=10, max_size=10)
+
+
+def matches_glob(text, pattern):
+    return Globs([pattern]).match(text)
+
+
+@given(st.lists(PATTERNS, max_size=4), TEXTS)
+def test_globs_match_together_as_they_do_apart(patterns, texts):
+    for text in texts:
+        assert Globs(patterns).match(text) == any(matches_glob(text, pattern) for pattern in patterns)
 
 
 @given(PATTERNS, TEXTS)

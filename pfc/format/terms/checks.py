@@ -1,80 +1,131 @@
-"""The tests that a constraint can put to a value."""
+"""The tests that a constraint can put to a value. They are loaded only once there is a constraint.
+
+What a version of a test accepts never changes, since ledgers hold calls that it allowed. To refuse more, add a
+version. Each value is read once and each list of operands prepared once, so a check is linear in the arguments.
+"""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from pfc.format.terms import addresses, paths
-from pfc.format.terms.fields import is_number_text, number_of
+from pfc.format.terms import addresses, globs, misreadings, paths
+from pfc.format.terms.fields import DoubtError, as_double, is_number_text, number_of
 from pfc.limits import MAX_CHECKED_TEXT
 
-TestName = Literal["oneOf", "atMost", "below", "atLeast", "above", "under", "host", "domain", "glob", "only"]
+Matcher = Callable[[Any], bool]
+
+_MATCHERS_KEPT = 256
 
 
 class Check(NamedTuple):
-    """`passes(value, operand)` judges an argument, and `within(narrow, wide)` compares two operands.
+    """`read(value)` gives the form that `among(operands)` judges. Either may raise DoubtError.
 
-    `doubt(value)` says why an argument would pass against no operand at all.
+    `fits(operand)` says whether an operand is well formed, and `within(narrow, wide)` compares two.
     """
 
     word: str
     expects: str
     fits: Callable[[Any], bool]
-    passes: Callable[[Any, Any], bool]
+    read: Callable[[Any], Any]
+    among: Callable[[tuple[Any, ...]], Matcher]
     within: Callable[[Any, Any], bool]
-    doubt: Callable[[Any], str | None] = lambda _: None
+
+    def fault(self, values: Sequence[Any], operands: tuple[Any, ...]) -> str | None:
+        """Why one of the values passes against none of the operands."""
+        try:
+            if all(map(self.among(operands), map(self.read, values))):
+                return None
+        except DoubtError as doubt:
+            return f"the argument {doubt}"
+        return "there are other arguments" if self.word == "only" else "the argument is outside it"
 
 
-def same_json(left: Any, right: Any) -> bool:
-    """5 is 5.0, and is neither "5" nor `true`."""
-    if (number := number_of(left)) is not None:
-        return number == number_of(right)
-    if type(left) is not type(right):
-        return False
-    if isinstance(left, list):
-        return len(left) == len(right) and all(map(same_json, left, right))
-    if isinstance(left, dict):
-        return left.keys() == right.keys() and all(same_json(left[key], right[key]) for key in left)
-    return bool(left == right)
+def _identity(value: Any) -> object:
+    """Equal for the same JSON value: 5 is 5.0, and is neither "5" nor `true`."""
+    if (number := number_of(value)) is not None:
+        return number
+    if isinstance(value, list):
+        return list, tuple(map(_identity, value))
+    if isinstance(value, dict):
+        return dict, frozenset((key, _identity(item)) for key, item in value.items())
+    return type(value), value
+
+
+def _exactly(value: Any) -> tuple[Decimal, ...]:
+    if (number := number_of(value)) is None:
+        raise DoubtError("is not a number")
+    return (number,)
+
+
+def _exactly_and_rounded(value: Any) -> tuple[Decimal, ...]:
+    (number,) = _exactly(value)
+    return number, as_double(number)
+
+
+def _bound(word: str, compare: Callable[[Decimal, Decimal], bool]) -> Check:
+    def among(operands: tuple[str, ...]) -> Matcher:
+        bound = Decimal(operands[0])
+
+        def holds(readings: tuple[Decimal, ...]) -> bool:
+            exact, rounded = readings[0], readings[-1]
+            if compare(exact, bound) and not (rounded.is_finite() and compare(rounded, bound)):
+                raise DoubtError("is outside it once a server has rounded it")
+            return compare(exact, bound)
+
+        return holds
+
+    def within(narrow: str, wide: str) -> bool:
+        return narrow == wide or compare(Decimal(narrow), Decimal(wide))
+
+    return Check(word, "a number such as 5000 or 0.25", is_number_text, _exactly, among, within)
 
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str) and len(value) <= MAX_CHECKED_TEXT
 
 
-def _bound(word: str, compare: Callable[[Any, Any], bool]) -> Check:
-    return Check(
-        word,
-        "a number such as 5000 or 0.25",
-        is_number_text,
-        lambda value, bound: (number := number_of(value)) is not None and compare(number, Decimal(bound)),
-        lambda narrow, wide: narrow == wide or compare(Decimal(narrow), Decimal(wide)),
-        lambda value: "is not a number" if number_of(value) is None else None,
-    )
-
-
 def _on_text(
     word: str,
     expects: str,
     fits: Callable[[str], object],
-    passes: Callable[[str, str], bool],
+    read: Callable[[str], Any],
+    among: Callable[[Sequence[str]], Matcher],
     within: Callable[[str, str], bool],
-    doubt: Callable[[str], str | None],
 ) -> Check:
-    not_text = f"is not text of at most {MAX_CHECKED_TEXT:,} characters"
-    return Check(
-        word,
-        expects,
-        lambda operand: _is_text(operand) and bool(fits(operand)),
-        lambda value, operand: _is_text(value) and passes(value, operand),
-        within,
-        lambda value: doubt(value) if _is_text(value) else not_text,
-    )
+    def operand_fits(operand: Any) -> bool:
+        try:
+            return _is_text(operand) and bool(fits(operand))
+        except DoubtError:
+            return False
+
+    def read_text(value: Any) -> Any:
+        if not _is_text(value):
+            raise DoubtError(f"is not text of at most {MAX_CHECKED_TEXT:,} characters")
+        return read(value)
+
+    return Check(word, expects, operand_fits, read_text, lru_cache(_MATCHERS_KEPT)(among), within)
 
 
+def _keys(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise DoubtError("is not an object")
+    return value.keys()
+
+
+_A_GLOB = "a pattern such as docs/*.md"
+
+# The first version of each test.
 CHECKS: dict[str, Check] = {
-    "oneOf": Check("in", "a JSON value", lambda _: True, same_json, same_json),
+    "oneOf": Check(
+        "in",
+        "a JSON value",
+        lambda _: True,
+        _identity,
+        lambda operands: frozenset(map(_identity, operands)).__contains__,
+        lambda narrow, wide: _identity(narrow) == _identity(wide),
+    ),
     "atMost": _bound("<=", operator.le),
     "below": _bound("<", operator.lt),
     "atLeast": _bound(">=", operator.ge),
@@ -83,36 +134,70 @@ CHECKS: dict[str, Check] = {
         "under",
         "a folder or URI with no '..', '~' or variable",
         paths.path_parts,
-        paths.is_under,
-        paths.is_under,
-        paths.path_doubt,
+        paths.path_parts,
+        paths.under_any,
+        paths.folder_within,
     ),
     "host": _on_text(
         "host",
         "a host such as example.com, *.example.com or localhost:8080",
         addresses.HOST_PATTERN.fullmatch,
-        addresses.has_host,
+        addresses.host_of,
+        addresses.names_among,
         addresses.name_within,
-        addresses.url_doubt,
     ),
     "domain": _on_text(
         "domain",
         "a domain such as example.com or *.example.com",
         addresses.DOMAIN_PATTERN.fullmatch,
-        addresses.has_domain,
+        addresses.domain_of,
+        addresses.names_among,
         addresses.name_within,
-        addresses.address_doubt,
     ),
     "glob": _on_text(
-        "glob", "a pattern such as docs/*.md", bool, paths.matches_glob, paths.glob_within, paths.text_doubt
+        "glob",
+        _A_GLOB,
+        bool,
+        paths.undoubted,
+        lambda patterns: globs.Globs(patterns).match,
+        globs.glob_within,
     ),
-    # It is put to each key of an object.
     "only": Check(
         "only",
         "the name of an argument",
         lambda name: _is_text(name) and bool(name),
+        _keys,
+        lambda names: frozenset(names).issuperset,
         operator.eq,
-        operator.eq,
-        lambda value: None if isinstance(value, dict) else "is not an object",
     ),
 }
+
+# Each accepts only what the first version does, and takes operands that were signed for that one.
+SECOND_VERSIONS: dict[str, Check] = {
+    **{
+        test: CHECKS[test]._replace(read=_exactly_and_rounded)
+        for test in ("atMost", "below", "atLeast", "above")
+    },
+    "under": _on_text(
+        "under",
+        "a folder or URI with no '..', '~', wildcard or variable",
+        misreadings.one_path,
+        misreadings.one_path,
+        paths.under_any,
+        paths.folder_within,
+    ),
+    "glob": _on_text(
+        "glob",
+        _A_GLOB,
+        bool,
+        misreadings.one_name,
+        misreadings.globs_that_spell_out,
+        misreadings.spelled_glob_within,
+    ),
+}
+
+VERSIONS = {1: CHECKS, 2: SECOND_VERSIONS}
+
+
+def newest_version(test: str) -> int:
+    return max(version for version, checks in VERSIONS.items() if test in checks)

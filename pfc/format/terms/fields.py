@@ -2,12 +2,12 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Context, Decimal
 from functools import reduce
 from typing import Any
 
+from pfc.format.text import printable
 from pfc.limits import MAX_CHECKED_ITEMS
 
 EACH_ITEM = "*"
@@ -24,9 +24,17 @@ class FieldError(ValueError):
     """Why a field cannot be checked. It never holds an argument's value."""
 
 
+class DoubtError(ValueError):
+    """Why a test cannot vouch for a value, which a server might read as something else. It never holds the value."""
+
+
 def folded(name: str) -> str:
     """Some servers match names without regard to case, '_' or '-'."""
-    return unicodedata.normalize("NFKC", name).upper().casefold().replace("_", "").replace("-", "")
+    if name.isascii():
+        return name.upper().replace("_", "").replace("-", "")
+    from pfc.format.characters import is_in_unicode_14, without_case
+
+    return without_case(name).replace("_", "").replace("-", "") if is_in_unicode_14(name) else name
 
 
 def values_at(arguments: Any, field: Sequence[str], *, optional: bool = False) -> list[Any]:
@@ -63,6 +71,11 @@ def number_of(value: Any) -> Decimal | None:
     return Decimal(value) if type(value) in (int, Decimal) else None
 
 
+def as_double(number: Decimal) -> Decimal:
+    """What is left of a number once a server has parsed it as most do. It may be infinite."""
+    return Decimal(repr(float(number)))
+
+
 def amount_at(arguments: Any, field: Sequence[str]) -> Decimal:
     """The sum of the field's values. None may be negative, which would refill a budget."""
     amounts = []
@@ -87,4 +100,8 @@ def is_number_text(text: object) -> bool:
 
 
 def field_text(field: Sequence[str]) -> str:
-    return ".".join(name if re.fullmatch(r"[\w-]+|\*", name) else json.dumps(name) for name in field)
+    return ".".join(name if _is_bare(name) else json.dumps(name) for name in field)
+
+
+def _is_bare(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]+|\*", name)) and printable(name) == name

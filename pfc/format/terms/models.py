@@ -8,17 +8,19 @@ import json
 import re
 from collections.abc import Hashable
 from decimal import Decimal
-from itertools import filterfalse
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pfc.format.terms.checks import CHECKS, TestName
 from pfc.format.terms.fields import AMOUNT_PATTERN, FieldError, field_text, values_at
 from pfc.format.times import duration_text
 from pfc.format.wire import ClosedModel, Many, Omittable
 from pfc.limits import MAX_STRUCTURED_NESTING, MAX_TERMS
 
+if TYPE_CHECKING:
+    from pfc.format.terms.checks import Check
+
+TestName = Literal["oneOf", "atMost", "below", "atLeast", "above", "under", "host", "domain", "glob", "only"]
 Amount = Annotated[str, Field(pattern=AMOUNT_PATTERN)]
 FieldPath = Annotated[Many[str], Field(max_length=MAX_STRUCTURED_NESTING)]
 
@@ -49,15 +51,24 @@ class Term(ClosedModel):
 
 
 class Constraint(Term):
-    """Every value of `field` passes `test` against at least one of `values`."""
+    """Every value of `field` passes that `version` of `test` against at least one of `values`."""
 
     test: TestName
     values: Annotated[Many[Any], Field(max_length=MAX_TERMS)]
     optional: bool = False
+    version: int = 1
+
+    @property
+    def check(self) -> "Check":
+        from pfc.format.terms.checks import VERSIONS
+
+        if (check := VERSIONS.get(self.version, {}).get(self.test)) is None:
+            raise ValueError(f"this pfc knows no version {self.version} of the test `{self.test}`")
+        return check
 
     @model_validator(mode="after")
     def _operands_fit(self) -> Self:
-        check = CHECKS[self.test]
+        check = self.check
         if not all(map(check.fits, self.values)) or not (self.values or self.test == "only"):
             raise ValueError(f"`{check.word}` needs {check.expects}")
         if self.test in _BOUNDS and len(self.values) > 1:
@@ -70,16 +81,10 @@ class Constraint(Term):
             values = values_at(arguments, self.field, optional=self.optional)
         except FieldError as error:
             return f"the argument {error}"
-        for value in filterfalse(self._passes, values):
-            if doubt := CHECKS[self.test].doubt(value):
-                return f"the argument {doubt}"
-            return "there are other arguments" if self.test == "only" else "the argument is outside it"
-        return None
+        return self.check.fault(values, self.values)
 
-    def _passes(self, value: Any) -> bool:
-        if self.test == "only":
-            return isinstance(value, dict) and value.keys() <= set(self.values)
-        return any(CHECKS[self.test].passes(value, operand) for operand in self.values)
+    def _passes(self, values: tuple[Any, ...]) -> bool:
+        return self.check.fault(values, self.values) is None
 
     @property
     def slot(self) -> Hashable:
@@ -89,19 +94,19 @@ class Constraint(Term):
         if self.field != other.field or self.optional > other.optional:
             return False
         if self.test == "oneOf":
-            return all(map(other._passes, self.values))
-        if self.slot != other.slot:
+            return other._passes(self.values)
+        if self.slot != other.slot or self.version < other.version:
             return False
+        within = other.check.within
         if (self.test, other.test) in (("atMost", "below"), ("atLeast", "above")):
-            return other._passes(Decimal(self.values[0]))
-        within = CHECKS[other.test].within
+            return self.values != other.values and within(self.values[0], other.values[0])
         return all(any(within(narrow, wide) for wide in other.values) for narrow in self.values)
 
     def oversteps(self, other: Self) -> bool:
-        return self.test == "oneOf" and self.field == other.field and not all(map(other._passes, self.values))
+        return self.test == "oneOf" and self.field == other.field and not other._passes(self.values)
 
     def __str__(self) -> str:
-        word = "equals" if self.test == "oneOf" and len(self.values) == 1 else CHECKS[self.test].word
+        word = "equals" if self.test == "oneOf" and len(self.values) == 1 else self.check.word
         as_json = self.test == "oneOf"
         operands = (
             json.dumps(value, ensure_ascii=False) if as_json or _NEEDS_QUOTES.search(value) else value

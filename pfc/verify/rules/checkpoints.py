@@ -43,7 +43,10 @@ def log_key(origin: str, public_key: bytes) -> VerifierKey:
 
 
 class Sighting(NamedTuple):
-    """When a quorum saw a checkpoint. Fewer witnesses than the quorum can stretch neither bound."""
+    """When a checkpoint was first cosigned, and by when a quorum had seen it.
+
+    Anyone can have a checkpoint cosigned again, so further cosignatures never make either time later.
+    """
 
     witnesses: int
     earliest: int
@@ -78,7 +81,7 @@ class Witnesses:
             return None
         ascending = sorted(times.values())
         # Witnesses round their time down to a second.
-        return Sighting(needed, earliest=ascending[-needed], latest=ascending[needed - 1] + SECOND)
+        return Sighting(needed, earliest=ascending[0], latest=ascending[needed - 1] + SECOND)
 
 
 class CheckpointCase:

@@ -72,7 +72,8 @@ def not_backdated(case: WitnessedCase) -> Findings:
         (
             code,
             f"{claim}, but at {format_time(case.unseen_at)} witnesses saw the ledger without this entry. "
-            "The gateway backdated it, unless that checkpoint reached the witnesses late",
+            "The gateway backdated it, unless that checkpoint reached the witnesses late or was sent again. "
+            "An earlier cosignature of it, from the home's ledger.witnessed, would show that",
         )
         for code, claim in claims
     ]
