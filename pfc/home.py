@@ -149,12 +149,12 @@ class Home:
         document = trust.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         disk.write_durably(self.trust_path, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
 
-    def ledger(self) -> Ledger:
-        """The ledger, which refuses all use while it is behind its last checkpoint."""
+    def ledger(self, *, revoking: bool = False) -> Ledger:
+        """The ledger, which refuses all use while it is behind its last checkpoint. `revoking` is as `Ledger`'s."""
         self._require_ledger()
         if not self.ledger_path.exists() and (url := self._database or self._remembered_database()):
             self._refuse_other_database(url)
-        return self._open(self._database)
+        return self._open(self._database, revoking=revoking)
 
     def share_ledger(self, url: str) -> int:
         """Keep the ledger in PostgreSQL from now on. Returns how many entries the database lacked."""
@@ -285,10 +285,10 @@ class Home:
         # Apart from the gateway's key, so that a retry still hashes alike after a rotation.
         return self.keys_path / "salt-v1.secret"
 
-    def _open(self, database: DatabaseUrl | None) -> Ledger:
+    def _open(self, database: DatabaseUrl | None, *, revoking: bool = False) -> Ledger:
         self._pinned_hash = ""
         guards = [self._refuse_other_ledger, KeptCheckpoints(self.ledger_path).refuse_rollback]
-        return Ledger(self.ledger_path, clock=self.clock, guards=guards, database=database)
+        return Ledger(self.ledger_path, clock=self.clock, guards=guards, database=database, revoking=revoking)
 
     def _remembered_database(self) -> DatabaseUrl | None:
         return remembered_database(self.ledger_path.resolve())

@@ -18,6 +18,8 @@ from pfc.location import refuse_url
 
 StrPath = str | os.PathLike[str]
 
+_BLOCK_BYTES = 64 * 1024
+
 
 def open_input(path: Path) -> BinaryIO:
     refuse_url(path)
@@ -83,6 +85,21 @@ def is_blank(line: bytes) -> bool:
 
 def line_too_long(limit: int) -> LimitError:
     return LimitError(f"a line is longer than the limit of {limit // MIB} MiB")
+
+
+def lines_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each line from the last to the first, with its offset and without its newline."""
+    start, later_pieces = file.seek(0, os.SEEK_END), list[bytes]()
+    while start:
+        size = min(start, _BLOCK_BYTES)
+        start = file.seek(start - size)
+        block = file.read(size)
+        end = len(block)
+        while (newline := block.rfind(b"\n", 0, end)) >= 0:
+            yield start + newline + 1, b"".join([block[newline + 1 : end], *reversed(later_pieces)])
+            end, later_pieces = newline, []
+        later_pieces.append(block[:end])
+    yield 0, b"".join(reversed(later_pieces))
 
 
 def lines_of(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:

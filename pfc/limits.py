@@ -4,6 +4,8 @@ MIB = 1024 * 1024
 
 MAX_LEDGER_LINE_BYTES = 1 * MIB
 MAX_PAYLOAD_LINE_BYTES = 64 * MIB
+# Larger arguments of a refused call are not kept, unless an approver has to see them.
+MAX_REFUSED_PAYLOAD_BYTES = 8 * 1024
 # Key lists, trust files and settings are read whole.
 MAX_DOCUMENT_BYTES = 64 * MIB
 MAX_TOML_BYTES = 1 * MIB

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from pfc.audit.usual_lines import read_usual
 from pfc.errors import InputError
 from pfc.format.acts import Genesis, KeyRegistration
 from pfc.format.entries import Entry, Fact, read_line, read_lines
 from pfc.format.grants import Root
 from pfc.format.keys import Seal
 from pfc.format.receipts import Boundary, Result
+from pfc.format.usual_lines import read_usual
 from pfc.inputs import is_blank, line_too_long
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
 from pfc.verify.rules.policies import check_proof

@@ -45,7 +45,7 @@ class Admitter:
         # Callers with no token cannot fill the disk.
         if payloads and boundary.token_id and (payloads.keep_all or awaits_approval(boundary)):
             for part in request.parts:
-                payloads.keep(boundary.id, part)
+                payloads.keep(boundary.id, part, refused=not (boundary.allowed or awaits_approval(boundary)))
         return admission
 
     def preview(self, request: Request, key: Key) -> tuple[Failure, ...]:

@@ -35,7 +35,7 @@ def revoke(
     Governance signs, or where its key is kept elsewhere, an issuer of the token whose key is here.
     `announce` is called as soon as the revocation holds, before any wait for witnesses.
     """
-    with home.ledger() as ledger:
+    with home.ledger(revoking=True) as ledger:
         grant_id = whole_id(ledger, home.resolve_token(id_or_name))
         here = (owner for owner in revokers(home, ledger, grant_id) if home.key_path(owner).exists())
         signer = signer_for(home, next(here, GOVERNANCE), key)

@@ -9,14 +9,16 @@ import os
 import threading
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import lock_descriptor, unlock_descriptor
 
 from pfc import disk, inputs
-from pfc.errors import LedgerError
+from pfc.errors import LedgerError, LimitError
 from pfc.format.canonical import sha256_hex
+from pfc.ledger.reserve import Reserve
 from pfc.limits import LOCK_TIMEOUT_SECONDS, MAX_LEDGER_LINE_BYTES
 
 _LOCK_POLL_SECONDS = 0.0005
@@ -24,10 +26,12 @@ _ANNOUNCEMENTS_COUNTED = 4096
 
 
 class FileStore:
-    """All but `sync` need the lock."""
+    """All but `sync` and reading need the lock. With `uses_reserve`, it can append to a full disk."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, uses_reserve: bool = False) -> None:
         self.path = path
+        self.reserve = Reserve(path)
+        self._uses_reserve = uses_reserve
         # The lock has its own file, so that it holds even while the ledger is being replaced.
         self._lock_path = path.with_name(path.name + ".lock")
         self._lock: int | None = None
@@ -58,6 +62,14 @@ class FileStore:
             else:  # Someone deleted the lock file, and other writers now lock a new one.
                 os.close(self._lock)
                 self._lock = self._announced = None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        self.lock()
+        try:
+            yield
+        finally:
+            self.unlock()
 
     def announce(self) -> None:
         """Tell other writers that a file beside the ledger is about to change.
@@ -98,6 +110,12 @@ class FileStore:
             file.seek(offset)
             yield from inputs.lines_of(file, MAX_LEDGER_LINE_BYTES)
 
+    def has_more_lines(self, offset: int, count: int) -> bool:
+        """Whether more than `count` follow the offset."""
+        with contextlib.suppress(LimitError):  # Reading it reports that.
+            return any(islice(self.lines_from(offset), count, None))
+        return False
+
     def line_at(self, offset: int) -> bytes:
         with self.path.open("rb") as file:
             file.seek(offset)
@@ -109,6 +127,14 @@ class FileStore:
 
     def append(self, data: bytes) -> int:
         """Write at the end, and return the offset. A failed write leaves nothing behind."""
+        while True:
+            try:
+                return self._append(data)
+            except OSError as error:
+                if not (self._uses_reserve and self.reserve.made_room_after(error)):
+                    raise
+
+    def _append(self, data: bytes) -> int:
         assert self._file is not None
         offset = self.size()
         try:

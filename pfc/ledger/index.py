@@ -1,7 +1,7 @@
 """A cache of the ledger's state, so that opening a long ledger is quick and memory stays flat.
 
 The SQLite file is the state after some synced entry. Later changes wait in memory until the next flush.
-It may be deleted at any time, and the audit never reads it. All use is under the ledger's lock.
+It may be deleted at any time, and the audit never reads it. The shared file is used only under the ledger's lock.
 """
 
 from collections.abc import Callable
@@ -10,11 +10,13 @@ from typing import Any
 
 from pfc.disk import fingerprint
 from pfc.errors import InputError
+from pfc.format.acts import Genesis
 from pfc.format.entries import Entry, Tip, read_line
 from pfc.ledger.recent import RecentEntries
+from pfc.ledger.rows import INDEX_VERSION, Rows
 from pfc.ledger.rows import IndexDamagedError as IndexDamagedError
-from pfc.ledger.rows import Rows
 from pfc.tlog.merkle import RootBuilder, leaf_hash, node_hash
+from pfc.verify.state import LedgerState
 
 # Lower Merkle nodes are cheaper to recompute than to store.
 _LOWEST_STORED_LEVEL = 4
@@ -50,9 +52,17 @@ class _Table:
         return rows
 
 
+def index_path(ledger_path: Path) -> Path:
+    """Named by its version, so that two versions of pfc can share a home and each keep its own."""
+    return ledger_path.with_name(f"{ledger_path.name}.index-v{INDEX_VERSION}")
+
+
 class Index:
-    def __init__(self, path: Path, line_at: Callable[[int], bytes]) -> None:
-        self._path = str(path)
+    """With no `path` it is one writer's own, in memory, and is filled by skimming."""
+
+    def __init__(self, path: Path | None, line_at: Callable[[int], bytes]) -> None:
+        self.is_skimmed = path is None
+        self._path = path and str(path)
         self._line_at = line_at
         self._tables: dict[str, _Table] = {}
         self._recent = RecentEntries(self._reread)
@@ -60,12 +70,15 @@ class Index:
         self._unsaved_entries: list[tuple[int, str]] = []
         self._rows = Rows(path)
         self._tree, self._meta = self.table("tree"), self.table("meta")
+        self.state = LedgerState(self, self.table)
         try:
-            self.saved_tip = Tip(*self._meta.get("tip") or ())
-        except IndexDamagedError:
+            self.state.tip = self.saved_tip = Tip(*self._meta.get("tip") or ())
+            if self.saved_tip.size and isinstance(genesis := self.load(0).fact, Genesis):
+                self.state.settings.adopt(genesis)
+        except BaseException:
             self.close()
             raise
-        self._fingerprint = fingerprint(path)
+        self._fingerprint = self._path and fingerprint(self._path)
 
     @staticmethod
     def discard(path: Path) -> None:
@@ -74,7 +87,7 @@ class Index:
 
     def changed(self) -> bool:
         """Whether someone has overwritten, replaced or deleted the file, which our unsaved part builds on."""
-        return fingerprint(self._path) != self._fingerprint
+        return self._path is not None and fingerprint(self._path) != self._fingerprint
 
     def table(self, name: str) -> _Table:
         return self._tables.setdefault(name, _Table(name, self._rows))
@@ -84,8 +97,18 @@ class Index:
         return len(self._unsaved_entries)
 
     def add(self, entry: Entry, offset: int) -> None:
-        self._unsaved_entries.append((offset, entry.hash))
+        self.add_unread(offset, entry.hash)
         self._recent.keep(entry.sequence, entry)
+
+    def add_unread(self, offset: int, entry_hash: str) -> None:
+        self._unsaved_entries.append((offset, entry_hash))
+
+    def end(self) -> tuple[int, bool]:
+        """The offset after the last entry that it knows, and whether a line ends there."""
+        if not (size := self.state.tip.size):
+            return 0, True
+        line, _ = self.line(size - 1)
+        return self.locate(size - 1)[0] + len(line), line.endswith(b"\n")
 
     def locate(self, position: int) -> tuple[int, str]:
         """The offset and hash of an entry."""
@@ -116,15 +139,16 @@ class Index:
             return bytes.fromhex(stored)
         return node_hash(self.subtree(level - 1, 2 * number), self.subtree(level - 1, 2 * number + 1))
 
-    def flush(self, tip: Tip) -> None:
-        """Save the state at `tip`, whose entry the caller has synced. After an error, open the index again."""
+    def flush(self) -> None:
+        """Save the state, whose last entry the caller has synced. After an error, open the index again."""
+        tip = self.state.tip
         self._grow_tree()
         self._meta["tip"] = list(tip)
         values = [row for table in self._tables.values() for row in table.take_unsaved()]
         self._rows.save(values, enumerate(self._unsaved_entries, self.saved_tip.size))
         self._unsaved_entries.clear()
         self.saved_tip = tip
-        self._fingerprint = fingerprint(self._path)
+        self._fingerprint = self._path and fingerprint(self._path)
 
     def close(self) -> None:
         self._rows.close()

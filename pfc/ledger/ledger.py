@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Self
 
 from pfc.errors import LedgerError, LimitError, RollbackError
-from pfc.format.acts import Genesis, Settings
+from pfc.format.acts import KeyRevocation, Revocation, Settings
 from pfc.format.codes import reasons
-from pfc.format.entries import Entry, Tip, read_line
+from pfc.format.entries import Entry, Tip
 from pfc.inputs import is_blank
 from pfc.ledger.file_store import FileStore, Line
-from pfc.ledger.index import Index, IndexDamagedError
+from pfc.ledger.index import Index, IndexDamagedError, index_path
+from pfc.ledger.reading_ahead import SAVE_EVERY, passed_over, read_quickly, rebuild, skim
+from pfc.ledger.rows import IndexUnwritableError
 from pfc.ledger.shared import Shared, remembered_database
 from pfc.ledger.transaction import Clock, Prepared, Transaction
 from pfc.ledger.turns import LockPerProcess, Turns
@@ -36,6 +38,8 @@ log = logging.getLogger("pfc")
 Guard = Callable[[Transaction], None]
 
 _FLUSH_EVERY = 1024
+# A writer that is further behind than this catches up without the lock.
+_MOST_READ_UNDER_LOCK = 2048
 RECOVERY = (
     "Put the newest copy of the ledger back and check it with `pfc verify`. "
     "If it is lost, start a new home with `pfc init --home NEW_FOLDER` and grant again."
@@ -47,6 +51,7 @@ class Ledger:
 
     With `database`, and from then on without it, the file is the local copy of a ledger that hosts share there.
     With `sync=False` a crash of the machine can lose acknowledged entries: it is for benchmarks and tests.
+    With `revoking` it takes only revocations, which then wait for no rebuild and may use the disk's reserve.
     """
 
     def __init__(
@@ -57,6 +62,7 @@ class Ledger:
         sync: bool = True,
         guards: Sequence[Guard] = (),
         database: DatabaseUrl | None = None,
+        revoking: bool = False,
     ) -> None:
         refuse_url(path)
         self.path = Path(path).resolve()
@@ -67,7 +73,8 @@ class Ledger:
         self._sync = sync
         self._guards = tuple(guards)
         self._given_database = database
-        self._index_path = self.path.with_name(self.path.name + ".index")
+        self._revoking = revoking
+        self._index_path = index_path(self.path)
         self._closed = False
         self._attaching = LockPerProcess()
         self._attach()
@@ -132,7 +139,7 @@ class Ledger:
     def close(self) -> None:
         self._attach_if_forked()
         with self._mutex:
-            if self._index is not None and self._index.unsaved:
+            if self._index is not None and self._index.unsaved and not self._index.is_skimmed:
                 with suppress(LedgerError, OSError):  # Saving the index only speeds up the next start.
                     self._save_index()
             self._closed = True
@@ -151,7 +158,7 @@ class Ledger:
     def _attach(self) -> None:
         self._mutex = threading.Lock()
         self._turns = Turns(self.sync_writes)
-        self._store = FileStore(self.path)
+        self._store = FileStore(self.path, uses_reserve=self._revoking)
         self._index: Index | None = None
         self._view: Transaction
         self._guarded = False
@@ -174,15 +181,10 @@ class Ledger:
             self._store.unlock()
 
     def _caught_up(self, announced: bool) -> Transaction:
-        if announced or self._index is None or self._index.changed():
-            self._forget()
-            self._locate()
-        try:
-            self._read_file()
-        except IndexDamagedError as error:
-            log.warning("%s", error)
-            self._forget(discard=True)
-            self._read_file()
+        self._heed(announced)
+        most: int | None = _MOST_READ_UNDER_LOCK
+        while not self._read_file(most):
+            most = most if self._read_ahead() else None
         if self._shared is not None:
             self._read_database(self._shared)
         view = self._view
@@ -197,6 +199,25 @@ class Ledger:
         self.seen, self.settings = view.state.tip, view.state.settings
         return view
 
+    def _heed(self, announced: bool) -> None:
+        """Drop what another writer's change to the files beside the ledger has outdated."""
+        if announced or self._index is None or self._index.changed():
+            if not (self._index and self._index.is_skimmed):
+                self._forget()
+            self._locate()
+
+    def _read_ahead(self) -> bool:
+        """Gives the lock up meanwhile. Returns False if what is left has to be read under the lock."""
+        self._forget()
+        self._store.unlock()
+        try:
+            if not self._revoking:
+                return rebuild(self.path, self._index_path)
+            self._use(skim(self._store))
+            return False
+        finally:
+            self._heed(self._store.lock())
+
     def _locate(self) -> None:
         url = self._given_database or remembered_database(self.path)
         if self._shared is not None and (url is None or url.secret != self._shared.url.secret):
@@ -206,22 +227,40 @@ class Ledger:
             self.sync()  # Other threads may have written to the file alone, and not yet synced.
             self._shared = Shared(url, self._store)
 
-    def _read_file(self) -> None:
-        if self._store.changed():
-            self._store.unsettle()
-            self._guarded = False
-            self._open_file()
-            self._read_on()
-            self._store.settle()
-        assert self._index is not None
-        if self._index.unsaved >= _FLUSH_EVERY:  # Before the caller's work, which a failure then prevents.
-            self._flush()
+    def _read_file(self, most: int | None) -> bool:
+        """Returns False, and reads nothing, if more than `most` lines are new."""
+        try:
+            return self._read_changes(most)
+        except IndexDamagedError as error:
+            log.warning("%s", error)
+            self._forget(discard=True)
+            return self._read_changes(most)
+
+    def _read_changes(self, most: int | None) -> bool:
+        try:
+            if self._store.changed():
+                self._store.unsettle()
+                self._guarded = False
+                self._open_file()
+                if not self._read_on(most):
+                    return False
+                self._store.settle()
+            assert self._index is not None
+            if (
+                self._index.unsaved >= _FLUSH_EVERY
+            ):  # Before the caller's work, which a failure then prevents.
+                self._flush()
+        except IndexUnwritableError:
+            if self._revoking and most is not None:
+                return False  # Skimming writes no index.
+            raise
+        return True
 
     def _read_database(self, shared: Shared) -> None:
         state = self._view.state
         for line in shared.lock(state.tip):
             self._store.unsettle()
-            entry = read_line(line)
+            entry = read_quickly(line)
             judgement = judge(state, entry, check_proof=None)
             if judgement.ledger_failures:
                 raise LedgerError(
@@ -251,41 +290,35 @@ class Ledger:
                 raise RollbackError(f"The ledger {self.path} is gone. {RECOVERY}") from error
             raise LedgerError(f"There is no ledger at {self.path}. `pfc init` makes a new one.") from error
 
-    def _read_on(self) -> None:
+    def _read_on(self, most: int | None) -> bool:
         """Replay whatever follows the last entry that the index knows."""
-        if self._index is None:
-            self._load_index()
-        assert self._index is not None
-        state, offset = self._view.state, 0
-        if state.tip.size:
-            last = state.tip.size - 1
-            line, _ = self._index.line(last)
-            offset = self._index.locate(last)[0] + len(line)
-            if not line.endswith(b"\n"):
-                offset = self._store.append(b"\n") + 1
+        index = self._index or self._use(Index(self._index_path, self._line_at))
+        offset, terminated = index.end()
+        if not terminated:
+            offset = self._store.append(b"\n") + 1
+        if most is not None and not index.is_skimmed and self._store.has_more_lines(offset, most):
+            return False
         try:
             for start, line in self._store.lines_from(offset):
-                self._replay(state, start, line)
+                self._replay(index, start, line)
         except LimitError as error:
-            raise self._damaged(state, str(error)) from error
+            raise self._damaged(index.state, str(error)) from error
+        return True
 
-    def _load_index(self) -> None:
-        index = self._index = Index(self._index_path, self._line_at)
-        state = LedgerState(index, index.table)
-        state.tip = index.saved_tip
-        if state.tip.size and isinstance(genesis := index.load(0).fact, Genesis):
-            state.settings.adopt(genesis)
-        self._view = Transaction(state, index, self.clock, self._write)
+    def _use(self, index: Index) -> Index:
+        self._index = index
+        self._view = Transaction(index.state, index, self.clock, self._write)
         self._guarded = False
+        return index
 
     def _line_at(self, offset: int) -> bytes:
         staged = self._shared and self._shared.staged.get(offset)
         return staged.text if staged else self._store.line_at(offset)
 
-    def _replay(self, state: LedgerState, offset: int, line: bytes) -> None:
-        terminated = line.endswith(b"\n")
-        if not is_blank(line):
-            entry = read_line(line)
+    def _replay(self, index: Index, offset: int, line: bytes) -> None:
+        state, terminated = index.state, line.endswith(b"\n")
+        if not (is_blank(line) or passed_over(index, offset, line)):
+            entry = read_quickly(line)
             if not (terminated or entry.readable) and state.tip.size:
                 log.warning("Moved an unfinished last line to %s", self._store.set_aside(offset, line))
                 return
@@ -321,6 +354,8 @@ class Ledger:
         if self._index is None:
             raise IndexDamagedError("it failed during this transaction")
         entry = prepared.entry
+        if self._revoking and not isinstance(entry.fact, Revocation | KeyRevocation):
+            raise LedgerError(f"The ledger {self.path} was opened only to revoke.")
         if self._shared is None:
             offset = self._store.append(prepared.line)
             self._store.settle()
@@ -340,7 +375,7 @@ class Ledger:
             raise
 
     def _flush_if_far_behind(self) -> None:
-        if self._index is not None and self._index.unsaved >= 16 * _FLUSH_EVERY:
+        if self._index is not None and self._index.unsaved >= SAVE_EVERY:
             size = self._view.state.tip.size
             log.warning("Checked and indexed %s entries of %s so far.", f"{size:,}", self.path)
             self._flush()
@@ -349,8 +384,9 @@ class Ledger:
         assert self._index is not None
         self.sync()  # The index must never know an entry that a crash could lose.
         self._store.announce()
+        self._store.reserve.refill()
         try:
-            self._index.flush(self._view.state.tip)
+            self._index.flush()
         except BaseException:
             self._forget()
             raise

@@ -7,6 +7,8 @@ call. Only its owner can read it.
 import logging
 import mmap
 import os
+import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,10 +17,13 @@ import orjson
 from pfc.disk import open_descriptor, write_all
 from pfc.format.envelopes import PAYLOADS_FORMAT, Disclosed, disclose
 from pfc.format.jsontext import parse
+from pfc.inputs import lines_backwards
 from pfc.ledger.turns import LockPerProcess
-from pfc.limits import MAX_PAYLOAD_LINE_BYTES
+from pfc.limits import MAX_PAYLOAD_LINE_BYTES, MAX_REFUSED_PAYLOAD_BYTES
 
 log = logging.getLogger("pfc")
+
+_RECEIPT_ID = re.compile(rb'"receiptId"\s*:\s*"([^"]*)"')
 
 
 class PayloadFile:
@@ -29,11 +34,18 @@ class PayloadFile:
         self.path = Path(path)
         self._mutex = LockPerProcess()
         self._own_end = 0
+        # Where `find_each` last found each part, by receipt id and part. It may have moved since.
+        self._offsets: dict[tuple[str, str], int] = {}
 
-    def keep(self, receipt_id: str, part: Disclosed) -> None:
-        """A failure is logged and no more: the evidence of authority is in the ledger."""
+    def keep(self, receipt_id: str, part: Disclosed, *, refused: bool = False) -> None:
+        """A failure is logged and no more: the evidence of authority is in the ledger.
+
+        What was `refused` for good is kept only if it is small, so that a caller with no authority costs little.
+        """
         document = {"receiptId": receipt_id, part.part: part.value, "format": PAYLOADS_FORMAT}
         line = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
+        if refused and len(line) > MAX_REFUSED_PAYLOAD_BYTES:
+            return
         if len(line) > MAX_PAYLOAD_LINE_BYTES:
             log.warning("The %s of %s is too large to keep", part.part, receipt_id)
             return
@@ -67,18 +79,43 @@ class PayloadFile:
             while (hit := text.rfind(needle, 0, end)) >= 0:
                 end = text.rfind(b"\n", 0, hit) + 1
                 text.seek(end)
-                found = _part_of(text.readline(), part)
+                found = _part_of(text.readline(), part, receipt_id)
                 if found is not None and expected_hash in (None, found.hash):
                     return found
         return None
 
+    def find_each(self, receipt_ids: Collection[str], part: str) -> dict[str, Disclosed]:
+        """The newest such part of each that has one, in one pass. Asked again, it looks only for what is new."""
+        found: dict[str, Disclosed] = {}
+        offsets: dict[tuple[str, str], int] = {}
+        missing = set(receipt_ids)
 
-def _part_of(line: bytes, part: str) -> Disclosed | None:
+        def take(offset: int, line: bytes) -> None:
+            for named in _RECEIPT_ID.findall(line):
+                receipt_id = named.decode(errors="replace")
+                if receipt_id in missing and (kept := _part_of(line, part, receipt_id)):
+                    found[receipt_id], offsets[receipt_id, part] = kept, offset
+                    missing.remove(receipt_id)
+
+        with suppress(OSError), self.path.open("rb") as file:
+            for receipt_id in receipt_ids:
+                if (offset := self._offsets.get((receipt_id, part))) is not None:
+                    take(file.seek(offset), file.readline(MAX_PAYLOAD_LINE_BYTES))
+            lines = lines_backwards(file)
+            while missing and (line := next(lines, None)):
+                take(*line)
+        self._offsets = offsets
+        return found
+
+
+def _part_of(line: bytes, part: str, receipt_id: str) -> Disclosed | None:
     try:
         document = parse(line)
     except ValueError:
         return None
-    return disclose(part, document[part]) if isinstance(document, dict) and part in document else None
+    if isinstance(document, dict) and document.get("receiptId") == receipt_id and part in document:
+        return disclose(part, document[part])
+    return None
 
 
 def _ends_a_line(descriptor: int, size: int) -> bool:

@@ -18,7 +18,7 @@ import orjson
 
 from pfc.errors import LedgerError
 
-# Raise this whenever a table's meaning changes. An index of another version is rebuilt.
+# Raise this whenever a table's meaning changes. Each version has a file of its own.
 INDEX_VERSION = 3
 
 _HEADER, _FIRST_BUCKET, _FIRST_ITEM = 0, 1, 1 << 48
@@ -35,17 +35,23 @@ class IndexDamagedError(LedgerError):
         )
 
 
-class Rows:
-    """JSON values by name, and a list of JSON items. After an error from `save`, open it again."""
+class IndexUnwritableError(LedgerError):
+    pass
 
-    def __init__(self, path: Path) -> None:
+
+class Rows:
+    """JSON values by name, and a list of JSON items. After an error from `save`, open it again.
+
+    With no `path` they are kept in memory.
+    """
+
+    def __init__(self, path: Path | None) -> None:
         self._path = path
+        # The ledger's lock already keeps others out, and SQLite's own would cost more than a look-up.
+        uri = "file::memory:" if path is None else f"{path.as_uri()}?nolock=1"
         self._buckets: dict[int, dict[str, Any]] = {}
         with self._explained():
-            # The ledger's lock already keeps others out, and SQLite's own would cost more than a look-up.
-            self._database = sqlite3.connect(
-                f"{path.as_uri()}?nolock=1", uri=True, isolation_level=None, check_same_thread=False
-            )
+            self._database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
             try:
                 self._start()
             except BaseException:
@@ -136,7 +142,7 @@ class Rows:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged schema.
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_FAULTS:
-                raise LedgerError(
+                raise IndexUnwritableError(
                     f"Cannot write the index {self._path}: {error}. "
                     "Check that its folder is writable and its disk has room."
                 ) from error

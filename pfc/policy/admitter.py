@@ -277,7 +277,7 @@ class PrivateAdmitter(Admitter):
         with self._ledger.transaction() as view:
             admission = decisions.refuse(view, request, current_key(), failures)
         if self._payloads is not None and (self._payloads.keep_all or refusal.waiting):
-            self._payloads.keep(request.receipt_id, request.payload)
+            self._payloads.keep(request.receipt_id, request.payload, refused=refusal.waiting is None)
         if (draft := refusal.waiting) is not None:
             _file(draft, lambda filed: self._asked(filed, draft, request))
             admission = replace(admission, question=_question(draft, refusal.seen, request.receipt_id))

@@ -158,7 +158,7 @@ def revoke_key(
     home: "Home", key_id: str, *, reason: str = "", stolen: bool = False, key: KeyChoice = None
 ) -> Revocation:
     """Revoke a key from now on. If it was `stolen`, also revoke every root and token that it issued."""
-    with home.ledger() as ledger:
+    with home.ledger(revoking=True) as ledger:
         with ledger.transaction() as view:
             if view.state.keys.get(key_id) is None:
                 raise InputError(f"There is no key {quoted(key_id)}. `pfc key list` shows the ids.")

@@ -16,6 +16,7 @@ from pfc.evidence.kept import KeptCheckpoints
 from pfc.evidence.witness.server import WitnessServer
 from pfc.evidence.witness.state import Witness
 from pfc.format.times import SECOND
+from pfc.ledger.index import index_path
 from pfc.verify.rules.checkpoints import log_key
 from tests.evidence.support import WITNESSES, cut_last_entry, mentions, read_file
 from tests.evidence.witness.support import stalled
@@ -63,7 +64,7 @@ def test_a_new_gateway_refuses_a_rolled_back_ledger_until_it_is_restored(home, g
     cli("revoke", token)
     whole = home.ledger_path.read_bytes()
     cut_last_entry(home.ledger_path)
-    home.ledger_path.with_name("ledger.jsonl.index").unlink()
+    index_path(home.ledger_path).unlink()
     with home.gateway() as gateway:
         for expected in ("FRESHNESS_VIOLATION", "TOKEN_REVOKED"):
             with pytest.raises(pfc.CallRefusedError) as refused:

@@ -10,13 +10,13 @@ import rfc8785
 
 from pfc.audit.decision_log import decisions
 from pfc.audit.run import open_audit
-from pfc.audit.usual_lines import read_usual
 from pfc.demo.forgery import read_jsonl, rechained
 from pfc.errors import InputError
 from pfc.format.canonical import NotCanonicalError
 from pfc.format.entries import artifact_id, read_line, read_lines
 from pfc.format.jsontext import parse, parse_for_hashing
 from pfc.format.keys import GOVERNANCE, signed
+from pfc.format.usual_lines import read_usual
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
 from pfc.report.explanation import explanation
 from tests.audit.audit_support import CASES, FIXTURES

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pfc
 from pfc.gateway.calls import Call
+from pfc.ledger.index import index_path
 
 READ = Call("files", "read", arguments={"path": "/srv/a"})
 
@@ -90,7 +91,7 @@ def audited(home):
 
 
 def index_of(home):
-    return home.path / "ledger.jsonl.index"
+    return index_path(home.ledger_path)
 
 
 def replace_file(path, data):

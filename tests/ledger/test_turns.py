@@ -95,9 +95,9 @@ def test_a_child_forked_in_mid_call_shares_no_lock_with_its_parent(home, gateway
             forked.wait(PATIENCE)
         files.write_all(descriptor, data)
 
-    def open_slowly(path):
+    def open_slowly(path, **options):
         time.sleep(0.05)
-        return FileStore(path)
+        return FileStore(path, **options)
 
     def call_in_the_child():
         signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -6,9 +6,9 @@ import orjson
 import pytest
 
 import pfc
-from pfc.audit.usual_lines import read_usual
 from pfc.format.canonical import hash_of, without
 from pfc.format.entries import read_line
+from pfc.format.usual_lines import read_usual
 from tests.audit.test_tampering import paths
 from tests.gateway.support import READ, Files
 from tests.generate import ROOT
