@@ -44,6 +44,7 @@ from pfc.signing.governance import checked_origin, create_ledger, register_key, 
 from pfc.signing.keyring import APPROVER, GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.signing.keys import Passphrase, SigningKey
 from pfc.tlog.checkpoint import Checkpoint
+from pfc.verify.rules.checkpoints import CHECKPOINT_SIGNER
 
 __all__ = ["APPROVER", "GATEWAY", "ORCHESTRATOR", "Home"]
 
@@ -209,7 +210,7 @@ class Home:
             gateway.waiting.patience = wait_for_approval
             gateway.waiting.under_private_policy = wait_under_private_policy
             if agent == GATEWAY:
-                opened.enter_context(CheckpointKeeper(ledger, key, self.trust()))
+                opened.enter_context(self._keeper_with(ledger, key))
             gateway.on_close.push(opened.pop_all())
         return gateway
 
@@ -275,7 +276,10 @@ class Home:
                         return usual
             return fallback
 
-        return CheckpointKeeper(ledger, signer, self.trust())
+        return self._keeper_with(ledger, signer)
+
+    def _keeper_with(self, ledger: Ledger, signer: Callable[[], Signer]) -> CheckpointKeeper:
+        return CheckpointKeeper(ledger, signer, self.trust(), second_key=self.key_path(CHECKPOINT_SIGNER))
 
     def _salt_secret(self) -> bytes | None:
         return self._salt_path.read_bytes() if self._salt_path.exists() else None

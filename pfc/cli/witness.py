@@ -103,13 +103,16 @@ def trust(
     url: Annotated[
         str | None, typer.Option("--url", metavar="URL", help="Where to ask it to cosign.")
     ] = None,
+    monitor_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where it publishes checkpoints. Default: its --url.")
+    ] = None,
     quorum: QuorumOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a witness to the trust file, or change its URL or the quorum. The first sets the quorum to 1."""
+    """Add a witness to the trust file, or change its URLs or the quorum. The first sets the quorum to 1."""
     folder = open_home(home)
-    _show_trust(folder, folder.trust_witness(key, url=url, quorum=quorum), as_json)
+    _show_trust(folder, folder.trust_witness(key, url=url, monitor_url=monitor_url, quorum=quorum), as_json)
 
 
 @app.command()

@@ -6,6 +6,7 @@ A checkpoint is kept only once its entries are on disk, and never contradicts th
 import logging
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Self
 
 from pfc import limits
@@ -15,10 +16,11 @@ from pfc.evidence.witness.client import WitnessClient, clients_of, gather
 from pfc.format.times import SECOND
 from pfc.format.trust import Trust
 from pfc.ledger.ledger import Ledger
+from pfc.signing.keys import SigningKey
 from pfc.tlog import merkle
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.tlog.ed25519 import Signer
-from pfc.tlog.note import Signature, SignatureError
+from pfc.tlog.note import Signature, SignatureError, sign
 from pfc.verify.rules.checkpoints import GATEWAY_OWNER, Witnesses, log_key, signing_fault
 from pfc.verify.state import LedgerState
 
@@ -33,6 +35,7 @@ class CheckpointKeeper:
     """Keeps a ledger's checkpoint up to date: on request, or in the background inside a `with` block.
 
     `signer` gives a gateway or governance key, and is asked only when there is something new to sign.
+    The checkpoint signer's key signs as well, if `second_key` is there.
     """
 
     def __init__(
@@ -42,11 +45,12 @@ class CheckpointKeeper:
         trust: Trust,
         *,
         interval: float = INTERVAL_SECONDS,
+        second_key: Path | None = None,
     ) -> None:
         self.ledger = ledger
         self.trust = trust
         self.kept = KeptCheckpoints(ledger.path)
-        self._signer = signer
+        self._signer, self._second_key = signer, second_key
         self._witnesses = Witnesses.of(trust)
         self._clients = clients_of(trust)
         self._interval = interval
@@ -107,7 +111,16 @@ class CheckpointKeeper:
             )
             if fault := signing_fault(checkpoint, view.state):
                 raise KeyFileError(f"No checkpoint was made, since an audit would say: {fault.message}.")
-        return checkpoint
+        return checkpoint.with_signatures(self._second_signature(checkpoint))
+
+    def _second_signature(self, checkpoint: Checkpoint) -> tuple[Signature, ...]:
+        if self._second_key is None or not self._second_key.exists():
+            return ()
+        try:
+            return sign(checkpoint.note.text, checkpoint.origin, SigningKey.load(self._second_key)).signatures
+        except KeyFileError as error:  # The gateway's own signature still makes a checkpoint.
+            log.warning("%s", error)
+            return ()
 
     def _current(self, state: LedgerState) -> Checkpoint | None:
         """The kept checkpoint, if it covers the whole ledger and an audit would accept its signatures."""

@@ -36,7 +36,7 @@ class Published:
 
 
 def fetch_published(trust: Trust) -> Published:
-    clients = clients_of(trust)
+    clients = clients_of(trust, to_monitor=True)
     if not clients:
         raise InputError("The trust file has no witness with a URL.")
 

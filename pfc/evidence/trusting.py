@@ -16,28 +16,39 @@ from pfc.signing.governance import active_keys
 from pfc.signing.keyring import GATEWAY
 from pfc.tlog.encoding import FormatError
 from pfc.tlog.note import KeyType, VerifierKey
-from pfc.verify.rules.checkpoints import log_key
+from pfc.verify.rules.checkpoints import CHECKPOINT_SIGNER, log_key
 
 if TYPE_CHECKING:
     from pfc.home import Home
 
 
 def log_keys(home: "Home") -> list[str]:
-    """Each key that signs this ledger's checkpoints, in the form that a witness takes."""
+    """The keys for a witness to follow, in the form that it takes: the checkpoint signer's, or else the gateway's."""
     with home.ledger() as ledger, ledger.transaction() as view:
-        keys = active_keys(view.state, GATEWAY, view.ledger_time())
+        state, now = view.state, view.ledger_time()
+        keys = active_keys(state, CHECKPOINT_SIGNER, now) or active_keys(state, GATEWAY, now)
     if not keys:
         raise InputError("The gateway has no active key. Make one with `pfc key rotate gateway`.")
     return [str(log_key(home.trust().origin, key.public)) for key in keys]
 
 
-def trust_witness(home: "Home", key: str, *, url: str | None = None, quorum: int | None = None) -> Trust:
-    """Add a witness to the trust file, or change its URL or the quorum. The first sets the quorum to 1."""
+def trust_witness(
+    home: "Home",
+    key: str,
+    *,
+    url: str | None = None,
+    monitor_url: str | None = None,
+    quorum: int | None = None,
+) -> Trust:
+    """Add a witness to the trust file, or change its URLs or the quorum. The first sets the quorum to 1."""
     current, wanted = home.trust(), str(parse_key(key))
     listed = {witness.key: witness for witness in current.witnesses}
-    if url is not None:
-        listed[wanted] = TrustedWitness(key=wanted, url=checked_url(url))
-    listed.setdefault(wanted, TrustedWitness(key=wanted))
+    urls = {
+        name: checked_url(text)
+        for name, text in [("url", url), ("monitor_url", monitor_url)]
+        if text is not None
+    }
+    listed[wanted] = listed.get(wanted, TrustedWitness(key=wanted)).model_copy(update=urls)
     if quorum is None:
         quorum = current.quorum if current.witnesses else 1
     return _rewrite(home, current, list(listed.values()), quorum)

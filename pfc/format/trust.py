@@ -15,6 +15,8 @@ TRUST_FORMAT = "pfc-trust/1"
 class TrustedWitness(ClosedModel):
     key: str
     url: Omittable[str] = None
+    # Where it publishes what it has cosigned, if that is not at `url`.
+    monitor_url: Omittable[str] = None
 
     @field_validator("key")
     @classmethod
@@ -37,9 +39,12 @@ class Trust(ClosedModel):
 
     @model_validator(mode="after")
     def _a_quorum_that_means_something(self) -> Self:
+        keys = [witness.verifier_key for witness in self.witnesses]
         # A cosignature does not cover its witness's name, so one key under two names would count twice.
-        if len({witness.verifier_key.public_key for witness in self.witnesses}) < len(self.witnesses):
+        if len({key.public_key for key in keys}) < len(keys):
             raise ValueError("one witness key is listed twice")
+        if len({(key.name, key.type) for key in keys}) > len({key.name for key in keys}):
+            raise ValueError("one witness is listed twice, with its Ed25519 key and its ML-DSA key. Keep one")
         if self.quorum > len(self.witnesses):
             raise ValueError(f"the quorum is {self.quorum}, but the witnesses number {len(self.witnesses)}")
         return self

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from hashlib import sha256
 
-from pfc.tlog import ed25519
+from pfc.tlog import ed25519, mldsa
 from pfc.tlog.encoding import FormatError, decode_base64, encode_base64
 
 MAX_SIGNATURES = 64
@@ -25,11 +25,16 @@ class SignatureError(ValueError):
 class KeyType(IntEnum):
     LOG = 0x01
     WITNESS = 0x04
+    ML_DSA_WITNESS = 0x06
+
+
+# The types of key that can serve in each role.
+_SERVING = {KeyType.LOG: (KeyType.LOG,), KeyType.WITNESS: (KeyType.WITNESS, KeyType.ML_DSA_WITNESS)}
 
 
 @dataclass(frozen=True)
 class VerifierKey:
-    """A named Ed25519 public key. `str()` gives its `NAME+ID+KEY` form."""
+    """A named public key. `str()` gives its `NAME+ID+KEY` form."""
 
     name: str
     type: KeyType
@@ -37,7 +42,10 @@ class VerifierKey:
 
     def __post_init__(self) -> None:
         _check_name(self.name)
-        if len(self.public_key) != ed25519.PUBLIC_KEY_BYTES:
+        if self.type == KeyType.ML_DSA_WITNESS:
+            if len(self.public_key) != mldsa.PUBLIC_KEY_BYTES:
+                raise FormatError("the key is not an ML-DSA-44 public key")
+        elif len(self.public_key) != ed25519.PUBLIC_KEY_BYTES:
             raise FormatError("the key is not an Ed25519 public key")
 
     @classmethod
@@ -47,9 +55,10 @@ class VerifierKey:
             raise FormatError("a verifier key has the form NAME+ID+KEY")
         name, key_id, encoded = parts
         material = decode_base64(encoded, "the key")
-        if material[:1] != bytes([expected]):
-            raise FormatError(f"the key is not an Ed25519 {expected.name.lower()} key (type {expected:#04x})")
-        key = cls(name, expected, material[1:])
+        if not material or material[0] not in _SERVING[expected]:
+            types = " or ".join(f"{each:#04x}" for each in _SERVING[expected])
+            raise FormatError(f"the key is not a {expected.name.lower()} key (type {types})")
+        key = cls(name, KeyType(material[0]), material[1:])
         if key.key_id.hex() != key_id:
             raise FormatError("the key's ID does not match its name and key")
         return key
@@ -112,10 +121,11 @@ class Note:
         times = []
         for line in self.lines_of(key):
             time = int.from_bytes(line.value[:_TIME_BYTES])
-            message = _cosigned_message(self.text, time)
-            if time >= 1 << 63 or not ed25519.verify(key.public_key, message, line.value[_TIME_BYTES:]):
+            if time >= 1 << 63 or not _cosignature_holds(key, time, self.text, line.value[_TIME_BYTES:]):
                 raise SignatureError(f"the cosignature of {key.name} does not hold")
-            times.append(time)
+            # With a time of 0, an ML-DSA witness says neither when it saw the tree nor that it was the largest.
+            if time or key.type != KeyType.ML_DSA_WITNESS:
+                times.append(time)
         return min(times, default=None)
 
     def lines_of(self, key: VerifierKey) -> tuple[Signature, ...]:
@@ -164,6 +174,12 @@ def _parse_signature(line: str) -> Signature:
 def _check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise FormatError("a key's name is not empty and holds no space, control character or '+'")
+
+
+def _cosignature_holds(key: VerifierKey, time: int, text: str, signature: bytes) -> bool:
+    if key.type == KeyType.ML_DSA_WITNESS:
+        return mldsa.cosignature_holds(key.public_key, key.name, time, text, signature)
+    return ed25519.verify(key.public_key, _cosigned_message(text, time), signature)
 
 
 def _cosigned_message(text: str, time: int) -> bytes:

@@ -6,6 +6,7 @@ A cosignature counts only under the key in the trust file. No witness can hold a
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -27,9 +28,10 @@ _ATTEMPTS = 3  # one to learn the witness's size, and one more if another gatewa
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
+_ADD_LOG = "give its operator what `pfc witness log-key` prints, for `pfc witness add-log` or the like"
 _REFUSALS: dict[int, str] = {
-    HTTPStatus.NOT_FOUND: "does not follow this ledger; its operator can run `pfc witness add-log`",
-    HTTPStatus.FORBIDDEN: "does not know this checkpoint key; its operator can run `pfc witness add-log`",
+    HTTPStatus.NOT_FOUND: f"does not follow this ledger; {_ADD_LOG}",
+    HTTPStatus.FORBIDDEN: f"does not know this checkpoint key; {_ADD_LOG}",
     HTTPStatus.UNPROCESSABLE_ENTITY: "has cosigned a different history of this ledger",
 }
 
@@ -41,9 +43,9 @@ class WitnessError(PfcError):
 class WitnessClient:
     """One witness, on behalf of one log. Nothing it returns is taken on trust."""
 
-    def __init__(self, key: VerifierKey, url: str) -> None:
+    def __init__(self, key: VerifierKey, url: str, monitor_url: str | None = None) -> None:
         self.key = key
-        self._url = checked_url(url)
+        self._url, self._monitor_url = checked_url(url), checked_url(monitor_url or url)
         self._size = 0
         self._busy = threading.Lock()
 
@@ -60,9 +62,14 @@ class WitnessClient:
 
     def latest(self, origin: str) -> Checkpoint:
         """The largest checkpoint that this witness has cosigned for `origin`."""
-        status, body = self._exchange(monitor_path(origin), None, limits.WITNESS_WAIT_SECONDS)
+        status, body = self._exchange(
+            self._monitor_url + monitor_path(origin), None, limits.WITNESS_WAIT_SECONDS
+        )
         if status != HTTPStatus.OK:
-            raise self.error(f"has no checkpoint of this ledger (HTTP {status})")
+            raise self.error(
+                f"publishes no checkpoint of this ledger (HTTP {status}). Some witnesses publish none, and some "
+                "at another URL, which `pfc witness trust --monitor-url` sets"
+            )
         try:
             checkpoint = Checkpoint.parse(body)
             if checkpoint.origin != origin or checkpoint.note.cosigned_at(self.key) is None:
@@ -77,18 +84,21 @@ class WitnessClient:
     def _cosign(self, checkpoint: Checkpoint, prove_from: ProveFrom) -> Signature:
         # One wait for all attempts: a checkpoint that is cosigned late makes later entries look backdated.
         deadline = time.monotonic() + limits.WITNESS_WAIT_SECONDS
+        # Without other witnesses' cosignatures: a few by ML-DSA are more than some witnesses will read.
+        by_log = tuple(line for line in checkpoint.note.signatures if line.name == checkpoint.origin)
+        checkpoint = replace(checkpoint, note=Note(checkpoint.note.text, by_log))
         for _ in range(_ATTEMPTS):
             old_size = self._size if self._size <= checkpoint.size else 0
             request = AddCheckpoint(old_size, prove_from(old_size) if old_size else [], checkpoint)
             if (left := deadline - time.monotonic()) <= 0:
                 raise self.error(f"did not answer within {limits.WITNESS_WAIT_SECONDS:g} s")
-            status, body = self._exchange(ADD_CHECKPOINT_PATH, str(request).encode(), left)
+            status, body = self._exchange(self._url + ADD_CHECKPOINT_PATH, str(request).encode(), left)
             if status == HTTPStatus.OK:
-                answer = Note(checkpoint.note.text, parse_signatures(body))
-                if answer.cosigned_at(self.key) is None:
-                    raise self.error("answered with a key other than the one in the trust file")
-                self._size = checkpoint.size
-                return answer.lines_of(self.key)[0]
+                for line in parse_signatures(body):
+                    if Note(checkpoint.note.text, (line,)).cosigned_at(self.key) is not None:
+                        self._size = checkpoint.size
+                        return line
+                raise self.error("answered with no time, or with a key other than the one in the trust file")
             if status != HTTPStatus.CONFLICT:
                 raise self.error(_REFUSALS.get(status, f"answered HTTP {status}"))
             self._size = decode_size(body.removesuffix("\n"), "its size")
@@ -96,20 +106,20 @@ class WitnessClient:
                 raise self.error(f"has seen {self._size} entries, and this checkpoint has {checkpoint.size}")
         raise self.error("kept changing the size that it had last seen")
 
-    def _exchange(self, path: str, body: bytes | None, timeout: float) -> tuple[int, str]:
+    def _exchange(self, url: str, body: bytes | None, timeout: float) -> tuple[int, str]:
         # Every gateway loads this module, and most never need these.
         import urllib.request
         from http.client import HTTPException
 
         # These handlers alone: no redirect is followed, and every status comes back as it is.
         opener = urllib.request.OpenerDirector()
-        if urlsplit(self._url).hostname not in _THIS_MACHINE:
+        if urlsplit(url).hostname not in _THIS_MACHINE:
             opener.add_handler(urllib.request.ProxyHandler())
         opener.add_handler(urllib.request.HTTPHandler())
         opener.add_handler(urllib.request.UnknownHandler())  # An error, for a proxy of another scheme.
-        if self._url.startswith("https:"):
+        if url.startswith("https:"):
             opener.add_handler(urllib.request.HTTPSHandler())
-        request = urllib.request.Request(self._url + path, body, {"Content-Type": "text/plain"})
+        request = urllib.request.Request(url, body, {"Content-Type": "text/plain"})
         try:
             with opener.open(request, timeout=timeout) as response:
                 answer = response.read(limits.CHECKPOINT_BYTES + 1)
@@ -132,8 +142,13 @@ def checked_url(url: str) -> str:
     return parts.geturl().rstrip("/")
 
 
-def clients_of(trust: Trust) -> list[WitnessClient]:
-    return [WitnessClient(witness.verifier_key, witness.url) for witness in trust.witnesses if witness.url]
+def clients_of(trust: Trust, *, to_monitor: bool = False) -> list[WitnessClient]:
+    """The witnesses that can be asked to cosign, or else for what they have cosigned."""
+    return [
+        WitnessClient(witness.verifier_key, url, witness.monitor_url)
+        for witness in trust.witnesses
+        if (url := witness.url or (witness.monitor_url if to_monitor else None))
+    ]
 
 
 def gather(

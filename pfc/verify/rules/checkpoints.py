@@ -23,8 +23,10 @@ from pfc.verify.rules.base import HOLDS, Findings, Rule, fails, run
 from pfc.verify.state import LedgerState
 
 GATEWAY_OWNER = "gateway"
+# Its key signs nothing else, so it can outlast the gateway's, for witnesses that never change a log's key.
+CHECKPOINT_SIGNER = "checkpoint-signer"
 # Agents and approvers have registered keys too, and no say in what the ledger holds.
-SIGNING_OWNERS = (GATEWAY_OWNER, GOVERNANCE)
+SIGNING_OWNERS = (GATEWAY_OWNER, GOVERNANCE, CHECKPOINT_SIGNER)
 
 
 # What a failure names as its subject, where that is a checkpoint.
@@ -95,7 +97,7 @@ class CheckpointCase:
 
 
 def signed_by_the_ledger(case: CheckpointCase) -> Findings:
-    """It names this ledger, and is signed by a gateway or governance key that was active at its size."""
+    """It names this ledger, and is signed by a gateway, governance or checkpoint-signer key active at its size."""
     checkpoint, state, name = case.checkpoint, case.state, named(case.checkpoint)
     if checkpoint.origin != state.settings.origin:
         return fails(Code.TRUST_ROOT_MISMATCH, f"{name} is of another ledger, {quoted(checkpoint.origin)}")
