@@ -60,6 +60,11 @@ def wrap(part: str, salt: str, value: Any) -> Disclosed:
     return Disclosed(part, hash_of(envelope), envelope)
 
 
+# The result of a call that was allowed and then never started. Any other result has a random salt, so this one's
+# hash says so without being disclosed, and no tool can return it.
+NOT_RUN = wrap("result", "0" * 32, "not run")
+
+
 def unwrap(part: str, envelope: Any) -> Any:
     """The value inside an envelope. Raises ValueError if it is not one."""
     if isinstance(envelope, dict):

@@ -5,7 +5,6 @@ so that a gateway without them never loads the proof system.
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 
@@ -30,9 +29,9 @@ class Admitter:
     def __init__(self, ledger: Ledger, payloads: PayloadFile | None) -> None:
         self._ledger, self._payloads = ledger, payloads
 
-    def turn(self) -> AbstractContextManager[None]:
-        """The block that `admit` runs in. Once it has ended, the decision is durable."""
-        return self._ledger.turn()
+    def in_turn(self, work: Callable[[], Admission]) -> Admission:
+        """Runs the work that calls `admit`. Once it has returned, the decision is durable."""
+        return self._ledger.in_turn(work)
 
     def recordable(self, request: Request) -> Request:
         """The request as the ledger may show it."""

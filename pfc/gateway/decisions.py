@@ -21,7 +21,7 @@ from pfc.gateway.caution import misgivings
 from pfc.gateway.request import Request
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Prepared, Transaction, prepare, read_clock, read_unsigned
-from pfc.signing.governance import new_id, owner_of
+from pfc.signing.governance import owner_of
 from pfc.verify.approvals import Subject
 from pfc.verify.budgets import accounts
 from pfc.verify.rules.calls import HEAD_IS_FRESH
@@ -87,24 +87,6 @@ def refuse_unrecorded(ledger: Ledger, request: Request, agent: str, signer: Sign
     body = _boundary(request, None, ledger.settings, agent, signer.key_id, head, now)
     prepared = prepare(seen, "ARTIFACT_PUT", _refusal(body, failures), signer, now)
     return _admission(request, prepared, failures, signer, None)
-
-
-def sign_result(
-    view: Transaction, admission: Admission, result_hash: str, *, succeeded: bool, unfinished: bool
-) -> Prepared:
-    call, now = admission.boundary, view.ledger_time()
-    body = documents.result(
-        receipt_id=new_id("exr"),
-        call=call,
-        succeeded=succeeded,
-        result_hash=result_hash,
-        started_at=call.issued_at,
-        # Never before the call itself, even if the ledger's clock was reset meanwhile.
-        completed_at=max(now, call.issued_at),
-        unfinished=unfinished,
-    )
-    # The key that admitted the call, even if it has been rotated since.
-    return view.prepare("ARTIFACT_PUT", body, admission._signer, now)
 
 
 def allowing(view: Transaction, request: Request, key: Key) -> tuple[JsonObject, int]:

@@ -1,32 +1,34 @@
 """The two halves of a call: admit it before the effect, and complete it after.
 
 `admit` returns only once its decision is durable, so no effect comes before its receipt. `complete` signs one
-result for a call that was to run, and none for any other. Once the gate is closing, it admits nothing.
+result for a call that was to run, and none for any other. A result that the ledger cannot take goes to the
+backlog. Once the gate is closing, it admits nothing.
 """
 
 import asyncio
-import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError, RollbackError
 from pfc.format.canonical import JsonObject, sha256_hex
 from pfc.format.codes import Code
-from pfc.format.envelopes import Disclosed, snapshot, unwrap, wrap
+from pfc.format.envelopes import unwrap
 from pfc.format.grants import Token
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary, CallerKind, Result
 from pfc.format.scope import Scope, text_fault
 from pfc.gateway import decisions, telemetry
 from pfc.gateway.admitter import Admitters
+from pfc.gateway.backlog import Backlog
 from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
 from pfc.gateway.request import Request, recorded_form
+from pfc.gateway.results import Outcome
 from pfc.gateway.telemetry import observed
 from pfc.gateway.waiting import Wait, WaitingRoom
 from pfc.ledger.index import IndexDamagedError
@@ -42,6 +44,10 @@ from pfc.verify.verdicts import is_usable
 KeySource = Signer | Callable[[], Signer]
 
 T = TypeVar("T")
+
+# For how long a look at the ledger vouches for a grant. A call that starts later is checked again first.
+FRESH_SECONDS = 0.1
+_UNRECORDED_KEPT = 1024
 
 
 class Gate:
@@ -66,12 +72,15 @@ class Gate:
         self.waiting = WaitingRoom(ledger)
         # Told of each refusal that opens a request for approval. It must return at once.
         self.on_new_request: Callable[[Admission], None] = lambda _: None
+        self.backlog = Backlog(ledger, payloads)
+        self._unrecorded: dict[str, Outcome] = {}  # By the call's receipt id.
         self._idle = threading.Condition()
         self._in_flight = 0
         self._closing = False
         self._agent = ""
         with suppress(RollbackError):  # It is reported on each call.
             self._agent = _again_if_index_damaged(self._own_name)
+            self.backlog.resume()
 
     def __enter__(self) -> Self:
         return self
@@ -117,7 +126,6 @@ class Gate:
         with self._counted():
             return self._admit_waiting(token_id, call, caller, None, self.waiting.begin(patience, gone))
 
-    @observed
     def complete(
         self,
         admission: Admission,
@@ -137,24 +145,44 @@ class Gate:
             what = "repeats an earlier call" if admission.allowed else "was refused"
             raise InputError(f"The call {receipt_id} {what}, so it must not run and cannot be completed.")
 
-        def record(part: Disclosed, is_json: bool) -> JsonObject:
-            with self.ledger.transaction(sync=False) as view:
-                if view.state.artifacts.result_of(receipt_id) is not None:
-                    raise InputError(f"The call {receipt_id} has been completed already.")
-                receipt = decisions.sign_result(
-                    view, admission, str(part.hash), succeeded=succeeded, unfinished=unfinished
-                )
-                # Before its receipt is written, so that a retry that sees one finds the result.
-                if is_json and self._payloads is not None and self._payloads.keep_all:
-                    self._payloads.keep(receipt_id, part)
-                view.append(receipt)
-                return receipt.payload
-
+        # A program may answer ResultNotRecordedError by trying again. The first outcome then stands.
+        earlier = self._unrecorded.pop(receipt_id, None)
+        outcome = earlier or Outcome.of(admission, succeeded, result, unfinished=unfinished)
         try:
-            with self.ledger.turn(sync=sync):
-                return _again_if_index_damaged(partial(record, *_result_part(result)))
+            return self.record(outcome, sync=sync)
         except (LedgerError, KeyFileError) as error:
+            self._unrecorded[receipt_id] = outcome
+            for oldest in list(self._unrecorded)[:-_UNRECORDED_KEPT]:
+                self._unrecorded.pop(oldest, None)
+            self._set_aside(outcome)
             raise ResultNotRecordedError(receipt_id, result, error) from error
+
+    def withdraw(self, admission: Admission) -> None:
+        """Record that an admitted call was never started, now or once the ledger can take it."""
+        if not admission.should_run:
+            raise InputError(f"The call {admission.receipt_id} was not to run, so it cannot be withdrawn.")
+        outcome = Outcome.not_run(admission)
+        try:
+            self.record(outcome)
+        except (LedgerError, KeyFileError):
+            self._set_aside(outcome)
+
+    @observed
+    def record(self, outcome: Outcome, *, sync: bool = True) -> JsonObject:
+        """One try at writing a result receipt. After an error, the caller must hand it to the backlog."""
+
+        def write() -> JsonObject:
+            with self.ledger.transaction(sync=False) as view:
+                return outcome.write(view, self._payloads)
+
+        return self.ledger.in_turn(lambda: _again_if_index_damaged(write), sync=sync)
+
+    def still_allows(self, call: Boundary) -> bool:
+        """Whether the grant and the key under which a call was admitted are in force now."""
+        with self.ledger.transaction() as view:
+            stored, now = view.state.artifacts.get(call.token_id), view.now()
+            in_force = stored is not None and is_usable(view.state, stored, now)
+            return in_force and view.state.keys.is_active_at(call.seal.key_id, now)
 
     def close(self) -> None:
         """Take no more calls, and wait for those in flight. In a coroutine, use `aclose`."""
@@ -162,6 +190,7 @@ class Gate:
             self._closing = True
             self.waiting.close()
             self._idle.wait_for(lambda: self._in_flight == 0)
+        self.backlog.close()
         self.on_close.close()
 
     async def aclose(self) -> None:
@@ -191,6 +220,15 @@ class Gate:
         with suppress(RollbackError):  # `admit` reports it.
             return self._is_private(token_id)
         return False
+
+    def is_known_to_be_plain(self, token_id: object) -> bool:
+        """The opposite of `is_private`, as far as it can be told without waiting for the ledger."""
+        return self._admitters.is_known_to_be_plain(token_id)
+
+    def _set_aside(self, outcome: Outcome) -> None:
+        """Saved before the caller hears of the fault, since a program may end on that."""
+        self.backlog.add(outcome)
+        self.backlog.save()
 
     def _is_private(self, token_id: str) -> bool:
         token, admitter = self._admitters.for_token(token_id)
@@ -222,17 +260,40 @@ class Gate:
             admission = self._admit(token_id, admission.call_again, caller, None, refuse)
         return admission
 
-    @observed
     def _admit(
         self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
     ) -> Admission:
+        """A decision that took long to become durable may have outlived its grant."""
+        started = time.monotonic()
+        admission = self._decide(token_id, call, caller, continues, refuse)
+        if not admission.should_run or time.monotonic() - started < FRESH_SECONDS:
+            return admission
+        try:
+            if self.still_allows(admission.boundary):
+                return admission
+        except BaseException:
+            self._set_aside(Outcome.not_run(admission))
+            raise
+        self.withdraw(admission)
+        return self._decide(token_id, call, caller, None, "its authority ended while it waited to start")
+
+    @observed
+    def _decide(
+        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+    ) -> Admission:
         token_id = "" if text_fault(token_id, "token id") else token_id
-        request = None
+        request: Request | None = None
+        admission: Admission | None = None
+
+        def decide() -> Admission:
+            nonlocal request, admission
+            request = admitter.recordable(self._request(token_id, token, call, caller, continues, refuse))
+            admission = admitter.admit(request, self.current_key)
+            return admission
+
         try:
             token, admitter = self._admitters.for_token(token_id)
-            with admitter.turn():
-                request = admitter.recordable(self._request(token_id, token, call, caller, continues, refuse))
-                admission = admitter.admit(request, self.current_key)
+            admission = admitter.in_turn(decide)
         except RollbackError as error:
             if request is None:
                 request = self._request(token_id, None, call, caller, None, refuse)
@@ -240,6 +301,10 @@ class Gate:
             return decisions.refuse_unrecorded(
                 self.ledger, request, self._agent, self.current_key(), str(error)
             )
+        except BaseException:  # Its receipt may be in the ledger, though the commit or the sync failed.
+            if admission and admission.allowed and admission.boundary.extensions.retry_of is None:
+                self._set_aside(Outcome.not_run(admission))
+            raise
         if admission.question is not None and admission.question.is_new:
             self.on_new_request(admission)
         if admission.allowed and (retry_of := admission.boundary.extensions.retry_of) is not None:
@@ -295,15 +360,6 @@ class Gate:
         kept = self._payloads and self._payloads.find(receipt_id, "result", result.result_hash)
         value = unwrap("result", kept.value) if kept else None
         return FirstOutcome(receipt_id, "SUCCESS" if result.succeeded else "FAILURE", bool(kept), value)
-
-
-def _result_part(result: Any) -> tuple[Disclosed, bool]:
-    """The salted result, and whether it is JSON. The effect has happened, so whatever came back gets a receipt."""
-    salt = secrets.token_hex(16)
-    try:
-        return wrap("result", salt, snapshot(result)), True
-    except ValueError:
-        return wrap("result", salt, f"a {type(result).__name__} that is not JSON"), False
 
 
 def _again_if_index_damaged(work: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """ConnectorGateway: runs a call through an adapter or a plain function, between the two halves in `gate`.
 
 Nothing runs unless its admission says so. Whatever runs is completed, whether it returns, raises or is cancelled.
+A call that is cancelled, or loses its grant, between its admission and its start is recorded as not run.
 """
 
 import asyncio
@@ -120,7 +121,7 @@ class ConnectorGateway(Gate):
         return self._adapters.get(call.connector) if isinstance(call.connector, str) else None
 
     async def _aadmit(self, token_id: str, call: Call) -> tuple[Admission, asyncio.CancelledError | None]:
-        with nullcontext() if self._admitters.is_known_to_be_plain(token_id) else _own_thread() as thread:
+        with nullcontext() if self.is_known_to_be_plain(token_id) else _own_thread() as thread:
             return await _to_its_end(self._admit, token_id, call, "local", None, None, on=thread)
 
     def _run(
@@ -131,6 +132,9 @@ class ConnectorGateway(Gate):
             admission = self._admit_waiting(token_id, call, "local", refuse, wait)
             if execute is None or not admission.should_run:
                 return _without_running(admission)
+            if gone and gone.is_set():
+                self.withdraw(admission)
+                raise asyncio.CancelledError
             try:
                 value = _finished(execute(admission.call))
             except BaseException as error:
@@ -151,9 +155,10 @@ class ConnectorGateway(Gate):
                 if cancelled:
                     raise cancelled
                 return _without_running(admission)
+            if cancelled:
+                await _to_its_end(self.withdraw, admission)
+                raise cancelled
             try:
-                if cancelled:
-                    raise cancelled
                 value = _finished(await execute(admission.call))
             except BaseException as error:
                 _, cancelled = await _to_its_end(self.complete, admission, False, _failure_of(error))
@@ -168,16 +173,14 @@ class ConnectorGateway(Gate):
     async def _run_in_thread(self, token_id: str, call: Call, execute: Execute | None) -> CallResult:
         cancelled = threading.Event()
 
-        def unless_cancelled(checked: Call) -> Any:
+        def in_thread(checked: Call) -> Any:
             assert execute is not None
-            if cancelled.is_set():
-                raise asyncio.CancelledError
             try:
                 return execute(checked)
             except StopIteration as error:  # A future cannot hold one, and would never end.
                 raise RuntimeError("the adapter raised StopIteration") from error
 
-        run = functools.partial(self._run, token_id, call, unless_cancelled if execute else None, cancelled)
+        run = functools.partial(self._run, token_id, call, in_thread if execute else None, cancelled)
         with _own_thread() as thread:
             try:
                 return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, run))

@@ -10,15 +10,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from pfc.errors import LedgerError, LimitError, RollbackError
 from pfc.format.acts import KeyRevocation, Revocation, Settings
 from pfc.format.codes import reasons
 from pfc.format.entries import Entry, Tip
 from pfc.inputs import is_blank
+from pfc.ledger.batches import Batches, Job
 from pfc.ledger.file_store import FileStore, Line
 from pfc.ledger.index import Index, IndexDamagedError, index_path
 from pfc.ledger.reading_ahead import SAVE_EVERY, passed_over, read_quickly, rebuild, skim
@@ -37,6 +38,8 @@ log = logging.getLogger("pfc")
 # Raises if the ledger is not one that this writer may use. Runs whenever someone else has changed the file.
 Guard = Callable[[Transaction], None]
 
+T = TypeVar("T")
+
 _FLUSH_EVERY = 1024
 # A writer that is further behind than this catches up without the lock.
 _MOST_READ_UNDER_LOCK = 2048
@@ -53,6 +56,9 @@ class Ledger:
     With `sync=False` a crash of the machine can lose acknowledged entries: it is for benchmarks and tests.
     With `revoking` it takes only revocations, which then wait for no rebuild and may use the disk's reserve.
     """
+
+    _store: FileStore
+    _holder: int | None  # The thread that is within a transaction.
 
     def __init__(
         self,
@@ -90,10 +96,21 @@ class Ledger:
         """Where the last transaction found the ledger, if not in the file alone."""
         return self._shared.url if self._shared else None
 
+    @property
+    def is_caught_up(self) -> bool:
+        """False once a fault has cost the open transaction its state."""
+        return self._index is not None
+
     @contextmanager
     def transaction(self, *, sync: bool = True) -> Iterator[Transaction]:
-        """Lock, catch up, and on leaving make durable whatever was appended, unless the caller will `sync`."""
+        """Lock, catch up, and on leaving make durable whatever was appended, unless the caller will `sync`.
+
+        Within another transaction of the same thread it is a part of that one, and is durable only with it.
+        """
         self._attach_if_forked()
+        if self._holder == threading.get_ident():
+            yield from self._within_own_transaction()
+            return
         if not self._mutex.acquire(timeout=LOCK_TIMEOUT_SECONDS):
             raise LedgerError(f"The ledger {self.path} has been busy for {LOCK_TIMEOUT_SECONDS} s.")
         try:
@@ -104,8 +121,10 @@ class Ledger:
                 view = self._caught_up(announced)
                 before = self.seen
                 try:
+                    self._holder = threading.get_ident()
                     yield view
                 finally:
+                    self._holder = None
                     if self._shared is not None and self._shared.staged:
                         self._commit(self._shared, before)
                 needs_sync = sync and self.seen != before
@@ -115,16 +134,26 @@ class Ledger:
             finally:
                 self._unlock()
         except OSError as error:
-            raise LedgerError(f"Cannot use the ledger {self.path}: {error.strerror or error}.") from error
+            raise self._unusable(error) from error
         finally:
             self._mutex.release()
         if needs_sync:
             self.sync_writes()
 
-    def turn(self, *, sync: bool = True) -> AbstractContextManager[None]:
-        """For work around transactions that leave the sync to this block, where many threads do such work."""
+    def submit(self, work: Callable[[], T]) -> Job[T]:
+        """Have `work` run in the background, within a transaction that it shares with other such work."""
         self._attach_if_forked()
-        return self._turns.take(sync=sync)
+        return self._batches.submit(work)
+
+    def in_turn(self, work: Callable[[], T], *, sync: bool = True) -> T:
+        """Run work whose transactions leave the sync to this call. Threads that do so share syncs and commits."""
+        self._attach_if_forked()
+        if self._holder == threading.get_ident():
+            return work()
+        if self._shared is not None and not self._batches.is_own_thread:
+            return self.submit(work).durable.result()
+        with self._turns.take(sync=sync):
+            return work()
 
     def sync(self) -> None:
         """Make every entry seen so far durable, those of other writers included."""
@@ -148,6 +177,20 @@ class Ledger:
             if self._shared is not None:
                 self._shared.close()
 
+    def _within_own_transaction(self) -> Iterator[Transaction]:
+        if not self.is_caught_up:
+            raise IndexDamagedError("it failed during this transaction")
+        try:
+            yield self._view
+        except IndexDamagedError:
+            self._forget(discard=True)
+            raise
+        except OSError as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: OSError) -> LedgerError:
+        return LedgerError(f"Cannot use the ledger {self.path}: {error.strerror or error}.")
+
     def _attach_if_forked(self) -> None:
         """A child would otherwise share its parent's lock."""
         if self._process != os.getpid():
@@ -157,7 +200,9 @@ class Ledger:
 
     def _attach(self) -> None:
         self._mutex = threading.Lock()
+        self._holder = None
         self._turns = Turns(self.sync_writes)
+        self._batches = Batches(self)
         self._store = FileStore(self.path, uses_reserve=self._revoking)
         self._index: Index | None = None
         self._view: Transaction

@@ -52,7 +52,7 @@ def prepare(
     """Sign `body` as the entry after `tip`. `read` is what `read_unsigned` gave for it, if it has been read."""
     encode = encode_plain if is_plain(body) else canonical
     try:
-        payload = {**body, "signature": _signature(signer, encode(body)).hex()}
+        payload = {**body, "signature": signature_by(signer, encode(body)).hex()}
         digest = sha256_hex(encode(payload))
     except NotCanonicalError as error:
         raise InputError(f"This cannot be signed: {error}.") from error
@@ -66,7 +66,7 @@ def prepare(
     return Prepared(payload, entry, line)
 
 
-def _signature(signer: Signer, message: bytes) -> bytes:
+def signature_by(signer: Signer, message: bytes) -> bytes:
     """A signer that keeps its key elsewhere is checked, since one bad signature would spoil the ledger for good."""
     if getattr(signer, "_holds_its_seed", False):
         return signer.sign(message)

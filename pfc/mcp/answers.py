@@ -14,6 +14,7 @@ from pfc.mcp.jsonrpc import Message, member
 
 RECEIPT_KEY = "pfc/receipt"
 REFUSAL_KEY = "pfc/refusal"
+_UNCACHED = {"cacheScope": "private", "ttlMs": 0}
 
 
 def refusal(request: Message, admission: Admission, code: int | None = None) -> Message:
@@ -51,8 +52,8 @@ def upstream_failed(reason: str, admission: Admission | None) -> Message:
 
 
 def unshared(result: dict[str, Any]) -> dict[str, Any]:
-    """What one token was shown must not be served from a shared cache to another."""
-    return {**result, "cacheScope": "private"} if "cacheScope" in result else result
+    """What a token was shown must not be served from a cache to another token, or after a revocation."""
+    return {**result, **{key: value for key, value in _UNCACHED.items() if key in result}}
 
 
 def _receipt_meta(admission: Admission, **more: str) -> Message:

@@ -11,7 +11,8 @@ from pfc.errors import PfcError
 # Leads the group, so its id cannot be reused while we may still signal it. Its input ends when the gateway
 # does, however that happens, and it then takes the whole group with it.
 _WATCHDOG = ("/bin/sh", "-c", "trap '' TERM; read -r _; kill -s KILL 0")
-_GRACE_SECONDS = 1.0
+# How long it has to end by itself before each signal. A launcher may first have to remove a container.
+_GRACE_SECONDS = {"SIGTERM": 5.0, "SIGKILL": 2.0}
 
 
 def cannot_start(program: str, reason: object) -> PfcError:
@@ -52,15 +53,15 @@ class Child:
         return self._process.poll() is not None
 
     def stop(self) -> None:
-        """End its input, then send SIGTERM, then SIGKILL to it and all it started. Blocks up to two seconds."""
+        """End its input, then send SIGTERM, then SIGKILL to it and all it started. Blocks up to seven seconds."""
         if self._watchdog.returncode is not None:
             return
         self.stdin.close()
-        for signal_number in (signal.SIGTERM, signal.SIGKILL):
+        for name, seconds in _GRACE_SECONDS.items():
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_GRACE_SECONDS)
+                self._process.wait(seconds)
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._watchdog.pid, signal_number)
+                os.killpg(self._watchdog.pid, signal.Signals[name])
         self._process.kill()  # It may have left the group.
         self._process.wait()
         self._watchdog.communicate()

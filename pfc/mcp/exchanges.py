@@ -5,8 +5,8 @@ A client's own id is kept where it is safe; otherwise the upstream sees a fresh 
 """
 
 import asyncio
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Container, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from pfc.gateway.calls import Admission
@@ -37,6 +37,32 @@ class Exchange:
     is_sent: bool = False
     admissions: list[Admission] = field(default_factory=list)  # The calls that still await an outcome.
     timer: asyncio.TimerHandle | None = None
+    ending: str | None = None  # Why it is over, once it is.
+    _waiter: asyncio.Task[object] | None = None
+
+    async def unless_ended(self, step: Awaitable[object]) -> bool:
+        """Await `step`, which is cancelled if the exchange ends first. False if the exchange has ended."""
+        task = self._waiter = asyncio.current_task()
+        assert task is not None
+        if self.ending:
+            task.cancel()
+        try:
+            await step
+            if task.cancelling():  # The step did not wait, so the cancellation is yet to arrive.
+                await asyncio.sleep(0)
+        except asyncio.CancelledError:
+            if self.ending is None or task.uncancel():
+                raise
+        finally:
+            self._waiter = None
+        return self.ending is None
+
+    def end(self, reason: str) -> None:
+        self.ending = reason
+        if self.timer:
+            self.timer.cancel()
+        if self._waiter:
+            self._waiter.cancel()
 
     @property
     def progress_token(self) -> RequestId | None:
@@ -60,6 +86,7 @@ class Exchanges:
         self._by_id: dict[str, Exchange] = {}
         self._by_progress: dict[str, Exchange] = {}
         self._abandoned: set[str] = set()
+        self._unanswered_calls: dict[str, Exchange] = {}
 
     def __len__(self) -> int:
         return len(self._by_id)
@@ -81,14 +108,31 @@ class Exchanges:
             self._by_progress[str(progress)] = exchange
         return exchange
 
-    def close(self, exchange: Exchange, *, answered: bool) -> None:
+    def close(self, exchange: Exchange, reason: str = "It was answered.", *, answered: bool = True) -> None:
         del self._by_id[str(exchange.upstream_id)]
         if exchange.upstream_progress is not None:
             del self._by_progress[str(exchange.upstream_progress)]
-        if exchange.timer:
-            exchange.timer.cancel()
+        exchange.end(reason)
         if not answered and len(self._abandoned) < _MAX_ABANDONED:
             self._abandoned.add(str(exchange.upstream_id))
+
+    def expect_late_answer(self, exchange: Exchange) -> None:
+        """A server may finish a call that was cancelled. Its arguments, which may be large, are not kept."""
+        if not exchange.admissions or exchange.is_subscription:
+            return
+        params: Message = {"task": {}} if "task" in jsonrpc.member(exchange.request, "params") else {}
+        self._unanswered_calls[str(exchange.upstream_id)] = replace(
+            exchange,
+            request={**exchange.request, "params": params},
+            admissions=[
+                replace(each, call=replace(each.call, arguments=None)) for each in exchange.admissions
+            ],
+        )
+        if len(self._unanswered_calls) > _MAX_ABANDONED:
+            del self._unanswered_calls[next(iter(self._unanswered_calls))]
+
+    def answered_late(self, upstream_id: object) -> Exchange | None:
+        return self._unanswered_calls.pop(str(upstream_id), None) if jsonrpc.is_id(upstream_id) else None
 
     def by_id(self, upstream_id: object) -> Exchange | None:
         return self._by_id.get(str(upstream_id)) if jsonrpc.is_id(upstream_id) else None

@@ -2,17 +2,24 @@
 
 A gated request goes on only after each of its calls is admitted, and an unknown method is refused. An error while
 deciding or recording becomes the client's answer, so a request that meets one is neither sent nor left waiting.
+
+The public methods are for the event loop, and none blocks it. The private ones that decide run in the ledger's
+batches, on another thread.
 """
 
-import asyncio
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
-from typing import ParamSpec, TypeVar
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
 
 from pfc.errors import PfcError
 from pfc.format.receipts import CallerKind
 from pfc.format.scope import target_of
-from pfc.gateway.calls import Admission, Call, ResultNotRecordedError
+from pfc.gateway import nonblocking
+from pfc.gateway.calls import Admission, Call
+from pfc.gateway.gate import FRESH_SECONDS
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, jsonrpc, protocol
 from pfc.mcp.calls import read_request
@@ -24,6 +31,7 @@ from pfc.mcp.upstream import NoAnswer
 
 _NO_SUCH_LEG = "it answers a question that no call here is waiting on, so start the call afresh"
 _ADVICE = {None: " It may or may not have taken effect.", True: " The call itself succeeded.", False: ""}
+_NOT_SENT = " It was not sent, so nothing ran."
 
 # The admissions with which a request goes to the server, or the answer that it gets instead. A request that
 # needs no receipt goes with an empty list.
@@ -33,21 +41,25 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-def _never_raises(step: Callable[_P, _T]) -> Callable[_P, _T | Message]:
+def _never_raises(step: Callable[_P, Awaitable[_T]]) -> Callable[_P, Coroutine[Any, Any, _T | Message]]:
     """Whatever goes wrong, the client gets an answer."""
 
-    def guarded(*given: _P.args, **named: _P.kwargs) -> _T | Message:
+    async def guarded(*given: _P.args, **named: _P.kwargs) -> _T | Message:
         try:
-            return step(*given, **named)
+            return await step(*given, **named)
         except Exception as cause:
-            # Other errors' text could quote an argument.
-            text = str(cause) if isinstance(cause, PfcError | OSError) else type(cause).__name__
-            log("error", reason=text)
-            if not isinstance(cause, ResultNotRecordedError):
-                text = f"pfc cannot handle this request: {text}"
-            return jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, text)
+            return jsonrpc.error(
+                None, jsonrpc.INTERNAL_ERROR, f"pfc cannot handle this request: {_logged(cause)}"
+            )
 
     return guarded
+
+
+def _logged(cause: Exception) -> str:
+    # Other errors' text could quote an argument.
+    text = str(cause) if isinstance(cause, PfcError | OSError) else type(cause).__name__
+    log("error", reason=text)
+    return text
 
 
 class Mediator:
@@ -67,99 +79,157 @@ class Mediator:
         self.token = token
         self._caller = caller
         self._outcomes = Outcomes(gateway)
+        self.recorded = self._outcomes.recorded
+        # The token and key that the ledger last vouched for, and when.
+        self._vouched = ("", "", 0.0)
+        self.has_lapsed = False  # Whether the token was out of force when last seen.
 
-    def is_in_force(self) -> bool:
+    async def is_in_force(self) -> bool:
         """Whether the token allows anything on this connector."""
-        scope = self._gateway.scope(self.token())
-        prefix = target_of(self._connector, "")
-        return scope is None or any(target.startswith(prefix) for target in scope.targets)
+        return await nonblocking.read(self._gateway, partial(self._is_in_force, self.token()))
 
-    def may_hear_of_resources(self) -> bool:
+    async def may_hear_of_resources(self) -> bool:
         """A subscription does not outlive the grant that allowed it."""
         try:
-            scope = self._gateway.scope(self.token())
+            scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
         except (PfcError, OSError):
             return False
         return scope is None or scope.allows(self._connector, protocol.SUBSCRIBE)
 
-    @_never_raises
-    def decide(self, request: Message, obstacle: str | None) -> Ruling | Coroutine[None, None, Ruling]:
-        """`obstacle` is a reason to send nothing now. A ruling too slow for the event loop must be awaited."""
-        token_id = self.token()
-        if request["method"] in protocol.GATED and self._gateway.is_private(token_id) and obstacle is None:
-            return asyncio.to_thread(_never_raises(self._decide), token_id, request, obstacle)
-        return self._decide(token_id, request, obstacle)
+    def needs_ruling(self, request: Message) -> bool:
+        """False for what goes to the server whatever the ledger says, such as a ping."""
+        method = request["method"]
+        if method in protocol.TASK_METHODS:
+            return method == protocol.UPDATE_TASK or not self._is_about_own_task(request)
+        is_relayed = protocol.is_known(method) or method in self._server.pass_methods
+        return method in protocol.GATED or method == protocol.COMPLETE or not is_relayed
 
     @_never_raises
-    def answered(self, request: Message, admissions: list[Admission], response: Message) -> Message:
+    async def decide(self, request: Message, obstacle: Callable[[], str | None]) -> Ruling:
+        """`obstacle` gives any reason to send nothing. It is asked at the last moment, from another thread."""
+        token_id = self.token()
+        return await nonblocking.decide(
+            self._gateway, token_id, lambda admitted: self._decide(token_id, request, obstacle(), admitted)
+        )
+
+    def vouches_for(self, admission: Admission) -> bool:
+        """Whether the call's authority was seen to be in force a moment ago."""
+        *authority, seen_at = self._vouched
+        return tuple(authority) == _authority(admission) and time.monotonic() - seen_at < FRESH_SECONDS
+
+    async def check_again(self, admission: Admission) -> str | None:
+        """Why an admitted call may not leave after all, if there is a reason."""
+        try:
+            if not await nonblocking.read(
+                self._gateway, partial(self._gateway.still_allows, admission.boundary)
+            ):
+                return "The call's authority ended while it waited."
+        except Exception as cause:
+            return f"pfc cannot tell whether the call is still allowed: {_logged(cause)}"
+        self._vouch(admission)
+        return None
+
+    def needs_ledger_to_answer(self, request: Message, admissions: list[Admission]) -> bool:
+        return bool(admissions) or request["method"] in (*protocol.LISTS, *protocol.TASK_METHODS)
+
+    @_never_raises
+    async def answered(self, request: Message, admissions: list[Admission], response: Message) -> Message:
         """Records the server's answer, and returns it as the client is to see it."""
-        if request["method"] == protocol.LISTEN:
+        method = request["method"]
+        if method in protocol.LISTS and "error" not in response:
+            scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
+            listed = answers.filtered(request, member(response, "result"), scope, self._connector)
+            return {**response, "result": listed}
+        if method == protocol.LISTEN:
             for admission in admissions:
                 self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
+        elif admissions:
+            response = self._outcomes.settle(request, admissions[0], response)
+        elif method in protocol.TASK_METHODS:
+            response = self._outcomes.settle_task(request, response)
+        else:
+            return self.shown(request, response)
+        await self.recorded()
+        return response
+
+    def shown(self, request: Message, response: Message) -> Message:
+        """As `answered`, for a request whose answer does not need the ledger."""
+        method, result = request["method"], member(response, "result")
+        if "error" in response:
             return response
-        if admissions:
-            return self._outcomes.settle(request, admissions[0], response)
-        return self._shown(request, response)
+        if method == "initialize" and self._caller == "local":
+            return {**response, "result": answers.announcing_changes(result)}
+        if method == "tasks/list":
+            own = answers.keeping(result, "tasks", "taskId", self._outcomes.owns_task)
+            return {**response, "result": own}
+        if method == protocol.COMPLETE:
+            return {**response, "result": answers.unshared(result)}
+        return response
 
-    @_never_raises
-    def delivered(self) -> None:
-        """The answer is on its way to the client. If its record cannot be synced, the ledger takes no more calls."""
-        self._outcomes.sync()
-
-    @_never_raises
     def acknowledged(self, admissions: list[Admission], notice: Message) -> None:
         """The server has said which of a listen request's resources it will report on. Empties `admissions`."""
         uris = member(notice, "params", "notifications").get("resourceSubscriptions")
-        subscriptions = admissions.copy()
-        admissions.clear()
-        for admission in subscriptions:
+        while admissions:
+            admission = admissions.pop(0)
             honoured = isinstance(uris, list) and admission.call.arguments["uri"] in uris
             self._outcomes.record(admission, honoured, {})
 
-    @_never_raises
     def unanswered(self, admissions: list[Admission], why: NoAnswer) -> Message:
-        """Records what is known of a request that has no answer to relay, and returns the client's error."""
+        """Starts to record what is known of a request that has no answer to relay. Returns the client's error."""
         for admission in admissions:
             self._outcomes.record(admission, why.succeeded, why.text or why.reason)
         if not admissions:
             return answers.upstream_failed(why.reason, None)
         return answers.upstream_failed(why.reason + _ADVICE[why.succeeded], admissions[0])
 
+    def not_sent(self, admissions: list[Admission], reason: str) -> Message:
+        """As `unanswered`, for a request that never left and never will."""
+        for admission in admissions:
+            self._outcomes.not_run(admission)
+        return answers.upstream_failed(reason + _NOT_SENT, admissions[0] if admissions else None)
+
     def relays_notification(self, message: Message) -> bool:
         return message["method"] in protocol.NOTIFICATIONS or message["method"] in self._server.pass_methods
 
-    def refuse_notification(self, message: Message) -> Message | None:
-        """Some servers would run a call that has no id. Other unknown notifications are dropped."""
-        if message["method"] not in protocol.GATED:
-            log("notification-dropped")
-            return None
-        return self.turn_away(message, "the request has no id", jsonrpc.INVALID_REQUEST)
-
     @_never_raises
-    def turn_away(self, message: Message, reason: str, code: int) -> Message:
+    async def turn_away(self, message: Message, reason: str, code: int) -> Message:
         """A signed refusal of a gated message, as a JSON-RPC error."""
         calls, _ = read_request(message, self._connector, self._server.operations)
-        call = calls[0] if calls else Call(self._connector, message["method"])
-        return self._refuse(self.token(), message, call, reason, code)
+        call, token_id = calls[0] if calls else Call(self._connector, message["method"]), self.token()
+        return await nonblocking.decide(
+            self._gateway, token_id, lambda _: self._refuse(token_id, message, call, reason, code)
+        )
 
-    def _decide(self, token_id: str, request: Message, obstacle: str | None) -> Ruling:
+    def _is_in_force(self, token_id: str) -> bool:
+        scope, prefix = self._gateway.scope(token_id), target_of(self._connector, "")
+        self.has_lapsed = not (scope is None or any(target.startswith(prefix) for target in scope.targets))
+        return not self.has_lapsed
+
+    def _is_about_own_task(self, request: Message) -> bool:
+        params = member(request, "params")
+        return self._outcomes.owns_task(params.get("taskId")) and not jsonrpc.lookalike(params, ["taskId"])
+
+    def _vouch(self, admission: Admission) -> None:
+        self._vouched = (*_authority(admission), time.monotonic())
+
+    def _decide(
+        self, token_id: str, request: Message, obstacle: str | None, admitted: list[Admission]
+    ) -> Ruling:
         method, params = request["method"], member(request, "params")
         if method in protocol.GATED:
-            return self._admit(token_id, request, obstacle)
+            return self._admit(token_id, request, obstacle, admitted)
         if not protocol.is_known(method) and method not in self._server.pass_methods:
             call = Call(self._connector, method, arguments=params)
             return self._refuse(
                 token_id, request, call, "pfc does not know this method", jsonrpc.METHOD_NOT_FOUND
             )
         if obstacle:
-            return _unavailable(obstacle)
-        if method in protocol.TASK_METHODS and (
-            not self._outcomes.owns_task(params.get("taskId")) or jsonrpc.lookalike(params, ["taskId"])
-        ):
+            return unavailable(obstacle)
+        if method in protocol.TASK_METHODS and not self._is_about_own_task(request):
             return jsonrpc.error(
                 None, jsonrpc.INVALID_PARAMS, "No call on this connection started that task."
             )
-        if method == protocol.UPDATE_TASK and not self.is_in_force():  # Its input moves the task on.
+        if method == protocol.UPDATE_TASK and not self._is_in_force(token_id):  # Its input moves the task on.
             call = Call(self._connector, method, arguments=params)
             return self._refuse(token_id, request, call, "the task's grant is no longer in force")
         if method == protocol.COMPLETE and not answers.may_complete(
@@ -168,31 +238,12 @@ class Mediator:
             return answers.no_completions(request)
         return []
 
-    def _shown(self, request: Message, response: Message) -> Message:
-        method, result = request["method"], member(response, "result")
-        if method in protocol.TASK_METHODS:
-            return self._outcomes.settle_task(request, response)
-        if "error" in response:
-            return response
-        if method == "initialize" and self._caller == "local":
-            return {**response, "result": answers.announcing_changes(result)}
-        if method == "tasks/list":
-            return {
-                **response,
-                "result": answers.keeping(result, "tasks", "taskId", self._outcomes.owns_task),
-            }
-        if method == protocol.COMPLETE:
-            return {**response, "result": answers.unshared(result)}
-        if method in protocol.LISTS:
-            scope = self._gateway.scope(self.token())
-            return {**response, "result": answers.filtered(request, result, scope, self._connector)}
-        return response
-
-    def _admit(self, token_id: str, request: Message, obstacle: str | None) -> Ruling:
+    def _admit(
+        self, token_id: str, request: Message, obstacle: str | None, admitted: list[Admission]
+    ) -> Ruling:
         calls, fault = read_request(request, self._connector, self._server.operations)
         if reason := fault or obstacle:
-            return self._refuse(token_id, request, calls[0], reason) if calls else _unavailable(reason)
-        admitted: list[Admission] = []
+            return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
         for call in calls:
             last_leg = self._outcomes.claim_last_leg(token_id, call)
             if call.leg_input is not None and last_leg is None:
@@ -200,28 +251,37 @@ class Mediator:
                 return self._refuse(token_id, request, call, _NO_SUCH_LEG)
             admission = self._gateway.admit(token_id, call, caller=self._caller, continues=last_leg)
             if not admission.should_run:
-                for earlier in admitted:
-                    self._outcomes.record(earlier, False, "Another part of the request was refused.")
-                return _not_run(request, admission)
+                while admitted:  # The request is sent whole or not at all.
+                    self._gateway.withdraw(earlier := admitted.pop())
+                    log_call(earlier, "NOT_RUN")
+                return self._answer_instead(token_id, request, admission)
             admitted.append(admission)
-        return admitted
+            if self._gateway.is_known_to_be_plain(token_id):  # A private call has waited for its sync since.
+                self._vouch(admission)
+        return admitted.copy()
 
     def _refuse(
         self, token_id: str, request: Message, call: Call, reason: str, code: int | None = None
     ) -> Message:
         call = replace(call, leg_input=None)
-        return _not_run(
-            request, self._gateway.admit(token_id, call, caller=self._caller, refuse=reason), code
-        )
+        admission = self._gateway.admit(token_id, call, caller=self._caller, refuse=reason)
+        return self._answer_instead(token_id, request, admission, code)
 
-
-def _not_run(request: Message, admission: Admission, code: int | None = None) -> Message:
-    if admission.first_outcome is None:
+    def _answer_instead(
+        self, token_id: str, request: Message, admission: Admission, code: int | None = None
+    ) -> Message:
+        if admission.first_outcome is not None:
+            log_call(admission, "REPEATED")
+            return answers.repeated(request, admission, admission.first_outcome)
         log_call(admission, "REFUSED")
+        with suppress(PfcError):
+            self._is_in_force(token_id)  # Keeps `has_lapsed` true to the ledger.
         return answers.refusal(request, admission, code)
-    log_call(admission, "REPEATED")
-    return answers.repeated(request, admission, admission.first_outcome)
 
 
-def _unavailable(obstacle: str) -> Message:
+def _authority(admission: Admission) -> tuple[str, str]:
+    return admission.boundary.token_id, admission.boundary.seal.key_id
+
+
+def unavailable(obstacle: str) -> Message:
     return jsonrpc.error(None, jsonrpc.REFUSED, f"pfc did not relay this request: {obstacle}.")

@@ -1,17 +1,21 @@
 """Signs what came of admitted calls, including those whose outcome arrives in a later request.
 
 A call gets at most one outcome, and none is signed where it is not known. The ledger and the client get the same
-answer. A call that waits for input goes on once only, with the same token and arguments.
+answer. A call that waits for input goes on once only, with the same token and arguments. Nothing here waits
+for the ledger: an answer that depends on an outcome waits for `recorded`.
 """
 
+import asyncio
 import hashlib
 import threading
 from dataclasses import replace
 from typing import Any
 
 from pfc.format.jsontext import dumps_exact
+from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gateway import ConnectorGateway
+from pfc.gateway.results import Outcome
 from pfc.mcp import answers, jsonrpc
 from pfc.mcp.calls import without_own_meta
 from pfc.mcp.jsonrpc import Message, member
@@ -38,29 +42,30 @@ def log_call(admission: Admission, outcome: str) -> None:
 class Outcomes:
     def __init__(self, gateway: ConnectorGateway) -> None:
         self._gateway = gateway
-        self._lock = threading.Lock()  # A slow admission claims its last leg from another thread.
+        self._lock = threading.Lock()  # An admission claims its last leg from another thread.
         self._awaiting_input: dict[str, bytes] = {}
         self._tasks: dict[str, Admission | None] = {}  # None once the outcome is recorded.
-        self._unsynced: list[tuple[Admission, str]] = []
+        self._recording: dict[str, asyncio.Future[None]] = {}  # By the call's receipt id.
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
         """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
         if succeeded is not None:
-            self._gateway.complete(admission, succeeded, value)
+            self._start(Outcome.of(admission, succeeded, value))
         log_call(admission, _OUTCOMES[succeeded])
 
-    def sync(self) -> None:
-        """Make durable the results that were written before their answers went out.
+    def not_run(self, admission: Admission) -> None:
+        self._start(Outcome.not_run(admission))
+        log_call(admission, "NOT_RUN")
 
-        A crash between an effect and this leaves its outcome unknown, whether or not the answer waits for it.
-        """
-        written, self._unsynced = self._unsynced, []
-        try:
-            if written:
-                self._gateway.ledger.sync_writes()
-        finally:  # After a failed sync, the log may be the only record of the outcome.
-            for admission, outcome in written:
-                log_call(admission, outcome)
+    async def recorded(self) -> None:
+        """Until each outcome so far is in the ledger or the backlog, or has had its time for that."""
+        if self._recording:
+            await asyncio.wait(list(self._recording.values()))
+
+    def _start(self, outcome: Outcome) -> None:
+        receipt_id = outcome.admission.receipt_id
+        recording = self._recording[receipt_id] = nonblocking.record(self._gateway, outcome)
+        recording.add_done_callback(lambda _: self._recording.pop(receipt_id, None))
 
     def settle(self, request: Message, admission: Admission, response: Message) -> Message:
         """Record the server's answer to a gated request. Returns it with the receipt."""
@@ -71,7 +76,7 @@ class Outcomes:
             _remember(self._tasks, task_id, replace(admission, call=replace(admission.call, arguments=None)))
             log_call(admission, "TASK_STARTED")
         elif result.get("resultType") == "input_required":
-            self._gateway.complete(admission, True, result, unfinished=True)
+            self._start(Outcome.of(admission, True, result, unfinished=True))
             leg = _leg_key(admission.boundary.token_id, admission.call, result.get("requestState"))
             with self._lock:
                 _remember(self._awaiting_input, admission.receipt_id, leg)
@@ -117,9 +122,7 @@ class Outcomes:
 
     def _record_response(self, admission: Admission, response: Message) -> None:
         value = {"error": response["error"]} if "error" in response else response["result"]
-        succeeded = jsonrpc.is_success(response)
-        self._gateway.complete(admission, succeeded, value, sync=False)
-        self._unsynced.append((admission, _OUTCOMES[succeeded]))
+        self.record(admission, jsonrpc.is_success(response), value)
 
 
 def _as_recorded(response: Message) -> Message:

@@ -1,19 +1,31 @@
 """Carries messages between one client and one connection to a server. The mediator decides; this only routes.
 
-`_carry_out` is the one place from which a client's request goes to the server. Each request is answered once,
-under the client's own id, unless the client has cancelled it.
+Nothing here waits for the ledger on the event loop. A request that needs a ruling is carried by a task of its own,
+`_carry`: it waits until the server could take it, is decided, and is dispatched. An exchange can end at any moment
+before its last bytes leave, and then they never do. Each request is answered once, under the client's own id,
+unless the client has cancelled it.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
 
+from pfc.gateway.nonblocking import PATIENCE_SECONDS
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.mediator import Mediator, Ruling
+from pfc.mcp.mediator import Mediator, unavailable
+from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, Upstream
+
+_CANCELLED = "The call was cancelled."
+_CLIENT_GONE = "The client has gone."
+_STOPPING = "the gateway is stopping"
+# Room, beyond the calls in flight, for work that waits for the ledger: refusals, and what the server pushes.
+_MAX_CHORES = 4096
 
 
 class Relay:
@@ -33,7 +45,7 @@ class Relay:
         self._unprompted = unprompted
         self._on_lost = on_lost
         self._exchanges = Exchanges()
-        self._admitting: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._closing = False
         self._lost = False
         self._listed_in_session = False
@@ -51,8 +63,11 @@ class Relay:
             self._client_cancelled(message)
         elif self._mediator.relays_notification(message):
             self._upstream.send(message)
-        elif refusal := self._mediator.refuse_notification(message):
-            channel.send(refusal)
+        elif message["method"] in protocol.GATED and not self._is_swamped:
+            self._spawn(self._refuse_without_id(message, channel))
+            return None
+        else:
+            log("notification-dropped")
         channel.end()
         return None
 
@@ -72,8 +87,24 @@ class Relay:
             self._abandon(exchange, jsonrpc.cancellation(exchange.upstream_id, reason))
             exchange.channel.end()
 
+    def withdraw(self, exchange: Exchange) -> None:
+        """Its client can no longer be answered. A call that has left goes on, so that its outcome is recorded."""
+        if not exchange.is_sent:
+            self.cancel(exchange, _CLIENT_GONE)
+
+    @property
+    def has_calls_at_the_server(self) -> bool:
+        return any(each.is_sent and each.admissions and not each.is_subscription for each in self._exchanges)
+
+    def stop_sending(self) -> None:
+        """Refuse new requests, and end those that have not left."""
+        self._closing = True
+        for exchange in self._exchanges:
+            if not exchange.is_sent:
+                self._give_up(exchange, "The gateway is stopping.")
+
     async def close(self) -> None:
-        """Let calls in flight finish, within the limit, then stop the upstream."""
+        """Let the requests that it has taken finish, within the limit, then stop the upstream."""
         self._closing = True
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._config.timeouts.shutdown_seconds
@@ -81,47 +112,81 @@ class Relay:
             await asyncio.sleep(0.01)
         for exchange in self._exchanges:
             self._give_up(exchange, "The gateway stopped before the MCP server answered.")
-        await asyncio.gather(*self._admitting)
+        if self._tasks:  # Long enough for any answer, and no longer for a ledger that has stalled.
+            await asyncio.wait(self._tasks, timeout=2.5 * PATIENCE_SECONDS)
         await self._upstream.close()
+        await self._mediator.recorded()
 
     def _request(self, request: Message, channel: Channel) -> Exchange:
         if request["method"] == "tools/list" and not jsonrpc.is_stateless(request):
             self._listed_in_session = True
-        ruling = self._mediator.decide(request, self._obstacle())
+        obstacle = self._obstacle()
         exchange = self._exchanges.open(request, channel)
-        if isinstance(ruling, list | dict):
-            self._carry_out(exchange, ruling)
+        if self._mediator.needs_ruling(request) and not self._is_swamped:
+            self._start_timer(exchange)
+            self._spawn(self._carry(exchange, obstacle))
+        elif obstacle or self._mediator.needs_ruling(request):
+            self._exchanges.close(exchange)
+            _answer(exchange, unavailable(obstacle or "too many requests are waiting for the ledger"))
         else:
-            task = asyncio.create_task(self._carry_out_later(exchange, ruling))
-            self._admitting.add(task)
-            task.add_done_callback(self._admitting.discard)
+            self._leave(exchange)
+            self._upstream.send(exchange.addressed(outbound(request, [])))
         return exchange
 
     def _obstacle(self) -> str | None:
         if self._closing or self._lost:
-            return "the gateway is stopping"
+            return _STOPPING
         if len(self._exchanges) >= self._config.limits.calls_in_flight:
             return f"{self._config.limits.calls_in_flight} calls are in flight, which is the limit; wait for one to end"
         return None
 
-    async def _carry_out_later(self, exchange: Exchange, deciding: Awaitable[Ruling]) -> None:
-        ruling = await deciding
-        if exchange in self._exchanges:
-            self._carry_out(exchange, ruling)
-        elif isinstance(ruling, list):
-            self._mediator.unanswered(
-                ruling, NoAnswer("The call was cancelled before it was sent.", succeeded=False)
-            )
+    @property
+    def _is_swamped(self) -> bool:
+        return len(self._tasks) >= self._config.limits.calls_in_flight + _MAX_CHORES
 
-    def _carry_out(self, exchange: Exchange, ruling: Ruling) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _carry(self, exchange: Exchange, obstacle: str | None) -> None:
+        """The one way by which a request that needs a ruling reaches the server."""
+        if obstacle is None:
+            await exchange.unless_ended(self._upstream.room())
+        # A call that has ended by the time of its decision gets a signed refusal, which spends nothing.
+        ruling = await self._mediator.decide(
+            exchange.request, lambda: obstacle or (exchange.ending and "it ended before it was sent")
+        )
         if not isinstance(ruling, list):
-            self._exchanges.close(exchange, answered=True)
-            _answer(exchange, ruling)
-            return
-        exchange.is_sent, exchange.admissions = True, ruling
-        self._upstream.send(exchange.addressed(outbound(exchange.request, ruling)))
-        if (seconds := self._config.timeouts.call_seconds) and not exchange.is_subscription:
-            reason = f"The MCP server did not answer within {seconds} seconds."
+            if exchange.ending is None:
+                self._exchanges.close(exchange)
+                _answer(exchange, ruling)
+        elif exchange.ending:
+            self._mediator.not_sent(ruling, exchange.ending)
+        else:
+            exchange.admissions = ruling
+            request = exchange.addressed(outbound(exchange.request, ruling))
+            await exchange.unless_ended(self._upstream.dispatch(request, _Departure(self, exchange)))
+
+    async def _refuse_without_id(self, message: Message, channel: Channel) -> None:
+        """Some servers would run a call that has no id."""
+        channel.send(
+            await self._mediator.turn_away(message, "the request has no id", jsonrpc.INVALID_REQUEST)
+        )
+        channel.end()
+
+    def _leave(self, exchange: Exchange) -> None:
+        exchange.is_sent = True
+        self._start_timer(exchange)
+
+    def _start_timer(self, exchange: Exchange) -> None:
+        """The limit holds for the wait to be sent, and then afresh for the server's answer."""
+        if exchange.timer:
+            exchange.timer.cancel()
+        seconds = self._config.timeouts.call_seconds
+        if seconds and not (exchange.is_sent and exchange.is_subscription):
+            what = "The MCP server did not answer" if exchange.is_sent else "pfc could not pass the call on"
+            reason = f"{what} within {seconds} seconds."
             exchange.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, exchange, reason)
 
     def _client_cancelled(self, notice: Message) -> None:
@@ -133,19 +198,27 @@ class Relay:
 
     def _give_up(self, exchange: Exchange, reason: str) -> None:
         answer = self._abandon(exchange, jsonrpc.cancellation(exchange.upstream_id, reason), reason)
-        _answer(exchange, answer)
+        self._answer_once_recorded(exchange, answer)
 
-    def _abandon(
-        self, exchange: Exchange, notice: Message, reason: str = "The call was cancelled."
-    ) -> Message:
-        """The server may or may not have acted, so no outcome is recorded."""
+    def _abandon(self, exchange: Exchange, notice: Message, reason: str = _CANCELLED) -> Message:
+        """Once it has left, the server may or may not act, so no outcome is recorded unless it answers."""
         if exchange.is_sent:
             self._upstream.send(notice)
+            self._exchanges.expect_late_answer(exchange)
         return self._fail(exchange, NoAnswer(reason))
 
     def _fail(self, exchange: Exchange, why: NoAnswer) -> Message:
-        self._exchanges.close(exchange, answered=False)
-        return self._mediator.unanswered(exchange.admissions, why)
+        self._exchanges.close(exchange, why.reason, answered=False)
+        if exchange.is_sent:
+            return self._mediator.unanswered(exchange.admissions, why)
+        return self._mediator.not_sent(exchange.admissions, why.reason)
+
+    def _answer_once_recorded(self, exchange: Exchange, answer: Message) -> None:
+        async def send() -> None:
+            await self._mediator.recorded()
+            _answer(exchange, answer)
+
+        self._spawn(send())
 
     # From the upstream
 
@@ -153,30 +226,36 @@ class Relay:
         if "method" in message:
             self._server_spoke(message, self._exchanges.by_id(related))
         elif (exchange := self._exchanges.by_id(message.get("id"))) and exchange.is_sent:
-            self._exchanges.close(exchange, answered=True)
+            self._exchanges.close(exchange)
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
-            _answer(exchange, self._mediator.answered(exchange.request, exchange.admissions, message))
-            self._mediator.delivered()
+            if self._mediator.needs_ledger_to_answer(exchange.request, exchange.admissions):
+                self._spawn(self._relay_answer(exchange, message))
+            else:
+                _answer(exchange, self._mediator.shown(exchange.request, message))
+        # An error would be the server's report of the cancellation, which says nothing of the effect.
+        elif (late := self._exchanges.answered_late(message.get("id"))) and "result" in message:
+            self._spawn(self._record_late_answer(late, message))
+
+    async def _relay_answer(self, exchange: Exchange, response: Message) -> None:
+        _answer(exchange, await self._mediator.answered(exchange.request, exchange.admissions, response))
+
+    async def _record_late_answer(self, exchange: Exchange, response: Message) -> None:
+        await self._mediator.answered(exchange.request, exchange.admissions, response)
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
-        if (exchange := self._exchanges.by_id(request_id)) and exchange.is_sent:
-            _answer(exchange, self._fail(exchange, why))
+        if exchange := self._exchanges.by_id(request_id):
+            self._answer_once_recorded(exchange, self._fail(exchange, why))
 
     def on_closed(self, reason: str) -> None:
         if not self._lost:
             self._lost = True
             for exchange in self._exchanges:
-                _answer(exchange, self._fail(exchange, NoAnswer(reason)))
+                self._answer_once_recorded(exchange, self._fail(exchange, NoAnswer(reason)))
             self._on_lost()
 
     def _server_spoke(self, message: Message, exchange: Exchange | None) -> None:
         params = member(message, "params")
-        if (
-            message["method"] == "notifications/resources/updated"
-            and not self._mediator.may_hear_of_resources()
-        ):
-            return
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
                 exchange, message = owner, jsonrpc.with_params(message, progressToken=owner.progress_token)
@@ -187,7 +266,14 @@ class Relay:
             message = _under_client_subscription(message, "params", exchange)
             if message["method"] == protocol.ACKNOWLEDGED:
                 self._mediator.acknowledged(exchange.admissions, message)
-        self._channel_for(exchange).send(message)
+        if message["method"] != "notifications/resources/updated":
+            self._channel_for(exchange).send(message)
+        elif not self._is_swamped:
+            self._spawn(self._relay_update(message, exchange))
+
+    async def _relay_update(self, notice: Message, exchange: Exchange | None) -> None:
+        if await self._mediator.may_hear_of_resources():
+            self._channel_for(exchange).send(notice)
 
     def _channel_for(self, exchange: Exchange | None) -> Channel:
         """Over stdio a server does not say which call a message is about. The newest is the best guess."""
@@ -197,6 +283,34 @@ class Relay:
             each.channel for each in self._exchanges if each.channel.is_open and not each.is_subscription
         )
         return next(calls, self._unprompted)
+
+
+@dataclass
+class _Departure:
+    """A call is cleared while it is wanted and its authority was seen to hold a moment ago."""
+
+    relay: Relay
+    exchange: Exchange
+
+    @property
+    def is_cleared(self) -> bool:
+        exchange = self.exchange
+        is_wanted = exchange.ending is None and exchange.channel.is_open
+        return is_wanted and all(map(self.relay._mediator.vouches_for, exchange.admissions[:1]))
+
+    async def renew(self) -> None:
+        exchange = self.exchange
+        if exchange.ending is None and exchange.channel.is_open:
+            reason = await self.relay._mediator.check_again(exchange.admissions[0])
+            if reason is None:
+                return
+            if exchange.ending is None:
+                self.relay._give_up(exchange, reason)
+        self.relay.withdraw(exchange)
+        await asyncio.Event().wait()  # The end of the exchange cancels this.
+
+    def leave(self) -> None:
+        self.relay._leave(self.exchange)
 
 
 def _answer(exchange: Exchange, response: Message) -> None:

@@ -7,10 +7,12 @@ import asyncio
 import gc
 import shutil
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pfc.format.receipts import CallerKind
+from pfc.gateway import nonblocking
+from pfc.gateway.gate import bearer_hash
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.home import Home
 from pfc.mcp.child import Child, cannot_start
@@ -31,9 +33,14 @@ class Service:
     server: Server
     config: Config
     token: str | None
+    # By the hash of the secret. Whether a token is in force is asked afresh, but which token it is never changes.
+    _bearers: dict[str, str] = field(default_factory=dict)
 
-    def token_for(self, secret: str) -> str | None:
-        token_id = self.gateway.token_for_bearer(secret)
+    async def token_for(self, secret: str) -> str | None:
+        if (token_id := self._bearers.get(bearer_hash(secret))) is None:
+            token_id = await nonblocking.read(self.gateway, lambda: self.gateway.token_for_bearer(secret))
+            if token_id is not None:
+                self._bearers[bearer_hash(secret)] = token_id
         return token_id if self.token is None or token_id == self._own_token() else None
 
     def mediator_for(self, token_id: str | None) -> Mediator:
@@ -49,7 +56,7 @@ class Service:
 
     async def _on_stdio(self, child: Child | None) -> bool:
         mediator = Mediator(self.gateway, self.connector, self.server, self._own_token, "local")
-        if not mediator.is_in_force():
+        if not await mediator.is_in_force():
             log("warning", reason="--token names no grant in force on this connector. Calls will be refused.")
         return await serve_stdio(mediator, connect(self.server, self.config, child), self.config, _begin())
 

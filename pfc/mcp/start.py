@@ -5,7 +5,8 @@ gateway only after it has started the server.
 """
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from pfc.errors import PfcError
 from pfc.location import home_path
 from pfc.mcp.child import Child
 from pfc.mcp.config import load_config
+
+_CLOSE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,20 @@ def run_gateway(options: GatewayOptions) -> bool:
         from pfc.mcp.serve import Service
 
         home = Home(options.home, ledger=options.ledger)
-        gateway = cleanup.enter_context(home.gateway(keep_payloads=options.payloads))
+        gateway = home.gateway(keep_payloads=options.payloads)
+        cleanup.callback(_without_waiting_long, gateway.close)
         service = Service(home, gateway, options.connector, server, config, options.token)
         if options.listen is None:
             return service.on_stdio(child)
         service.on_http(options.listen)
         return True
+
+
+def _without_waiting_long(close: Callable[[], None]) -> None:
+    """Closing saves the outcomes first. The rest needs the ledger's lock, and only speeds up the next start."""
+    closing = threading.Thread(target=close, daemon=True)
+    closing.start()
+    closing.join(_CLOSE_SECONDS)
 
 
 def _checked_connector(name: str) -> str:

@@ -24,10 +24,13 @@ _RENEWAL_POLL_SECONDS = 1
 
 
 class _Output:
-    is_open = True
-
     def __init__(self, on_broken: Callable[[], None]) -> None:
         self.writer = LineWriter(os.dup(_STDOUT), on_broken)
+
+    @property
+    def is_open(self) -> bool:
+        """A client that has only ended its input, as a script does, still waits for its answers."""
+        return self.writer.has_reader
 
     def send(self, message: Message) -> None:
         self.writer.write(dumps_exact(message))
@@ -38,10 +41,10 @@ class _Output:
 
 async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, stop: asyncio.Event) -> bool:
     """Relay until the input ends or `stop` is set. False if the upstream went first."""
-    lost = asyncio.Event()
+    lost, ending = asyncio.Event(), asyncio.Event()
 
     def on_lost() -> None:
-        if not stop.is_set():
+        if not (stop.is_set() or ending.is_set()):
             log("upstream-lost")
             lost.set()
             stop.set()
@@ -62,16 +65,26 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
         if error["id"] is None and (question := jsonrpc.answered_id(data)) is not None:
             relay.receive({**error, "id": question}, output)  # Or the server would wait for ever.
 
+    async def stop_sending() -> None:
+        await stop.wait()
+        relay.stop_sending()
+        ending.set()
+
     output = _Output(stop.set)
     relay = Relay(mediator, upstream, config, output, on_lost)
-    reader = LineReader(_STDIN, LineSplitter(config.limits.message_bytes, on_line, on_oversize), stop.set)
+    reader = LineReader(_STDIN, LineSplitter(config.limits.message_bytes, on_line, on_oversize), ending.set)
     watching = asyncio.create_task(_watch_for_renewal(mediator, relay))
-    await stop.wait()
+    stopping = asyncio.create_task(stop_sending())
+    await ending.wait()
     watching.cancel()
     await relay.close()
+    stopping.cancel()
     reader.close()
     await output.writer.drain(config.timeouts.shutdown_seconds)
+    is_unread = output.writer.has_overflowed or output.writer.is_behind
     output.writer.close()
+    if is_unread:
+        raise PfcError("The client stopped reading the gateway's output, so some answers did not reach it.")
     return not lost.is_set()
 
 

@@ -20,6 +20,8 @@ from pfc.mcp.jsonrpc import EDGE_BYTES
 _STDERR = 2
 _CHUNK_BYTES = 1 << 16
 MAX_BACKLOG_BYTES = 256 << 20
+# A pipe takes this much whole or not at all.
+ATOMIC_BYTES = getattr(select, "PIPE_BUF", 512)
 
 
 class LineSplitter:
@@ -106,19 +108,42 @@ class LineWriter:
         self._backlog = bytearray()
         self._open = True
         self._waiting = False
+        self._emptied = asyncio.Event()
+        self.has_overflowed = False
         self._was_blocking = os.get_blocking(fd)
         os.set_blocking(fd, False)
 
-    def write(self, line: bytes) -> None:
+    def write(self, line: bytes, end: bytes = b"\n") -> None:
         if not self._open:
             return
         if len(self._backlog) > MAX_BACKLOG_BYTES:
+            self.has_overflowed = True
             self._break()
             return
         self._backlog += line
-        self._backlog += b"\n"
+        self._backlog += end
         if not self._waiting:
             self._flush()
+
+    @property
+    def has_reader(self) -> bool:
+        return self._open and not is_ready(self._fd, 0)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._backlog)
+
+    async def room(self) -> None:
+        """Until all that was written has left, and `ATOMIC_BYTES` more would leave at once."""
+        while not self._open or self._backlog or not is_ready(self._fd, select.POLLOUT):
+            self._emptied.clear()
+            if self._open and not self._waiting:
+                self._waiting = True
+                self._loop.add_writer(self._fd, self._flush)
+            await self._emptied.wait()
+
+    def discard_backlog(self) -> None:
+        self._backlog.clear()
 
     async def drain(self, seconds: float) -> None:
         deadline = self._loop.time() + seconds
@@ -145,10 +170,19 @@ class LineWriter:
         elif self._waiting and not self._backlog:
             self._loop.remove_writer(self._fd)
         self._waiting = bool(self._backlog)
+        if not self._backlog:
+            self._emptied.set()
 
     def _break(self) -> None:
         self.close()
         self._loop.call_soon(self._on_broken)
+
+
+def is_ready(fd: int, events: int) -> bool:
+    """Also true once the other end has gone. `select` cannot take the descriptors of a busy gateway."""
+    poll = select.poll()
+    poll.register(fd, events)
+    return any(found != select.POLLNVAL or events for _, found in poll.poll(0))
 
 
 def log(event: str, **fields: object) -> None:

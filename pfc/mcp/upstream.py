@@ -2,6 +2,9 @@
 
 A listener gets only messages that were read strictly. In place of an answer that cannot be relayed it gets a
 `NoAnswer`, which says that the call succeeded or failed only where that is known.
+
+An admitted call is dispatched. Its last bytes, without which no server can act on it, leave only while its
+departure is cleared, so a call that dies in a queue of pfc's never runs.
 """
 
 import asyncio
@@ -13,8 +16,9 @@ from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
 from pfc.mcp.jsonrpc import Message, RequestId
-from pfc.mcp.streams import LineReader, LineSplitter, LineWriter, log, pass_on
+from pfc.mcp.streams import ATOMIC_BYTES, LineReader, LineSplitter, LineWriter, log, pass_on
 
+MAX_QUEUED = 4096
 _BANNER_CHARS = 300
 _EXIT_POLL_SECONDS = 0.5
 
@@ -37,10 +41,29 @@ class Listener(Protocol):
     def on_closed(self, reason: str) -> None: ...
 
 
+class Departure(Protocol):
+    """The right of one admitted call to leave."""
+
+    @property
+    def is_cleared(self) -> bool: ...
+
+    async def renew(self) -> None:
+        """Returns once it is cleared. If it never will be, the dispatch is cancelled."""
+
+    def leave(self) -> None:
+        """The last bytes are about to be written, with no wait in between."""
+
+
 class Upstream(Protocol):
     def start(self, listener: Listener) -> None: ...
 
     def send(self, message: Message) -> None: ...
+
+    async def room(self) -> None:
+        """Until a call could be sent."""
+
+    async def dispatch(self, request: Message, departure: Departure) -> None:
+        """Send an admitted call. If this is cancelled before the call has left, it never will."""
 
     async def close(self) -> None: ...
 
@@ -88,6 +111,8 @@ class StdioUpstream:
     def __init__(self, child: Child, message_bytes: int) -> None:
         self._child = child
         self._message_bytes = message_bytes
+        self._turn = asyncio.Lock()  # Calls leave in the order in which they came.
+        self._behind_a_line: list[bytes] | None = None  # What must wait, while a long call is half-written.
 
     def start(self, listener: Listener) -> None:
         self._listener = listener
@@ -99,7 +124,44 @@ class StdioUpstream:
         self._watch = asyncio.create_task(self._watch_for_exit())
 
     def send(self, message: Message) -> None:
-        self._writer.write(dumps_exact(message))
+        if self._behind_a_line is None:
+            self._writer.write(dumps_exact(message))
+        elif len(self._behind_a_line) < MAX_QUEUED or jsonrpc.is_request(message):
+            self._behind_a_line.append(dumps_exact(message))
+
+    async def room(self) -> None:
+        async with self._turn:
+            await self._writer.room()
+
+    async def dispatch(self, request: Message, departure: Departure) -> None:
+        line = dumps_exact(request)
+        async with self._turn:
+            await self._until_cleared(departure)
+            if len(line) < ATOMIC_BYTES:
+                departure.leave()
+                self._writer.write(line)
+            else:
+                await self._dispatch_long(line, departure)
+
+    async def _dispatch_long(self, line: bytes, departure: Departure) -> None:
+        """Without its closing brace the line is not JSON, so a server can only reject it."""
+        self._behind_a_line, ending = [], b""
+        try:
+            self._writer.write(line[:-1], end=b"")
+            await self._until_cleared(departure)
+            departure.leave()
+            ending = line[-1:]
+        finally:
+            self._writer.discard_backlog()
+            waiting, self._behind_a_line = self._behind_a_line, None
+            for each in (ending, *waiting):
+                self._writer.write(each)
+
+    async def _until_cleared(self, departure: Departure) -> None:
+        await self._writer.room()
+        while not departure.is_cleared:
+            await departure.renew()
+            await self._writer.room()
 
     async def close(self) -> None:
         self._watch.cancel()

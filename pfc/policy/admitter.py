@@ -9,8 +9,8 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pfc.errors import InputError
@@ -107,9 +107,9 @@ class PrivateAdmitter(Admitter):
         super().__init__(ledger, payloads)
         self._store = None if folder is None else PolicyStore(folder)
 
-    def turn(self) -> AbstractContextManager[None]:
+    def in_turn(self, work: Callable[[], Admission]) -> Admission:
         """A proof must hold up nobody, so each transaction here syncs by itself."""
-        return nullcontext()
+        return work()
 
     def recordable(self, request: Request) -> Request:
         """With nothing that names the call or ties it to another: only its payload says what it was."""
@@ -133,8 +133,7 @@ class PrivateAdmitter(Admitter):
 
     def admit(self, request: Request, current_key: Callable[[], Signer]) -> Admission:
         if request.token is None:  # The rules refuse it, and no policy is asked.
-            with super().turn():
-                return super().admit(request, current_key)
+            return super().in_turn(partial(super().admit, request, current_key))
         while True:
             try:
                 plan = self._plan(request, lambda state: decisions.registered(state, current_key()))

@@ -18,6 +18,7 @@ from pfc.demo.forgery import read_jsonl
 from pfc.demo.stubs import StubFirecrawl, StubGmail, StubHubSpot
 from pfc.gateway.calls import FirstOutcome
 from tests.gateway.support import PATIENCE, READ, AsyncFiles, Files, outcomes
+from tests.mcp.rig import eventually
 
 
 def test_the_decision_is_recorded_before_the_effect(home, gateway, token, files):
@@ -170,7 +171,7 @@ def test_a_result_that_cannot_be_written_is_not_lost(home, gateway, token, files
         with pytest.raises(pfc.ResultNotRecordedError) as error:
             gateway.call(token, READ)
     assert error.value.value == "done"
-    assert outcomes(home) == ["unknown"]
+    eventually(lambda: outcomes(home) == ["success"])
 
 
 def test_close_waits_for_calls_in_flight(home, gateway, token, files):

@@ -87,7 +87,7 @@ def test_a_crashed_server_fails_closed_and_loses_nothing(cluster, shared, url):
             cluster.start()
         assert len(tool.effects) == 1
         gateway.call(token, READ)
-    assert audited(shared)["calls"] == {"allowed": 3, "blocked": 0, "outcomeUnknown": 1}
+    assert audited(shared)["calls"] == {"allowed": 3, "blocked": 0, "outcomeUnknown": 0}
 
 
 class TestPostgresStore(StoreContract):
@@ -145,7 +145,7 @@ def test_an_unconfirmed_commit_has_no_effect(cluster, shared, url, monkeypatch, 
                     gateway.call(token, READ)
             assert tool.effects == []
             gateway.call(token, READ)
-    assert audited(shared)["calls"] == {"allowed": 1 + recorded, "blocked": 0, "outcomeUnknown": recorded}
+    assert audited(shared)["calls"] == {"allowed": 1 + recorded, "blocked": 0, "outcomeUnknown": 0}
 
 
 def test_a_frozen_writer_loses_the_lock_and_its_stale_decision(hosts, monkeypatch):

@@ -81,7 +81,8 @@ def test_a_disk_that_fills_during_the_effect_says_that_it_ran(home, gateway, tok
         with files_limited_to(home.ledger_path.stat().st_size + 10):
             gateway.complete(admission, True, "done")
     assert raised.value.value == "done"
-    assert audited(home)["calls"]["outcomeUnknown"] == 1
+    gateway.close()
+    assert audited(home)["calls"] == {"allowed": 1, "blocked": 0, "outcomeUnknown": 0}
 
 
 def test_a_disk_too_full_for_the_index_refuses_and_keeps_it(home, gateway, token, tool, monkeypatch, caplog):
@@ -106,9 +107,10 @@ def test_after_a_failed_sync_nothing_runs_until_a_restart(home, gateway, token, 
     with pytest.raises(LedgerError, match="and restart"):  # A second sync would succeed, and prove nothing.
         gateway.call(token, READ)
     assert tool.effects == []
+    gateway.close()
     with quiet_gateway(home, tool) as restarted:
         restarted.call(token, READ)
-    assert audited(home)["calls"] == {"allowed": 2, "blocked": 0, "outcomeUnknown": 1}
+    assert audited(home)["calls"] == {"allowed": 2, "blocked": 0, "outcomeUnknown": 0}
 
 
 def test_calls_share_syncs_and_none_is_admitted_before_its_own(home, gateway, token, monkeypatch):

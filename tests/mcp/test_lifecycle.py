@@ -81,10 +81,10 @@ def test_it_waits_for_a_call_only_so_long(rig):
 
 
 def test_a_call_that_times_out_is_cancelled_upstream(rig):
-    rig.configure("[timeouts]\ncall_seconds = 0.2")
+    rig.configure("[timeouts]\ncall_seconds = 2")
     client = StdioClient(rig.launch("--token", rig.grant("slow")[0], "--", *rig.server_command))
     answer = client.call("slow", id="slow")
-    assert "within 0.2 seconds" in answer["error"]["message"]
+    assert "did not answer within 2 seconds" in answer["error"]["message"]
     eventually(lambda: rig.received('"requestId":"slow"'))
 
 

@@ -12,7 +12,7 @@ from pfc.mcp.config import Config, Server
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
 from tests.mcp.rig import codes_of, receipt_of
-from tests.mcp.wire import ENVELOPE, notification, request, tool_call
+from tests.mcp.wire import ENVELOPE, PATIENCE, notification, request, tool_call
 
 DONE = {"result": {"content": []}}
 ASKS = {"result": {"resultType": "input_required", "requestState": "s1"}}
@@ -36,13 +36,17 @@ def mediator_for(rig, gateway):
 
 
 def decide(mediator, message):
-    return mediator.decide(message, None)
+    return asyncio.run(mediator.decide(message, lambda: None))
+
+
+def answered(mediator, message, admissions, response):
+    return asyncio.run(mediator.answered(message, admissions, response))
 
 
 def through(mediator, message, response=DONE):
     """What the client gets if the server would give `response`."""
     decision = decide(mediator, message)
-    return mediator.answered(message, decision, response) if isinstance(decision, list) else decision
+    return answered(mediator, message, decision, response) if isinstance(decision, list) else decision
 
 
 @pytest.mark.parametrize(
@@ -206,8 +210,12 @@ def test_listening_to_a_resource_is_a_subscription(rig, mediator_for):
         assert "INVALID_REQUEST" in codes_of(decide(mediator, listen(**wanted)))
     message = listen(resourceSubscriptions=["a:1", "a:2"])
     admissions = decide(mediator, message)
-    mediator.acknowledged(admissions, {"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
-    mediator.answered(message, admissions, {"result": {}})
+
+    async def acknowledge():
+        mediator.acknowledged(admissions, {"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
+        await mediator.answered(message, admissions, {"result": {}})
+
+    asyncio.run(acknowledge())
     assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == ["FAILURE", "SUCCESS"]
 
 
@@ -221,26 +229,56 @@ class Recorder:
         self.send = self.sent.append
         self.start = self.end = lambda *_: None
 
+    async def room(self):
+        pass
+
+    async def dispatch(self, message, departure):
+        while not departure.is_cleared:
+            await departure.renew()
+        departure.leave()
+        self.sent.append(message)
+
     async def close(self):
         pass
+
+    async def has(self, count):
+        async with asyncio.timeout(PATIENCE):
+            while len(self.sent) < count:
+                await asyncio.sleep(0.002)
+
+
+async def settled(relay):
+    async with asyncio.timeout(PATIENCE):
+        while relay._tasks:
+            await asyncio.wait(relay._tasks)
 
 
 def test_resource_updates_stop_at_a_revocation(rig, mediator_for):
     client, update = Recorder(), notification("notifications/resources/updated", uri="a:1")
     relay = Relay(mediator_for("resources/subscribe"), Recorder(), Config(), client, lambda: None)
-    relay.on_message(update, None)
+
+    async def push():
+        relay.on_message(update, None)
+        await settled(relay)
+
+    asyncio.run(push())
     rig.revoke(rig.token)
-    relay.on_message(update, None)
+    asyncio.run(push())
     assert client.sent == [update]
 
 
 def test_a_stateless_client_hears_of_a_renewal_only_if_it_listens(mediator_for):
     client = Recorder()
     relay = Relay(mediator_for("echo"), Recorder(), Config(), client, lambda: None)
-    relay.receive(request("tools/list", {"_meta": ENVELOPE}), client)
-    for name in ("promptsListChanged", "toolsListChanged"):
-        listen = request("subscriptions/listen", {"notifications": {name: True}, "_meta": ENVELOPE}, name)
-        relay.receive(listen, client)
+
+    async def listen():
+        relay.receive(request("tools/list", {"_meta": ENVELOPE}), client)
+        for name in ("promptsListChanged", "toolsListChanged"):
+            wanted = {"notifications": {name: True}, "_meta": ENVELOPE}
+            relay.receive(request("subscriptions/listen", wanted, name), client)
+        await settled(relay)
+
+    asyncio.run(listen())
     relay.grant_changed()
     meta = {"io.modelcontextprotocol/subscriptionId": "toolsListChanged"}
     assert client.sent == [notification("notifications/tools/list_changed", _meta=meta)]
@@ -258,25 +296,30 @@ def test_the_mediator_reads_meta_and_adds_its_own_to_answers(gateway, mediator_f
     call = tool_call("echo", _meta=meta)
     admissions = decide(mediator, call)
     assert (seen, outbound(call, admissions)["params"]["_meta"]) == ([meta], {"com.example/m": 1})
-    for answer in (mediator.answered(call, admissions, DONE), decide(mediator, tool_call("hidden"))):
+    for answer in (answered(mediator, call, admissions, DONE), decide(mediator, tool_call("hidden"))):
         assert answer["result"]["_meta"]["pfc/extra"] == 1
 
 
 def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, mediator_for, monkeypatch):
-    proven, admit = threading.Event(), gateway.admit
+    proven, proving, admit = threading.Event(), Recorder(), gateway.admit
+
+    def slowly(*given, **named):
+        proving.send(given)
+        return proven.wait(PATIENCE) and admit(*given, **named)
+
     monkeypatch.setattr(gateway, "is_private", lambda token_id: True)
-    monkeypatch.setattr(gateway, "admit", lambda *given, **named: proven.wait(30) and admit(*given, **named))
+    monkeypatch.setattr(gateway, "admit", slowly)
     upstream, client = Recorder(), Recorder()
 
     async def run():
         relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
         for message in (tool_call("echo", id=1), tool_call("echo", id=2), request("ping", id=3)):
             relay.receive(message, client)
+        await proving.has(2)
         relay.receive(notification("notifications/cancelled", requestId=1), client)
         assert [message["id"] for message in upstream.sent] == [3]
         proven.set()
-        while len(upstream.sent) < 2:
-            await asyncio.sleep(0.01)
+        await settled(relay)
         for message in upstream.sent:
             relay.on_message({"id": message["id"], **DONE}, None)
         await relay.close()
@@ -289,35 +332,46 @@ def test_a_slow_admission_blocks_nothing_and_can_be_cancelled(rig, gateway, medi
     ]
 
 
-def test_a_decision_is_synced_before_the_call_and_a_result_right_after_the_answer(
-    rig, mediator_for, monkeypatch
+def test_a_decision_is_synced_before_the_call_and_a_result_is_written_before_the_answer(
+    rig, gateway, mediator_for, monkeypatch
 ):
-    upstream, client, syncs = Recorder(), Recorder(), []
+    upstream, client, syncs = Recorder(), Recorder(), Recorder()
     relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
 
-    def sync(_descriptor):
-        if threading.current_thread() is threading.main_thread():  # Checkpoints sync in the background.
-            syncs.append((len(upstream.sent), len(client.sent), len(rig.artifacts("ExecutionResultReceipt"))))
+    def results():
+        return len(rig.artifacts("ExecutionResultReceipt"))
 
-    with monkeypatch.context() as patched:
-        patched.setattr("pfc.ledger.ledger.Ledger.sync", sync)
+    monkeypatch.setattr("pfc.gateway.nonblocking.PATIENCE_SECONDS", PATIENCE)
+    monkeypatch.setattr(gateway.ledger, "sync_writes", lambda: syncs.send((len(upstream.sent), results())))
+    client.send = lambda _answer: client.sent.append(results())
+
+    async def run():
         relay.receive(tool_call("echo", id=1), client)
+        await upstream.has(1)
         relay.on_message({"id": 1, **DONE}, None)
-    assert syncs == [(0, 0, 0), (1, 1, 1)]
+        await asyncio.gather(client.has(1), syncs.has(2))
+
+    asyncio.run(run())
+    assert (syncs.sent, client.sent) == ([(0, 0), (1, 1)], [1])
 
 
-def test_a_call_whose_result_cannot_be_synced_is_logged_and_is_the_last(mediator_for, monkeypatch):
-    upstream, client, logged = Recorder(), Recorder(), []
+def test_a_call_whose_result_cannot_be_synced_is_answered_and_is_the_last(mediator_for, monkeypatch):
+    upstream, client = Recorder(), Recorder()
     relay = Relay(mediator_for("echo"), upstream, Config(), client, lambda: None)
-    relay.receive(tool_call("echo", id=1), client)
 
     def fail(_descriptor):
         raise OSError(errno.EIO, "Input/output error")
 
-    with monkeypatch.context() as patched:
-        patched.setattr("pfc.disk.sync_descriptor", fail)
-        patched.setattr("pfc.mcp.outcomes.log", lambda _event, **fields: logged.append(fields["outcome"]))
-        relay.on_message({"id": 1, **DONE}, None)
-    relay.receive(tool_call("echo", id=2), client)
-    assert (logged, len(upstream.sent)) == (["SUCCESS"], 1)
+    async def run():
+        relay.receive(tool_call("echo", id=1), client)
+        await upstream.has(1)
+        with monkeypatch.context() as patched:
+            patched.setattr("pfc.disk.sync_descriptor", fail)
+            relay.on_message({"id": 1, **DONE}, None)
+            await client.has(1)
+            relay.receive(tool_call("echo", id=2), client)
+            await client.has(2)
+
+    asyncio.run(run())
+    assert ("result" in client.sent[0], len(upstream.sent)) == (True, 1)
     assert "Input/output error" in client.sent[1]["error"]["message"]

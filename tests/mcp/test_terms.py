@@ -7,7 +7,7 @@ from pfc.mcp.calls import outbound
 from pfc.mcp.config import Server
 from pfc.mcp.mediator import Mediator
 from tests.mcp.rig import codes_of
-from tests.mcp.test_mediator import ASKS, DONE, LEG, decide, through
+from tests.mcp.test_mediator import ASKS, DONE, LEG, answered, decide, through
 from tests.mcp.wire import ENVELOPE, request, tool_call
 
 
@@ -59,4 +59,4 @@ def test_a_holders_proof_is_read_from_meta_and_goes_no_further(mediator_with, ho
     call = tool_call("echo", {"n": 1}, _meta=holder.meta("x:echo", {"n": 1}))
     admissions = decide(mediator, call)
     assert outbound(call, admissions)["params"]["_meta"] == {}
-    assert "pfc/receipt" in mediator.answered(call, admissions, DONE)["result"]["_meta"]
+    assert "pfc/receipt" in answered(mediator, call, admissions, DONE)["result"]["_meta"]

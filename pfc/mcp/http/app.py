@@ -34,7 +34,7 @@ _STATELESS_STATUS = {jsonrpc.METHOD_NOT_FOUND: 404, jsonrpc.HEADER_MISMATCH: 400
 
 
 class Callers(Protocol):
-    def token_for(self, secret: str) -> str | None: ...
+    async def token_for(self, secret: str) -> str | None: ...
 
     def mediator_for(self, token_id: str | None) -> Mediator: ...
 
@@ -78,7 +78,7 @@ class App:
         if request.scope["path"].rstrip("/") != PATH:
             raise _reject(404, f"The MCP endpoint is {PATH}.")
         secret = bearer_secret(request.headers.getlist("authorization"))
-        token_id = self._callers.token_for(secret) if secret else None
+        token_id = await self._callers.token_for(secret) if secret else None
         if token_id is None:
             raise await self._refuse_stranger(request)
         if request.method == "POST":
@@ -96,16 +96,17 @@ class App:
             async with asyncio.timeout(_STRANGER_READ_SECONDS):
                 message = await _read(request, _STRANGER_BYTES)
             if message.get("method") in protocol.GATED:
-                return self._turn_away(None, message)
-        return self._turn_away(None, {})
+                return await self._turn_away(None, message)
+        return await self._turn_away(None, {})
 
-    def _turn_away(self, token_id: str | None, message: Message) -> _Rejected:
+    async def _turn_away(self, token_id: str | None, message: Message) -> _Rejected:
         request_id = message.get("id")
         answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {_NO_AUTHORITY}.")
         if message.get("method") in protocol.GATED:
             if not self._allowances[token_id].take():
                 return _too_many(request_id)
-            answer = self._callers.mediator_for(token_id).turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
+            mediator = self._callers.mediator_for(token_id)
+            answer = await mediator.turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
         return _Rejected(401, answer, {"www-authenticate": 'Bearer realm="pfc"'})
 
     async def _post(self, request: Request, token_id: str, send: Send) -> None:
@@ -119,33 +120,42 @@ class App:
         if stateless and not jsonrpc.is_request(message) and message.get("method") not in protocol.GATED:
             # Such a client cancels by closing its stream. An id here could be another client's.
             return await Response(status_code=202)(request.scope, request.receive, send)
-        session = self._session_for(request, token_id, message, stateless)
+        session = await self._session_for(request, token_id, message, stateless)
         if "method" in message and (stateless or jsonrpc.is_stateless(message)):
             _check_mirrored_headers(request, session, message)
+        had_lapsed = session.mediator.has_lapsed
+        if had_lapsed and _would_be_receipted(message) and not self._allowances[token_id].take():
+            raise _too_many(message.get("id"))
         with session.in_use():
             await self._relay(request, session, message, stateless, send)
+        if session.mediator.has_lapsed and not had_lapsed:
+            self._allowances[token_id].take()
 
-    def _session_for(self, request: Request, token_id: str, message: Message, stateless: bool) -> McpSession:
+    async def _session_for(
+        self, request: Request, token_id: str, message: Message, stateless: bool
+    ) -> McpSession:
+        """Finding a session never waits, so a ping needs no ledger and a cancellation cannot overtake its call."""
         request_id = message.get("id")
-        if self.stopping:
-            raise _reject(503, "The gateway is stopping.", request_id)
-        if stateless:
-            session = self._sessions.find(token_id, None)
-        elif message.get("method") == "initialize" and SESSION_HEADER not in request.headers:
-            session = None
-        else:
-            session = self._named_session(request, token_id, request_id)
+        self._refuse_if_stopping(request_id)
+        if not stateless and (message.get("method") != "initialize" or SESSION_HEADER in request.headers):
+            return self._named_session(request, token_id, request_id)
+        if stateless and (session := self._sessions.find(token_id, None)):
+            return session
         # The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger.
-        if not self._callers.mediator_for(token_id).is_in_force():
-            if session is None:
-                raise self._turn_away(token_id, message)
-            if _would_be_receipted(message) and not self._allowances[token_id].take():
-                raise _too_many(request_id)
-        if (session := session or self._sessions.open(token_id, stateless=stateless)) is None:
+        if not await self._callers.mediator_for(token_id).is_in_force():
+            raise await self._turn_away(token_id, message)
+        self._refuse_if_stopping(request_id)
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        if (session := self._sessions.open(token_id, stateless=stateless)) is None:
             raise _reject(
                 503, f"This grant has its {self._config.limits.sessions} sessions open.", request_id
             )
         return session
+
+    def _refuse_if_stopping(self, request_id: RequestId | None) -> None:
+        if self.stopping:
+            raise _reject(503, "The gateway is stopping.", request_id)
 
     def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> McpSession:
         if SESSION_HEADER not in request.headers:
@@ -160,6 +170,7 @@ class App:
         mailbox = Mailbox()
         exchange = session.relay.receive(message, mailbox)
         if exchange is None:
+            await mailbox.wait(None)
             refusal = mailbox.take()
             response = json_response(refusal, 400) if refusal else Response(status_code=202)
             return await response(request.scope, request.receive, send)
@@ -183,6 +194,8 @@ class App:
             mailbox.end()
             if stateless:
                 session.relay.cancel(exchange, "The client closed the stream.")
+            else:
+                session.relay.withdraw(exchange)
 
     async def _listen(self, request: Request, session: McpSession, send: Send) -> None:
         if session.has_listener:

@@ -4,7 +4,7 @@ A request is sent once only: a broken stream is resumed, and never asked for aga
 """
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,12 +19,12 @@ from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.protocol import MAX_PAGES, SESSION_HEADER, VERSION_HEADER
 from pfc.mcp.streams import log
-from pfc.mcp.upstream import Listener, NoAnswer, deliver, oversize
+from pfc.mcp.upstream import MAX_QUEUED, Departure, Listener, NoAnswer, deliver, oversize
 
 _CONNECT_SECONDS = 10
 _NOTIFY_SECONDS = 10
 _CLOSE_SECONDS = 1
-_MAX_QUEUED = 4096
+_SHORT_BODY_BYTES = 4096
 _MAX_FRUITLESS_RESUMES = 3
 
 
@@ -45,6 +45,19 @@ class _Post:
     task: asyncio.Task[None] | None = None
     answer: Message | None = None
     own: bool = False  # Sent by this class, not by the client.
+    departure: Departure | None = None  # Of an admitted call that has not left yet.
+
+    async def cleared(self, body: bytes) -> AsyncIterator[bytes]:
+        """Connecting, and writing a long body, can each take any time. A body cut short is no request."""
+        if len(body) > _SHORT_BODY_BYTES:
+            yield body[:-1]
+            body = body[-1:]
+        assert self.departure is not None
+        while not self.departure.is_cleared:
+            await self.departure.renew()
+        self.departure.leave()
+        self.departure = None
+        yield body
 
     async def trace(self, event: str, _details: Any) -> None:
         if event.endswith("send_request_body.complete"):
@@ -69,8 +82,24 @@ class HttpUpstream:
         self._spawn(self._send_in_order())
 
     def send(self, message: Message) -> None:
-        if jsonrpc.is_request(message) or self._outbox.qsize() < _MAX_QUEUED:
+        if jsonrpc.is_request(message) or self._outbox.qsize() < MAX_QUEUED:
             self._outbox.put_nowait(message)
+
+    async def room(self) -> None:
+        """Nothing overtakes the handshake or a notification."""
+        await self._outbox.join()
+
+    async def dispatch(self, request: Message, departure: Departure) -> None:
+        await self.room()
+        post = self._posts[request["id"]] = _Post(request, departure=departure)
+        post.task = self._spawn(self._exchange(post))
+        try:
+            await post.written.wait()
+        except asyncio.CancelledError:
+            if post.departure is not None:
+                post.task.cancel()
+                self._posts.pop(request["id"], None)
+            raise
 
     async def close(self) -> None:
         with suppress(TimeoutError):
@@ -146,16 +175,21 @@ class HttpUpstream:
 
     async def _notify(self, message: Message) -> None:
         try:
-            async with self._post(message, self._session, timeout=_NOTIFY_SECONDS) as response:
+            async with self._post(_Post(message), self._session, timeout=_NOTIFY_SECONDS) as response:
                 if response.is_success and message.get("method") == "notifications/initialized":
                     self._spawn(self._follow_server_stream())
         except Exception:  # Whatever it was, the messages behind this one must still be sent.
             log("upstream-notification-lost")
 
-    def _post(self, message: Message, headers: Mapping[str, str], **options: Any) -> Any:
-        headers = {**headers, "content-type": "application/json"}
+    def _post(self, post: _Post, headers: Mapping[str, str], **options: Any) -> Any:
+        body = dumps_exact(post.request)
         return self._client.stream(
-            "POST", self._url, content=dumps_exact(message), headers=headers, **options
+            "POST",
+            self._url,
+            content=body if post.departure is None else post.cleared(body),
+            headers={**headers, "content-type": "application/json", "content-length": str(len(body))},
+            extensions={"trace": post.trace},
+            **options,
         )
 
     async def _exchange(self, post: _Post) -> None:
@@ -174,7 +208,7 @@ class HttpUpstream:
             post.written.set()
             if self._posts.get(request_id) is post:
                 del self._posts[request_id]
-        if post.answer is None and not post.own:
+        if (post.answer is None or post.departure) and not post.own:
             self._listener.on_no_answer(request_id, why)
 
     async def _ask(self, post: _Post) -> NoAnswer:
@@ -184,7 +218,7 @@ class HttpUpstream:
         if stateless and request["method"] == protocol.CALL_TOOL:
             await self._learn_mirrored_arguments(request)
         headers = self._mirror.headers(request) if stateless else dict(self._session)
-        async with self._post(request, headers, extensions={"trace": post.trace}) as response:
+        async with self._post(post, headers) as response:
             if response.status_code == 404 and SESSION_HEADER in headers:
                 self.on_closed("The MCP server has ended the session.")
             if request["method"] == "initialize" and SESSION_HEADER in response.headers:

@@ -48,7 +48,7 @@ class Mailbox:
     def take(self) -> Message | None:
         return self._messages.popleft() if self._messages else None
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float | None) -> None:
         """Until there is a message, the mailbox has ended, or the time is up."""
         if self.is_open and not self._messages:
             self._changed.clear()
@@ -71,6 +71,7 @@ class McpSession:
         self.unprompted = Mailbox()
         self.has_listener = False
         self.mirror = Mirror()
+        self.mediator = mediator
         self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self))
         self._requests = 0
         self._last_used = time.monotonic()
@@ -109,6 +110,8 @@ class Sessions:
 
     def open(self, token_id: str, *, stateless: bool) -> McpSession | None:
         """At the token's limit its longest idle session makes room. None if all are busy."""
+        if stateless and (opened_meanwhile := self.find(token_id, None)):
+            return opened_meanwhile
         own = [session for session in self._sessions.values() if session.token_id == token_id]
         if len(own) >= self._config.limits.sessions:
             idlest = max(own, key=lambda session: session.idle_seconds)
@@ -126,6 +129,7 @@ class Sessions:
             if self._stateless.get(session.token_id) is session:
                 del self._stateless[session.token_id]
             session.unprompted.end()
+            session.relay.stop_sending()
             task = asyncio.create_task(session.relay.close())
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
