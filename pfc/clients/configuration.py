@@ -70,9 +70,11 @@ class ServerEntry:
         """False for a gateway whose server is a URL or stands in pfc.toml."""
         return "--" in self.command_line[self.gateway_at : -1]
 
-    def has_option(self, name: str, value: str) -> bool:
-        words = list(itertools.takewhile(lambda word: word != "--", self.command_line[self.gateway_at :]))
-        return (name, value) in itertools.pairwise(words) or f"{name}={value}" in words
+    def option(self, name: str) -> str | None:
+        """The value that the gateway takes for one of its options, which is the last one given."""
+        words = itertools.takewhile(lambda word: word != "--", self.command_line[self.gateway_at :])
+        parts = (part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word]))
+        return dict(itertools.pairwise(parts)).get(name)
 
     def as_launched(self) -> tuple[list[str], dict[str, str], str]:
         """The command line, environment and folder that a client started from here would use."""
@@ -110,11 +112,11 @@ def client_files(client_or_path: str, names: Sequence[str] = ()) -> list["Client
 
 
 class ClientFile:
-    """One configuration file of an MCP client."""
+    """One configuration file of a client. A missing file has no text."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = read_text(self.path, _MAX_FILE_BYTES)
+        self.text = self._read()
         try:
             self.entries = _entries(self.text)
         except ValueError as cause:
@@ -125,17 +127,29 @@ class ClientFile:
         return list(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
 
     def save(self, text: str) -> Path:
-        """Replace the file in one step. Returns the backup, which never overwrites an earlier one."""
-        if read_text(self.path, _MAX_FILE_BYTES) != self.text:
-            raise PfcError(f"{self.path} changed meanwhile, so nothing was written. Run the command again.")
+        """As `replace`, after a backup, which is returned and never overwrites an earlier one."""
         names = (f"{self.path}.pfc-backup{f'-{count}' if count > 1 else ''}" for count in itertools.count(1))
         backup = Path(next(name for name in names if not os.path.lexists(name)))
+        self.replace(text, backup)
+        return backup
+
+    def replace(self, text: str, backup: Path | None = None) -> None:
+        """In one step. No text deletes the file."""
+        if self._read() != self.text:
+            raise PfcError(f"{self.path} changed meanwhile, so nothing was written. Run the command again.")
         try:
-            self._write(backup, self.text)
-            self._write(self.path, text)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if backup:
+                self._write(backup, self.text)
+            if text:
+                self._write(self.path, text)
+            else:
+                self.path.unlink()
         except OSError as cause:
             raise PfcError(f"Cannot write beside {self.path}: {cause.strerror}.") from None
-        return backup
+
+    def _read(self) -> str:
+        return read_text(self.path, _MAX_FILE_BYTES) if os.path.lexists(self.path) else ""
 
     def _write(self, target: Path, text: str) -> None:
         with tempfile.TemporaryDirectory(dir=self.path.parent) as folder:
@@ -144,15 +158,17 @@ class ClientFile:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(file.fileno())
-            shutil.copymode(self.path, draft)
+            if self.path.exists():
+                shutil.copymode(self.path, draft)
             draft.replace(target)
 
 
 def _masked(text: str) -> str:
     """Without the secrets that may share a line with a command."""
-    blocks = (
-        node for entry in _entries(text) for key, node in entry.node.members().items() if key in _SECRET
-    )
+    if jsonc.is_blank(text):
+        return text
+    owners = [jsonc.parse(text), *(entry.node for entry in _entries(text))]
+    blocks = (node for owner in owners for key, node in owner.members().items() if key in _SECRET)
     return jsonc.edited(
         text, [(node.start, node.end, '"..."') for block in blocks for node in block.members().values()]
     )

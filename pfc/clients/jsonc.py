@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,3 +81,41 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     for start, end, replacement in sorted(edits, reverse=True):
         text = text[:start] + replacement + text[end:]
     return text
+
+
+def appended(text: str, path: Sequence[str], value: Any) -> str:
+    """With `value` last in the array at `path`, which is made if need be. Raises ValueError if it cannot be."""
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    if is_blank(text):
+        text += f"{line_end if text.strip() else ''}{{}}{line_end}"
+    holder, missing = parse(text), list(path)
+    while missing and missing[0] in holder.members():
+        holder = holder.members()[missing.pop(0)]
+    if not isinstance(holder.value, dict if missing else list):
+        raise ValueError(f"it has no place for the list {'.'.join(path)}")
+    wrapper: Any = [value]
+    for key in reversed(missing):
+        wrapper = {key: wrapper}
+    indent = "  " * (len(path) - len(missing))
+    item = "".join(line_end + indent + line for line in json.dumps(wrapper, indent=2).split("\n")[1:-1])
+    if items := holder.items():
+        return edited(text, [(items[-1].end, items[-1].end, f",{item}")])
+    closing = line_end + indent if holder.end - holder.start == 2 else ""
+    return edited(text, [(holder.start + 1, holder.start + 1, item + closing)])
+
+
+def without(text: str, holder: Node, item: Node) -> str:
+    """Without one element of an array, or one value of an object and its key. This undoes `appended`."""
+    items = holder.items()
+    last = items.index(item)
+    first = last - 1 if isinstance(holder.value, dict) else last
+    start = len(text[: items[first].start].rstrip())
+    if holder._uncommented[start - 1] != text[start - 1]:  # A comment ends there, and needs its line end.
+        start = items[first].start
+    edits = [(start, item.end, "")]
+    comma = holder.after_comma(items[first - 1] if first else item)
+    if comma > item.end or first:
+        edits.append((comma - 1, comma, ""))
+    elif not (text[holder.start + 1 : start] + text[item.end : holder.end - 1]).strip():
+        edits = [(holder.start + 1, holder.end - 1, "")]
+    return edited(text, edits)

@@ -53,7 +53,7 @@ def plan_wrap(
             plan.warnings.append(f"{_why_unusable(entry)}, so it is left UNCHECKED.")
         elif entry.is_wrapped:
             for option, value in given.items():
-                if not entry.has_option(option, value):
+                if entry.option(option) != value:
                     raise InputError(
                         f"{entry.name} is behind the gateway with another {option}. Use --undo first."
                     )

@@ -45,6 +45,7 @@ class BoundaryExtensions(ClosedModel):
     approvals: Annotated[Many[str], Field(max_length=MAX_TERMS)] = ()
     holder_signature: Omittable[Signature] = None
     policy_proof: Omittable[PolicyProof] = None
+    run_by: Omittable[Literal["client"]] = None
 
     @property
     def rests_on(self) -> str | None:

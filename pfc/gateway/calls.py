@@ -30,6 +30,8 @@ class Call:
     meta: Mapping[str, Any] = field(default_factory=dict, repr=False)
     # What a later leg of a multi-round call adds.
     leg_input: Any = field(default=None, repr=False)
+    # The agent's client is to run it, so whoever completes it has only that client's report.
+    run_by_client: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,8 @@ def recorded_form(
         )
     payload = wrap("payload", salt, call.arguments)
     request = Request(call, token_id, token, new_id("bnd"), action, target, nonce, key, payload)
+    if call.run_by_client:
+        request.extensions["runBy"] = "client"
     if proof is not None and first_nonce is None:
         request.extensions["holderSignature"] = proof.signature
     if first_nonce is not None:

@@ -73,6 +73,10 @@ STRAY_ARTIFACTS = _gap(
 
 # A call.
 UNKNOWN_OUTCOME = _call_gap("unknown-outcome", "The outcome of the call: {evidence} has no valid result")
+CLIENT_RAN = _call_gap(
+    "client-ran",
+    "That the call ran as it was checked: the agent's client ran it, and the result is its report",
+)
 UNSEEN_ARGUMENTS = _call_gap(
     "unseen-arguments", "That the arguments kept to the grant's constraints: the payload was not disclosed"
 )

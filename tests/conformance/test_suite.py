@@ -79,7 +79,10 @@ def test_every_rule_has_a_failing_case(kind):
     for expected in map(expected_of, CASES):
         own = kind not in ID_PREFIXES or expected.get("subject", "").startswith(ID_PREFIXES[kind])
         failing |= {(rule, code) for rule, code in pairs(expected["failures"]) if own or rule not in shared}
-    lacking = {rule.id for rule in TABLES[kind] if not any((rule.id, code) in failing for code in rule.codes)}
+    can_fail = [
+        rule for rule in TABLES[kind] if rule.codes
+    ]  # The others find only gaps, which have cases too.
+    lacking = {rule.id for rule in can_fail if not any((rule.id, code) in failing for code in rule.codes)}
     assert lacking <= RULES_TESTED_ELSEWHERE
 
 

@@ -10,6 +10,7 @@ from pfc.format.grants import Root, Token, policy_hash
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import MILLISECOND, format_time
+from pfc.verify import gaps
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase
@@ -237,6 +238,11 @@ def caller_is_admitted(case: BoundaryCase) -> Findings:
     return HOLDS
 
 
+def run_by_its_signer(case: BoundaryCase) -> Findings:
+    """It never fails, but an allowed call with `runBy` was not run by the gateway that checked it."""
+    return (gaps.CLIENT_RAN,) if case.boundary.extensions.run_by and case.boundary.allowed else HOLDS
+
+
 _STALE = (Code.FRESHNESS_VIOLATION,)
 _MISTIMED = (Code.TIMING_VIOLATION,)
 
@@ -280,6 +286,7 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,)),
     Rule("X6", leg_continues_a_call, (Code.INVALID_CONTINUATION,)),
     Rule("X7", caller_is_admitted, (Code.CALLER_NOT_AUTHENTICATED,)),
+    Rule("X9", run_by_its_signer, (), (gaps.CLIENT_RAN,)),
     *TERM_RULES,
     *CONSENT_RULES,
     *PROOF_RULES,

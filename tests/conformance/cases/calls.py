@@ -380,3 +380,9 @@ def x6_leg_of_a_finished_call(story: Story) -> JsonObject:
 def x7_unauthenticated_caller(story: Story) -> JsonObject:
     """An allowed call from a caller that the gateway records as unauthenticated."""
     return story.call(extensions={"caller": "none"})
+
+
+@CASES.passes(gaps=["client-ran"])
+def x9_run_by_the_client(story: Story) -> JsonObject:
+    """A hook allowed the call, and the agent's client ran it."""
+    return story.call(extensions={"caller": "local", "runBy": "client"})
