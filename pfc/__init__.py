@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from pfc.ledger.ledger import Ledger as Ledger
     from pfc.ledger.payloads import PayloadFile as PayloadFile
     from pfc.mcp.adapter import McpAdapter as McpAdapter
+    from pfc.people.ssh import SshPerson as SshPerson
     from pfc.policy.client import AuthorizationCode as AuthorizationCode
     from pfc.policy.client import check_own_call as check_own_call
     from pfc.policy.rules import load_policy as load_policy
@@ -93,6 +94,7 @@ _EXPORTS = {
     "pfc.ledger.ledger": ["Ledger"],
     "pfc.ledger.payloads": ["PayloadFile"],
     "pfc.mcp.adapter": ["McpAdapter"],
+    "pfc.people.ssh": ["SshPerson"],
     "pfc.policy.client": ["AuthorizationCode", "check_own_call"],
     "pfc.policy.rules": ["load_policy"],
     "pfc.signing.governance": ["create_ledger", "register_key", "revoke", "revoke_key"],

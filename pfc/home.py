@@ -17,7 +17,7 @@ from urllib.parse import quote
 import orjson
 
 from pfc import disk, inputs
-from pfc.errors import InputError, KeyFileError, LedgerError
+from pfc.errors import InputError, KeyFileError, LedgerError, RollbackError
 from pfc.evidence import trusting
 from pfc.evidence.keeper import CheckpointKeeper
 from pfc.evidence.kept import KeptCheckpoints
@@ -31,7 +31,7 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
 from pfc.grants import granting, revoking, standing
 from pfc.grants.names import GrantNames
-from pfc.ledger.ledger import Ledger
+from pfc.ledger.ledger import RECOVERY, Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.prefixes import whole_id
 from pfc.ledger.shared import open_database, remembered_database
@@ -39,7 +39,9 @@ from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
 from pfc.notices.notifier import Notifier
+from pfc.people import roster
 from pfc.signing import keyring
+from pfc.signing.consents import Person
 from pfc.signing.governance import checked_origin, create_ledger, register_key, reset_clock
 from pfc.signing.keyring import APPROVER, GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.signing.keys import Passphrase, SigningKey
@@ -65,6 +67,11 @@ class Home:
     register_key = keyring.register_key
     rotate_key = keyring.rotate_key
     revoke_key = keyring.revoke_key
+
+    people = roster.list_people
+    add_person = roster.add_person
+    remove_credential = roster.remove_credential
+    require_person = roster.require_person
 
     log_keys = trusting.log_keys
     trust_witness = trusting.trust_witness
@@ -242,10 +249,12 @@ class Home:
         """Ask the witnesses of the home's trust file, or of `trust`, for their latest checkpoints."""
         return fetch_published(inputs.load_trust(trust or self.trust_path))
 
-    def reset_clock(self, *, reason: str = "", key: KeyChoice = None) -> timedelta:
+    def reset_clock(
+        self, *, reason: str = "", key: KeyChoice = None, person: Person | None = None
+    ) -> timedelta:
         """Set the ledger's time back to the clock's, after a wrong jump forward. Returns how far it moved."""
         with self.ledger() as ledger:
-            moved = reset_clock(ledger, signer_for(self, GOVERNANCE, key), reason=reason)
+            moved = reset_clock(ledger, signer_for(self, GOVERNANCE, key), reason=reason, person=person)
         return timedelta(microseconds=moved // 1000)
 
     def name_token(self, name: str, token_id: str) -> None:
@@ -318,8 +327,14 @@ class Home:
         first = view.state.entries.load(0)
         if first.hash == self._pinned_hash or not self.trust_path.exists():
             return
-        if not self.trust().pins(first.fact):
+        trust = self.trust()
+        if not trust.pins(first.fact):
             raise LedgerError(f"{self.ledger_path} is not the ledger that {self.trust_path} pins.")
+        if (pin := trust.person_required) and not view.state.has_entry(pin.sequence_number, pin.entry_hash):
+            raise RollbackError(
+                f"{self.ledger_path} lacks entry {pin.sequence_number}, which requires a person and which "
+                f"{self.trust_path} pins: it was cut short or replaced. {RECOVERY}"
+            )
         self._pinned_hash = first.hash
 
     def _following(self, owner: str) -> Callable[[], SigningKey]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from pfc.errors import InputError, LimitError
 from pfc.format.jsontext import JsonError, parse, trimmed
-from pfc.format.trust import TRUST_FORMAT, Trust
+from pfc.format.trust import PERSON_TRUST_FORMAT, TRUST_FORMAT, Trust
 from pfc.format.wire import describe, refuse_newer
 from pfc.limits import MAX_DOCUMENT_BYTES, MAX_TOML_BYTES, MIB
 from pfc.location import refuse_url
@@ -72,7 +72,7 @@ def read_json(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> Any:
 def load_trust(path: StrPath) -> Trust:
     """Read a trust.json."""
     document = read_json(Path(path))
-    refuse_newer(document, TRUST_FORMAT, path)
+    refuse_newer(document, TRUST_FORMAT, path, PERSON_TRUST_FORMAT)
     try:
         return Trust.model_validate(document)
     except ValidationError as error:

@@ -8,14 +8,21 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from pfc.approvals.in_ledger import LedgerStore
+from pfc.approvals.in_ledger import LedgerRequest, LedgerStore
 from pfc.approvals.requests import KeptRequest, PendingRequest, RequestStore
 from pfc.errors import InputError
-from pfc.format.keys import Signer
+from pfc.format.canonical import JsonObject
+from pfc.format.consents import Consent
+from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.text import quoted
 from pfc.home import Home
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.prefixes import whole_id
+from pfc.people.answers import record_answer
+from pfc.people.roster import recorder_in
+from pfc.signing.consents import Person, Proposal
+from pfc.signing.governance import active_keys
+from pfc.signing.keys import is_key_file
 
 ANSWER_LIFETIME = timedelta(minutes=15)
 
@@ -53,19 +60,20 @@ class ApprovalDesk:
         ttl: timedelta = ANSWER_LIFETIME,
         reason: str = "",
         denial_seen: str | None = None,
+        person: Person | None = None,
     ) -> PendingRequest:
         """Sign that request alone, for one use within `ttl`, and return it as it then stands.
 
         `key` may be left out if the home has the key of just one approver who has yet to sign. `denial_seen` is the
         id of the denial that the approver was shown, or "" for none. If it is given, any other denial raises.
+        With a `person`, their consent is the approval, and `key` only records it.
         """
         request = self._find(request_id)
-        asked = request.described()
-        if not asked.has_arguments:
-            raise InputError(
-                f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
-                "what they cannot see. Have the call sent again, then approve it."
-            )
+        asked = self._with_arguments(request)
+        if person is not None:
+            proposal = self.propose(request_id, person.name, ttl=ttl, reason=reason, denial_seen=denial_seen)
+            self.record(proposal.documents[0], person.consent(proposal), key)
+            return _in_the_ledger(request).once_approved(asked, person.name)
         signer = approving_key(self._home, asked) if key is None else key
         return request.approve(signer, ttl, reason, denial_seen)
 
@@ -76,14 +84,48 @@ class ApprovalDesk:
         *,
         ttl: timedelta = ANSWER_LIFETIME,
         reason: str = "",
+        person: Person | None = None,
     ) -> None:
         """Close a request and void its approvals. For `ttl`, the same call is refused without asking again."""
+        if person is not None:
+            proposal = self.propose(request_id, person.name, approves=False, ttl=ttl, reason=reason)
+            self.record(proposal.documents[0], person.consent(proposal), key)
+            return
         request = self._find(request_id)
         request.deny(denying_key(self._home, request.described()) if key is None else key, ttl, reason)
+
+    def propose(
+        self,
+        request_id: str,
+        person: str,
+        *,
+        approves: bool = True,
+        ttl: timedelta = ANSWER_LIFETIME,
+        reason: str = "",
+        denial_seen: str | None = None,
+    ) -> Proposal:
+        """An answer for a person to sign, here or elsewhere. Nothing is written."""
+        request = _in_the_ledger(self._find(request_id))
+        if approves:
+            self._with_arguments(request)
+        return request.propose(person, approves=approves, ttl=ttl, reason=reason, denial_seen=denial_seen)
+
+    def record(self, document: JsonObject, consent: Consent, key: Signer | None = None) -> None:
+        """Record a proposal's document with the consent to it. The gateway's key does, unless `key` is given."""
+        record_answer(self._ledger, recorder_in(self._home, self._ledger, key), document, consent)
 
     def approval_token(self, request_id: str) -> str | None:
         """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""
         return self._find(request_id).approval_token()
+
+    def _with_arguments(self, request: KeptRequest) -> PendingRequest:
+        asked = request.described()
+        if not asked.has_arguments:
+            raise InputError(
+                f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "
+                "what they cannot see. Have the call sent again, then approve it."
+            )
+        return asked
 
     def _find(self, request_id: str) -> KeptRequest:
         request_id = whole_id(self._ledger, request_id)
@@ -97,6 +139,12 @@ class ApprovalDesk:
 
             stores.append(PrivateStore(self._ledger, self._payloads, self._home.policies_path))
         return stores
+
+
+def _in_the_ledger(request: KeptRequest) -> LedgerRequest:
+    if not isinstance(request, LedgerRequest):
+        raise InputError("Under a private policy, only its approver's key can answer, and no person.")
+    return request
 
 
 def who_may_answer(request: PendingRequest) -> tuple[str, ...]:
@@ -114,8 +162,27 @@ def approving_key(
 def denying_key(
     home: Home, request: PendingRequest, owner: str | None = None, file: Path | None = None
 ) -> Signer:
-    """Any approver may deny, so the first whose key is in the home will do."""
-    return _chosen_key(home, _at_hand(home, who_may_answer(request))[:1], owner, file)
+    """Any approver may deny, so the first whose key is in the home will do.
+
+    Where the approvers are people, governance does, since stopping needs no person.
+    """
+    owners = (*who_may_answer(request), *[GOVERNANCE] * (not request.under_private_policy))
+    return _chosen_key(home, _at_hand(home, owners)[:1], owner, file)
+
+
+def answers_as_person(home: Home, request: PendingRequest, name: str, file: Path | None) -> bool:
+    """Whether `name` signs with a credential. Someone who also owns a key goes on using it while it counts."""
+    with home.ledger() as ledger, ledger.transaction() as view:
+        is_person, is_required = (
+            bool(view.state.people.active(name)),
+            view.state.people.required_at is not None,
+        )
+        owns_a_key = bool(active_keys(view.state, name, view.ledger_time()))
+    if not (is_person and owns_a_key):
+        return is_person
+    if file is not None:
+        return not is_key_file(file)
+    return not request.under_private_policy and (is_required or not home.key_path(name).exists())
 
 
 def _at_hand(home: Home, owners: tuple[str, ...]) -> list[str]:

@@ -11,6 +11,7 @@ from functools import cache
 from pfc.approvals.requests import Denial, PendingRequest, refuse_unseen
 from pfc.errors import InputError
 from pfc.format import documents
+from pfc.format.acts import Answer
 from pfc.format.codes import Code
 from pfc.format.envelopes import unwrap
 from pfc.format.grants import Token
@@ -23,12 +24,13 @@ from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction
-from pfc.report.events import answerer
+from pfc.people.answers import propose_answer
+from pfc.signing.consents import Proposal
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
 from pfc.verify.approvals import approval_rules, awaits_approval
 from pfc.verify.budgets import accounts
 from pfc.verify.rules.cases import UNDISCLOSED
-from pfc.verify.rules.consent import is_demanded, is_met, usable_approvals
+from pfc.verify.rules.consent import answerer, is_demanded, seats_filled, usable_approvals
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable
 
@@ -75,6 +77,9 @@ class LedgerRequest:
                 raise InputError(f"{quoted(signer)} is not among the approvers that the grant names.")
             if signer not in _approved_by(state, refusal, now):
                 _answer(view, "APPROVAL", refusal, key, lifetime, reason)
+        return self.once_approved(asked, signer)
+
+    def once_approved(self, asked: PendingRequest, signer: str) -> PendingRequest:
         try:
             return self.described()
         except InputError:  # The agent has used the approval already.
@@ -86,6 +91,14 @@ class LedgerRequest:
             refusal = _answerable(view.state, self.id, view.ledger_time())
             owner_of(view.state, key)  # Raises for a key that is not registered.
             _answer(view, "DENIAL", refusal, key, lifetime, reason)
+
+    def propose(
+        self, person: str, *, approves: bool, ttl: timedelta, reason: str, denial_seen: str | None
+    ) -> Proposal:
+        with self.ledger.transaction() as view:
+            refusal = _answerable(view.state, self.id, view.ledger_time())
+            refuse_unseen(_denial(view.state, refusal), denial_seen)
+            return propose_answer(view, refusal, person, approves=approves, ttl=ttl, reason=reason)
 
     def approval_token(self) -> None:
         """Every gateway reads these approvals from the ledger, so a caller has nothing to bring."""
@@ -120,8 +133,8 @@ def _token(state: LedgerState, refusal: Boundary) -> Token:
     return token
 
 
-def _approved_by(state: LedgerState, refusal: Boundary, now: int) -> list[str]:
-    return list(usable_approvals(state, state.approvals.history(refusal).approvals, refusal, now))
+def _approved_by(state: LedgerState, refusal: Boundary, now: int) -> dict[str, Answer]:
+    return usable_approvals(state, state.approvals.history(refusal).approvals, refusal, now)
 
 
 def _denial(state: LedgerState, refusal: Boundary) -> Denial | None:
@@ -131,7 +144,7 @@ def _denial(state: LedgerState, refusal: Boundary) -> Denial | None:
     if history.denied < 0 or (history.denied < stored.position and awaits_approval(refusal)):
         return None
     answer = state.approvals.at(history.denied)
-    return Denial(answer.id, answerer(state, answer), answer.reason)
+    return Denial(answer.id, answerer(state, answer).name, answer.reason)
 
 
 def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> PendingRequest:
@@ -149,6 +162,7 @@ def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> Pend
         grants, now = state.artifacts.grants_over(_token(state, refusal)), view.ledger_time()
         approved_by, denial = _approved_by(state, refusal, now), _denial(state, refusal)
         rules = approval_rules(grants, refusal.target)
+        lacks = {rule: rule.quorum - seats_filled(state, rule, approved_by) for rule in rules}
         # The tightest comes last, so that it stands for a budget that several grants restate.
         left = sorted(
             (
@@ -157,11 +171,7 @@ def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> Pend
             ),
             key=lambda pair: -pair[0],
         )
-    unmet = [
-        rule
-        for rule in rules
-        if not is_met(rule, approved_by) and is_demanded(rule, refusal, arguments) is not False
-    ]
+    unmet = [rule for rule in rules if lacks[rule] > 0 and is_demanded(rule, refusal, arguments) is not False]
     approvers = (name for rule in unmet for name in rule.approvers if name not in approved_by)
     return PendingRequest(
         request_id=refusal.id,
@@ -173,7 +183,7 @@ def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> Pend
         needs=tuple(map(str, unmet)),
         approvers=tuple(dict.fromkeys(approvers)),
         approved_by=tuple(approved_by),
-        missing=max((rule.quorum - len(set(approved_by) & set(rule.approvers)) for rule in unmet), default=0),
+        missing=max((lacks[rule] for rule in unmet), default=0),
         denial=denial,
         budgets={str(each.budget): number_text(amount) for amount, each in left},
         exceeds=tuple({str(each.budget): 0 for amount, each in left if (each.cost(refusal) or 0) > amount}),

@@ -8,8 +8,11 @@ from typing import Any, BinaryIO, NamedTuple
 from pfc.audit.shards import check_length, split
 from pfc.audit.sources import seekable_input, size_of
 from pfc.errors import InputError
+from pfc.format.acts import Answer, Genesis, KeyRegistration
 from pfc.format.canonical import JsonObject
+from pfc.format.consents import SELF_ASSERTED, Consented, Signatory
 from pfc.format.entries import read_line
+from pfc.format.grants import Root
 from pfc.format.jsontext import JsonError, parse
 from pfc.format.times import parse_time
 
@@ -26,6 +29,8 @@ class Row(NamedTuple):
     action: str
     outcome: str
     codes: tuple[str, ...]
+    granted_by: Signatory | None
+    approved_by: tuple[Signatory, ...]
 
     def to_json(self) -> JsonObject:
         return {
@@ -39,6 +44,8 @@ class Row(NamedTuple):
             "status": "BLOCKED" if self.outcome == "refused" else "PRE_EFFECT",
             "outcome": self.outcome,
             "codes": self.codes,
+            "grantedBy": self.granted_by and self.granted_by.to_json(),
+            "approvedBy": [each.to_json() for each in self.approved_by],
         }
 
 
@@ -63,10 +70,13 @@ class RowFilter:
 
 @dataclass
 class _Context:
-    """What a row needs from other lines: how calls ended, and who holds each token."""
+    """What a row needs from other lines: how calls ended, who holds each token, and who signed what."""
 
     unsuccessful: dict[str, str] = field(default_factory=dict)
     holders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # By the id of a root or an approval.
+    signatories: dict[str, Signatory] = field(default_factory=dict)
+    key_owners: dict[str, str] = field(default_factory=dict)
     complete: bool = False
 
 
@@ -90,8 +100,8 @@ def _rows(file: BinaryIO, path: Path, size: int, context: _Context) -> Iterator[
                 check_length(line)
                 entry = parse(line)
                 kind, started = entry["kind"], True
-                if kind != "ARTIFACT_PUT":
-                    _check_other_entry(entry, line)
+                if kind != "ARTIFACT_PUT" or entry["payload"]["artifactType"] == "HumanAuthReceipt":
+                    _note_signer(entry, line, context)
                     continue
                 if not context.complete:
                     _note(entry["payload"], context)
@@ -110,12 +120,23 @@ def _rows(file: BinaryIO, path: Path, size: int, context: _Context) -> Iterator[
         raise InputError(f"{path} is empty.")
 
 
-def _check_other_entry(entry: JsonObject, line: bytes) -> None:
+def _note_signer(entry: JsonObject, line: bytes, context: _Context) -> None:
     if entry["kind"] == "GENESIS" and "payload" not in entry:
         raise InputError(
             "this is a reference ledger, which holds only hashes and so has no decisions to list"
         )
-    read_line(line)  # Refuses a kind or format from a newer pfc.
+    match fact := read_line(line).fact:  # Refuses a kind or format from a newer pfc.
+        case Root():
+            context.signatories[fact.id] = fact.grantor
+        case Genesis() | KeyRegistration():
+            context.key_owners[fact.key.id] = fact.key.owner
+        case Answer(consented=Consented() as consented):
+            context.signatories[fact.id] = consented.signatory
+        case Answer():
+            key_id = fact.seal.key_id
+            context.signatories[fact.id] = Signatory(
+                context.key_owners.get(key_id, ""), SELF_ASSERTED, key_id
+            )
 
 
 def _note(artifact: JsonObject, context: _Context) -> None:
@@ -144,6 +165,7 @@ def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
         ]
     )
     parse_time(time)
+    approvals = map(context.signatories.get, call.get("extensions", {}).get("approvals", ()))
     return Row(
         int(entry["sequenceNumber"]),
         time,
@@ -154,6 +176,8 @@ def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
         action,
         context.unsuccessful.get(receipt_id, "success") if call["status"] == "PRE_EFFECT" else "refused",
         _texts(call["verification"]["errors"]),
+        context.signatories.get(call["root"]["receiptId"]),
+        tuple(filter(None, approvals)),
     )
 
 

@@ -39,13 +39,14 @@ def verify_ledger(
     state: StrPath | None = None,
     cluster: str | None = None,
     html: StrPath | None = None,
+    require_person: bool = False,
 ) -> AuditReport:
     """Audit a ledger, with the options of `pfc verify`. Raises InputError if it cannot be verified either way.
 
     `trust` is a trust file, or what `load_trust` read. `checkpoints` are files of one or more checkpoints each.
     More than one job starts worker processes, so the program needs an `if __name__ == "__main__"` guard.
     """
-    evidence = Evidence(path, trust, checkpoints, payloads, artifacts, keys, known_versions)
+    evidence = Evidence(path, trust, checkpoints, payloads, artifacts, keys, known_versions, require_person)
     return evidence.report(Method(jobs, state, cluster), html)
 
 
@@ -63,9 +64,10 @@ def verify_receipt(
     state: StrPath | None = None,
     cluster: str | None = None,
     html: StrPath | None = None,
+    require_person: bool = False,
 ) -> ChainVerificationResult:
     """Audit a ledger, and give the verdict on one of its artifacts."""
-    evidence = Evidence(path, trust, checkpoints, payloads, artifacts, keys, known_versions)
+    evidence = Evidence(path, trust, checkpoints, payloads, artifacts, keys, known_versions, require_person)
     return evidence.receipt(artifact_id, Method(jobs, state, cluster), html)
 
 
@@ -96,6 +98,7 @@ class Evidence:
     artifacts: StrPath | None = None
     keys: StrPath | None = None
     known_versions: Sequence[str] = ()
+    require_person: bool = False
 
     @cached_property
     def pinned(self) -> Trust | None:
@@ -146,7 +149,12 @@ class Evidence:
             raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
         if self.pinned is None:
             raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
-        verdict = verify_bundle(self.bundle_text, self.pinned, known_versions=self.known_versions)
+        verdict = verify_bundle(
+            self.bundle_text,
+            self.pinned,
+            known_versions=self.known_versions,
+            require_person=self.require_person,
+        )
         results = [link.id for link in verdict.chain if link.kind == "result"]
         if receipt_id not in (None, verdict.receipt_id, *results) and not verdict.violation:
             raise InputError(f"{self.path} is the bundle of another call, {quoted(verdict.receipt_id)}.")
@@ -173,6 +181,7 @@ class Evidence:
                     artifacts=self.artifacts,
                     keys=self.keys,
                     known_versions=self.known_versions,
+                    require_person=self.require_person,
                     jobs=method.jobs,
                     cluster=workers,
                     observer=observer,

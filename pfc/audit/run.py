@@ -168,6 +168,7 @@ def open_audit(
     artifacts: StrPath | None = None,
     keys: StrPath | None = None,
     known_versions: Sequence[str] = (),
+    require_person: bool = False,
     jobs: int = 1,
     cluster: Workers | None = None,
     checkpoints: Iterable[Checkpoint] = (),
@@ -198,4 +199,5 @@ def open_audit(
             observer=observer,
         )
         audit.state.settings.other_versions = tuple(known_versions)
+        audit.state.settings.demands_person = require_person
         yield audit

@@ -81,6 +81,8 @@ def restore(audit: Audit, file: BinaryIO) -> None:
         raise OutdatedError("the earlier run had another --trust")
     if saved.settings.other_versions != audit.state.settings.other_versions:
         raise OutdatedError("the earlier run had another --known-version")
+    if saved.settings.demands_person != audit.state.settings.demands_person:
+        raise OutdatedError("only one of the two runs has --require-person")
     if (saved.payloads is None) != (payloads is None):
         raise OutdatedError("only one of the two runs has --payloads")
     if not audit.source.resume(saved.ledger):

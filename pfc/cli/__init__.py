@@ -21,6 +21,7 @@ from pfc.cli import (
     mcp_setup,
     notify,
     operate,
+    people,
     policy,
     ui,
     verify,
@@ -80,6 +81,7 @@ for command in (
 app.add_typer(keys.app, name="key")
 app.add_typer(ledger.app, name="ledger")
 app.add_typer(notify.app, name="notify")
+app.add_typer(people.app, name="person")
 app.add_typer(policy.app, name="policy")
 app.add_typer(witness.app, name="witness")
 

@@ -1,6 +1,7 @@
 """`pfc pending`, `pfc approve` and `pfc deny`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +9,6 @@ import typer
 from pfc.cli.common import (
     HomeOption,
     JsonOption,
-    KeyOption,
     ReasonOption,
     YesOption,
     confirm,
@@ -17,16 +17,19 @@ from pfc.cli.common import (
     say,
     warn,
 )
+from pfc.cli.people import PersonKeyOption, person_at_hand
 
 if TYPE_CHECKING:
     from pfc.approvals.requests import PendingRequest
+    from pfc.home import Home
+    from pfc.signing.consents import Person
 
 RequestArgument = Annotated[
     str, typer.Argument(metavar="REQUEST_ID", help="From `pfc pending`. Its first few characters will do.")
 ]
 AsOption = Annotated[
     str | None,
-    typer.Option("--as", metavar="OWNER", help="Whose key in the home folder signs, if several could."),
+    typer.Option("--as", metavar="NAME", help="The person who signs, or whose key in the home folder does."),
 ]
 
 
@@ -62,7 +65,7 @@ def approve(
     ] = "15m",
     reason: ReasonOption = "",
     signer: AsOption = None,
-    key: KeyOption = None,
+    key: PersonKeyOption = None,
     yes: YesOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -78,12 +81,18 @@ def approve(
         request_id, denial = request.request_id, request.denial
         if request.needs:
             _show(request, warn)
-            approver = approving_key(folder, request, signer, key)
+            person = _person(folder, request, signer, key)
+            approver = None if person else approving_key(folder, request, signer, key)
             confirm(
                 "Overrule the denial, and approve this call?" if denial else "Approve this call?", yes=yes
             )
             request = desk.approve(
-                request_id, approver, ttl=lifetime, reason=reason, denial_seen=denial.id if denial else ""
+                request_id,
+                approver,
+                ttl=lifetime,
+                reason=reason,
+                denial_seen=denial.id if denial else "",
+                person=person,
             )
         token = desk.approval_token(request_id)
     if as_json:
@@ -106,7 +115,7 @@ def deny(
     ] = "15m",
     reason: ReasonOption = "",
     signer: AsOption = None,
-    key: KeyOption = None,
+    key: PersonKeyOption = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -118,12 +127,19 @@ def deny(
     folder, lifetime = open_home(home), parse_duration(ttl)
     with ApprovalDesk(folder) as desk:
         request = desk.request(request_id)
-        request_id, approver = request.request_id, denying_key(folder, request, signer, key)
-        desk.deny(request_id, approver, ttl=lifetime, reason=reason)
+        request_id, person = request.request_id, _person(folder, request, signer, key)
+        approver = None if person else denying_key(folder, request, signer, key)
+        desk.deny(request_id, approver, ttl=lifetime, reason=reason, person=person)
     if as_json:
         emit_json({"requestId": request_id, "denied": True})
     else:
         say(f"Denied {request_id}.", "green")
+
+
+def _person(home: "Home", request: "PendingRequest", name: str | None, key: Path | None) -> "Person | None":
+    from pfc.approvals.desk import answers_as_person
+
+    return person_at_hand(home, name, key) if name and answers_as_person(home, request, name, key) else None
 
 
 def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:

@@ -20,6 +20,7 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.gateway import CommandArgument, UpstreamOption
+from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 from pfc.errors import InputError
 from pfc.format.text import counted, quoted
 
@@ -51,7 +52,10 @@ ApproveWhenOption = Annotated[
     _repeatable("--approve-when", "RULE", "Calls that need approval: 'git:git_commit', or 'amount > 4000'."),
 ]
 ApproversOption = Annotated[
-    list[str] | None, _repeatable("--approver", "OWNER", "Who may approve. Default: approver.")
+    list[str] | None,
+    _repeatable(
+        "--approver", "NAME", "A person, or a key's owner, who may approve. Default: any admin, or approver."
+    ),
 ]
 QuorumOption = Annotated[
     int | None, typer.Option(metavar="K", min=1, help="How many approvers must sign. Default: 1.")
@@ -110,7 +114,9 @@ def grant(
     file: FileOption = None,
     name: NameOption = None,
     bearer: BearerOption = False,
-    key: KeyOption = None,
+    signer: AsPersonOption = None,
+    key: PersonKeyOption = None,
+    governance_key: GovernanceKeyOption = None,
     yes: YesOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -124,7 +130,9 @@ def grant(
         if stray := [word for word in words if not re.fullmatch(r"[\w.-]+:[\w.#-]+", word)]:
             raise InputError(f"{quoted(stray[0])} is not an option. Give each tool its own --tool.")
         spec, words = spec.model_copy(update={"tools": [*spec.tools, *words]}), []
-    signed = open_home(home).grant(
+    folder = open_home(home)
+    person, recorder = signing(folder, signer, key, governance_key)
+    signed = folder.grant(
         name=name,
         bearer=bearer,
         policy=policy,
@@ -132,7 +140,8 @@ def grant(
         command=words,
         upstream=upstream,
         read_only=read_only,
-        key=key,
+        person=person,
+        key=recorder,
         confirm=partial(_confirm_tools, yes=yes),
         warn=warn,
         **spec.model_dump(),
@@ -220,6 +229,7 @@ def _show(standing: "Standing", write: Callable[[str], None]) -> None:
     facts = standing.to_json()
     write(f"{facts['tokenId']}{''.join(f' ({name})' for name in standing.names)}: {standing.status}")
     rows = [
+        ("by", standing.granted_by),
         ("from", f"{facts['issuer']} to {facts['delegatee']}, under {facts['parentId']}"),
         ("until", facts["expiresAt"]),
         ("tools", ", ".join(standing.tools)),

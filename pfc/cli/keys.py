@@ -17,6 +17,7 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
+from pfc.cli.people import AlwaysYesOption, AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
@@ -47,7 +48,10 @@ def register(
     ] = None,
     ttl: TtlOption = None,
     passphrase: PassphraseOption = False,
-    key: KeyOption = None,
+    signer: AsPersonOption = None,
+    key: PersonKeyOption = None,
+    governance_key: GovernanceKeyOption = None,
+    yes: AlwaysYesOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -56,12 +60,14 @@ def register(
     from pfc.signing.keyring import checked_owner
 
     folder, owner = open_home(home), checked_owner(owner)
+    person, key = signing(folder, signer, key, governance_key)
     key_id = folder.register_key(
         owner,
         public_key_file=public_key,
         ttl=None if ttl is None else parse_duration(ttl),
         passphrase=new_passphrase if passphrase else None,
         key=key,
+        person=person,
     )
     if as_json:
         emit_json({"keyId": key_id, "owner": owner})
@@ -80,7 +86,10 @@ def rotate(
     stolen: StolenOption = False,
     passphrase: PassphraseOption = False,
     output: CheckpointOption = None,
-    key: KeyOption = None,
+    signer: AsPersonOption = None,
+    key: PersonKeyOption = None,
+    governance_key: GovernanceKeyOption = None,
+    yes: AlwaysYesOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -89,6 +98,7 @@ def rotate(
     from pfc.signing.keyring import checked_owner
 
     folder, owner = open_home(home), checked_owner(owner)
+    person, key = signing(folder, signer, key, governance_key)
     done = folder.rotate_key(
         owner,
         ttl=None if ttl is None else parse_duration(ttl),
@@ -97,6 +107,7 @@ def rotate(
         protect=passphrase,
         passphrase=new_passphrase,
         key=key,
+        person=person,
     )
     if done.calls_left_open:
         warn(

@@ -107,8 +107,10 @@ def _print_text(rows: "Iterable[Row]") -> None:
     row = None
     for row in rows:
         tool = tool_of(row.action, row.target)
-        line = f"{row.time}  {row.outcome:<8}  {row.receipt_id}  {tool}  {' '.join(row.codes)}"
-        say(line.rstrip(), _COLOURS.get(row.outcome))
+        words = [row.time, f"{row.outcome:<8}", row.receipt_id, tool, " ".join(row.codes)]
+        words += [f"granted by {row.granted_by.brief}"] if row.granted_by else []
+        words += [f"approved by {each.brief}" for each in row.approved_by]
+        say("  ".join(filter(None, words)), _COLOURS.get(row.outcome))
     if row is None:
         warn("No decisions to show.")
 

@@ -16,6 +16,7 @@ from pfc.cli.common import (
     say,
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
+from pfc.cli.people import AlwaysYesOption, AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 
 if TYPE_CHECKING:
     from pfc.signing.keyring import Revocation
@@ -72,9 +73,18 @@ def _say_revoked(done: "Revocation") -> None:
     say(f"Revoked {done.id}" if done.grants else f"{done.id} was already revoked", "green")
 
 
-def reset_clock(reason: ReasonOption = "", key: KeyOption = None, home: HomeOption = None) -> None:
+def reset_clock(
+    reason: ReasonOption = "",
+    signer: AsPersonOption = None,
+    key: PersonKeyOption = None,
+    governance_key: GovernanceKeyOption = None,
+    yes: AlwaysYesOption = False,
+    home: HomeOption = None,
+) -> None:
     """Set the ledger's time back to this clock's, after a wrong jump forward. The audit notes it."""
-    moved = open_home(home).reset_clock(reason=reason, key=key)
+    folder = open_home(home)
+    person, key = signing(folder, signer, key, governance_key)
+    moved = folder.reset_clock(reason=reason, key=key, person=person)
     say(
         f"Set the ledger's time back by {moved.total_seconds():,.0f} s."
         if moved

@@ -42,6 +42,9 @@ def verify(
     known_version: Annotated[
         list[str] | None, typer.Option(metavar="V", help="Another verifier version to recognize. Repeatable.")
     ] = None,
+    require_person: Annotated[
+        bool, typer.Option("--require-person", help="A root with no person's consent is a violation.")
+    ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if anything is not established.")] = False,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Worker processes. Default: one per core.")
@@ -67,7 +70,9 @@ def verify(
     from pfc.audit.files import Evidence, Method
     from pfc.audit.workers import available_cores, collect_garbage_rarely
 
-    evidence = Evidence(file, trust, checkpoint or (), payloads, artifacts, keys, known_version or ())
+    evidence = Evidence(
+        file, trust, checkpoint or (), payloads, artifacts, keys, known_version or (), require_person
+    )
     following = _stop_signals if follow else None
     method = Method(jobs or available_cores(), state, cluster, following, _progress_bar, warn)
     if evidence.is_bundle:

@@ -12,12 +12,13 @@ from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
-from pfc.report.events import answerer, event_of, is_at_fault
+from pfc.report.events import event_of, is_at_fault
 from pfc.report.explanation import explanation
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
 from pfc.verify.gaps import NOT_AN_AUDIT, UNKNOWN_OUTCOME, UNREAD_EVIDENCE, Gap
 from pfc.verify.replay import parent_of
+from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import check_proof
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import lineage, verdict_on
@@ -126,7 +127,7 @@ def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> model
     if isinstance(fact, Boundary) and fact.allowed and not detail:
         detail = _ending(state, fact)
     if isinstance(fact, Answer):
-        detail = ": ".join(filter(None, (f"by {answerer(state, fact)}", detail)))
+        detail = ": ".join(filter(None, (f"by {answerer(state, fact).brief}", fact.reason)))
     token_id = fact.token_id if isinstance(fact, Boundary | Answer) else event.subject
     return models.Decision(
         sequence_number=entry.sequence,

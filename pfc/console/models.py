@@ -114,6 +114,12 @@ class Budget(Model):
     left: str
 
 
+class Signatory(Model):
+    name: str
+    signed_with: str = Field(description='The kind of credential, or "self-asserted" if no person consented.')
+    id: str = Field(description="The credential's id, or else the key's.")
+
+
 class Grant(Model):
     token_id: str
     receipt_id: str = Field(description="The root's id.")
@@ -121,6 +127,7 @@ class Grant(Model):
     names: list[str]
     issuer: str
     delegatee: str
+    granted_by: Signatory | None
     status: str
     expires_at: str
     tools: list[str]

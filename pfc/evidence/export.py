@@ -10,7 +10,7 @@ import orjson
 
 from pfc.errors import InputError, LedgerError
 from pfc.evidence.keeper import CheckpointKeeper
-from pfc.format.acts import Act, Answer, Genesis
+from pfc.format.acts import Act, Answer, CredentialRemoval, Enrolment, Genesis
 from pfc.format.bundles import BUNDLE_FORMAT
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import reasons
@@ -98,7 +98,9 @@ def _excerpt(view: Transaction, position: int, checkpoint: Checkpoint) -> JsonOb
     signers = [
         key.id for key in state.keys if checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
     ]
-    positions = _with_dependencies(state, [0, position, *_key_history(state, signers)], checkpoint.size)
+    positions = _with_dependencies(
+        state, [0, position, state.people.required_at, *_key_history(state, signers)], checkpoint.size
+    )
     heads = sorted(set(_distant_heads(state, positions)) - set(positions))
     excerpt: JsonObject = {"entries": [view.document_at(each) for each in positions]}
     if heads:
@@ -125,6 +127,8 @@ def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
     fact = state.entries.load(position).fact
     if isinstance(fact, Genesis | Act | Grant | Boundary | Result):
         yield from _key_history(state, [fact.seal.key_id])
+    if isinstance(fact, Act | Root):
+        yield from _people_history(state, fact)
     if isinstance(fact, Token):
         yield from _key_history(state, [fact.grantee_key_id])
     if isinstance(fact, Token) and (holder := fact.extensions.holder_key_id) is not None:
@@ -155,12 +159,27 @@ def _key_history(state: LedgerState, key_ids: Iterable[str]) -> Iterator[int | N
         yield state.keys.revocation_position(key_id)
 
 
+def _people_history(state: LedgerState, fact: Act | Root) -> Iterator[int | None]:
+    people = state.people
+    credential_ids = [] if fact.consented is None else [fact.consented.consent.credential_id]
+    if isinstance(fact, CredentialRemoval) or (
+        isinstance(fact, Enrolment) and people.positions(fact.credential.id)[1:]
+    ):
+        # Taking rights away is judged by whether an admin remained, so it needs everyone.
+        credential_ids = [each.credential.id for each in people]
+    for credential_id in credential_ids:
+        yield from people.positions(credential_id)
+        yield people.removals.position(credential_id)
+
+
 def _distant_heads(state: LedgerState, positions: Iterable[int]) -> Iterator[int]:
     """An entry's `prevHash` already shows the head just before it."""
     for position in positions:
         fact = state.entries.load(position).fact
         if isinstance(fact, Boundary) and fact.head_sequence < position - 1:
             yield fact.head_sequence
+        elif isinstance(fact, Answer):
+            yield from (seen.sequence_number for seen in (fact.last_denial, fact.last_call) if seen)
 
 
 def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> JsonObject:

@@ -64,7 +64,7 @@ def untrust_witness(home: "Home", witness: str, *, quorum: int | None = None) ->
 
 
 def _rewrite(home: "Home", current: Trust, listed: list[TrustedWitness], quorum: int) -> Trust:
-    pinned = {"format": current.format, "origin": current.origin, "governanceKey": current.governance_key}
+    pinned = current.model_dump(mode="json", by_alias=True, exclude_none=True)
     try:
         changed = current.model_validate(pinned | {"witnesses": listed, "quorum": quorum})
     except ValidationError as error:

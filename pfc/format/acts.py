@@ -1,16 +1,18 @@
 """A ledger's first entry, and its acts: the signed entries that are not artifacts.
 
-An act registers or revokes a key, revokes a grant, resets the clock, or answers a request for approval. It signs
-its own kind and the entry before it, so it is good in one place only.
+An act changes a key or a person, revokes a grant, resets the clock, or answers a request for approval. It signs
+its own kind and the entry before it, so it is good in one place only. Some acts carry a person's consent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from pfc.format.consents import Consent, Consented, Name
+from pfc.format.credentials import Credential
 from pfc.format.keys import Key, KeyRecord, Seal, key_facts
 from pfc.format.receipts import LedgerHead
 from pfc.format.times import parse_time
-from pfc.format.wire import Count, Hash, Signature, Time, WireModel
+from pfc.format.wire import ClosedModel, Count, Hash, Many, Omittable, Signature, Time, WireModel
 
 LEDGER_FORMAT = "pfc-ledger/1"
 
@@ -35,8 +37,16 @@ class ActPayload(SignedPayload):
     ledger_head: LedgerHead
 
 
+class SeenEntry(ClosedModel):
+    """An earlier entry, by its place and its hash."""
+
+    sequence_number: Count
+    entry_hash: Hash
+
+
 class KeyRegisteredPayload(ActPayload):
     key: KeyRecord
+    consent: Omittable[Consent] = None
 
 
 class KeyRevokedPayload(ActPayload):
@@ -57,7 +67,12 @@ class RevocationPayload(ActPayload, ReferenceRevocationPayload):
 
 
 class ClockResetPayload(ActPayload):
+    """With a consent, it names the earliest time that it may set, and the reset before it."""
+
     reason: str
+    not_before: Omittable[Time] = None
+    last_reset: Omittable[SeenEntry] = None
+    consent: Omittable[Consent] = None
 
 
 class AnswerPayload(ActPayload):
@@ -73,6 +88,40 @@ class AnswerPayload(ActPayload):
     reason: str
 
 
+class PersonDenialPayload(AnswerPayload):
+    consent: Consent
+
+
+class PersonApprovalPayload(AnswerPayload):
+    """It names the request's latest denial and latest allowed call, if there are any."""
+
+    last_denial: Omittable[SeenEntry] = None
+    last_call: Omittable[SeenEntry] = None
+    consent: Consent
+
+
+class CredentialAddedPayload(ActPayload, ClosedModel):
+    person: Name
+    admin: bool
+    # All that it may grant. Without this, any.
+    connectors: Omittable[Many[str]] = None
+    credential: Credential
+    consent: Omittable[Consent] = None
+
+
+class CredentialRemovedPayload(ActPayload):
+    credential_id: str
+    reason: str
+    consent: Consent
+
+
+class PersonRequiredPayload(ActPayload, ClosedModel):
+    """`survivors` are the hashes of the entries whose credentials, keys, roots and tokens stay in force."""
+
+    survivors: Many[Hash]
+    consent: Consent
+
+
 ACT_MODELS: dict[str, type[ActPayload]] = {
     "KEY_REGISTERED": KeyRegisteredPayload,
     "KEY_REVOKED": KeyRevokedPayload,
@@ -80,6 +129,11 @@ ACT_MODELS: dict[str, type[ActPayload]] = {
     "CLOCK_RESET": ClockResetPayload,
     "APPROVAL": AnswerPayload,
     "DENIAL": AnswerPayload,
+    "PERSON_APPROVAL": PersonApprovalPayload,
+    "PERSON_DENIAL": PersonDenialPayload,
+    "CREDENTIAL_ADDED": CredentialAddedPayload,
+    "CREDENTIAL_REMOVED": CredentialRemovedPayload,
+    "PERSON_REQUIRED": PersonRequiredPayload,
 }
 
 
@@ -104,6 +158,7 @@ class Act:
 
     seal: Seal
     head: Head
+    consented: Consented | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -127,6 +182,8 @@ class Revocation(Act):
 @dataclass(frozen=True)
 class ClockReset(Act):
     reason: str
+    not_before: int | None
+    last_reset: SeenEntry | None
 
 
 @dataclass(frozen=True)
@@ -140,6 +197,31 @@ class Answer(Act):
     request: tuple[str, str, str]
     expires_at: int
     reason: str
+    last_denial: SeenEntry | None = None
+    last_call: SeenEntry | None = None
+
+
+@dataclass(frozen=True)
+class Enrolment(Act):
+    """A credential, whose it is, and its rights."""
+
+    person: str
+    admin: bool
+    connectors: tuple[str, ...] | None
+    credential: Credential
+
+
+@dataclass(frozen=True)
+class CredentialRemoval(Act):
+    credential_id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Requirement(Act):
+    """From here on, authority needs a person."""
+
+    survivors: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -160,18 +242,27 @@ def act_facts(act: ActPayload, seal: Seal, head: Head) -> Act:
         case RevocationPayload():
             return Revocation(seal, head, act.artifact_id, act.reason, act.revoked_by)
         case ClockResetPayload():
-            return ClockReset(seal, head, act.reason)
+            not_before = None if act.not_before is None else parse_time(act.not_before)
+            return ClockReset(seal, head, act.reason, not_before, act.last_reset)
+        case CredentialAddedPayload():
+            return Enrolment(seal, head, act.person, act.admin, act.connectors, act.credential)
+        case CredentialRemovedPayload():
+            return CredentialRemoval(seal, head, act.credential_id, act.reason)
+        case PersonRequiredPayload():
+            return Requirement(seal, head, frozenset(act.survivors))
         case AnswerPayload():
             return Answer(
                 seal,
                 head,
                 id=act.answer_id,
-                approves=act.kind == "APPROVAL",
+                approves=act.kind in ("APPROVAL", "PERSON_APPROVAL"),
                 request_id=act.request_id,
                 token_id=act.token_id,
                 request=(act.action, act.target, act.payload_hash),
                 expires_at=parse_time(act.expires_at),
                 reason=act.reason,
+                last_denial=getattr(act, "last_denial", None),
+                last_call=getattr(act, "last_call", None),
             )
     raise AssertionError(type(act))
 
@@ -187,7 +278,9 @@ class Settings:
     origin: str | None = None
     verifier_version: str = VERIFIER_VERSION
     skew_ms: int = DEFAULT_SKEW_MS
+    # The auditor's choices: `--known-version` and `--require-person`.
     other_versions: tuple[str, ...] = ()
+    demands_person: bool = False
 
     def adopt(self, genesis: Genesis) -> None:
         self.origin = genesis.origin

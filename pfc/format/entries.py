@@ -5,7 +5,7 @@ or from a newer pfc. Any other fault becomes one of the entry's `defects`, for t
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -18,12 +18,15 @@ from pfc.format.acts import (
     Act,
     Answer,
     ClockReset,
+    CredentialRemoval,
+    Enrolment,
     Genesis,
     GenesisPayload,
     Head,
     KeyRegistration,
     KeyRevocation,
     ReferenceRevocationPayload,
+    Requirement,
     Revocation,
     UnsignedRevocation,
     act_facts,
@@ -38,6 +41,7 @@ from pfc.format.canonical import (
     without,
 )
 from pfc.format.codes import Code
+from pfc.format.consents import Consented, act_subject, root_subject
 from pfc.format.grants import (
     DelegationToken,
     Grant,
@@ -253,6 +257,12 @@ def subject_of(fact: Fact, otherwise: str) -> str:
             return fact.artifact_id
         case ClockReset():
             return "clock"
+        case Enrolment():
+            return fact.credential.id
+        case CredentialRemoval():
+            return fact.credential_id
+        case Requirement():
+            return "people"
     return otherwise
 
 
@@ -273,7 +283,9 @@ def payload_facts(kind: str, payload: JsonObject, digest: str, seal: Sealer) -> 
         raise _DefectError(f"the payload was signed as {quoted(act.kind)}, not as {kind}")
     seen = act.ledger_head
     head = Head(seen.sequence_number, seen.head_hash, parse_time(seen.captured_at))
-    return act_facts(act, seal(act.signer_key_id, act.signature), head)
+    fact = act_facts(act, seal(act.signer_key_id, act.signature), head)
+    consent = getattr(act, "consent", None)
+    return fact if consent is None else replace(fact, consented=Consented(consent, act_subject(payload)))
 
 
 def _reference_fact(envelope: LedgerEntry, digest: str) -> Fact:
@@ -304,7 +316,7 @@ def artifact_facts(document: JsonObject, digest: str, seal: Sealer) -> Artifact:
         return Malformed(artifact_id(document), digest, "artifactType is not one of the four artifacts")
     model, facts = _READERS[type_name]
     try:
-        return facts(model.model_validate(document), digest, seal, "")
+        fact = facts(model.model_validate(document), digest, seal, "")
     except ValidationError as error:
         faults = error.errors(include_input=False)
         if any(fault["type"] != "extra_forbidden" for fault in faults):
@@ -312,6 +324,9 @@ def artifact_facts(document: JsonObject, digest: str, seal: Sealer) -> Artifact:
         # Sound v0.13, with an extension that we do not know: rule X1 refuses it.
         unknown = ".".join(map(str, faults[0]["loc"]))
         return facts(model.model_validate(without(document, "extensions")), digest, seal, unknown)
+    if isinstance(fact, Root) and (consent := fact.extensions.consent) is not None:
+        return replace(fact, consented=Consented(consent, root_subject(document)))
+    return fact
 
 
 _READERS: dict[str, tuple[type[WireModel], Callable[[Any, str, Sealer, str], Artifact]]] = {

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from pfc.format.canonical import JsonObject, code_units, hash_of
 from pfc.format.commitments import CommittedPolicy
+from pfc.format.consents import SELF_ASSERTED, Consent, Consented, Signatory
 from pfc.format.keys import GOVERNANCE, Seal, Sealer
 from pfc.format.terms.models import Terms
 from pfc.format.times import parse_time
@@ -25,11 +26,21 @@ DEFAULT_MAX_AGE_MS: dict[RiskClass, int] = {"HIGH": 2000, "MEDIUM": 10_000, "LOW
 Depth = Annotated[int, Field(ge=0, le=MAX_DELEGATION_DEPTH)]
 
 
+class Recipient(ClosedModel):
+    """Who gets a root's first-level tokens: their delegatee, and what they state of the caller."""
+
+    agent_id: str
+    bearer_hash: Omittable[Hash] = None
+    caller_name: Omittable[str] = None
+
+
 class RootExtensions(Terms):
     origin: Omittable[str] = None
     # The most that a token under it may state.
     max_depth: Omittable[Depth] = None
     private_policy: Omittable[CommittedPolicy] = None
+    recipient: Omittable[Recipient] = None
+    consent: Omittable[Consent] = None
 
 
 class ParentToken(ClosedModel):
@@ -138,6 +149,13 @@ class Root(Grant):
     single_use: bool
     max_uses: int | None
     extensions: RootExtensions
+    consented: Consented | None = None
+
+    @property
+    def grantor(self) -> Signatory:
+        if self.consented is not None:
+            return self.consented.signatory
+        return Signatory(self.granted_by, SELF_ASSERTED, self.seal.key_id)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

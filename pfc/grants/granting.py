@@ -26,6 +26,7 @@ from pfc.grants.names import checked_grant_name
 from pfc.grants.patterns import Confirm, expanded, matching
 from pfc.grants.standing import Standing, standing
 from pfc.ledger.ledger import Ledger
+from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
 from pfc.signing.keyring import ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.verify.verdicts import is_usable
@@ -52,6 +53,7 @@ def grant(
     upstream: str | None = None,
     read_only: bool = False,
     by: str | None = None,
+    person: Person | None = None,
     key: KeyChoice = None,
     confirm: Confirm | None = None,
     warn: Callable[[str], None] = log.warning,
@@ -59,7 +61,8 @@ def grant(
 ) -> Standing:
     """Sign a root, and a token under it, as `pfc grant` does. `options` are the keys of a grant file.
 
-    `by` is the person whom the root names. `confirm` is asked only when a pattern was expanded.
+    `person` consents to the root. Without one, it only names `by`.
+    `confirm` is asked only when a pattern was expanded.
     """
     if isinstance(command, str):
         raise InputError("Give the server's command as a list of words.")
@@ -80,6 +83,8 @@ def grant(
             names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
             issue = partial(issue_root, tools=names)
         governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
+        secret = _new_secret(bearer)
+        recipient = {"agentId": spec.delegatee, **_of_the_caller(secret, caller)}
         root = issue(
             ledger,
             governance,
@@ -88,9 +93,11 @@ def grant(
             granted_by=by or current_user(),
             terms=terms,
             depth=spec.depth,
+            person=person,
+            recipient=None if person is None else recipient,
         )
         whole = spec.model_copy(update={"tools": [], "ttl": None})
-        signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, bearer, caller)
+        signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, secret, caller)
         return _handed_out(home, ledger, signed, name, warn)
 
 
@@ -116,9 +123,8 @@ def delegate(
             above = find_grant(view.state, home.resolve_token(parent))
         names = matching(spec.tools, Scope(above.actions, above.targets).tools())
         spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
-        return _handed_out(
-            home, ledger, _sign_token(ledger, issuer, above.id, spec, terms, bearer), name, warn
-        )
+        signed = _sign_token(ledger, issuer, above.id, spec, terms, _new_secret(bearer))
+        return _handed_out(home, ledger, signed, name, warn)
 
 
 def current_user() -> str:
@@ -149,16 +155,26 @@ def _checked_terms(ledger: Ledger, spec: "GrantSpec", name: str | None) -> Terms
     return terms
 
 
+def _new_secret(bearer: bool) -> str | None:
+    return f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
+
+
+def _of_the_caller(secret: str | None, caller: str | None) -> dict[str, str]:
+    """What a token states of its caller. A root that a person signs states the same."""
+    return ({"bearerHash": bearer_hash(secret)} if secret else {}) | (
+        {"callerName": caller} if caller else {}
+    )
+
+
 def _sign_token(
     ledger: Ledger,
     issuer: Signer,
     parent_id: str,
     spec: "GrantSpec",
     terms: Terms | None,
-    bearer: bool,
+    secret: str | None,
     caller: str | None = None,
 ) -> Standing:
-    secret = f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
     token_id = issue_token(
         ledger,
         issuer,
@@ -169,8 +185,7 @@ def _sign_token(
         risk=spec.risk,
         terms=terms,
         depth=spec.depth,
-        extensions=({"bearerHash": bearer_hash(secret)} if secret else {})
-        | ({"callerName": caller} if caller else {}),
+        extensions=_of_the_caller(secret, caller),
     ).token_id
     with ledger.transaction() as view:
         stored = view.state.artifacts.get(token_id)

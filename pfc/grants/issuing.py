@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from pfc.errors import InputError, LedgerError
-from pfc.format import documents
-from pfc.format.canonical import JsonObject
+from pfc.format import consents, documents
+from pfc.format.canonical import JsonObject, canonical
+from pfc.format.entries import read_artifact
 from pfc.format.grants import (
     DEFAULT_MAX_AGE_MS,
     DelegationToken,
@@ -21,13 +22,16 @@ from pfc.format.grants import (
 from pfc.format.keys import Signer
 from pfc.format.scope import Scope
 from pfc.format.terms.models import Terms
-from pfc.format.text import quoted
+from pfc.format.text import counted, quoted
 from pfc.format.times import format_time
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
+from pfc.signing.consents import Person, propose
 from pfc.signing.governance import active_keys, checked_lifetime, new_id, newest_key_id, owner_of
+from pfc.verify.people import DEFAULT_APPROVER
 from pfc.verify.rules.tokens import T, reach_of
 from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import grant_terms
 
 
 def issue_root(
@@ -42,19 +46,26 @@ def issue_root(
     terms: Terms | None = None,
     depth: int | None = None,
     extensions: JsonObject | None = None,
+    person: Person | None = None,
+    recipient: JsonObject | None = None,
 ) -> HumanAuthReceipt:
     """Let `agent` delegate `tools` in up to `max_tokens` tokens (None: any number).
 
     `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
+    A `person` who consents takes the place of `granted_by`. The root then names its `recipient`, which is the
+    `agentId` that gets those tokens, with their `bearerHash` and `callerName` if they have any.
     """
     if max_tokens is not None and max_tokens < 1:
         raise InputError("A root must allow at least one token.")
+    if person is not None and recipient is None:
+        raise InputError("A root that a person signs must name its recipient.")
     scope, terms = Scope.of(tools), terms or Terms()
     _check_targets(terms, scope.targets)
     extensions = {
         **(extensions or {}),
         **_on_the_wire(terms),
         **({} if depth is None else {"maxDepth": depth}),
+        **({} if recipient is None else {"recipient": recipient}),
     }
     with ledger.transaction() as view:
         now = _issue_time(view)
@@ -62,7 +73,7 @@ def issue_root(
         body = documents.root(
             receipt_id=new_id("har"),
             key_id=governance.key_id,
-            granted_by=granted_by,
+            granted_by=granted_by if person is None else consents.granted_by(person.name),
             agent=agent,
             actions=scope.actions,
             targets=scope.targets,
@@ -71,7 +82,31 @@ def issue_root(
             expires_at=now + checked_lifetime(ttl),
             extensions={**extensions, "origin": view.state.settings.origin},
         )
-        return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
+        if person is None:
+            return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
+        proposal = propose(view.state, person.name, "grant", [body], root_in_words(view.state, body), now)
+    return record_consented_root(ledger, governance, body, person.consent(proposal))
+
+
+def root_in_words(state: LedgerState, body: JsonObject) -> list[str]:
+    """What a person is shown of an unsigned root. It is read from the very document that they sign."""
+    root = read_artifact({**body, "signature": "0" * 128}, canonical, {})
+    if not isinstance(root, Root):
+        raise InputError(f"This cannot be signed: {getattr(root, 'reason', 'it is no root')}.")
+    depth, uses = root.extensions.max_depth, 1 if root.single_use else root.max_uses
+    lines = [f"Grant {root.id}", *grant_terms(state, root)]
+    lines += [] if uses == 1 else [f"in {'any number of' if uses is None else uses} tokens"]
+    onward = "any number of times" if depth is None else counted(depth, "time")
+    return lines + ([] if depth == 0 else [f"which may be delegated on {onward}"])
+
+
+def record_consented_root(
+    ledger: Ledger, governance: Signer, body: JsonObject, consent: consents.Consent
+) -> HumanAuthReceipt:
+    """`body` is one of the consent's subjects. It keeps the date that the person saw."""
+    body = {**body, "extensions": {**body["extensions"], "consent": consent.to_json()}}
+    with ledger.transaction() as view:
+        return HumanAuthReceipt.model_validate(_put(view, body, governance, _issue_time(view)))
 
 
 def issue_token(
@@ -130,8 +165,8 @@ def find_grant(state: LedgerState, grant_id: str) -> Root | Token:
 def check_signers(state: LedgerState, terms: Terms, now: int, gateway: str | None) -> None:
     """Refuse terms that no call could meet: a signer who has no key, or who is the `gateway` itself."""
     signers = [name for rule in terms.approvals for name in rule.approvers]
-    if missing := [name for name in signers if not active_keys(state, name, now)]:
-        raise InputError(f"The approver {quoted(missing[0])} has no active key. See `pfc key register`.")
+    for name in signers:
+        _check_approver(state, name, now)
     if terms.holder_key_id is not None:
         key = state.keys.get(terms.holder_key_id)
         if key is None or state.keys.inactivity(key, now):
@@ -142,6 +177,19 @@ def check_signers(state: LedgerState, terms: Terms, now: int, gateway: str | Non
     if gateway in signers:
         raise InputError(
             f"{quoted(gateway)} executes the calls, so it can neither approve them nor be their holder."
+        )
+
+
+def _check_approver(state: LedgerState, name: str, now: int) -> None:
+    if any(
+        each.person == name or (each.admin and name == DEFAULT_APPROVER) for each in state.people.active()
+    ):
+        return
+    if state.people.required_at is not None:
+        raise InputError(f"The approver {quoted(name)} is no person, and only people's approvals count here.")
+    if not active_keys(state, name, now):
+        raise InputError(
+            f"The approver {quoted(name)} has no active key. See `pfc key register` and `pfc person add`."
         )
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from pfc.errors import InputError
+from pfc.format.canonical import JsonObject
 from pfc.format.commitments import PRIVATE_TARGET
 from pfc.format.grants import HumanAuthReceipt
 from pfc.format.keys import Signer
@@ -20,6 +21,7 @@ from pfc.grants.spec import GrantSpec
 from pfc.ledger.ledger import Ledger
 from pfc.policy.rules import Policy, load_policy
 from pfc.policy.store import PolicyStore
+from pfc.signing.consents import Person
 from pfc.signing.governance import active_keys
 from pfc.signing.keyring import APPROVER
 from pfc.verify.rules.policies import terms_fault
@@ -38,6 +40,8 @@ def issue_private_root(
     max_tokens: int | None = 1,
     terms: Terms | None = None,
     depth: int | None = None,
+    person: Person | None = None,
+    recipient: JsonObject | None = None,
 ) -> HumanAuthReceipt:
     """As `issue_root`, with a policy in place of tools. Its secret goes to `folder`, a home's `policies_path`.
 
@@ -60,6 +64,8 @@ def issue_private_root(
         terms=terms,
         depth=depth,
         extensions={"privatePolicy": PolicyStore(folder).commit(policy, keys[-1])},
+        person=person,
+        recipient=recipient,
     )
 
 

@@ -8,7 +8,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from pfc.format.canonical import JsonObject
-from pfc.format.grants import Token
+from pfc.format.consents import Signatory
+from pfc.format.grants import Root, Token
 from pfc.format.scope import Scope
 from pfc.format.terms.fields import number_text
 from pfc.format.times import format_time
@@ -33,6 +34,8 @@ class Standing:
     names: tuple[str, ...]
     policy_commitment: str | None
     bearer_secret: str | None = field(default=None, repr=False)
+    # Who signed its root. None only for a token that has no readable root.
+    granted_by: Signatory | None = None
 
     @property
     def token_id(self) -> str:
@@ -50,6 +53,7 @@ class Standing:
             "parentId": token.root_id if terms.parent is None else terms.parent.token_id,
             "issuer": token.issuer,
             "delegatee": token.grantee,
+            "grantedBy": self.granted_by and self.granted_by.to_json(),
             "status": self.status,
             "expiresAt": format_time(token.expires_at),
             "tools": self.tools,
@@ -84,6 +88,12 @@ def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list
             budgets[name] = min(left, budgets.get(name, left))
     amounts = {name: number_text(left) for name, left in budgets.items()}
     policy = private_policy_of(state, token)
+    root = state.artifacts.find(token.root_id, Root)
     return Standing(
-        token, status, amounts, tuple(names.get(token.id, ())), policy.commitment if policy else None
+        token,
+        status,
+        amounts,
+        tuple(names.get(token.id, ())),
+        policy.commitment if policy else None,
+        granted_by=root.grantor if root else None,
     )

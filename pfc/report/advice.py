@@ -91,6 +91,10 @@ REMEDIES: dict[str, str] = {
     Code.APPROVAL_DENIED: "An approver denied this request. Ask them why before sending it again.",
     Code.APPROVAL_ALREADY_USED: "The gateway used one approval twice. Stop it and revoke its key.",
     Code.INVALID_APPROVAL: "The gateway relied on an approval that does not cover the call. Revoke its key.",
+    Code.CONSENT_REQUIRED: "A person must sign this: add `--as NAME`. `pfc person list` shows who can.",
+    Code.INVALID_CONSENT: (
+        "Have a person who has the right sign it afresh. If it was recorded, distrust the key that recorded it."
+    ),
     Code.AUTHORIZATION_DENIED: (
         "The private policy does not allow the call. Its owner can see why with `pfc policy try`, or `pfc pending`."
     ),

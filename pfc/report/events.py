@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pfc.format.acts import (
+    Act,
     Answer,
     ClockReset,
+    CredentialRemoval,
+    Enrolment,
     Genesis,
     KeyRegistration,
     KeyRevocation,
+    Requirement,
     Revocation,
     UnsignedRevocation,
 )
@@ -41,7 +45,7 @@ def event_of(entry: Entry) -> Event:
             outcome = "succeeded" if fact.succeeded else "failed"
             return Event("result", tool_of(*fact.request[:2]), outcome, fact.id)
         case Root():
-            return Event("granted", fact.id, f"{fact.granted_by} to {fact.grantee}", fact.id)
+            return Event("granted", fact.id, f"{fact.grantor} to {fact.grantee}", fact.id)
         case Token():
             return Event("delegated", fact.id, f"{fact.issuer} to {fact.grantee}", fact.id)
         case Revocation() | UnsignedRevocation():
@@ -50,20 +54,27 @@ def event_of(entry: Entry) -> Event:
         case KeyRevocation():
             return Event("key revoked", fact.key_id, fact.reason)
         case KeyRegistration():
-            return Event("key registered", fact.key.id, fact.key.owner)
+            return Event("key registered", fact.key.id, _consented(fact, fact.key.owner))
         case Answer():
             what = "approved" if fact.approves else "denied"
-            return Event(what, tool_of(*fact.request[:2]), fact.reason, fact.request_id)
+            return Event(what, tool_of(*fact.request[:2]), _consented(fact, fact.reason), fact.request_id)
+        case Enrolment():
+            whose = f"{fact.person}'s {fact.credential.label}{', admin' * fact.admin}"
+            return Event("person enrolled", fact.credential.id, _consented(fact, whose))
+        case CredentialRemoval():
+            return Event("credential removed", fact.credential_id, _consented(fact, fact.reason))
+        case Requirement():
+            return Event("person required", "", _consented(fact, ""))
         case ClockReset():
-            return Event("clock reset", "", fact.reason)
+            return Event("clock reset", "", _consented(fact, fact.reason))
         case Genesis():
             return Event("ledger begun", fact.origin)
     return Event("other", entry.ref_id, entry.kind)
 
 
-def answerer(state: LedgerState, answer: Answer) -> str:
-    key = state.keys.get(answer.seal.key_id)
-    return answer.seal.key_id if key is None else key.owner
+def _consented(act: Act, detail: str) -> str:
+    by = "" if act.consented is None else f"by {act.consented.signatory}"
+    return ", ".join(filter(None, (detail, by)))
 
 
 def is_at_fault(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> bool:

@@ -8,12 +8,12 @@ from pfc.format.canonical import JsonObject
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
 from pfc.report.advice import Broken, what_to_do
-from pfc.report.events import answerer
 from pfc.verify import gaps
 from pfc.verify.approvals import awaits_approval
 from pfc.verify.gaps import Gap
 from pfc.verify.rules.base import Rule
 from pfc.verify.rules.catalogue import TABLES
+from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import proven_call
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import KINDS, ChainVerificationResult, lineage, summary, with_result
@@ -53,7 +53,7 @@ def _closed_request(state: LedgerState, stored: Stored, verdict: ChainVerificati
         return [
             f"Nothing. This call was approved, and was allowed as {state.artifacts.at(history.ran).artifact.id}."
         ]
-    denier = answerer(state, state.approvals.at(history.denied))
+    denier = answerer(state, state.approvals.at(history.denied)).brief
     return [f"This request was denied by {denier}. Ask them why before sending the call again."]
 
 

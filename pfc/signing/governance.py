@@ -6,7 +6,7 @@ Each entry is judged by the ledger's rules before it is written, so whose key ma
 import os
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from uuid import uuid4
@@ -16,15 +16,17 @@ from pfc.errors import InputError, KeyFileError, LedgerError
 from pfc.format import documents
 from pfc.format.acts import Settings
 from pfc.format.canonical import JsonObject
+from pfc.format.consents import Consent
 from pfc.format.entries import Tip
 from pfc.format.grants import Grant
 from pfc.format.keys import GOVERNANCE, Key, Signer
 from pfc.format.scope import text_fault
 from pfc.format.text import quoted
-from pfc.format.times import nanoseconds
+from pfc.format.times import format_time, nanoseconds
 from pfc.format.trust import TRUST_FORMAT, Trust
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Clock, Transaction, prepare, read_clock
+from pfc.signing.consents import Person, propose, seen_entry
 from pfc.signing.keys import key_id_of
 from pfc.verify.state import LedgerState
 
@@ -78,6 +80,40 @@ def append_act(view: Transaction, kind: str, fields: Callable[[int], JsonObject]
     )
 
 
+def append_consented(
+    view: Transaction, document: JsonObject, consent: Consent | None, signer: Signer
+) -> None:
+    """`document` is an act's kind and fields, as they were proposed."""
+    append_act(view, document["kind"], lambda _now: _with_consent(document, consent), signer)
+
+
+def _with_consent(document: JsonObject, consent: Consent | None) -> JsonObject:
+    return document if consent is None else {**document, "consent": consent.to_json()}
+
+
+def record_act(
+    ledger: Ledger,
+    signer: Signer,
+    draft: Callable[[Transaction], tuple[JsonObject, Sequence[str]]],
+    person: Person | None,
+) -> None:
+    """Append the act that `draft` gives, with the consent of `person` to it, who is shown the draft's lines."""
+    with ledger.transaction() as view:
+        document, lines = draft(view)
+        if person is None:
+            append_consented(view, document, None, signer)
+            return
+        proposal = propose(view.state, person.name, "govern", [document], lines, view.ledger_time())
+    consent = person.consent(proposal)
+    with ledger.transaction() as view:
+        append_consented(view, document, consent, signer)
+
+
+def is_person_required(ledger: Ledger) -> bool:
+    with ledger.transaction() as view:
+        return view.state.people.required_at is not None
+
+
 def owner_of(state: LedgerState, key: Signer) -> str:
     registered = state.keys.get(key.key_id)
     if registered is None or registered.public != key.public_key:
@@ -99,9 +135,15 @@ def newest_key_id(state: LedgerState, owner: str, now: int) -> str:
 
 
 def register_key(
-    ledger: Ledger, governance: Signer, owner: str, public_key: bytes, *, ttl: timedelta | None = None
+    ledger: Ledger,
+    governance: Signer,
+    owner: str,
+    public_key: bytes,
+    *,
+    ttl: timedelta | None = None,
+    person: Person | None = None,
 ) -> str:
-    """Returns the new key's id."""
+    """Returns the new key's id. `person` is the admin who consents."""
     if fault := text_fault(owner, "owner's name"):
         raise InputError(f"Cannot register the key: {fault}.")
     if len(public_key) != 32:
@@ -110,11 +152,13 @@ def register_key(
     usual = GOVERNANCE_KEY_LIFETIME if owner == GOVERNANCE else KEY_LIFETIME
     lifetime = checked_lifetime(usual if ttl is None else ttl)
 
-    def fields(now: int) -> JsonObject:
-        return {"key": documents.key_record(key_id, owner, public_key, now, now + lifetime)}
+    def draft(view: Transaction) -> tuple[JsonObject, list[str]]:
+        now = view.ledger_time()
+        record = documents.key_record(key_id, owner, public_key, now, now + lifetime)
+        line = f"Register the key {key_id} for {owner}, until {record['expiresAt']}."
+        return {"kind": "KEY_REGISTERED", "key": record}, [line]
 
-    with ledger.transaction() as view:
-        append_act(view, "KEY_REGISTERED", fields, governance)
+    record_act(ledger, governance, draft, person)
     return key_id
 
 
@@ -156,15 +200,28 @@ def revoke_key(
     return revoked
 
 
-def reset_clock(ledger: Ledger, governance: Signer, *, reason: str = "") -> int:
+def reset_clock(ledger: Ledger, governance: Signer, *, reason: str = "", person: Person | None = None) -> int:
     """Bring the ledger's time back to the clock's after a wrong jump forward. Returns how far it moved."""
+    document: JsonObject = {"kind": "CLOCK_RESET", "reason": reason}
+    with ledger.transaction() as view:
+        now, state = view.clock_reading(), view.state
+        if now >= state.tip.recorded_at:
+            return 0
+        if person is not None:
+            document |= {
+                "notBefore": format_time(now),
+                **seen_entry(state, "lastReset", state.people.last_reset),
+            }
+            line = (
+                f"Set the ledger's time back from {format_time(state.tip.recorded_at)} to {format_time(now)}."
+            )
+            proposal = propose(state, person.name, "govern", [document], [line], now)
+    document = _with_consent(document, None if person is None else person.consent(proposal))
     with ledger.transaction() as view:
         now, tip = view.clock_reading(), view.state.tip
-        if now >= tip.recorded_at:
-            return 0
-        body = documents.act("CLOCK_RESET", {"reason": reason}, governance, tip, now)
+        body = documents.act("CLOCK_RESET", document, governance, tip, now)
         view.append(prepare(tip, "CLOCK_RESET", body, governance, now))
-    return tip.recorded_at - now
+    return max(tip.recorded_at - now, 0)
 
 
 def new_id(prefix: str) -> str:

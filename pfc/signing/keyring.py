@@ -21,6 +21,7 @@ from pfc.format.times import format_time
 from pfc.inputs import read_document
 from pfc.ledger.ledger import Ledger
 from pfc.signing import governance
+from pfc.signing.consents import Person
 from pfc.signing.keys import Passphrase, SigningKey, is_protected
 
 if TYPE_CHECKING:
@@ -97,19 +98,24 @@ def register_key(
     ttl: timedelta | None = None,
     passphrase: Passphrase = None,
     key: KeyChoice = None,
+    person: Person | None = None,
 ) -> str:
-    """Register the key in `public_key_file`, a PEM, or else a new one that is kept here. Returns its id."""
+    """Register the key in `public_key_file`, a PEM, or else a new one that is kept here. Returns its id.
+
+    `person` is the admin who consents.
+    """
     owner = checked_owner(owner)
     path = home.key_path(owner)
     with home.ledger() as ledger:
-        signer = signer_for(home, GOVERNANCE, key)
         if public_key_file is not None:
-            public_key = _read_public_key(Path(public_key_file))
-            return governance.register_key(ledger, signer, owner, public_key, ttl=ttl)
+            signer, public_key = signer_for(home, GOVERNANCE, key), _read_public_key(Path(public_key_file))
+            return governance.register_key(ledger, signer, owner, public_key, ttl=ttl, person=person)
         if path.exists():
             raise InputError(f"{quoted(owner)} already has the key {path}. Replace it with `pfc key rotate`.")
         secret = None if passphrase is None else _new_passphrase(passphrase, path)
-        return _register_new_key(ledger, signer, owner, path, secret, ttl).key_id
+        needs_governance = not _registers_itself(ledger, person)
+        recorder = signer_for(home, GOVERNANCE, key) if needs_governance else None
+        return _register_new_key(ledger, recorder, owner, path, secret, ttl, person).key_id
 
 
 def rotate_key(
@@ -122,11 +128,13 @@ def rotate_key(
     protect: bool = False,
     passphrase: Passphrase = None,
     key: FilePath | None = None,
+    person: Person | None = None,
 ) -> Revocation:
     """Replace an owner's key file, and revoke the old key. Unless it is `stolen`, its calls get `wait` to end.
 
     The new key is protected if the old one was, if `protect` is set, or if `passphrase` is text. The
     passphrase defaults to the home's. `key` is the governance key's file, if that is kept elsewhere.
+    `person` is the admin who consents.
     """
     owner = checked_owner(owner)
     signer = signer_for(home, GOVERNANCE, key)
@@ -144,7 +152,8 @@ def rotate_key(
         if known is None or known.owner != owner:
             whose = f"belongs to {quoted(known.owner)}" if known else "is not registered in this ledger"
             raise KeyFileError(f"The key {path} {whose}, so it is not replaced.")
-        new = _register_new_key(ledger, signer, owner, path, secret, ttl)
+        recorder = None if _registers_itself(ledger, person) else signer
+        new = _register_new_key(ledger, recorder, owner, path, secret, ttl, person)
         deadline = monotonic() + (0 if stolen else wait.total_seconds())
         while (left_open := _open_calls(ledger, old.key_id)) and monotonic() < deadline:
             sleep(_POLL_SECONDS)
@@ -167,16 +176,30 @@ def revoke_key(
         return checkpointed(Revocation(key_id, tuple(grants)), home, ledger, signer)
 
 
+def _registers_itself(ledger: Ledger, person: Person | None) -> bool:
+    """Once a person is required, an admin's consent is enough, so a lost or revoked governance key can be replaced."""
+    return person is not None and governance.is_person_required(ledger)
+
+
 def _register_new_key(
-    ledger: Ledger, signer: Signer, owner: str, path: Path, passphrase: str | None, ttl: timedelta | None
+    ledger: Ledger,
+    signer: Signer | None,
+    owner: str,
+    path: Path,
+    passphrase: str | None,
+    ttl: timedelta | None,
+    person: Person | None,
 ) -> SigningKey:
-    """Make a key, register it, and only then put it at `path`, where a gateway may pick it up."""
+    """Make a key, register it, and only then put it at `path`, where a gateway may pick it up.
+
+    With no `signer`, the new key signs its own registration.
+    """
     key = SigningKey.generate()
     path = path.resolve()  # A link to a key that is kept elsewhere stays a link.
     draft = path.with_name(f"{path.name}.{key.key_id}")
     key.save(draft, passphrase)
     try:
-        governance.register_key(ledger, signer, owner, key.public_key, ttl=ttl)
+        governance.register_key(ledger, signer or key, owner, key.public_key, ttl=ttl, person=person)
     except PfcError:
         draft.unlink()
         raise

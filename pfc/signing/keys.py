@@ -38,6 +38,12 @@ def is_protected(pem: bytes) -> bool:
     return b"BEGIN ENCRYPTED PRIVATE KEY" in pem
 
 
+def is_key_file(path: Path) -> bool:
+    """Whether it is PKCS#8, as pfc's keys are and SSH keys are not."""
+    pem = read_document(path, _MAX_KEY_FILE_BYTES)
+    return b"BEGIN PRIVATE KEY" in pem or is_protected(pem)
+
+
 class SigningKey:
     """An Ed25519 private key."""
 

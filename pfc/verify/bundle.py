@@ -39,6 +39,7 @@ from pfc.verify.rules.checkpoints import (
     Sighting,
     authority_ends,
 )
+from pfc.verify.rules.people import REQUIREMENT_IS_PINNED, people_gaps
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import KINDS, ChainVerificationResult, summary, verdict_on, violations, with_result
 
@@ -64,7 +65,9 @@ class BundleVerdict(ChainVerificationResult):
         return {"receiptId": self.receipt_id, **super().to_json(), "chain": chain, "notes": list(self.notes)}
 
 
-def verify_bundle(bundle: bytes | str, trust: Trust, *, known_versions: Sequence[str] = ()) -> BundleVerdict:
+def verify_bundle(
+    bundle: bytes | str, trust: Trust, *, known_versions: Sequence[str] = (), require_person: bool = False
+) -> BundleVerdict:
     """Judge the call in a bundle's text against a trust file that came by another route.
 
     Raises InputError only for text that is no bundle, is past the limits, or is from a newer pfc.
@@ -75,6 +78,7 @@ def verify_bundle(bundle: bytes | str, trust: Trust, *, known_versions: Sequence
     except (ValidationError, FormatError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
         return BundleVerdict(tuple(run([READABLE], f"the bundle is malformed: {cause}", BUNDLE)), False, True)
+    replay.state.settings.demands_person = require_person
     return replay.verdict()
 
 
@@ -146,6 +150,7 @@ class _BundleReplay(Replay):
         if unsound:
             self._faults += unsound
             checkpoint.times = {}  # Whatever witnesses saw, it was not these entries.
+        self._faults += run([REQUIREMENT_IS_PINNED], (state, self._checkpoint.size), "people")
 
         stored = state.artifacts.get(receipt_id)  # Step 4.
         if stored is None or not isinstance(stored.artifact, Boundary):
@@ -196,6 +201,8 @@ class _BundleReplay(Replay):
 
     def _left_open(self, call: Boundary, sighting: Sighting | None) -> Iterator[Gap]:
         result = self.state.artifacts.result_of(call.id)
+        if self.state.people:
+            yield from (gaps.UNSEEN_CONSENTS, *people_gaps(self.state))
         if sighting is None:
             yield gaps.UNWITNESSED
         if call.allowed and (sighting is None or authority_ends(self.state, call) < sighting.latest):

@@ -115,6 +115,24 @@ UNMAPPED_AMOUNT = _call_gap(
     "That the call's amount was 0: a tool with no mapped amount commits to 0, so open the tool too",
 )
 
+# People.
+UNPINNED_PEOPLE = _gap(
+    "unpinned-people",
+    "That the people are who they are named as: the trust file pins no entry that requires a person, "
+    "so whoever holds the governance key could have enrolled them",
+)
+BEFORE_PERSON_REQUIRED = _call_gap(
+    "before-person-required",
+    "That a person stood behind the call: it comes before the entry that requires one",
+)
+KEY_APPROVES_POLICY = _call_gap(
+    "key-approves-policy", "That a person gave any approval that a private policy demands: a key signs those"
+)
+UNSEEN_CONSENTS = _gap(
+    "unseen-consents",
+    "That no credential was removed or lost a right, and no consent was denied or used before, beyond those shown",
+)
+
 # A bundle.
 UNSEEN_REVOCATIONS = _gap(
     "unseen-revocations",

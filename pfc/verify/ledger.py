@@ -24,6 +24,8 @@ from pfc.verify.coverage import Coverage
 from pfc.verify.gaps import Gap
 from pfc.verify.replay import Judgement, Replay
 from pfc.verify.report import AuditReport, Conclusion
+from pfc.verify.rules.base import run
+from pfc.verify.rules.people import REQUIREMENT_IS_PINNED, people_gaps
 from pfc.verify.rules.policies import proven_call
 from pfc.verify.state import LedgerState
 from pfc.verify.tables import Table
@@ -121,9 +123,12 @@ class LedgerReplay(Replay):
         if self.state.trust is None:
             report.add_gaps(gaps.UNPINNED)
         report.add_gaps(gaps.OPEN_TAIL, gaps.OWN_CLOCK, *starmap(_tallied, self.tally.gaps.items()))
+        report.add_gaps(*people_gaps(self.state))
         if self._disclosures is not None:
             report.add_gaps(*self._disclosures.unchecked())
         conclusion = Conclusion(report, list(self.tally.ledger_failures))
+        for failure in run([REQUIREMENT_IS_PINNED], (self.state, None), "people"):
+            conclusion.fail(failure)
         self.coverage.conclude(conclusion)
         return conclusion
 

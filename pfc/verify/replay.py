@@ -14,9 +14,13 @@ from typing import NamedTuple
 from pfc.format.acts import (
     Act,
     Answer,
+    ClockReset,
+    CredentialRemoval,
+    Enrolment,
     Genesis,
     KeyRegistration,
     KeyRevocation,
+    Requirement,
     Revocation,
     UnsignedRevocation,
 )
@@ -28,8 +32,8 @@ from pfc.format.receipts import Boundary, Result
 from pfc.verify.gaps import UNCHECKED_PROOF, Gap
 from pfc.verify.rules.base import run
 from pfc.verify.rules.calls import BOUNDARY_RULES
-from pfc.verify.rules.cases import BoundaryCase, ProofChecker, RootCase, TokenCase
-from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES, ActCase, EntryCase
+from pfc.verify.rules.cases import ActCase, BoundaryCase, EntryCase, ProofChecker, RootCase, TokenCase
+from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES
 from pfc.verify.rules.policies import check_proof
 from pfc.verify.rules.results import RESULT_RULES, ResultCase
 from pfc.verify.rules.roots import ROOT_RULES
@@ -104,7 +108,7 @@ def _judge_artifact(
         case Token():
             own = run(TOKEN_RULES, TokenCase(state, artifact), artifact.id, gaps)
         case Root():
-            own = run(ROOT_RULES, RootCase(state, artifact), artifact.id, gaps)
+            own = run(ROOT_RULES, RootCase(state, artifact, recorded_at), artifact.id, gaps)
         case Malformed():
             own = run(MALFORMED_RULES, artifact, artifact.id, gaps)
     return own if parent is None else [*own, *parent.failures[:_MOST_INHERITED]]
@@ -163,6 +167,8 @@ def _record_use(
             state.approvals.refused(artifact, position)
     elif isinstance(artifact, Result):
         state.usage.count_open_call(artifact.seal.key_id, -1)
+    elif isinstance(artifact, Root) and valid and artifact.consented is not None:
+        state.people.use(artifact.consented, position)
     elif isinstance(artifact, Token) and valid:
         if artifact.extensions.parent is None:
             state.usage.count_token(artifact.root_id)
@@ -189,6 +195,8 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, 
 
 
 def _record_act(state: LedgerState, fact: Fact, position: int) -> None:
+    if isinstance(fact, Act) and fact.consented is not None:
+        state.people.use(fact.consented, position)
     match fact:
         case KeyRegistration():
             state.keys.register(fact.key, position)
@@ -198,3 +206,29 @@ def _record_act(state: LedgerState, fact: Fact, position: int) -> None:
             state.revocations.add(fact.artifact_id, position)
         case Answer():
             state.approvals.answered(fact, position)
+        case ClockReset():
+            state.people.note_reset(position)
+        case Enrolment():
+            state.people.enrol(fact, position)
+        case CredentialRemoval():
+            state.people.removals.add(fact.credential_id, position)
+        case Requirement():
+            state.people.require(position)
+            _end_all_but(state, fact.survivors, position)
+
+
+def _end_all_but(state: LedgerState, survivors: frozenset[str], position: int) -> None:
+    """Even what has expired is ended, since a reset of the clock would bring it back."""
+
+    def is_listed(earlier: int | None) -> bool:
+        return earlier is not None and state.entries.hash_at(earlier) in survivors
+
+    for credential_id in (enrolment.credential.id for enrolment in state.people):
+        if not is_listed(state.people.positions(credential_id)[-1]):
+            state.people.removals.add(credential_id, position)
+    for key in state.keys:
+        if not is_listed(state.keys.registration_position(key.id)):
+            state.keys.revoke(key.id, position)
+    for stored in state.artifacts.grants():
+        if not is_listed(stored.position):
+            state.revocations.add(stored.artifact.id, position)

@@ -1,4 +1,4 @@
-"""What a ledger says at one position: its keys, grants, revocations, nonces, uses, budgets and approvals.
+"""What a ledger says at one position: its keys, grants, revocations, nonces, uses, budgets, approvals and people.
 
 All of it is derived from the entries, by `record`, and any storage will do for it. The tables hold only positions
 and counts. Facts always come from the entries themselves.
@@ -18,6 +18,7 @@ from pfc.format.trust import Trust
 from pfc.limits import MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
 from pfc.verify.budgets import Spending
+from pfc.verify.people import People
 from pfc.verify.tables import Entries, FirstSeen, Listing, Table, scoped
 
 _GRANTS_KEPT = 4096
@@ -226,6 +227,7 @@ class LedgerState:
         self.artifacts = ArtifactStore(table, entries)
         self.spending = Spending(table)
         self.approvals = ApprovalLog(table, entries)
+        self.people = People(table, entries)
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
         self.nullifiers = FirstSeen(table("nullifiers"))

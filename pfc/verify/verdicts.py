@@ -17,6 +17,7 @@ from pfc.format.times import format_time
 from pfc.verify.gaps import Gap
 from pfc.verify.replay import parent_of
 from pfc.verify.rules.calls import BOUNDARY_RULES, ROOT_UNREVOKED, TOKEN_UNREVOKED
+from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import deferred_failures
 from pfc.verify.rules.results import RESULT_KEY_ACTIVE
 from pfc.verify.rules.shared import revoked_at
@@ -141,7 +142,7 @@ def verdict_on(
 def _revoked_since(state: LedgerState, links: Sequence[Stored]) -> Iterator[Failure]:
     """The revocations in a chain that no link below has failed by already."""
     for depth, (grant, _, _) in enumerate(links):
-        if not isinstance(grant, Grant) or (position := state.revocations.position(grant.id)) is None:
+        if not isinstance(grant, Grant) or (position := _cut_short_at(state, grant)) is None:
             continue
         if not any(
             failure.artifact_id == link.artifact.id and failure.code in _REVOKED
@@ -153,6 +154,14 @@ def _revoked_since(state: LedgerState, links: Sequence[Stored]) -> Iterator[Fail
             yield rule.failure(rule.codes[0], grant.id, revoked_at(grant, position))
 
 
+def _cut_short_at(state: LedgerState, grant: Grant) -> int | None:
+    """Where it was revoked. One that had expired before a person was required is not said to be revoked by that."""
+    position = state.revocations.position(grant.id)
+    if position is None or position != state.people.required_at:
+        return position
+    return position if state.entries.load(position).recorded_at < grant.expires_at else None
+
+
 def with_result(state: LedgerState, stored: Stored) -> list[Stored]:
     """The artifact's lineage, and then its result if it is a call that has one."""
     result = state.artifacts.result_of(stored.artifact.id)
@@ -162,16 +171,17 @@ def with_result(state: LedgerState, stored: Stored) -> list[Stored]:
 def is_usable(state: LedgerState, stored: Stored, now: int) -> bool:
     """Whether a root or token is valid, unexpired, and neither revoked nor below something revoked."""
     grant = stored.artifact
-    return isinstance(grant, Grant) and now < grant.expires_at and verdict_on(state, stored).valid
+    is_live = isinstance(grant, Grant) and now < grant.expires_at and grant.id not in state.revocations
+    return is_live and verdict_on(state, stored).valid
 
 
 def summary(state: LedgerState, artifact: Artifact) -> list[str]:
     """What an artifact says, in a few lines."""
     match artifact:
         case Root():
-            return [f"{artifact.granted_by} authorizes {artifact.grantee}", *_terms(state, artifact)]
+            return [f"{artifact.grantor} authorizes {artifact.grantee}", *grant_terms(state, artifact)]
         case Token():
-            return [f"{artifact.issuer} delegates to {artifact.grantee}", *_terms(state, artifact)]
+            return [f"{artifact.issuer} delegates to {artifact.grantee}", *grant_terms(state, artifact)]
         case Boundary():
             decision = "allowed" if artifact.allowed else "refused"
             lines = [f"{artifact.agent} {decision} {artifact.action} on {artifact.target}"]
@@ -181,8 +191,9 @@ def summary(state: LedgerState, artifact: Artifact) -> list[str]:
             if artifact.extensions.retry_of:
                 lines.append(f"a retry of {artifact.extensions.retry_of}, not run again")
             for position in map(state.approvals.position, artifact.extensions.approvals):
-                key = None if position is None else state.keys.get(state.approvals.at(position).seal.key_id)
-                lines += [f"with the approval of {key.owner}, at entry {position}"] if key else []
+                if position is not None:
+                    approver = answerer(state, state.approvals.at(position))
+                    lines.append(f"with the approval of {approver}, at entry {position}")
             return lines
         case Result():
             return [
@@ -195,13 +206,21 @@ def tools_of(grant: Grant) -> list[str]:
     return Scope(grant.actions, grant.targets).tools()
 
 
-def _terms(state: LedgerState, grant: Root | Token) -> list[str]:
+def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines = [f"tools: {', '.join(tools_of(grant)) or 'none'}", f"until {format_time(grant.expires_at)}"]
     lines += [str(term) for term in grant.extensions.listed()]
     if isinstance(grant, Root) and (policy := grant.extensions.private_policy):
         lines.append(f"under the private policy {policy.commitment}")
+    if isinstance(grant, Root) and (recipient := grant.extensions.recipient):
+        secret = (
+            ""
+            if recipient.bearer_hash is None
+            else f", with the secret whose hash is {recipient.bearer_hash[:16]}"
+        )
+        caller = "" if recipient.caller_name is None else f", as the caller {recipient.caller_name}"
+        lines.append(f"for {recipient.agent_id}{secret}{caller}")
     if grant.extensions.holder_key_id is not None:
         lines.append(f"{grant.extensions.holder_key_id} signs each request")
-    if (position := state.revocations.position(grant.id)) is not None:
+    if (position := _cut_short_at(state, grant)) is not None:
         lines.append(f"REVOKED at entry {position}, {format_time(state.entries.load(position).recorded_at)}")
     return lines

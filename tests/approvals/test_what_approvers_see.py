@@ -87,7 +87,7 @@ def test_the_console_reaches_every_request_and_names_who_answered(bench, limited
         assert last["next"] is None
         desk.deny(ids[0], reason="No")
         assert "denied by approver" in client.post("approve", 400, id=ids[0], signer="approver")["error"]
-        assert client.get("decisions")["rows"][0]["detail"] == "by approver: No"
+        assert client.get("decisions")["rows"][0]["detail"] == "by approver (self-asserted): No"
 
 
 def test_a_holder_that_could_approve_its_own_calls_is_pointed_out(bench, cli):

@@ -97,7 +97,10 @@ def test_log_filters(cli, day, options, wanted):
 def test_log_shows_each_outcome(cli, day):
     lines = cli("log", "--home", day.path.parent).out.splitlines()
     assert [line.split()[1] for line in lines] == ["success", "failure", "refused", "unknown"]
-    assert lines[2] == f"2026-01-01T02:00:00.000Z  refused   {day.ids[2]}  files:write  TARGET_NOT_PERMITTED"
+    assert lines[2] == (
+        f"2026-01-01T02:00:00.000Z  refused   {day.ids[2]}  files:write  TARGET_NOT_PERMITTED  "
+        "granted by human:owner (self-asserted)"
+    )
     assert cli("--home", day.path.parent, "log").out.splitlines() == lines
     assert "not a time" in cli("log", "--ledger", day.path, "--since", "01/02/2026").err
 

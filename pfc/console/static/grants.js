@@ -14,7 +14,7 @@ export function grants() {
 }
 
 function card(grant, live) {
-  const { tokenId, issuer, delegatee, status, tools, privatePolicy, depth } = grant;
+  const { tokenId, issuer, delegatee, status, tools, privatePolicy, depth, grantedBy } = grant;
   const who = `${issuer} to ${delegatee}`;
   return h(
     "article",
@@ -36,6 +36,7 @@ function card(grant, live) {
       ["Holder", grant.holderKeyId && [code(grant.holderKeyId), " signs each request"]],
       ["Delegation", depth > 0 && `${depth} more ${depth === 1 ? "time" : "times"}`],
       ["Until", `${time(grant.expiresAt)} UTC`],
+      ["Granted by", grantedBy && [`${grantedBy.name} (${grantedBy.signedWith}) `, code(grantedBy.id)]],
       ["From", grant.names.length > 0 && who],
       ["Token", chainLink(tokenId)],
       ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],

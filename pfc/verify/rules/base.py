@@ -41,7 +41,7 @@ class Rule(Generic[Case]):
 
     @property
     def statement(self) -> str:
-        return (self.check.__doc__ or "").strip()
+        return " ".join((self.check.__doc__ or "").split())
 
     def failure(self, code: Code, subject: str, message: str) -> Failure:
         return Failure(code, self.id, subject, message)

@@ -15,6 +15,7 @@ from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase
 from pfc.verify.rules.consent import CONSENT_RULES
+from pfc.verify.rules.people import NEEDED_A_PERSON
 from pfc.verify.rules.policies import PROOF_RULES
 from pfc.verify.rules.terms import TERM_RULES
 
@@ -290,4 +291,5 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     *TERM_RULES,
     *CONSENT_RULES,
     *PROOF_RULES,
+    NEEDED_A_PERSON,
 )

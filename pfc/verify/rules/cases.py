@@ -1,9 +1,11 @@
-"""What the rules on a root, a token and a boundary are given: the artifact, and the state just before it."""
+"""What the rules on an entry, an act, a root, a token and a boundary are given: that, and the state just before it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pfc.format.acts import Act
+from pfc.format.entries import Entry
 from pfc.format.envelopes import Disclosed, unwrap
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary
@@ -14,9 +16,28 @@ ProofChecker = Callable[[Root, Boundary], str | None]
 
 
 @dataclass(slots=True)
+class EntryCase:
+    state: LedgerState
+    entry: Entry
+
+
+@dataclass(slots=True)
+class ActCase:
+    state: LedgerState
+    act: Act
+    recorded_at: int
+
+    @property
+    def signer(self) -> str:
+        key = self.state.keys.get(self.act.seal.key_id)
+        return "" if key is None else key.owner
+
+
+@dataclass(slots=True)
 class RootCase:
     state: LedgerState
     root: Root
+    recorded_at: int
 
 
 class TokenCase:

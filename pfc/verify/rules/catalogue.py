@@ -9,6 +9,7 @@ from pfc.verify.rules.calls import BOUNDARY_RULES
 from pfc.verify.rules.checkpoints import CHECKPOINT_RULES
 from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES
 from pfc.verify.rules.history import HISTORY_RULES
+from pfc.verify.rules.people import REQUIREMENT_IS_PINNED
 from pfc.verify.rules.results import RESULT_RULES
 from pfc.verify.rules.roots import ROOT_RULES
 from pfc.verify.rules.tokens import TOKEN_RULES
@@ -23,5 +24,6 @@ TABLES: dict[str, Sequence[Rule[Any]]] = {
     "signed entry that is not an artifact": ACT_RULES,
     "checkpoint": CHECKPOINT_RULES,
     "ledger that was seen before": HISTORY_RULES,
+    "ledger or bundle whose trust file requires a person": (REQUIREMENT_IS_PINNED,),
     "bundle": BUNDLE_RULES,
 }

@@ -1,6 +1,6 @@
 """Rules for the signatures that a call needs from others than the gateway: its approvers and its holder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -8,6 +8,7 @@ from pfc.format import receipts
 from pfc.format.acts import Answer
 from pfc.format.canonical import canonical
 from pfc.format.codes import Code
+from pfc.format.consents import SELF_ASSERTED, Signatory
 from pfc.format.receipts import Boundary
 from pfc.format.terms.fields import FieldError, amount_at
 from pfc.format.terms.models import ApprovalRule
@@ -16,6 +17,7 @@ from pfc.format.times import format_time
 from pfc.tlog import ed25519
 from pfc.verify import gaps
 from pfc.verify.approvals import Subject, approval_rules
+from pfc.verify.people import DEFAULT_APPROVER
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
 from pfc.verify.state import LedgerState
@@ -31,7 +33,7 @@ def approval_findings(
     name = f"the approval {quoted(answer.id)}"
     if (used := state.approvals.used_at(answer.id)) is not None:
         return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
-    key, history = state.keys.get(answer.seal.key_id), state.approvals.history(call)
+    history = state.approvals.history(call)
     if (answer.token_id, answer.request) != (call.token_id, call.request):
         fault = "is for another request"
     elif history.ran > position:
@@ -41,25 +43,40 @@ def approval_findings(
         fault = f"expired at {format_time(answer.expires_at)}"
     elif history.denied > position:
         fault = "was followed by a denial"
-    elif key is None or state.keys.inactivity(key, now):
-        fault = "is by a key that is no longer active"
-    elif key.owner == call.agent:
-        fault = "is by the gateway itself"
-    else:
+    elif not (fault := _signer_fault(state, answer, call.agent, now)):
         return HOLDS
     return fails(Code.INVALID_APPROVAL, f"{name} {fault}")
+
+
+def _signer_fault(state: LedgerState, answer: Answer, gateway: str, now: int) -> str:
+    if answer.consented is not None:
+        has_ended = answer.consented.consent.credential_id in state.people.removals
+        return "is by a credential that has ended" if has_ended else ""
+    key = state.keys.get(answer.seal.key_id)
+    if key is None or state.keys.inactivity(key, now):
+        return "is by a key that is no longer active"
+    if key.owner == gateway:
+        return "is by the gateway itself"
+    return "" if state.people.required_at is None else "is by a key, and only a person's counts"
+
+
+def answerer(state: LedgerState, answer: Answer) -> Signatory:
+    """The person who consented, or else the owner of the key that signed."""
+    if answer.consented is not None:
+        return answer.consented.signatory
+    key = state.keys.get(answer.seal.key_id)
+    return Signatory("" if key is None else key.owner, SELF_ASSERTED, answer.seal.key_id)
 
 
 def usable_approvals(
     state: LedgerState, positions: Iterable[int | None], call: Boundary | Subject, now: int
 ) -> dict[str, Answer]:
-    """Those of the entries that approve the call, by approver. Two keys of one approver count once."""
+    """Those of the entries that approve the call, by approver. Two keys or credentials of one count once."""
     usable = {}
     for position in positions:
         if position is not None and not approval_findings(state, position, call, now):
             answer = state.approvals.at(position)
-            if key := state.keys.get(answer.seal.key_id):
-                usable[key.owner] = answer
+            usable[answerer(state, answer).name] = answer
     return usable
 
 
@@ -77,8 +94,17 @@ def is_demanded(rule: ApprovalRule, call: Boundary, arguments: Any) -> bool | No
         return True
 
 
-def is_met(rule: ApprovalRule, approvers: Iterable[str]) -> bool:
-    return len(set(approvers) & set(rule.approvers)) >= rule.quorum
+def seats_filled(state: LedgerState, rule: ApprovalRule, given: Mapping[str, Answer]) -> int:
+    """How many of the rule's approvers have signed. An admin whom it does not name stands for the default one."""
+    filled = given.keys() & set(rule.approvers)
+    others = (answer for name, answer in given.items() if name not in rule.approvers)
+    if DEFAULT_APPROVER in rule.approvers and any(state.people.is_admins(each.consented) for each in others):
+        filled.add(DEFAULT_APPROVER)
+    return len(filled)
+
+
+def is_met(state: LedgerState, rule: ApprovalRule, given: Mapping[str, Answer]) -> bool:
+    return seats_filled(state, rule, given) >= rule.quorum
 
 
 def approvals_are_usable(case: BoundaryCase) -> Findings:
@@ -105,7 +131,7 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
     )
     findings = HOLDS
     for rule in rules:
-        demanded = not is_met(rule, given) and is_demanded(rule, call, case.arguments())
+        demanded = not is_met(state, rule, given) and is_demanded(rule, call, case.arguments())
         if demanded is None:
             findings = (gaps.UNSEEN_THRESHOLD,)
         elif demanded:

@@ -3,38 +3,19 @@
 A failure of an entry or an act puts the whole ledger in doubt, since it may hide a revocation.
 """
 
-from dataclasses import dataclass
-
 from pfc.format.acts import Act, Answer, Genesis, KeyRegistration, KeyRevocation, Revocation
 from pfc.format.codes import Code
-from pfc.format.entries import Entry, Malformed
+from pfc.format.entries import Malformed
 from pfc.format.grants import Root, Token
-from pfc.format.keys import GOVERNANCE
+from pfc.format.keys import GOVERNANCE, Key
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.verify.approvals import approvers_of
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
-from pfc.verify.state import LedgerState
-
-
-@dataclass(slots=True)
-class EntryCase:
-    state: LedgerState
-    entry: Entry
-
-
-@dataclass(slots=True)
-class ActCase:
-    state: LedgerState
-    act: Act
-    recorded_at: int
-
-    @property
-    def signer(self) -> str:
-        key = self.state.keys.get(self.act.seal.key_id)
-        return "" if key is None else key.owner
+from pfc.verify.rules.cases import ActCase, EntryCase
+from pfc.verify.rules.people import ACT_CONSENT_RULES, ONLY_RESETS_GO_BACK
 
 
 def entry_links(case: EntryCase) -> Findings:
@@ -96,13 +77,36 @@ def genesis_is_pinned(case: EntryCase) -> Findings:
 
 
 def signer_is_entitled(case: ActCase) -> Findings:
-    """It is signed by governance, a key that revokes itself, an issuer of the token revoked, or a named approver."""
+    """It is signed by governance, a key that revokes itself, an issuer of the token revoked, or a named approver.
+
+    Any key may record a person's answer and, once a person is required, whatever else has a consent.
+    """
+    if (key := _registers_itself(case)) is not None:
+        holds = case.act.seal.holds(key.public)
+        return HOLDS if holds else fails(Code.INVALID_SIGNATURE, "the new key's own signature does not hold")
     entitled = case.signer if case.signer in _also_entitled(case) else GOVERNANCE
     return shared.signed_by(case.state, case.act.seal, entitled)
 
 
+def _registers_itself(case: ActCase) -> Key | None:
+    """An admin needs no other key, so whoever revokes them all has locked nobody out."""
+    act = case.act
+    if isinstance(act, KeyRegistration) and act.key.id == act.seal.key_id and _is_only_recorded(case):
+        return act.key
+    return None
+
+
+def _is_only_recorded(case: ActCase) -> bool:
+    act = case.act
+    return act.consented is not None and (
+        isinstance(act, Answer) or case.state.people.required_at is not None
+    )
+
+
 def _also_entitled(case: ActCase) -> list[str]:
     act, artifacts = case.act, case.state.artifacts
+    if _is_only_recorded(case):
+        return [case.signer]
     if isinstance(act, KeyRevocation) and act.key_id == act.seal.key_id:
         return [case.signer]
     if isinstance(act, Revocation) and (token := artifacts.find(act.artifact_id, Token)):
@@ -154,6 +158,7 @@ ENTRY_RULES: tuple[Rule[EntryCase], ...] = (
     Rule("L1", genesis_is_self_signed, (Code.KEY_OWNER_MISMATCH, Code.INVALID_SIGNATURE)),
     Rule("L2", clock_moves_forward, (Code.TIMING_VIOLATION,)),
     Rule("L0", genesis_is_pinned, (Code.TRUST_ROOT_MISMATCH,)),
+    ONLY_RESETS_GO_BACK,
 )
 
 ACT_RULES: tuple[Rule[ActCase], ...] = (
@@ -166,6 +171,7 @@ ACT_RULES: tuple[Rule[ActCase], ...] = (
         (Code.CHAIN_INTEGRITY_VIOLATION, Code.UNKNOWN_KEY, Code.TOKEN_NOT_FOUND),
         voids_act=True,
     ),
+    *ACT_CONSENT_RULES,
 )
 
 

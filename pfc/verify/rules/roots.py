@@ -6,6 +6,7 @@ from pfc.format.text import quoted
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import RootCase
+from pfc.verify.rules.people import ROOT_CONSENT_RULES
 from pfc.verify.rules.policies import POLICY_IS_SOUND
 
 
@@ -53,4 +54,5 @@ ROOT_RULES: tuple[Rule[RootCase], ...] = (
     Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
     Rule("X2", made_for_this_ledger, (Code.ORIGIN_MISMATCH,)),
     POLICY_IS_SOUND,
+    *ROOT_CONSENT_RULES,
 )

@@ -14,6 +14,7 @@ from pfc.format.times import format_time
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import TokenCase
+from pfc.verify.rules.people import GOES_TO_RECIPIENT
 from pfc.verify.rules.policies import TOKEN_FITS_POLICY
 
 
@@ -214,4 +215,5 @@ TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
     Rule("K1", terms_narrow, _WIDER),
     Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
     TOKEN_FITS_POLICY,
+    GOES_TO_RECIPIENT,
 )

@@ -30,7 +30,7 @@ _NOT_INCLUDED = "E2 CHAIN_INTEGRITY_VIOLATION"
 _NO_QUORUM = "C4 WITNESS_QUORUM_NOT_MET"
 
 
-def _bundle(
+def bundle_of(
     story: Story, call: JsonObject, checkpoint: Checkpoint | None = None, disclose: Sequence[str] = ()
 ) -> JsonObject:
     """Every entry that the story has not left out, and the named parts of the call's payloads."""
@@ -59,7 +59,7 @@ def _on_a_distant_head(story: Story, **head_edits: str) -> JsonObject:
     story.leave_out(story.root())
     head = {"sequenceNumber": story.tip.sequence, "headHash": story.tip.hash, "capturedAt": story.time()}
     story.leave_out(story.root())
-    return _bundle(
+    return bundle_of(
         story, _ran(story, story.call(token, edits={"verification.ledgerHead": head | head_edits}))
     )
 
@@ -74,19 +74,19 @@ def honest_allowed(story: Story) -> JsonObject:
     """A call and its result, under a checkpoint that also covers a later entry."""
     call = _ran(story)
     story.leave_out(story.root())
-    return _bundle(story, call)
+    return bundle_of(story, call)
 
 
 @CASES.passes(gaps=["unknown-outcome"], without=["undisclosed-result"])
 def honest_without_result(story: Story) -> JsonObject:
     """An allowed call whose outcome is unknown."""
-    return _bundle(story, story.call())
+    return bundle_of(story, story.call())
 
 
 @CASES.invalid("B14 ACTION_NOT_PERMITTED", "B15 TARGET_NOT_PERMITTED", without=_REFUSED)
 def honest_refused(story: Story) -> JsonObject:
     """The gateway refuses a call outside the token."""
-    return _bundle(story, story.call(tool=WRITE, refused=["ACTION_NOT_PERMITTED", "TARGET_NOT_PERMITTED"]))
+    return bundle_of(story, story.call(tool=WRITE, refused=["ACTION_NOT_PERMITTED", "TARGET_NOT_PERMITTED"]))
 
 
 @CASES.invalid("recorded BUDGET_EXCEEDED", without=_REFUSED)
@@ -94,7 +94,7 @@ def honest_refused_for_an_earlier_call(story: Story) -> JsonObject:
     """The call that spent the budget is not in the bundle, so the refusal's reason cannot be confirmed."""
     token = token_with(story, max_calls=1)
     story.leave_out(story.call(token))
-    return _bundle(story, story.call(token, refused=["BUDGET_EXCEEDED"]))
+    return bundle_of(story, story.call(token, refused=["BUDGET_EXCEEDED"]))
 
 
 @CASES.invalid("recorded FRESHNESS_VIOLATION", without=_REFUSED)
@@ -103,7 +103,7 @@ def honest_refused_retry(story: Story) -> JsonObject:
     token = story.token()
     first = story.leave_out(story.call(token, idempotency_key="k"))
     link = {"retryOf": first["receiptId"]}
-    return _bundle(
+    return bundle_of(
         story, story.call(token, idempotency_key="k", extensions=link, refused=["FRESHNESS_VIOLATION"])
     )
 
@@ -111,19 +111,19 @@ def honest_refused_retry(story: Story) -> JsonObject:
 @CASES.passes(without=_DISCLOSED)
 def honest_disclosed(story: Story) -> JsonObject:
     """The bundle holds the call's arguments and its result."""
-    return _bundle(story, _ran(story), disclose=_CALL_AND_RESULT)
+    return bundle_of(story, _ran(story), disclose=_CALL_AND_RESULT)
 
 
 @CASES.passes(without=["unwitnessed", "own-clock"])
 def honest_witnessed(story: Story) -> JsonObject:
     """A witness cosigns one second before the token expires. Its time is rounded down, so that is just in time."""
-    return _bundle(story, _ran(story), story.cosigned(HOUR // 2 // SECOND - 1))
+    return bundle_of(story, _ran(story), story.cosigned(HOUR // 2 // SECOND - 1))
 
 
 @CASES.passes(without=["unwitnessed"])
 def honest_witnessed_late(story: Story) -> JsonObject:
     """A witness cosigns as the token expires, so only the gateway says that the call was in time."""
-    return _bundle(story, _ran(story), story.cosigned(HOUR // 2 // SECOND))
+    return bundle_of(story, _ran(story), story.cosigned(HOUR // 2 // SECOND))
 
 
 @CASES.passes(gaps=["unknown-outcome"], without=["undisclosed-result"])
@@ -132,31 +132,33 @@ def honest_retry(story: Story) -> JsonObject:
     token = story.token()
     first = story.call(token, idempotency_key="k")
     story.leave_out(story.result(first))
-    return _bundle(story, story.call(token, idempotency_key="k", extensions={"retryOf": first["receiptId"]}))
+    return bundle_of(
+        story, story.call(token, idempotency_key="k", extensions={"retryOf": first["receiptId"]})
+    )
 
 
 @CASES.passes()
 def honest_later_leg(story: Story) -> JsonObject:
     """The second leg of a call, with the first leg and the result in which the tool asked for input."""
-    return _bundle(story, _ran(story, story.next_leg(story.call())))
+    return bundle_of(story, _ran(story, story.next_leg(story.call())))
 
 
 @CASES.passes()
 def honest_approved(story: Story) -> JsonObject:
     """A call and the approval that it needed."""
-    return _bundle(story, _ran(story, approved_call(story)))
+    return bundle_of(story, _ran(story, approved_call(story)))
 
 
 @CASES.passes(gaps=["unopened-policy", "unopened-call"])
 def honest_private(story: Story) -> JsonObject:
     """A call under a private policy, with its proof."""
-    return _bundle(story, _ran(story, Private(story).pay(2750)))
+    return bundle_of(story, _ran(story, Private(story).pay(2750)))
 
 
 @CASES.passes(gaps=["unopened-policy"], without=_DISCLOSED)
 def honest_private_opened(story: Story) -> JsonObject:
     """A call under a private policy, with its arguments, its opening and its result."""
-    return _bundle(story, _ran(story, Private(story).pay(2750)), disclose=(*_CALL_AND_RESULT, "opening"))
+    return bundle_of(story, _ran(story, Private(story).pay(2750)), disclose=(*_CALL_AND_RESULT, "opening"))
 
 
 @CASES.invalid("B9 TOKEN_REVOKED", authorized=True)
@@ -165,7 +167,7 @@ def honest_revoked_since(story: Story) -> JsonObject:
     token = story.token()
     call = _ran(story, story.call(token))
     story.revoke(token)
-    return _bundle(story, call)
+    return bundle_of(story, call)
 
 
 @CASES.passes()
@@ -177,13 +179,13 @@ def honest_distant_head(story: Story) -> JsonObject:
 @CASES.violates(_MALFORMED, without=_UNREAD)
 def e1_unknown_field(story: Story) -> JsonObject:
     """The bundle has a field that the format lacks."""
-    return _bundle(story, _ran(story)) | {"verified": True}
+    return bundle_of(story, _ran(story)) | {"verified": True}
 
 
 @CASES.violates(_MALFORMED, without=_UNREAD)
 def e1_entries_out_of_order(story: Story) -> JsonObject:
     """The result comes before its call."""
-    bundle = _bundle(story, _ran(story))
+    bundle = bundle_of(story, _ran(story))
     *earlier, call, result = bundle["entries"]
     return bundle | {"entries": [*earlier, result, call]}
 
@@ -192,19 +194,19 @@ def e1_entries_out_of_order(story: Story) -> JsonObject:
 def e1_genesis_left_out(story: Story) -> JsonObject:
     """The bundle lacks the ledger's first entry."""
     story.leave_out(story.entries[0]["payload"])
-    return _bundle(story, _ran(story))
+    return bundle_of(story, _ran(story))
 
 
 @CASES.violates(_MALFORMED, without=_UNREAD)
 def e1_call_left_out(story: Story) -> JsonObject:
     """The bundle names a call that it does not hold."""
-    return _bundle(story, story.leave_out(story.call()))
+    return bundle_of(story, story.leave_out(story.call()))
 
 
 @CASES.violates(_NOT_INCLUDED)
 def e2_proof_changed(story: Story) -> JsonObject:
     """The first hash of the proof was replaced."""
-    bundle = _bundle(story, _ran(story))
+    bundle = bundle_of(story, _ran(story))
     bundle["proof"][0] = encode_base64(bytes(32))
     return bundle
 
@@ -212,7 +214,7 @@ def e2_proof_changed(story: Story) -> JsonObject:
 @CASES.violates(_NOT_INCLUDED)
 def e2_hash_left_over(story: Story) -> JsonObject:
     """A true proof has one more hash at its end."""
-    bundle = _bundle(story, _ran(story))
+    bundle = bundle_of(story, _ran(story))
     bundle["proof"].append(bundle["proof"][0])
     return bundle
 
@@ -224,7 +226,7 @@ def e2_call_of_another_history(story: Story) -> JsonObject:
     truth = copy.deepcopy(story)
     truth.revoke(token)
     truth.call(token, refused=["TOKEN_REVOKED"])
-    return _bundle(story, _ran(story, story.call(token)), truth.checkpoint())
+    return bundle_of(story, _ran(story, story.call(token)), truth.checkpoint())
 
 
 @CASES.violates(_NOT_INCLUDED)
@@ -236,14 +238,14 @@ def e2_invented_head(story: Story) -> JsonObject:
 @CASES.violates("C1 UNKNOWN_KEY")
 def c1_signed_by_an_agent(story: Story) -> JsonObject:
     """The orchestrator signed the checkpoint."""
-    return _bundle(story, _ran(story), story.checkpoint(by=ORCHESTRATOR))
+    return bundle_of(story, _ran(story), story.checkpoint(by=ORCHESTRATOR))
 
 
 @CASES.violates("C1 TRUST_ROOT_MISMATCH")
 def c1_of_another_ledger(story: Story) -> JsonObject:
     """The gateway signed the checkpoint under another origin."""
     call, true = _ran(story), story.checkpoint()
-    return _bundle(
+    return bundle_of(
         story, call, Checkpoint.sign("example.com/other", true.size, true.root, story.keys[GATEWAY])
     )
 
@@ -251,7 +253,7 @@ def c1_of_another_ledger(story: Story) -> JsonObject:
 @CASES.violates("C1 INVALID_SIGNATURE")
 def c1_size_changed(story: Story) -> JsonObject:
     """The checkpoint's size was changed after signing."""
-    bundle, size = _bundle(story, _ran(story)), len(story.entries)
+    bundle, size = bundle_of(story, _ran(story)), len(story.entries)
     return bundle | {"checkpoint": bundle["checkpoint"].replace(f"\n{size}\n", f"\n{size + 1}\n")}
 
 
@@ -260,27 +262,27 @@ def c1_key_revoked(story: Story) -> JsonObject:
     """The gateway signs the checkpoint with a key that was revoked after the call."""
     call = _ran(story)
     story.revoke_key(GATEWAY)
-    return _bundle(story, call)
+    return bundle_of(story, call)
 
 
 @CASES.violates("C3 INVALID_SIGNATURE", _NO_QUORUM)
 def c3_cosignature_of_another_text(story: Story) -> JsonObject:
     """A witness's cosignature was moved onto this checkpoint, which so has no quorum either."""
-    return _bundle(story, _ran(story), story.cosigned(text="another checkpoint\n"))
+    return bundle_of(story, _ran(story), story.cosigned(text="another checkpoint\n"))
 
 
 @CASES.invalid(_NO_QUORUM)
 def c4_no_cosignature(story: Story) -> JsonObject:
     """The trust file demands one cosignature, and the checkpoint has none. That is nobody's violation."""
     story.trust_witness()
-    return _bundle(story, _ran(story))
+    return bundle_of(story, _ran(story))
 
 
 @CASES.violates("L0 TRUST_ROOT_MISMATCH")
 def l0_other_ledger(story: Story) -> JsonObject:
     """A sound bundle from another ledger than the one that the trust file pins."""
     story.attachments["trust.json"] = jsonl([Story("example.com/other").trust])
-    return _bundle(story, _ran(story))
+    return bundle_of(story, _ran(story))
 
 
 # In the cases below the result is not valid, by its own failure or by inheriting the call's.
@@ -289,14 +291,14 @@ def l0_other_ledger(story: Story) -> JsonObject:
 @CASES.violates("A6 PAYLOAD_HASH_MISMATCH", gaps=["unknown-outcome"], without=_DISCLOSED)
 def a6_other_payload(story: Story) -> JsonObject:
     """The disclosed arguments are not the ones that were checked."""
-    bundle = _bundle(story, _ran(story), disclose=_CALL_AND_RESULT)
+    bundle = bundle_of(story, _ran(story), disclose=_CALL_AND_RESULT)
     return edited(bundle, {"disclosed.payload.arguments.path": "/srv/docs/b.txt"})
 
 
 @CASES.violates("A6 PAYLOAD_HASH_MISMATCH", gaps=["unknown-outcome"], without=_DISCLOSED)
 def a6_other_result(story: Story) -> JsonObject:
     """The disclosed result is not the one that was signed."""
-    bundle = _bundle(story, _ran(story), disclose=_CALL_AND_RESULT)
+    bundle = bundle_of(story, _ran(story), disclose=_CALL_AND_RESULT)
     return edited(bundle, {"disclosed.result.result.done": False})
 
 
@@ -305,13 +307,13 @@ def a6_result_without_its_receipt(story: Story) -> JsonObject:
     """The bundle discloses a result, and leaves out the entry that has its hash."""
     call = story.call()
     story.leave_out(story.result(call))
-    return _bundle(story, call, disclose=_CALL_AND_RESULT)
+    return bundle_of(story, call, disclose=_CALL_AND_RESULT)
 
 
 @CASES.violates("B1 TOKEN_NOT_FOUND", gaps=["unknown-outcome"])
 def b1_token_left_out(story: Story) -> JsonObject:
     """The bundle lacks the call's token."""
-    return _bundle(story, _ran(story, story.call(story.leave_out(story.token()))))
+    return bundle_of(story, _ran(story, story.call(story.leave_out(story.token()))))
 
 
 @CASES.violates("B9 TOKEN_REVOKED", gaps=["unknown-outcome"])
@@ -319,19 +321,19 @@ def b9_token_revoked(story: Story) -> JsonObject:
     """The gateway allows a call after its token was revoked."""
     token = story.token()
     story.revoke(token)
-    return _bundle(story, _ran(story, story.call(token)))
+    return bundle_of(story, _ran(story, story.call(token)))
 
 
 @CASES.violates("K3 CONSTRAINT_VIOLATED", gaps=["unknown-outcome"], without=_DISCLOSED)
 def k3_call_outside_a_constraint(story: Story) -> JsonObject:
     """The disclosed arguments break the token's constraint."""
-    return _bundle(story, _under_a_constraint(story), disclose=_CALL_AND_RESULT)
+    return bundle_of(story, _under_a_constraint(story), disclose=_CALL_AND_RESULT)
 
 
 @CASES.violates("Z6 OPENING_MISMATCH", gaps=["unopened-policy", "unknown-outcome"], without=_DISCLOSED)
 def z6_milder_call_committed(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000, and the call is opened."""
-    return _bundle(story, _ran(story, Private(story).understate()), disclose=(*_CALL_AND_RESULT, "opening"))
+    return bundle_of(story, _ran(story, Private(story).understate()), disclose=(*_CALL_AND_RESULT, "opening"))
 
 
 # What a bundle cannot show: each of these is a fault that passes, and a gap says so.
@@ -340,7 +342,7 @@ def z6_milder_call_committed(story: Story) -> JsonObject:
 @CASES.passes(gaps=["unseen-arguments"])
 def k3_call_outside_a_constraint_undisclosed(story: Story) -> JsonObject:
     """The arguments break the token's constraint, and the bundle has only their hash."""
-    return _bundle(story, _under_a_constraint(story))
+    return bundle_of(story, _under_a_constraint(story))
 
 
 @CASES.passes()
@@ -348,7 +350,7 @@ def b9_revocation_left_out(story: Story) -> JsonObject:
     """The gateway allows a call after its token was revoked, and leaves the revocation out of the bundle."""
     token = story.token()
     story.leave_out(story.revoke(token))
-    return _bundle(story, _ran(story, story.call(token)))
+    return bundle_of(story, _ran(story, story.call(token)))
 
 
 @CASES.passes()
@@ -356,4 +358,4 @@ def b12_earlier_use_left_out(story: Story) -> JsonObject:
     """The call has the nonce of an earlier call, which the bundle leaves out."""
     token = story.token()
     first = story.leave_out(story.call(token))
-    return _bundle(story, _ran(story, story.call(token, edits={"nonce": first["nonce"]})))
+    return bundle_of(story, _ran(story, story.call(token, edits={"nonce": first["nonce"]})))
