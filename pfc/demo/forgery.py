@@ -22,6 +22,9 @@ from pfc.format.times import parse_time
 from pfc.home import GATEWAY
 from pfc.signing.keys import SigningKey
 
+# Always the same, so that the README can show the verdict on it.
+_FORGED_ID = "bnd_00000000-0000-4000-8000-000000000001"
+
 
 def rechained(entries: Iterable[JsonObject]) -> list[JsonObject]:
     """Renumber and re-hash, as anyone who can write the file could. Signatures are left as they are."""
@@ -68,7 +71,7 @@ def with_unchecked_call(entries: Sequence[JsonObject], key: SigningKey, tool: st
     assert isinstance(token, Token)
     connector, name, operation = parse_tool(tool)
     allowed = documents.boundary(
-        receipt_id=f"bnd_{uuid4()}",
+        receipt_id=_FORGED_ID,
         token=token,
         settings=Settings(entries[0]["payload"]["origin"]),
         agent=GATEWAY,
