@@ -1,6 +1,7 @@
 """Cases for private policies."""
 
 import hashlib
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,10 +58,10 @@ class Private:
         amount: int,
         *,
         approved: bool = False,
-        sent: int | None = None,
+        sent: PrivateCall | None = None,
         seed: str = "",
     ) -> JsonObject:
-        """For the next call, whether or not the policy allows it. `sent` is the payload's amount, if another."""
+        """For the next call, whether or not the policy allows it. `sent` is the payload's call, if another."""
         story, call, facts = self._story, _payment(amount), self._story.facts_of(token)
         assert isinstance(facts, Token)
         committed = CommittedPolicy.model_validate(self._committed)
@@ -72,7 +73,7 @@ class Private:
         )
         draft = Draft(grant, self._held, call, attempt, call.payload(salt))
         if sent is not None:
-            draft = replace(draft, payload=_payment(sent).payload(salt))
+            draft = replace(draft, payload=sent.payload(salt))
         approval = sign_approval(grant, call, attempt, self._approver, story.now, HOUR) if approved else None
         opening = draft.opening(approved=approved)
         story.payloads.append({"receiptId": receipt_id, "opening": opening, "format": PAYLOADS_FORMAT})
@@ -97,7 +98,7 @@ class Private:
 
     def understate(self) -> JsonObject:
         token = self.token()
-        return self.call(token, 8000, self.proof(token, 1, sent=8000))
+        return self.call(token, 8000, self.proof(token, 1, sent=_payment(8000)))
 
 
 @CASES.violates("Z1 INVALID_POLICY_STATE")
@@ -231,6 +232,16 @@ def z6_false_opening(story: Story) -> JsonObject:
     call = Private(story).understate()
     story.payloads[0] = edited(story.payloads[0], {"opening.opened.amount.value": "8000"})
     return call
+
+
+@CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED, gaps=_PROVEN)
+def z6_payload_nests_too_deep(story: Story) -> JsonObject:
+    """The payload's text nests 201 levels, so it holds no call. The gateway should have refused."""
+    private, memo = Private(story), json.loads("[" * 199 + "]" * 199)
+    token = private.token()
+    deep = PrivateCall(connector="bank", tool="pay", arguments={"amount": 1, "memo": memo})
+    proof = private.proof(token, 1, sent=deep)
+    return story.call(token, PRIVATE_TARGET, dict(deep), extensions={"policyProof": proof})
 
 
 @CASES.violates("Z7 INVALID_POLICY_STATE")
