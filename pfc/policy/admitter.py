@@ -40,10 +40,10 @@ from pfc.policy.approvals import (
 from pfc.policy.client import AuthorizationCode
 from pfc.policy.grants import PrivateGrant
 from pfc.policy.proving import Draft
-from pfc.policy.rules import tool_name
+from pfc.policy.rules import Policy, tool_name
 from pfc.policy.store import PolicyStore
 from pfc.signing.governance import new_id
-from pfc.verify.openings import PrivateCall, UnreadableCallError
+from pfc.verify.openings import MAX_AMOUNT, Ask, PrivateCall, UnreadableCallError
 from pfc.verify.proofs import proof_fault
 from pfc.verify.rules.policies import PROOF_IS_PRESENT
 from pfc.verify.state import LedgerState
@@ -198,6 +198,8 @@ class PrivateAdmitter(Admitter):
             ask = held.policy.read(draft.grant.agent, draft.call)
         except UnreadableCallError as error:
             raise _denial(str(error)) from None
+        if _rounds_past_a_limit(held.policy, ask):
+            raise _denial("once a server has rounded it, the amount is over a limit of the private policy")
         if (row := held.row_for(ask, approved=False)) is not None:
             return replace(plan, row=row)
         if (row := held.row_for(ask, approved=True)) is None:
@@ -295,6 +297,14 @@ class PrivateAdmitter(Admitter):
         return WaitingCall.model_validate(
             {"format": WAITING_CALL_FORMAT, **ids, "requestSalt": salt, "attempt": draft.attempt}
         )
+
+
+def _rounds_past_a_limit(policy: Policy, ask: Ask) -> bool:
+    rounded = replace(ask, amount=min(max(ask.amount, int(float(ask.amount))), MAX_AMOUNT))
+    return rounded != ask and any(
+        policy.allowing(ask, approved=each) and not policy.allowing(rounded, approved=each)
+        for each in (False, True)
+    )
 
 
 def _check_not_overtaken(state: LedgerState, plan: _Plan) -> None:
