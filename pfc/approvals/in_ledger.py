@@ -13,7 +13,7 @@ from pfc.errors import InputError
 from pfc.format import documents
 from pfc.format.acts import Answer
 from pfc.format.codes import Code
-from pfc.format.envelopes import unwrap
+from pfc.format.envelopes import Disclosed, unwrap
 from pfc.format.grants import Token
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
@@ -47,7 +47,7 @@ class LedgerStore:
             state, now = view.state, view.ledger_time()
             in_force = cache(lambda token_id: _in_force(state, token_id, now))
             refusals = list(state.approvals.open_requests(in_force))
-        return [_described(self.ledger, self.payloads, refusal) for refusal in refusals]
+        return _described_each(self.ledger, self.payloads, refusals)
 
     def find(self, request_id: str) -> "LedgerRequest":
         """Any id is taken, since only the ledger can say why a request is unknown or closed."""
@@ -63,7 +63,7 @@ class LedgerRequest:
     def described(self) -> PendingRequest:
         with self.ledger.transaction() as view:
             refusal = _answerable(view.state, self.id, view.ledger_time())
-        return _described(self.ledger, self.payloads, refusal)
+        return _described_each(self.ledger, self.payloads, [refusal])[0]
 
     def approve(self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None) -> PendingRequest:
         """Nothing is written if this approver has signed already."""
@@ -147,12 +147,25 @@ def _denial(state: LedgerState, refusal: Boundary) -> Denial | None:
     return Denial(answer.id, answerer(state, answer).name, answer.reason)
 
 
-def _described(ledger: Ledger, payloads: PayloadFile, refusal: Boundary) -> PendingRequest:
+def _described_each(ledger: Ledger, payloads: PayloadFile, refusals: list[Boundary]) -> list[PendingRequest]:
     with ledger.transaction() as view:
-        last = view.state.approvals.history(refusal).asked_last
-        copies = [refusal.id] if last < 0 else [view.state.entries.load(last).ref_id, refusal.id]
-    # The gateway wrote this file, so only a payload with the signed hash is shown.
-    kept = next(filter(None, (payloads.find(each, "payload", refusal.payload_hash) for each in copies)), None)
+        copies = [_copies(view.state, refusal) for refusal in refusals]
+    found = payloads.find_each([each for ids in copies for each in ids], "payload")
+    requests = []
+    for refusal, ids in zip(refusals, copies, strict=True):
+        # The gateway wrote this file, so only a payload with the signed hash is shown.
+        signed = (kept for kept in map(found.get, ids) if kept and kept.hash == refusal.payload_hash)
+        requests.append(_described(ledger, refusal, next(signed, None)))
+    return requests
+
+
+def _copies(state: LedgerState, refusal: Boundary) -> list[str]:
+    """The receipts under which its arguments may be kept, newest first."""
+    last = state.approvals.history(refusal).asked_last
+    return [refusal.id] if last < 0 else [state.entries.load(last).ref_id, refusal.id]
+
+
+def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> PendingRequest:
     try:
         arguments = UNDISCLOSED if kept is None else unwrap("payload", kept.value)
     except ValueError:

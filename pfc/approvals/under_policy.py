@@ -11,6 +11,7 @@ from pathlib import Path
 from pfc.approvals.requests import Denial, PendingRequest, refuse_unseen
 from pfc.errors import InputError
 from pfc.format.commitments import PRIVATE_TARGET
+from pfc.format.envelopes import Disclosed
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
@@ -111,9 +112,11 @@ class PrivateStore:
 
     def _requests(self, request_id: str | None = None) -> Iterator[PrivateRequest]:
         """Those that have not run, under tokens that are in force."""
-        for name, filed in self._waiting_calls:
-            if request_id not in (None, filed.request_id):
-                continue
+        asked = [
+            (name, filed) for name, filed in self._waiting_calls if request_id in (None, filed.request_id)
+        ]
+        kept = self._payloads.find_each([filed.last_id for _, filed in asked], "payload")
+        for name, filed in asked:
             with self._ledger.transaction() as view:
                 state, now = view.state, view.ledger_time()
                 refusal = state.artifacts.find(filed.request_id, Boundary)
@@ -125,7 +128,7 @@ class PrivateStore:
                 approver = state.keys.get(grant.committed.approver_key_id)
             assert approver is not None  # Or the token would not be usable.
             is_approved = filed.approval is not None and filed.approval.outlasts(proof_deadline(now))
-            call = self._call(filed, refusal)
+            call = self._call(filed, refusal, kept.get(filed.last_id))
             yield PrivateRequest(
                 self._ledger,
                 self._waiting_calls,
@@ -138,9 +141,9 @@ class PrivateStore:
                 is_approved,
             )
 
-    def _call(self, filed: WaitingCall, refusal: Boundary) -> PrivateCall | None:
+    @staticmethod
+    def _call(filed: WaitingCall, refusal: Boundary, kept: Disclosed | None) -> PrivateCall | None:
         """The gateway wrote both files, so only a call with the refusal's signed hash is shown."""
-        kept = self._payloads.find(filed.last_id, "payload", None)
         try:
             call = PrivateCall.of_payload(kept and kept.value)
         except ValueError:

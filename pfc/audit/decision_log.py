@@ -1,9 +1,15 @@
 """The decisions in a ledger as plain rows. This reads what the gateway wrote; it verifies nothing."""
 
-from collections.abc import Iterator
+import mmap
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
+
+import orjson
 
 from pfc.audit.shards import check_length, split
 from pfc.audit.sources import seekable_input, size_of
@@ -15,6 +21,10 @@ from pfc.format.entries import read_line
 from pfc.format.grants import Root
 from pfc.format.jsontext import JsonError, parse
 from pfc.format.times import parse_time
+from pfc.inputs import lines_backwards
+from pfc.limits import MAX_LEDGER_LINE_BYTES
+
+_FIRST_REACH_BYTES = 16 * 1024
 
 
 class Row(NamedTuple):
@@ -91,8 +101,71 @@ def decisions(path: Path) -> Iterator[Row]:
         yield from _rows(file, path, size, context)
 
 
-def _rows(file: BinaryIO, path: Path, size: int, context: _Context) -> Iterator[Row]:
-    file.seek(0)
+def newest_decisions(path: Path, wanted: RowFilter, count: int) -> Iterable[Row]:
+    """The last `count` that are wanted, oldest first. The file is read from its end, as far back as that takes."""
+    count = min(count, sys.maxsize)
+    # Whatever is odd, the reading of the whole file below either copes with or names.
+    with suppress(InputError, KeyError, TypeError, ValueError, AttributeError):
+        if path.is_file() and (rows := _near_the_end(path, wanted, count)) is not None:
+            return rows
+    return deque(filter(wanted.admits, decisions(path)), maxlen=count)
+
+
+def _near_the_end(path: Path, wanted: RowFilter, count: int) -> Iterable[Row] | None:
+    with seekable_input(path) as file:
+        size, reach = size_of(file), _FIRST_REACH_BYTES
+        first = check_length(file.readline(MAX_LEDGER_LINE_BYTES + 1))
+        while reach < size // 2 and isinstance(read_line(first).fact, Genesis):
+            start = next(offset for offset, _ in lines_backwards(file) if offset <= size - reach)
+            context = _looking_back(file, start)
+            deque(_rows(file, path, size, context, start), maxlen=0)
+            context.complete = True
+            rows = deque(filter(wanted.admits, _rows(file, path, size, context, start)), maxlen=count)
+            if len(rows) == count:
+                return rows
+            reach *= 8
+    return None
+
+
+class _Recalled(dict[str, Any]):
+    """Has `recall` fill in an id that it is asked for and lacks."""
+
+    def __init__(self, recall: Callable[[str], None]) -> None:
+        self._recall = recall
+
+    def get(self, ref_id: Any, default: Any = None, /) -> Any:
+        if ref_id and ref_id not in self:
+            self[ref_id] = None  # So that a loop of parents ends.
+            self._recall(ref_id)
+        return super().get(ref_id) or default
+
+
+def _looking_back(file: BinaryIO, end: int) -> _Context:
+    """A context that searches the file before `end` for each grant, approval or key that it has not met."""
+
+    def recall(ref_id: str) -> None:
+        line = _line_that_introduces(ref_id, file, end)
+        entry = parse(line)
+        if entry["payload"].get("artifactType") == "DelegationToken":
+            _note(entry["payload"], context)
+        else:
+            _note_signer(entry, line, context)
+
+    context = _Context(holders=_Recalled(recall), signatories=_Recalled(recall), key_owners=_Recalled(recall))
+    return context
+
+
+def _line_that_introduces(ref_id: str, file: BinaryIO, end: int) -> bytes:
+    with mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ) as text:
+        while (hit := text.rfind(b'"refId":' + orjson.dumps(ref_id), 0, end)) >= 0:
+            text.seek(end := text.rfind(b"\n", 0, hit) + 1)
+            if parse(line := text.readline())["kind"] not in ("REVOCATION", "KEY_REVOKED"):
+                return line
+    raise KeyError(ref_id)
+
+
+def _rows(file: BinaryIO, path: Path, size: int, context: _Context, start: int = 0) -> Iterator[Row]:
+    file.seek(start)
     started = False
     for shard in split(file, limit=size):
         for number, offset, line in shard.lines():

@@ -107,7 +107,7 @@ def copy(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Copy a ledger, checking every hash. Run it again to add only the new entries.
+    """Copy a ledger, checking every hash. Run it again to check and add only the new entries.
 
     The destination must be new, or hold the start of the same ledger. Nothing is ever overwritten.
     """

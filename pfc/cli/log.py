@@ -4,7 +4,6 @@ import csv
 import json
 import sys
 import time
-from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -70,7 +69,7 @@ def log(
     home: HomeOption = None,
 ) -> None:
     """List the decisions so far, newest last. This shows what was recorded; `pfc verify` checks it."""
-    from pfc.audit.decision_log import RowFilter, decisions
+    from pfc.audit.decision_log import RowFilter, decisions, newest_decisions
 
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
@@ -82,7 +81,7 @@ def log(
     wanted = RowFilter(_instant(since), _instant(until), agent, tool, outcome)
     rows: Iterable[Row] = filter(wanted.admits, decisions(path))
     if last is not None:
-        rows = deque(rows, maxlen=min(last, sys.maxsize))
+        rows = newest_decisions(path, wanted, last)
     (_print_json if as_json else _print_csv if as_csv else _print_text)(rows)
 
 

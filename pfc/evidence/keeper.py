@@ -137,8 +137,7 @@ class CheckpointKeeper:
         """Witnesses follow the gateway's key, so they refuse what governance alone has signed."""
         return bool(self._yet_to_cosign(checkpoint)) and not any(
             checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
-            for key in state.keys
-            if key.owner == GATEWAY_OWNER
+            for key in state.keys.owned_by(GATEWAY_OWNER)
         )
 
     def _yet_to_cosign(self, checkpoint: Checkpoint) -> list[WitnessClient]:

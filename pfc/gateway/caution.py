@@ -17,6 +17,7 @@ from pfc.format.terms.fields import EXACT, FieldError, amount_at, as_double, val
 from pfc.format.terms.models import Constraint
 from pfc.format.text import quoted
 from pfc.verify.budgets import accounts
+from pfc.verify.rules.terms import constraints_on
 from pfc.verify.state import LedgerState
 
 
@@ -31,8 +32,8 @@ def misgivings(state: LedgerState, call: Boundary, arguments: Any, now: int) -> 
 
 def _reasons(state: LedgerState, token: Token, call: Boundary, arguments: Any, now: int) -> Iterator[str]:
     grants = state.artifacts.grants_over(token)
-    for term in (term for grant in grants for term in grant.extensions.constraints):
-        if term.applies_to(call.target) and (fault := _newest_fault(term, arguments)):
+    for term in constraints_on(grants, call.target):
+        if fault := _newest_fault(term, arguments):
             yield f"the constraint {quoted(str(term))} is not met: {fault}"
     if not call.extensions.starts_a_call:
         return

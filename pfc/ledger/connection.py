@@ -59,6 +59,8 @@ class Connection:
             raise DatabaseError(url, f"{str(error).strip()}{advice}") from None
         self._link = self._owner.pgconn
         self.literal = pq.Escaping(self._link).escape_literal
+        self._unreplicated = False
+        self._owner.add_notice_handler(self._hear)
 
     def run(self, script: bytes) -> list[Row]:
         """Send statements in one round trip, and return the rows of them all."""
@@ -76,6 +78,8 @@ class Connection:
                 results.append(result)
         except psycopg.Error as error:
             raise ConnectionLostError(self._url, error) from None
+        if self._unreplicated:
+            raise DatabaseError(self._url, "the wait for its synchronous standby was cancelled")
         return [
             [result.get_value(row, column) or b"" for column in range(result.nfields)]
             for result in results
@@ -84,6 +88,10 @@ class Connection:
 
     def close(self) -> None:
         self._owner.close()
+
+    def _hear(self, notice: psycopg.errors.Diagnostic) -> None:
+        """The server reports such a commit as a success. Its warning has no code of its own, and is translated."""
+        self._unreplicated |= notice.source_function == "SyncRepWaitForLSN"
 
     def _wait(self, events: int) -> None:
         with selectors.DefaultSelector() as selector:

@@ -23,6 +23,7 @@ from pfc.limits import MAX_PAYLOAD_LINE_BYTES, MAX_REFUSED_PAYLOAD_BYTES
 
 log = logging.getLogger("pfc")
 
+_OFFSETS_KEPT = 1 << 16
 _RECEIPT_ID = re.compile(rb'"receiptId"\s*:\s*"([^"]*)"')
 
 
@@ -104,7 +105,7 @@ class PayloadFile:
             lines = lines_backwards(file)
             while missing and (line := next(lines, None)):
                 take(*line)
-        self._offsets = offsets
+        self._offsets = (self._offsets if len(self._offsets) < _OFFSETS_KEPT else {}) | offsets
         return found
 
 

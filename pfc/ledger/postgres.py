@@ -60,9 +60,8 @@ class PostgresStore:
             self.unlock()
         return lines, len(lines) < BATCH
 
-    def lines(self) -> Iterator[Line]:
-        """Every line, without the lock. An entry never changes, so reading in batches is safe."""
-        start = 0
+    def lines(self, start: int = 0) -> Iterator[Line]:
+        """Every line from that position on, without the lock. An entry never changes, so batches are safe."""
         while True:
             batch = self._lines(self._look(_BATCH_FROM % start))
             yield from batch
@@ -142,12 +141,17 @@ class PostgresStore:
             log.warning("%s runs with fsync off, so a power cut can lose acknowledged entries.", self.url)
         # READ COMMITTED, to see what the lock's last holder wrote. READ WRITE, to refuse a lagging standby.
         self._begin = (
-            b"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;"
-            b"SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';"
-        ) % (LOCK_TIMEOUT_SECONDS, STALL_SECONDS)
+            (
+                b"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;"
+                b"SET LOCAL client_min_messages = warning;"  # Only a warning tells of a commit that no standby has.
+                b"SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';"
+            )
+            % (LOCK_TIMEOUT_SECONDS, STALL_SECONDS)
+        )
         # Set each time, since the server's own setting can be turned off under a live connection.
+        # With `local`, a commit would not wait for a synchronous standby.
         self._begin += b"SET LOCAL synchronous_commit = %s;" % (
-            b"on" if commit_waits == b"off" else commit_waits
+            b"on" if commit_waits in (b"off", b"local") else commit_waits
         )
 
     def _run(self, script: bytes) -> list[Row]:

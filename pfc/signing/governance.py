@@ -123,15 +123,16 @@ def owner_of(state: LedgerState, key: Signer) -> str:
 
 def active_keys(state: LedgerState, owner: str, now: int) -> list[Key]:
     """Oldest first."""
-    return [key for key in state.keys if key.owner == owner and state.keys.inactivity(key, now) is None]
+    return [key for key in state.keys.owned_by(owner) if state.keys.inactivity(key, now) is None][::-1]
 
 
 def newest_key_id(state: LedgerState, owner: str, now: int) -> str:
     """An active key if there is one. Otherwise an ended one, so that the rules say what is wrong with it."""
-    keys = active_keys(state, owner, now) or [key for key in state.keys if key.owner == owner]
-    if not keys:
+    active = (key for key in state.keys.owned_by(owner) if state.keys.inactivity(key, now) is None)
+    newest = next(active, None) or next(state.keys.owned_by(owner), None)
+    if newest is None:
         raise InputError(f"{quoted(owner)} has no registered key. Register one with `pfc key register`.")
-    return keys[-1].id
+    return newest.id
 
 
 def register_key(

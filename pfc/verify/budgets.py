@@ -38,16 +38,33 @@ def accounts(grants: Sequence[Root | Token], target: str | None = None) -> Itera
                 yield Account(grant.id, scoped(grant.id, str(number)), budget)
 
 
+class _Total(NamedTuple):
+    """An account after its last charge. Times are in milliseconds."""
+
+    charges: int = 0
+    amount: str = "0"
+    latest: int = 0
+    # How many resets of the clock `latest` allows for.
+    resets: int = 0
+    # The furthest time from which a reset has brought a charge back.
+    redated_from: int = 0
+
+
 class Spending:
-    """A running total for each budget. One with a period also has the time and total before each charge."""
+    """A running total for each budget. One with a period also has the time and total before each charge.
+
+    A charge was made before any later reset of the clock, so it counts as made no later than the time of the
+    reset. It then stays in its budget for a whole period: a reset neither refills a budget nor leaves it stuck.
+    """
 
     def __init__(self, table: Callable[[str], Table]) -> None:
         self._totals = table("budget-totals")
         self._charges = table("budget-charges")
+        self._clock = table("budget-clock")
 
     def spent(self, account: Account, now: int) -> Decimal:
         """In all, or in the period that ends now. A charge exactly one period old has left it."""
-        count, total, _ = self._totals.get(account.key) or (0, "0", 0)
+        count, total, *_ = self._total(account)
         if account.budget.period_ms is None:
             return Decimal(total)
         start = now // MILLISECOND - account.budget.period_ms
@@ -58,16 +75,35 @@ class Spending:
     def left(self, account: Account, now: int) -> Decimal:
         return EXACT.subtract(Decimal(account.budget.limit), self.spent(account, now))
 
+    def was_redated(self, account: Account, now: int) -> bool:
+        """Whether a reset has brought a charge back from a time that is in this period, or after it."""
+        return self._total(account).redated_from > max(
+            0, now // MILLISECOND - (account.budget.period_ms or 0)
+        )
+
     def charge(self, grants: Sequence[Root | Token], call: Boundary, now: int) -> None:
         for account in accounts(grants, call.target):
-            count, total, latest = self._totals.get(account.key) or (0, "0", 0)
-            # Setting the ledger's clock back must not refill a budget.
-            time = max(latest, now // MILLISECOND)
+            total = self._total(account)
+            time = max(total.latest, now // MILLISECOND)
             if account.budget.period_ms is not None:
-                self._charges[f"{account.key}:{count}"] = [time, total]
-            new_total = EXACT.add(Decimal(total), account.cost(call) or 0)
-            self._totals[account.key] = [count + 1, str(new_total), time]
+                self._charges[f"{account.key}:{total.charges}"] = [time, total.amount, total.resets]
+            amount = str(EXACT.add(Decimal(total.amount), account.cost(call) or 0))
+            self._totals[account.key] = list(
+                total._replace(charges=total.charges + 1, amount=amount, latest=time)
+            )
+
+    def clock_was_reset(self, now: int) -> None:
+        self._clock["resets"] = [*self._resets(), now // MILLISECOND]
+
+    def _resets(self) -> list[int]:
+        return self._clock.get("resets") or []
+
+    def _total(self, account: Account) -> _Total:
+        total, resets = _Total(*self._totals.get(account.key) or ()), self._resets()
+        latest = min([total.latest, *resets[total.resets :]])
+        redated_from = max(total.redated_from, total.latest if latest < total.latest else 0)
+        return _Total(total.charges, total.amount, latest, len(resets), redated_from)
 
     def _charge(self, account: Account, number: int) -> tuple[int, str]:
-        time, total = self._charges.get(f"{account.key}:{number}")
-        return time, total
+        time, total, earlier_resets = self._charges.get(f"{account.key}:{number}")
+        return min([time, *self._resets()[earlier_resets:]]), total

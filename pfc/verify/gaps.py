@@ -90,6 +90,10 @@ UNSEEN_THRESHOLD = _call_gap(
 OWN_PACE = _call_gap(
     "own-pace", "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
 )
+RESET_PACE = _call_gap(
+    "reset-pace",
+    "That a budget's period had passed: governance set the ledger's clock back, which gave its charges an earlier time",
+)
 UNCHECKED_LEG = _call_gap(
     "unchecked-leg",
     "That a later leg's input kept to the grant's constraints: they bind only the call's arguments",

@@ -150,7 +150,7 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
             state.keys.register(fact.key, position)
     elif not any(rule.gave(failure) for failure in judgement.ledger_failures for rule in _VOIDING):
         # An authentic act counts even where the chain around it is broken, so that one fault is reported once.
-        _record_act(state, fact, position)
+        _record_act(state, fact, position, entry.recorded_at)
     if entry.sequence != position:
         state.misplaced.add(f"{entry.sequence}:{entry.hash}", position)
     state.tip = Tip(position + 1, entry.sequence, entry.hash, entry.recorded_at)
@@ -194,7 +194,7 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, 
         state.spending.charge(state.artifacts.grants_over(token), boundary, recorded_at)
 
 
-def _record_act(state: LedgerState, fact: Fact, position: int) -> None:
+def _record_act(state: LedgerState, fact: Fact, position: int, recorded_at: int) -> None:
     if isinstance(fact, Act) and fact.consented is not None:
         state.people.use(fact.consented, position)
     match fact:
@@ -208,6 +208,7 @@ def _record_act(state: LedgerState, fact: Fact, position: int) -> None:
             state.approvals.answered(fact, position)
         case ClockReset():
             state.people.note_reset(position)
+            state.spending.clock_was_reset(recorded_at)
         case Enrolment():
             state.people.enrol(fact, position)
         case CredentialRemoval():

@@ -39,6 +39,7 @@ class KeyRegistry:
 
     def __init__(self, table: Callable[[str], Table], entries: Entries, given: Sequence[Key]) -> None:
         self._registrations = Listing(table("key-registrations"))
+        self._by_owner = table("keys-by-owner")
         self._positions = table("keys")
         self._revocations = table("key-revocations")
         self._entries = entries
@@ -48,6 +49,14 @@ class KeyRegistry:
     def __iter__(self) -> Iterator[Key]:
         yield from self._given
         yield from map(self._key_at, self._registrations)
+
+    def owned_by(self, owner: str) -> Iterator[Key]:
+        """Newest first. No other owner's key is read."""
+        position = self._by_owner.get(scoped(owner, "newest"))
+        while position is not None:
+            yield self._key_at(position)
+            position = self._by_owner.get(scoped(owner, f"before {position}"))
+        yield from (key for key in reversed(self._given) if key.owner == owner)
 
     def get(self, key_id: str) -> Key | None:
         key = self._known.get(key_id)
@@ -80,6 +89,9 @@ class KeyRegistry:
     def register(self, key: Key, position: int) -> None:
         self._positions[key.id] = position
         self._registrations.append(position)
+        if (earlier := self._by_owner.get(scoped(key.owner, "newest"))) is not None:
+            self._by_owner[scoped(key.owner, f"before {position}")] = earlier
+        self._by_owner[scoped(key.owner, "newest")] = position
 
     def revoke(self, key_id: str, position: int) -> None:
         if self.revocation_position(key_id) is None:

@@ -51,6 +51,19 @@ def test_setting_the_clock_back_refills_nothing(bench, limited):
     assert bench.send(token) == OVER
 
 
+def test_a_budget_slides_again_from_the_time_of_each_reset(bench, limited):
+    token, outcomes = limited(budgets=["calls <= 2 per 1m"]), []
+    for _ in range(2):
+        bench.clock.wait(600)
+        assert bench.send(token) == "ran"
+        bench.clock.wait(-500)
+        reset_clock(bench.gateway.ledger, bench.home.key("governance-layer"))
+        for seconds in (30, 29.999, 0.001, 29, 1):
+            bench.clock.wait(seconds)
+            outcomes.append(bench.send(token))
+    assert outcomes == ["ran", OVER, "ran", OVER, "ran"] * 2
+
+
 def test_sums_are_exact(bench, limited):
     token = limited(budgets=["sum n <= 0.3"])
     assert [bench.send(token, {"n": n}) for n in (0.1, 0.2, 1e-18, 0)] == ["ran", "ran", OVER, "ran"]

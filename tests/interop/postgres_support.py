@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import psycopg
@@ -41,6 +43,22 @@ class Cluster:
 
     def crash(self):
         self.run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+    @contextmanager
+    def standby(self):
+        """A second server that streams from this one, which is told to wait for it."""
+        self.run("pg_basebackup", "-d", self.url("postgres"), "-D", "standby", "-R", "-N", "-c", "fast")
+        options = "-c listen_addresses='' -c unix_socket_directories=. -c fsync=off"
+        start = partial(self.run, "pg_ctl", "start", "-D", "standby", "-l", "standby.log", "-o", options)
+        stop = partial(self.run, "pg_ctl", "stop", "-D", "standby", "-m", "immediate")
+        sql(self.url("postgres"), "ALTER SYSTEM SET synchronous_standby_names = '*'")
+        self.run("pg_ctl", "restart", "-D", "data", "-l", "log")
+        start()
+        try:
+            yield SimpleNamespace(start=start, stop=stop)
+        finally:
+            if (self.folder / "standby" / "postmaster.pid").exists():
+                stop()
 
     def url(self, name, user="pfc"):
         return f"postgresql://{user}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{name}"

@@ -8,6 +8,7 @@ import pytest
 
 import pfc
 from pfc.cli.ledger import split_url
+from pfc.format.entries import read_line
 from pfc.ledger.shared import remembered_database
 from pfc.ledger.urls import DatabaseUrl, pointer_path
 from tests.ledger.support import entries, grant_read
@@ -32,6 +33,21 @@ def test_a_second_copy_adds_what_is_missing(home, cli, backup, cut):
         "headHash": entries(home.ledger_path)[-1]["entryHash"],
     }
     assert backup.read_bytes() == home.ledger_path.read_bytes()
+
+
+def test_a_later_copy_reads_only_the_ends_and_checks_what_is_new(home, cli, backup, monkeypatch):
+    for _ in range(8):
+        grant_read(home)
+    cli("ledger", "copy", home.ledger_path, backup)
+    read, before = set(), backup.read_bytes()
+    monkeypatch.setattr("pfc.ledger.copying.read_line", lambda line: read.add(line) or read_line(line))
+    assert cli("ledger", "copy", home.ledger_path, backup, "--json").json["added"] == 0
+    assert len(read) == 3
+    grant_read(home)
+    new = home.ledger_path.read_bytes().removeprefix(before)
+    home.ledger_path.write_bytes(before + new.replace(b"human:owner", b"human:other"))
+    assert "damaged at entry 20" in cli("ledger", "copy", home.ledger_path, backup).err
+    assert backup.read_bytes() == before
 
 
 def test_a_file_as_an_editor_saves_it_copies_clean(home, cli, backup, tmp_path):

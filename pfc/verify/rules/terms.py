@@ -4,10 +4,13 @@ A valid token restates the terms above it, so one without terms has none to keep
 every grant above it are checked as well, and nothing rests on the proof that a token narrows its parent.
 """
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from pfc.format.codes import Code
+from pfc.format.grants import Root, Token
 from pfc.format.terms.fields import FieldError, amount_at, field_text, number_text
+from pfc.format.terms.models import Constraint
 from pfc.format.text import quoted
 from pfc.verify import gaps
 from pfc.verify.budgets import accounts
@@ -15,14 +18,17 @@ from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
 
 
+def constraints_on(grants: Sequence[Root | Token], target: str) -> list[Constraint]:
+    """Each once, however many grants restate it. They are told apart as JSON, where 1 is not true."""
+    terms = (term for grant in grants for term in grant.extensions.constraints if term.applies_to(target))
+    return list({term.model_dump_json(): term for term in terms}.values())
+
+
 def arguments_within_constraints(case: BoundaryCase) -> Findings:
     """The arguments keep to every constraint on this tool, in the token and in each grant above it."""
     if not case.token.has_terms:
         return HOLDS
-    target = case.boundary.target
-    terms = [
-        term for grant in case.grants for term in grant.extensions.constraints if term.applies_to(target)
-    ]
+    terms = constraints_on(case.grants, case.boundary.target)
     if not terms:
         return HOLDS
     leg = HOLDS if case.boundary.extensions.continues is None else (gaps.UNCHECKED_LEG,)
@@ -71,7 +77,8 @@ def within_budgets(case: BoundaryCase) -> Findings:
                 Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}, which has {rest} left"
             )
         if account.budget.period_ms is not None:
-            findings = (gaps.OWN_PACE,)
+            was_reset = case.state.spending.was_redated(account, case.recorded_at)
+            findings = (gaps.OWN_PACE, gaps.RESET_PACE) if was_reset else findings or (gaps.OWN_PACE,)
     return findings
 
 
@@ -90,5 +97,5 @@ TERM_RULES: tuple[Rule[BoundaryCase], ...] = (
         (gaps.UNSEEN_AMOUNT,),
         needs_disclosure=True,
     ),
-    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,), (gaps.OWN_PACE,)),
+    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,), (gaps.OWN_PACE, gaps.RESET_PACE)),
 )

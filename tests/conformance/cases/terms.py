@@ -137,6 +137,28 @@ def q2_just_within_the_period(story: Story) -> JsonObject:
     return _second_call_after(story, 59_999)
 
 
+def _call_after_a_reset(story: Story, milliseconds: int) -> JsonObject:
+    token = token_with(story, budgets=["calls <= 1 per 1m"])
+    story.wait(600_000)
+    story.call(token)
+    story.wait(-500_000)
+    story.act("CLOCK_RESET", "clock", {"reason": "a wrong clock"})
+    story.wait(milliseconds)
+    return story.call(token)
+
+
+@CASES.violates("Q2 BUDGET_EXCEEDED", gaps_elsewhere=["own-pace"])
+def q2_just_within_the_period_after_a_reset(story: Story) -> JsonObject:
+    """The clock is set back past a charge, and the next call comes a millisecond short of a period later."""
+    return _call_after_a_reset(story, 59_999)
+
+
+@CASES.passes(gaps=["own-pace", "reset-pace"])
+def q2_one_period_after_a_reset(story: Story) -> JsonObject:
+    """The clock is set back past a charge, and the next call comes exactly a period later."""
+    return _call_after_a_reset(story, 60_000)
+
+
 @CASES.passes(gaps=["own-pace"])
 def q2_one_period_later(story: Story) -> JsonObject:
     """At one call a minute, the second comes exactly a minute later."""
