@@ -22,7 +22,8 @@ CASES = sorted(path.parent for path in FIXTURES.glob("conformance/*/expected.jso
 def options_of(case):
     """The case's own inputs, as keywords of `verify_ledger`."""
     arguments = json.loads((case / "expected.json").read_text(encoding="utf-8"))["args"]
-    options = {"known_versions": [], "checkpoints": []}
+    options = {"known_versions": [], "checkpoints": [], "require_person": "--require-person" in arguments}
+    arguments = [each for each in arguments if each != "--require-person"]
     for name, value in zip(arguments[::2], arguments[1::2], strict=True):
         if name == "--known-version":
             options["known_versions"].append(value)
