@@ -44,6 +44,7 @@ FUZZ_SECONDS ?= 60
 fuzz: $(VENV)/.has-test
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS)
+	$(BIN)/python -m tests.mcp.simulation --seconds $(FUZZ_SECONDS)
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)

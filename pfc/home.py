@@ -26,6 +26,7 @@ from pfc.format.entries import read_line
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.text import quoted
 from pfc.format.trust import Trust
+from pfc.gateway.backlog import Backlog
 from pfc.gateway.calls import Call, ConnectorAdapter
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
@@ -289,6 +290,10 @@ class Home:
 
     def _keeper_with(self, ledger: Ledger, signer: Callable[[], Signer]) -> CheckpointKeeper:
         return CheckpointKeeper(ledger, signer, self.trust(), second_key=self.key_path(CHECKPOINT_SIGNER))
+
+    def _record_saved_outcomes(self, ledger: Ledger) -> None:
+        with closing(Backlog(ledger, None)) as backlog:
+            backlog.resume()
 
     def _salt_secret(self) -> bytes | None:
         return self._salt_path.read_bytes() if self._salt_path.exists() else None

@@ -14,6 +14,8 @@ MAX_NESTING = 100
 # Deeper arguments and results are hashed as text, so that the files that hold them stay within MAX_NESTING.
 MAX_STRUCTURED_NESTING = 64
 MAX_MESSAGE_NESTING = 200
+# Once it is read, a value takes many times the memory of its text.
+MAX_MESSAGE_VALUES = 1_000_000
 MAX_NUMBER_CHARACTERS = 1000
 
 # Connector, tool and operation names, token ids, nonces and idempotency keys that a caller supplies.

@@ -18,6 +18,7 @@ from pfc.format.acts import Answer, Genesis, KeyRegistration
 from pfc.format.canonical import JsonObject
 from pfc.format.consents import SELF_ASSERTED, Consented, Signatory
 from pfc.format.entries import read_line
+from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Root
 from pfc.format.jsontext import JsonError, parse
 from pfc.format.times import parse_time
@@ -221,7 +222,8 @@ def _note(artifact: JsonObject, context: _Context) -> None:
         case "ExecutionResultReceipt" if artifact["outcome"] == "SUCCESS":
             unsuccessful.pop(artifact["boundaryReceiptId"], None)
         case "ExecutionResultReceipt":
-            unsuccessful[artifact["boundaryReceiptId"]] = "failure"
+            has_run = artifact["resultHash"] != NOT_RUN.hash
+            unsuccessful[artifact["boundaryReceiptId"]] = "failure" if has_run else "not-run"
         case "DelegationToken":
             above = holders.get(extensions.get("parent", {}).get("tokenId"), (artifact["issuer"]["agentId"],))
             holders[artifact["tokenId"]] = _texts([artifact["delegatee"]["agentId"], *above])

@@ -41,6 +41,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
     SUCCESS = "success"
     FAILURE = "failure"
+    NOT_RUN = "not-run"
     UNKNOWN = "unknown"
     REPLAYED = "replayed"
 

@@ -27,6 +27,7 @@ from pfc.ledger.batches import Job, uncancellable
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction, read_clock
+from pfc.ledger.turns import LockPerProcess
 
 log = logging.getLogger("pfc")
 
@@ -47,6 +48,7 @@ class Backlog:
         self._in_memory: dict[Outcome, Future[None]] = {}
         self._unusable: set[Path] = set()
         self._lock = threading.Lock()
+        self._saving = LockPerProcess()
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
         self._is_closed = False
@@ -67,19 +69,17 @@ class Backlog:
 
     def save(self) -> None:
         """Move to files what is only in memory, as far as the disk allows."""
-        while outcomes := list(self._in_memory)[:_RECEIPTS_PER_FILE]:
-            try:
+        with self._saving.own(), suppress(OSError, KeyFileError):
+            while outcomes := list(self._in_memory)[:_RECEIPTS_PER_FILE]:
                 now = read_clock(self._ledger.clock)
                 document = {"format": OUTCOMES_FORMAT, "receipts": [each.signed(now) for each in outcomes]}
                 self._folder.mkdir(exist_ok=True)
                 disk.sync_folder(self._folder.parent)
                 text = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
                 disk.write_durably(self._folder / f"{secrets.token_hex(8)}.json", text)
-            except (OSError, KeyFileError):
-                return
-            for outcome in outcomes:
-                outcome.keep(self._payloads)
-            self._forget(outcomes, [])
+                for outcome in outcomes:
+                    outcome.keep(self._payloads)
+                self._forget(outcomes, [])
 
     def close(self) -> None:
         """Make one last try."""

@@ -193,10 +193,10 @@ class RetryError(_CallError):
 
 
 class ResultNotRecordedError(_CallError, LedgerError):
-    """The call ran, but its result could not be written. The audit will show its outcome as unknown."""
+    """The call ran, but the ledger could not take its result. The gateway records it once the ledger can."""
 
     def __init__(self, receipt_id: str, value: Any, cause: Exception) -> None:
-        super().__init__(f"The call {receipt_id} ran, but its result is not recorded. {cause}")
+        super().__init__(f"The call {receipt_id} ran, but its result is not recorded yet. {cause}")
         self.receipt_id = receipt_id
         self.value = value
 

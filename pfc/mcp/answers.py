@@ -53,6 +53,8 @@ def upstream_failed(reason: str, admission: Admission | None) -> Message:
 
 def unshared(result: dict[str, Any]) -> dict[str, Any]:
     """What a token was shown must not be served from a cache to another token, or after a revocation."""
+    if result.get("resultType") == "task" or {"taskId", "status"} <= result.keys():
+        return result  # Its `ttlMs` says how long the server keeps the task.
     return {**result, **{key: value for key, value in _UNCACHED.items() if key in result}}
 
 

@@ -1,5 +1,6 @@
 """An upstream server as a child process, in a process group that cannot outlive the gateway."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -42,6 +43,8 @@ class Child:
             )
         except (OSError, ValueError) as cause:
             self._watchdog.communicate()
+            if isinstance(cause, OSError) and cause.errno == errno.EMFILE:  # No fault of the server's.
+                raise
             reason = cause.strerror if isinstance(cause, OSError) else cause
             raise cannot_start(command[0], reason) from None
         assert self._process.stdin is not None

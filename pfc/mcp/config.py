@@ -95,6 +95,7 @@ class Limits:
     message_bytes: _Count = 32 << 20
     calls_in_flight: _Count = 512
     sessions: _Count = 64
+    total_sessions: _Count = 256
 
 
 @dataclass(frozen=True)

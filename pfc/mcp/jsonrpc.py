@@ -12,6 +12,7 @@ from typing import Any
 
 from pfc.format.jsontext import loads_exact
 from pfc.format.terms.fields import folded
+from pfc.limits import MAX_MESSAGE_VALUES
 from pfc.mcp.protocol import CANCELLED, VERSION_KEY
 
 Message = dict[str, Any]
@@ -115,6 +116,9 @@ def lookalike(keys: Collection[str], names: Collection[str]) -> str | None:
 
 def parse(data: bytes) -> Message:
     """Read one request, notification or response. Raises MalformedError for anything else."""
+    if has_too_many_values(data):
+        reason = f"The message holds more than pfc's limit of {MAX_MESSAGE_VALUES} values."
+        raise MalformedError(INVALID_REQUEST, reason, _request_id(data))
     try:
         message = loads_exact(data)
     except ValueError as cause:
@@ -126,6 +130,19 @@ def parse(data: bytes) -> Message:
         answerable = is_id(message.get("id")) and ("method" in message or not is_response(data))
         raise MalformedError(INVALID_REQUEST, fault, message["id"] if answerable else None)
     return message
+
+
+def has_too_many_values(data: bytes) -> bool:
+    """Counted without building them, as the commas and opening brackets outside strings."""
+
+    def is_over(text: bytes) -> bool:
+        return len(text) > MAX_MESSAGE_VALUES and sum(map(text.count, b",[{")) > MAX_MESSAGE_VALUES
+
+    if not is_over(data):
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A value brings at most four quotes with it: its key's and its own.
+    return unescaped.count(b'"') > 4 * MAX_MESSAGE_VALUES or is_over(b"".join(unescaped.split(b'"')[::2]))
 
 
 def _envelope_fault(message: Message) -> str | None:

@@ -88,13 +88,26 @@ class Mediator:
         """Whether the token allows anything on this connector."""
         return await nonblocking.read(self._gateway, partial(self._is_in_force, self.token()))
 
-    async def may_hear_of_resources(self) -> bool:
-        """A subscription does not outlive the grant that allowed it."""
+    def is_guarded(self, notice: Message) -> bool:
+        """Whether what the server says unasked tells of a resource, or of a task's result."""
+        method = notice["method"]
+        has_outcome = not member(notice, "params").keys().isdisjoint(("result", "error"))
+        is_about_a_task = method.startswith(protocol.TASK_CHANGED) and has_outcome
+        return is_about_a_task or method in (protocol.RESOURCE_UPDATED, protocol.TASK_CHANGED)
+
+    async def pushed(self, notice: Message) -> Message | None:
+        """A guarded notice as the client may see it. A subscription does not outlive the grant that allowed it."""
         try:
-            scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
+            if notice["method"] == protocol.RESOURCE_UPDATED:
+                scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
+                return notice if scope is None or scope.allows(self._connector, protocol.SUBSCRIBE) else None
+            if not self._is_about_own_task(notice):
+                return None
+            notice = self._outcomes.settle_pushed(notice)
+            await self.recorded()
+            return notice if await self.is_in_force() else None
         except (PfcError, OSError):
-            return False
-        return scope is None or scope.allows(self._connector, protocol.SUBSCRIBE)
+            return None
 
     def needs_ruling(self, request: Message) -> bool:
         """False for what goes to the server whatever the ledger says, such as a ping."""
@@ -229,9 +242,8 @@ class Mediator:
             return jsonrpc.error(
                 None, jsonrpc.INVALID_PARAMS, "No call on this connection started that task."
             )
-        if method == protocol.UPDATE_TASK and not self._is_in_force(token_id):  # Its input moves the task on.
-            call = Call(self._connector, method, arguments=params)
-            return self._refuse(token_id, request, call, "the task's grant is no longer in force")
+        if method == protocol.UPDATE_TASK:
+            return self._admit_input(token_id, request, admitted)
         if method == protocol.COMPLETE and not answers.may_complete(
             request, self._gateway.scope(token_id), self._connector
         ):
@@ -244,6 +256,11 @@ class Mediator:
         calls, fault = read_request(request, self._connector, self._server.operations)
         if reason := fault or obstacle:
             return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
+        if request["method"] == protocol.LISTEN and (reason := self._task_list_fault(token_id, request)):
+            call = Call(
+                self._connector, protocol.LISTEN, arguments=member(request, "params", "notifications")
+            )
+            return self._refuse(token_id, request, call, reason)
         for call in calls:
             last_leg = self._outcomes.claim_last_leg(token_id, call)
             if call.leg_input is not None and last_leg is None:
@@ -259,6 +276,32 @@ class Mediator:
             if self._gateway.is_known_to_be_plain(token_id):  # A private call has waited for its sync since.
                 self._vouch(admission)
         return admitted.copy()
+
+    def _admit_input(self, token_id: str, request: Message, admitted: list[Admission]) -> Ruling:
+        """Input moves a task on, so it is a further leg of the call that started the task."""
+        params = request["params"]
+        if (last := self._outcomes.end_leg(params["taskId"])) is None:
+            call = Call(self._connector, request["method"], arguments=params)
+            return self._refuse(
+                token_id, request, call, "the task takes no more input, or its grant has ended"
+            )
+        call = replace(last.call, leg_input={key: value for key, value in params.items() if key != "_meta"})
+        leg = self._gateway.admit(
+            last.boundary.token_id, call, caller=self._caller, continues=last.receipt_id
+        )
+        if not leg.should_run:
+            return self._answer_instead(token_id, request, leg)
+        admitted.append(leg)
+        self._outcomes.begin_leg(params["taskId"], leg)
+        return [leg]
+
+    def _task_list_fault(self, token_id: str, listen: Message) -> str | None:
+        wanted = member(listen, "params", "notifications")
+        task_ids = [] if wanted.get("taskIds") is None else wanted["taskIds"]
+        is_own = isinstance(task_ids, list) and all(map(self._outcomes.owns_task, task_ids))
+        if not is_own or jsonrpc.lookalike(wanted, ["taskIds"]):
+            return "it names a task that no call on this connection started"
+        return "the tasks' grant has ended" if task_ids and not self._is_in_force(token_id) else None
 
     def _refuse(
         self, token_id: str, request: Message, call: Call, reason: str, code: int | None = None

@@ -16,10 +16,13 @@ from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.results import Outcome
-from pfc.mcp import answers, jsonrpc
+from pfc.ledger.given_up import GivenUpCalls
+from pfc.limits import MAX_CALL_LEGS
+from pfc.mcp import answers, jsonrpc, protocol
 from pfc.mcp.calls import without_own_meta
 from pfc.mcp.jsonrpc import Message, member
 from pfc.mcp.streams import log
+from pfc.verify.rules.calls import leg_number
 
 # Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
 MAX_REMEMBERED = 1024
@@ -44,13 +47,17 @@ class Outcomes:
         self._gateway = gateway
         self._lock = threading.Lock()  # An admission claims its last leg from another thread.
         self._awaiting_input: dict[str, bytes] = {}
-        self._tasks: dict[str, Admission | None] = {}  # None once the outcome is recorded.
+        self._tasks: dict[str, Admission] = {}  # The last leg of each.
+        self._has_ended: dict[str, bool] = {}  # For the legs of tasks, by receipt id.
         self._recording: dict[str, asyncio.Future[None]] = {}  # By the call's receipt id.
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
         """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
         if succeeded is not None:
             self._start(Outcome.of(admission, succeeded, value))
+        else:
+            ledger = self._gateway.ledger
+            ledger.submit(lambda: GivenUpCalls(ledger.path).add(admission.receipt_id))
         log_call(admission, _OUTCOMES[succeeded])
 
     def not_run(self, admission: Admission) -> None:
@@ -64,16 +71,30 @@ class Outcomes:
 
     def _start(self, outcome: Outcome) -> None:
         receipt_id = outcome.admission.receipt_id
+        if not self._claim_end(outcome.admission):
+            return
         recording = self._recording[receipt_id] = nonblocking.record(self._gateway, outcome)
         recording.add_done_callback(lambda _: self._recording.pop(receipt_id, None))
+
+    def _claim_end(self, admission: Admission) -> bool:
+        """True once only. A task's end can be pushed and fetched, while its input is still on its way."""
+        with self._lock:
+            if self._has_ended.get(admission.receipt_id):
+                return False
+            if admission.receipt_id in self._has_ended:
+                self._has_ended[admission.receipt_id] = True
+        return True
 
     def settle(self, request: Message, admission: Admission, response: Message) -> Message:
         """Record the server's answer to a gated request. Returns it with the receipt."""
         response = _as_recorded(response)
         result = member(response, "result")
-        if (task_id := _task_handle(request, result)) is not None:
-            # Kept without its arguments, which may be large.
-            _remember(self._tasks, task_id, replace(admission, call=replace(admission.call, arguments=None)))
+        if request["method"] == protocol.UPDATE_TASK:
+            log_call(admission, "TASK_UPDATED")
+        elif (task_id := _task_handle(request, result)) is not None:
+            # The arguments may be large, and are needed only in the style that has `tasks/update`.
+            call = admission.call if "resultType" in result else replace(admission.call, arguments=None)
+            self.begin_leg(task_id, replace(admission, call=call))
             log_call(admission, "TASK_STARTED")
         elif result.get("resultType") == "input_required":
             self._start(Outcome.of(admission, True, result, unfinished=True))
@@ -100,10 +121,30 @@ class Outcomes:
     def owns_task(self, task_id: object) -> bool:
         return isinstance(task_id, str) and task_id in self._tasks
 
+    def end_leg(self, task_id: str) -> Admission | None:
+        """Record that a task's leg ends in input, and return it. None if the task can take none. This blocks."""
+        leg = self._tasks[task_id]
+        if leg.call.arguments is None or leg_number(leg.boundary) >= MAX_CALL_LEGS:
+            return None
+        if not (self._gateway.still_allows(leg.boundary) and self._claim_end(leg)):
+            return None
+        self._gateway.complete(leg, True, {"resultType": "task", "taskId": task_id}, unfinished=True)
+        return leg
+
+    def begin_leg(self, task_id: str, leg: Admission) -> None:
+        with self._lock:
+            _remember(self._tasks, task_id, leg)
+            _remember(self._has_ended, leg.receipt_id, False, MAX_REMEMBERED * MAX_CALL_LEGS)
+
+    def settle_pushed(self, notice: Message) -> Message:
+        """As `settle_task`, for a task's status that the server sent unasked."""
+        settled = self.settle_task(notice, {"result": notice["params"]})
+        return {**notice, "params": settled["result"]}
+
     def settle_task(self, request: Message, response: Message) -> Message:
         """Record a task's outcome if this answer holds it: as a whole, or inline in its status."""
         task_id, status = request["params"]["taskId"], member(response, "result")
-        if (admission := self._tasks.get(task_id)) is None:
+        if (admission := self._tasks.get(task_id)) is None or self._has_ended.get(admission.receipt_id, True):
             return response
         if request["method"] == "tasks/result":
             # Such an error may be about this question, which the client can spoil at will, and not the task.
@@ -116,7 +157,6 @@ class Outcomes:
             outcome = {"error": status["error"]}
         else:
             return response
-        self._tasks[task_id] = None
         self._record_response(admission, outcome)
         return answers.with_receipt(response, admission)
 
@@ -144,7 +184,7 @@ def _leg_key(token_id: str, call: Call, state: Any) -> bytes:
     return hashlib.sha256(dumps_exact(parts, sort_keys=True)).digest()
 
 
-def _remember(table: dict[str, Any], key: str, value: object) -> None:
+def _remember(table: dict[str, Any], key: str, value: object, limit: int = MAX_REMEMBERED) -> None:
     table[key] = value
-    if len(table) > MAX_REMEMBERED:
+    if len(table) > limit:
         del table[next(iter(table))]

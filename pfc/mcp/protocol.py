@@ -28,6 +28,8 @@ GET_PROMPT = "prompts/get"
 LISTEN = "subscriptions/listen"
 COMPLETE = "completion/complete"
 UPDATE_TASK = "tasks/update"
+RESOURCE_UPDATED = "notifications/resources/updated"
+TASK_CHANGED = "notifications/tasks"
 
 # A token grants these as if they were tools, so no real tool may be called by one of these names.
 PSEUDO_TOOLS = (READ_RESOURCE, SUBSCRIBE, GET_PROMPT)

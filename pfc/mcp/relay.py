@@ -266,14 +266,14 @@ class Relay:
             message = _under_client_subscription(message, "params", exchange)
             if message["method"] == protocol.ACKNOWLEDGED:
                 self._mediator.acknowledged(exchange.admissions, message)
-        if message["method"] != "notifications/resources/updated":
+        if not self._mediator.is_guarded(message):
             self._channel_for(exchange).send(message)
         elif not self._is_swamped:
-            self._spawn(self._relay_update(message, exchange))
+            self._spawn(self._relay_guarded(message, exchange))
 
-    async def _relay_update(self, notice: Message, exchange: Exchange | None) -> None:
-        if await self._mediator.may_hear_of_resources():
-            self._channel_for(exchange).send(notice)
+    async def _relay_guarded(self, notice: Message, exchange: Exchange | None) -> None:
+        if shown := await self._mediator.pushed(notice):
+            self._channel_for(exchange).send(shown)
 
     def _channel_for(self, exchange: Exchange | None) -> Channel:
         """Over stdio a server does not say which call a message is about. The newest is the best guess."""

@@ -20,7 +20,7 @@ from pfc.mcp.config import Config, Server
 from pfc.mcp.connect import connect, missing_http_extra
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.stdio import serve_stdio
-from pfc.mcp.streams import log
+from pfc.mcp.streams import log, log_fault
 
 
 @dataclass(frozen=True)
@@ -88,4 +88,4 @@ def _begin() -> asyncio.Event:
 
 def _log_kind_only(_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """asyncio's own report would print a callback's arguments."""
-    log("error", reason=type(context.get("exception")).__name__)
+    log_fault(context.get("exception"))

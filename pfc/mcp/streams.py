@@ -7,9 +7,11 @@ asyncio's own pipe streams refuse regular files, limit a line to 64 KiB and cost
 """
 
 import asyncio
+import errno
 import json
 import os
 import select
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -19,6 +21,8 @@ from pfc.mcp.jsonrpc import EDGE_BYTES
 
 _STDERR = 2
 _CHUNK_BYTES = 1 << 16
+_REPEAT_SECONDS = 10
+_quiet_until: dict[str, float] = {}
 MAX_BACKLOG_BYTES = 256 << 20
 # A pipe takes this much whole or not at all.
 ATOMIC_BYTES = getattr(select, "PIPE_BUF", 512)
@@ -188,6 +192,18 @@ def is_ready(fd: int, events: int) -> bool:
 def log(event: str, **fields: object) -> None:
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
     _write_to_log(json.dumps({"time": now, "event": event, **fields}))
+
+
+def log_fault(cause: BaseException | None) -> None:
+    """An unforeseen error, by its kind alone, since its text could quote a request. Repeats are left out."""
+    reason = type(cause).__name__
+    if isinstance(cause, OSError) and cause.errno:
+        reason = os.strerror(cause.errno)
+        if cause.errno == errno.EMFILE:
+            reason += ". Raise the limit with `ulimit -n`, or lower limits.total_sessions in pfc.toml."
+    if time.monotonic() >= _quiet_until.get(reason, 0):
+        _quiet_until[reason] = time.monotonic() + _REPEAT_SECONDS
+        log("error", reason=reason)
 
 
 def pass_on(output: str) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from pfc.format.jsontext import dumps_exact
+from pfc.limits import MAX_MESSAGE_VALUES
 from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
 from pfc.mcp.jsonrpc import Message, RequestId
@@ -73,7 +74,10 @@ def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestI
     try:
         message = jsonrpc.parse(data)
     except jsonrpc.MalformedError as malformed:
-        if (request_id := jsonrpc.answered_id(data)) is not None:
+        if (request_id := jsonrpc.answered_id(data)) is not None and jsonrpc.has_too_many_values(data):
+            reason = f"The server's answer holds more than pfc's limit of {MAX_MESSAGE_VALUES} values."
+            listener.on_no_answer(request_id, NoAnswer(reason))
+        elif request_id is not None:
             reason = "The server's answer is not strict JSON-RPC, so pfc did not relay it."
             text = data.decode(errors="backslashreplace")
             listener.on_no_answer(request_id, NoAnswer(reason, _apparent_outcome(data), text))

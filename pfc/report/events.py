@@ -18,6 +18,7 @@ from pfc.format.acts import (
 )
 from pfc.format.codes import Failure
 from pfc.format.entries import Artifact, Entry
+from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import tool_of
@@ -42,7 +43,8 @@ def event_of(entry: Entry) -> Event:
             what, detail = ("allowed", retry) if fact.allowed else ("refused", ", ".join(fact.recorded_codes))
             return Event(what, tool_of(fact.action, fact.target), detail, fact.id)
         case Result():
-            outcome = "succeeded" if fact.succeeded else "failed"
+            failed = "not run" if fact.result_hash == NOT_RUN.hash else "failed"
+            outcome = "succeeded" if fact.succeeded else failed
             return Event("result", tool_of(*fact.request[:2]), outcome, fact.id)
         case Root():
             return Event("granted", fact.id, f"{fact.grantor} to {fact.grantee}", fact.id)

@@ -19,6 +19,7 @@ from pfc.format.scope import text_fault
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.inputs import read_document
+from pfc.ledger.given_up import GivenUpCalls
 from pfc.ledger.ledger import Ledger
 from pfc.signing import governance
 from pfc.signing.consents import Person
@@ -155,8 +156,8 @@ def rotate_key(
         recorder = None if _registers_itself(ledger, person) else signer
         new = _register_new_key(ledger, recorder, owner, path, secret, ttl, person)
         deadline = monotonic() + (0 if stolen else wait.total_seconds())
-        while (left_open := _open_calls(ledger, old.key_id)) and monotonic() < deadline:
-            sleep(_POLL_SECONDS)
+        home._record_saved_outcomes(ledger)  # After the revocation they would prove nothing.
+        left_open = _wait_for_calls(ledger, old.key_id, deadline)
         signer, reason = new if owner == GOVERNANCE else signer, "stolen" if stolen else "rotated"
         grants = governance.revoke_key(ledger, signer, old.key_id, reason=reason, with_grants=stolen)
         done = Revocation(old.key_id, tuple(grants), new_key_id=new.key_id, calls_left_open=left_open)
@@ -208,9 +209,15 @@ def _register_new_key(
     return key
 
 
-def _open_calls(ledger: Ledger, key_id: str) -> int:
-    with ledger.transaction() as view:
-        return view.state.usage.open_calls(key_id)
+def _wait_for_calls(ledger: Ledger, key_id: str, deadline: float) -> int:
+    """Returns how many of the key's calls are left with no result."""
+    while True:
+        with ledger.transaction() as view:
+            left_open = view.state.usage.open_calls(key_id)
+            given_up = GivenUpCalls(ledger.path).count(view.state, key_id)
+        if left_open <= given_up or monotonic() >= deadline:
+            return left_open
+        sleep(_POLL_SECONDS)
 
 
 def _new_passphrase(passphrase: Passphrase, path: Path) -> str:

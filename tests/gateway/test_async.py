@@ -82,7 +82,7 @@ def test_a_call_that_is_cancelled_during_its_check_does_not_run(home, token, fil
     asyncio.run(main())
     assert adapter.calls == []
     # A thread that had not yet started decides nothing.
-    assert outcomes(home) == ["failure"] or (blocking and outcomes(home) == [])
+    assert outcomes(home) == ["not-run"] or (blocking and outcomes(home) == [])
 
 
 def test_a_blocking_adapter_is_recorded_as_it_ends_even_if_cancelled(home, gateway, token, files):

@@ -194,6 +194,52 @@ def test_a_task_takes_no_input_after_a_revocation(rig, mediator_for):
     assert isinstance(decide(mediator, request("tasks/cancel", {"taskId": "t"})), list)
 
 
+def test_a_tasks_input_is_a_further_leg_of_its_call(rig, mediator_for):
+    mediator, about = mediator_for("job"), {"taskId": "t"}
+    first = through(
+        mediator, tool_call("job", {"n": 1}), {"result": {"resultType": "task", "ttlMs": 9, **about}}
+    )
+    assert first["result"]["ttlMs"] == 9
+    update = request("tasks/update", {**about, "inputResponses": {"q": "the input"}})
+    second = through(mediator, update, {"result": {}})
+    assert rig.boundary(second)["extensions"]["continues"]["receiptId"] == receipt_of(first)
+    assert "the input" in rig.home.payloads_path.read_text()
+    assert rig.outcome(receipt_of(second)) is None
+    through(mediator, request("tasks/get", about), {"result": {"status": "failed", "error": {}}})
+    assert rig.outcome(receipt_of(second)) == "FAILURE"
+    assert "INVALID_REQUEST" in codes_of(decide(mediator, update))
+
+
+def test_a_pushed_result_is_recorded_and_is_heard_only_under_a_grant(rig, mediator_for):
+    def listen(**wanted):
+        return decide(mediator, request("subscriptions/listen", {"notifications": wanted, "_meta": ENVELOPE}))
+
+    def push(task_id):
+        notice = notification("notifications/tasks", taskId=task_id, status="completed", result={})
+        assert mediator.is_guarded(notice)
+        return asyncio.run(mediator.pushed(notice))
+
+    mediator = mediator_for("job")
+    handles = [{"result": {"resultType": "task", "taskId": task_id}} for task_id in "ab"]
+    receipts = [receipt_of(through(mediator, tool_call("job"), handle)) for handle in handles]
+    assert listen(taskIds=["a", "b"]) == []
+    for wanted in ({"taskIds": ["a", "of another"]}, {"task_ids": ["a"]}, {"taskIds": "a"}):
+        assert "INVALID_REQUEST" in codes_of(listen(**wanted))
+    assert push("of another") is None
+    assert push("a")["params"]["_meta"]["pfc/receipt"]["receiptId"] == receipts[0]
+    rig.revoke(rig.token)
+    assert "TOKEN_REVOKED" in codes_of(listen(taskIds=["b"]))
+    assert push("b") is None
+    assert list(map(rig.outcome, receipts)) == ["SUCCESS"] * 2
+
+
+@pytest.mark.parametrize("method", ["resources/read", "resources/list"])
+def test_no_answer_may_be_served_from_a_cache(mediator_for, method):
+    cacheable = {"result": {"ttlMs": 60_000, "resources": []}}
+    answer = through(mediator_for("resources/read"), request(method, {"uri": "a:b"}), cacheable)
+    assert answer["result"]["ttlMs"] == 0
+
+
 def test_listening_to_a_resource_is_a_subscription(rig, mediator_for):
     def listen(**wanted):
         return request("subscriptions/listen", {"notifications": wanted, "_meta": ENVELOPE})

@@ -21,7 +21,7 @@ from pfc.mcp.http.sessions import Mailbox, MailboxResponse, McpSession, Sessions
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.protocol import SESSION_HEADER, VERSION_HEADER
-from pfc.mcp.streams import log
+from pfc.mcp.streams import log, log_fault
 
 PATH = "/mcp"
 # Signed refusals for callers without authority: this many at once, then one a minute.
@@ -67,7 +67,12 @@ class App:
             await rejected.response(scope, receive, send)
         except ClientDisconnect:
             pass
-        except (PfcError, OSError) as cause:
+        except OSError as cause:  # Such as running out of descriptors.
+            log_fault(cause)
+            await _reject(503, "The gateway is short of resources. Its log says which.").response(
+                scope, receive, send
+            )
+        except PfcError as cause:
             log("error", reason=str(cause))
             answer = jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, "The gateway failed. Its log says why.")
             await json_response(answer, 500)(scope, receive, send)
@@ -148,9 +153,8 @@ class App:
         if await request.is_disconnected():
             raise ClientDisconnect
         if (session := self._sessions.open(token_id, stateless=stateless)) is None:
-            raise _reject(
-                503, f"This grant has its {self._config.limits.sessions} sessions open.", request_id
-            )
+            text = "This grant or this gateway has as many sessions as it may, and all of them are busy."
+            raise _reject(503, text, request_id)
         return session
 
     def _refuse_if_stopping(self, request_id: RequestId | None) -> None:
@@ -172,7 +176,7 @@ class App:
         if exchange is None:
             await mailbox.wait(None)
             refusal = mailbox.take()
-            response = json_response(refusal, 400) if refusal else Response(status_code=202)
+            response = json_response(refusal, 400) if isinstance(refusal, dict) else Response(status_code=202)
             return await response(request.scope, request.receive, send)
         opening = not stateless and SESSION_HEADER not in request.headers
         headers = {SESSION_HEADER: session.id} if opening else {}

@@ -14,7 +14,7 @@ from pfc.mcp.config import Config
 from pfc.mcp.http.access import LOOPBACK, SiteCheck
 from pfc.mcp.http.app import PATH, App, Callers
 from pfc.mcp.http.sessions import Sessions
-from pfc.mcp.streams import log
+from pfc.mcp.streams import log, log_fault
 from pfc.mcp.upstream import Upstream
 
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\w:.]+\])?:)?([0-9]{1,5})")
@@ -31,8 +31,8 @@ class _KindOnly(logging.Handler):
     """uvicorn's own reports could quote a request, so only the kind of exception is logged."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.exc_info and record.exc_info[0]:
-            log("error", reason=record.exc_info[0].__name__)
+        if record.exc_info and record.exc_info[1]:
+            log_fault(record.exc_info[1])
 
 
 async def serve_http(
@@ -57,13 +57,14 @@ async def serve_http(
     )
     serving = asyncio.create_task(server.serve([listener]))
     serving.add_done_callback(lambda _: stop.set())
-    expiring = asyncio.create_task(sessions.expire_idle())
+    expiring = [asyncio.create_task(each) for each in (sessions.expire_idle(), sessions.expire_lapsed())]
     log("listening", url=f"http://{host}:{listener.getsockname()[1]}{PATH}")
     if host not in LOOPBACK:
         log("warning", reason="Bearer secrets travel in clear text unless a TLS proxy stands in front.")
     await stop.wait()
     app.stopping = True
-    expiring.cancel()
+    for task in expiring:
+        task.cancel()
     await sessions.close()
     server.should_exit = True
     await serving

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
 from pfc.mcp.config import Config
 from pfc.mcp.http.mirror import Mirror
@@ -25,28 +26,38 @@ from pfc.mcp.relay import Relay
 from pfc.mcp.upstream import Upstream
 
 KEEP_ALIVE_SECONDS = 15
-_MAX_QUEUED = 4096
+# Of what the server says while nobody reads. The message that passes this is the last to be kept.
+MAX_QUEUED_BYTES = 4 << 20
+# A session whose grant is out of force at two checks in a row ends. Until then its client is told why.
+LAPSE_CHECK_SECONDS = 5
 
 
 class Mailbox:
-    """Messages waiting for one HTTP response to carry them."""
+    """Messages waiting for one HTTP response to carry them. All but an answer are held as their bytes."""
 
     def __init__(self) -> None:
         self.is_open = True
-        self._messages: deque[Message] = deque()
+        self._messages: deque[Message | bytes] = deque()
+        self._queued_bytes = 0
         self._changed = asyncio.Event()
 
     def send(self, message: Message) -> None:
-        if self.is_open and (len(self._messages) < _MAX_QUEUED or "method" not in message):
+        if self.is_open and "method" not in message:
             self._messages.append(message)
-            self._changed.set()
+        elif self.is_open and self._queued_bytes < MAX_QUEUED_BYTES:
+            self._messages.append(text := dumps_exact(message))
+            self._queued_bytes += len(text)
+        self._changed.set()
 
     def end(self) -> None:
         self.is_open = False
         self._changed.set()
 
-    def take(self) -> Message | None:
-        return self._messages.popleft() if self._messages else None
+    def take(self) -> Message | bytes | None:
+        message = self._messages.popleft() if self._messages else None
+        if isinstance(message, bytes):
+            self._queued_bytes -= len(message)
+        return message
 
     async def wait(self, seconds: float | None) -> None:
         """Until there is a message, the mailbox has ended, or the time is up."""
@@ -109,12 +120,14 @@ class Sessions:
         return session if session and session.token_id == token_id else None
 
     def open(self, token_id: str, *, stateless: bool) -> McpSession | None:
-        """At the token's limit its longest idle session makes room. None if all are busy."""
+        """At the token's limit or the gateway's, the longest idle session makes room. None if all are busy."""
         if stateless and (opened_meanwhile := self.find(token_id, None)):
             return opened_meanwhile
         own = [session for session in self._sessions.values() if session.token_id == token_id]
-        if len(own) >= self._config.limits.sessions:
-            idlest = max(own, key=lambda session: session.idle_seconds)
+        limits = self._config.limits
+        if len(own) >= limits.sessions or len(self._sessions) >= limits.total_sessions:
+            rivals = own if len(own) >= limits.sessions else self._sessions.values()
+            idlest = max(rivals, key=lambda session: session.idle_seconds)
             if not idlest.idle_seconds:
                 return None
             self.end(idlest)
@@ -140,6 +153,22 @@ class Sessions:
             for session in list(self._sessions.values()):
                 if session.idle_seconds >= self._config.timeouts.idle_seconds:
                     self.end(session)
+
+    async def expire_lapsed(self) -> None:
+        """A session does not outlive its grant, except to record the outcomes of calls that are running."""
+        lapsed: set[McpSession] = set()
+        while True:
+            await asyncio.sleep(LAPSE_CHECK_SECONDS)
+            sessions = list(self._sessions.values())
+            with suppress(PfcError, OSError):  # The next request reports it.
+                in_force = await asyncio.gather(*(each.mediator.is_in_force() for each in sessions))
+                before, lapsed = (
+                    lapsed,
+                    {each for each, holds in zip(sessions, in_force, strict=True) if not holds},
+                )
+                for session in before & lapsed:
+                    if not session.relay.has_calls_at_the_server:
+                        self.end(session)
 
     async def close(self) -> None:
         for session in list(self._sessions.values()):
@@ -177,7 +206,7 @@ class MailboxResponse:
         while self.as_json:
             await self.mailbox.wait(KEEP_ALIVE_SECONDS)
             message = self.mailbox.take()
-            if message and "method" not in message:
+            if isinstance(message, dict):
                 return await self.as_json(message)(scope, receive, send)
             if self.streams or not (message or self.mailbox.is_open):
                 break
@@ -185,7 +214,8 @@ class MailboxResponse:
         raw_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
         await send({"type": "http.response.start", "status": 200, "headers": raw_headers})
         while message or self.mailbox.is_open:
-            event = b"event: message\ndata: %b\n\n" % dumps_exact(message) if message else b":\n\n"
+            text = dumps_exact(message) if isinstance(message, dict) else message
+            event = b"event: message\ndata: %b\n\n" % text if text else b":\n\n"
             await send({"type": "http.response.body", "body": event, "more_body": True})
             await self.mailbox.wait(KEEP_ALIVE_SECONDS)
             message = self.mailbox.take()

@@ -1,0 +1,130 @@
+"""Outcomes that the ledger cannot take at once, and calls that were admitted but never started."""
+
+import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import pfc
+from pfc.gateway.backlog import Backlog, outcomes_folder
+from pfc.gateway.gate import FRESH_SECONDS
+from pfc.ledger.given_up import GivenUpCalls
+from tests.gateway.support import PATIENCE, READ, outcomes
+
+SAMPLE = Path(__file__).parents[2] / "fixtures/formats/outcomes-v1"
+
+
+@contextmanager
+def ledger_down(gateway):
+    def refuse():
+        raise pfc.LedgerError("The ledger is down.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gateway.ledger._store, "lock", refuse)
+        yield
+
+
+def leave_an_outcome(home, token):
+    gateway = home.gateway()
+    admission = gateway.admit(token, READ)
+    with ledger_down(gateway):
+        with pytest.raises(pfc.ResultNotRecordedError):
+            gateway.complete(admission, True, "done")
+        gateway.close()
+    (saved,) = outcomes_folder(home.ledger_path).iterdir()
+    return saved
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_the_next_gateway_or_rotation_records_it(home, token, is_rotated):
+    saved = leave_an_outcome(home, token)
+    assert outcomes(home) == ["unknown"]
+    if is_rotated:
+        home.rotate_key("gateway", wait=timedelta(0))
+    else:
+        home.gateway().close()
+    assert (outcomes(home), saved.exists()) == (["success"], False)
+    report = pfc.verify_ledger(home.ledger_path, trust=home.trust(), payloads=home.payloads_path)
+    assert (report.ok, report.outcome_unknown) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ("SUCCESS", "FAILURE", "no Ed25519 signature"),
+        ("outcomes/1", "outcomes/2", "newer pfc"),
+        ("{", "", "JSON"),
+    ],
+)
+def test_a_saved_outcome_that_was_changed_is_kept_but_not_recorded(
+    home, token, caplog, before, after, reason
+):
+    saved = leave_an_outcome(home, token)
+    saved.write_text(saved.read_text().replace(before, after))
+    home.gateway().close()
+    assert (outcomes(home), saved.exists()) == (["unknown"], True)
+    assert "cannot be recorded" in caplog.text
+    assert reason in caplog.text
+
+
+def test_a_program_may_complete_again_whether_or_not_the_backlog_was_first(home, gateway, token):
+    for backlog_first in (True, False):
+        admission = gateway.admit(token, READ)
+        with ledger_down(gateway), pytest.raises(pfc.ResultNotRecordedError):
+            gateway.complete(admission, True, "done")
+        if backlog_first:
+            gateway.backlog.resume()
+        assert gateway.complete(admission, True, "done")["boundaryReceiptId"] == admission.receipt_id
+        with pytest.raises(pfc.InputError, match="completed already"):
+            gateway.complete(admission, True, "done")
+    assert outcomes(home) == ["success"] * 2
+
+
+def test_a_call_whose_grant_ends_during_a_slow_sync_does_not_run(home, gateway, token, files, monkeypatch):
+    def revoke_meanwhile():
+        monkeypatch.undo()
+        with home.ledger() as other:
+            pfc.revoke(other, home.key("governance-layer"), token)
+        time.sleep(FRESH_SECONDS)
+
+    monkeypatch.setattr(gateway.ledger._turns, "_sync", revoke_meanwhile)
+    with pytest.raises(pfc.CallRefusedError, match="revoked"):
+        gateway.call(token, READ)
+    assert (files.calls, outcomes(home)) == ([], ["not-run", "refused"])
+
+
+def test_jobs_that_wait_for_one_sync_share_the_next(gateway, token, monkeypatch):
+    syncing, go_on, syncs = threading.Event(), threading.Event(), []
+    monkeypatch.setattr("pfc.ledger.batches._BATCH_SECONDS", PATIENCE)
+    monkeypatch.setattr(
+        gateway.ledger, "sync_writes", lambda: (syncs.append(syncing.set()), go_on.wait(PATIENCE))
+    )
+    jobs = [gateway.ledger.submit(lambda: gateway.admit(token, READ))]
+    assert syncing.wait(PATIENCE)
+    jobs += [gateway.ledger.submit(lambda: gateway.admit(token, READ)) for _ in range(16)]
+    assert not any(job.durable.done() for job in jobs)
+    go_on.set()
+    assert all(job.durable.result(PATIENCE).should_run for job in jobs)
+    assert len(syncs) == 2
+
+
+def test_a_rotation_does_not_wait_for_a_call_that_was_given_up(home, gateway, token):
+    GivenUpCalls(home.ledger_path).add(gateway.admit(token, READ).receipt_id)
+    with ThreadPoolExecutor(1) as pool:
+        rotation = pool.submit(home.rotate_key, "gateway", wait=timedelta(seconds=2 * PATIENCE))
+        assert rotation.result(PATIENCE).calls_left_open == 1
+
+
+def test_the_frozen_sample_is_recorded(tmp_path):
+    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+    path, trust = tmp_path / "ledger.jsonl", pfc.load_trust(tmp_path / "trust.json")
+    assert pfc.verify_ledger(path, trust=trust).outcome_unknown == 1
+    with pfc.Ledger(path) as ledger:
+        Backlog(ledger, None).resume()
+    report = pfc.verify_ledger(path, trust=trust)
+    assert (report.ok, report.outcome_unknown) == (True, 0)
