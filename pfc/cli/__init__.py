@@ -15,6 +15,7 @@ from pfc.cli import (
     explain,
     gateway,
     grants,
+    hooks,
     keys,
     ledger,
     log,
@@ -78,6 +79,7 @@ for command in (
     operate.reset_clock,
 ):
     app.command()(command)
+app.add_typer(hooks.app, name="hook")
 app.add_typer(keys.app, name="key")
 app.add_typer(ledger.app, name="ledger")
 app.add_typer(notify.app, name="notify")

@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,9 @@ from pfc.cli.gateway import (
 )
 from pfc.errors import InputError
 from pfc.location import home_path
+
+if TYPE_CHECKING:
+    from pfc.clients.wrap import Plan
 
 _CLIENT_HELP = "claude-desktop, claude-code, cursor, vscode, or the path of a configuration file."
 _SUMMARY_CHARACTERS = 80
@@ -52,6 +55,20 @@ def tools(
         warn("The server offers no tools.")
 
 
+def confirm_plan(plan: "Plan", *, yes: bool) -> bool:
+    """Shows what a plan would change in a client's files, and asks. False if that is nothing."""
+    for warning in plan.warnings:
+        warn(warning)
+    for path in plan.unchanged:
+        say(f"Nothing to change in {path}.")
+    for file, text in plan.changes.items():
+        for line in file.diff(text):
+            say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
+    if plan.changes:
+        confirm("Write this change?", yes=yes)
+    return bool(plan.changes)
+
+
 def wrap(
     client: Annotated[str, typer.Argument(metavar="CLIENT", help=_CLIENT_HELP)],
     servers: Annotated[list[str] | None, typer.Argument(metavar="[SERVER]...", help="Default: all.")] = None,
@@ -70,16 +87,8 @@ def wrap(
         plan = plan_undo(client, servers or ())
     else:
         plan = plan_wrap(client, servers or (), token=token, config=config, home=home)
-    for warning in plan.warnings:
-        warn(warning)
-    for path in plan.unchanged:
-        say(f"Nothing to change in {path}.")
-    if not plan.changes:
+    if not confirm_plan(plan, yes=yes):
         return
-    for file, text in plan.changes.items():
-        for line in file.diff(text):
-            say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
-    confirm("Write this change?", yes=yes)
     for file, text in plan.changes.items():
         say(f"Saved. The file as it was is in {file.save(text)}.")
     say("Restart the client.")
@@ -94,7 +103,9 @@ def wrap(
 
 def doctor(
     command: CommandArgument = None,
-    client: Annotated[str | None, typer.Option("--client", metavar="CLIENT", help=_CLIENT_HELP)] = None,
+    client: Annotated[
+        str | None, typer.Option("--client", metavar="CLIENT", help=f"codex, gemini, {_CLIENT_HELP}")
+    ] = None,
     token: TokenOption = None,
     connector: ConnectorOption = None,
     upstream: UpstreamOption = None,
@@ -102,8 +113,9 @@ def doctor(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the home folder, and a client's configuration or one gateway's options. No tool is run."""
-    from pfc.clients.doctor import check_arguments, check_client, check_home_and_settings
+    """Check the home folder, and a client's hook and servers or one gateway's options. No tool is run."""
+    from pfc.clients.doctor import check_arguments, check_home_and_settings
+    from pfc.hooks.doctor import check_hooks_and_servers, check_hooks_of_home
 
     names_a_gateway = command or token or connector or upstream
     if client is not None:
@@ -111,7 +123,7 @@ def doctor(
             raise InputError(
                 "--client checks the options in the client's file. Give it no gateway's options."
             )
-        findings = check_client(client, read_gateway_options)
+        findings = check_hooks_and_servers(client, read_gateway_options)
     elif names_a_gateway:
         options = {
             "--home": home,
@@ -123,7 +135,7 @@ def doctor(
         words = [f"{name}={value}" for name, value in options.items() if value is not None]
         findings = check_arguments([*words, "--", *(command or ())], read_gateway_options)
     else:
-        findings = check_home_and_settings(home, config)
+        findings = [*check_home_and_settings(home, config), *check_hooks_of_home(home_path(home))]
     healthy = all(finding.ok for finding in findings)
     if as_json:
         emit_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})

@@ -94,10 +94,19 @@ def _expanded(text: str) -> str:
     return _VARIABLE.sub(lambda use: values.get(use[1], use[0] if use[2] is None else use[2]), text)
 
 
+def _places(client_or_path: str) -> list[Path]:
+    return CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
+
+
+def existing_files(client_or_path: str) -> list["ClientFile"]:
+    """The file at a path, or every file that a client in CLIENTS reads here."""
+    places = dict.fromkeys(each.resolve() for each in _places(client_or_path))
+    return [ClientFile(path) for path in places if path.exists()]
+
+
 def client_files(client_or_path: str, names: Sequence[str] = ()) -> list["ClientFile"]:
-    """The file at a path, or every file that a client in CLIENTS reads here. Each of `names` must be in one."""
-    places = CLIENTS[client_or_path]() if client_or_path in CLIENTS else [Path(client_or_path)]
-    files = [ClientFile(path) for path in dict.fromkeys(each.resolve() for each in places) if path.exists()]
+    """As `existing_files`, but they must name a server, and each of `names`."""
+    places, files = _places(client_or_path), existing_files(client_or_path)
     if not files:
         raise PfcError(
             f"Found no {' or '.join(map(str, places))}. Give a file's path or one of: {', '.join(CLIENTS)}."

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pfc.audit.files import verify_ledger
-from pfc.clients.configuration import ServerEntry, client_files
+from pfc.clients.configuration import ServerEntry, client_files, existing_files
 from pfc.errors import InputError, PfcError
 from pfc.format.scope import DEFAULT_OPERATION, format_tool
 from pfc.format.text import counted, quoted
@@ -52,13 +52,17 @@ def check_arguments(arguments: list[str], read: OptionReader) -> list[Finding]:
     return list(_check_gateway(line, os.environ, read(arguments)))
 
 
-def check_client(client: str, read: OptionReader) -> list[Finding]:
+def check_client(client: str, read: OptionReader, *, has_hook: bool = False) -> list[Finding]:
     """Every server in a client's configuration, started as the client would start it."""
-    entries = (entry for file in client_files(client) for entry in file.entries)
-    return [finding for entry in entries for finding in _check_entry(entry, read)]
+    files = existing_files(client) if has_hook else client_files(client)
+    return [
+        finding for file in files for entry in file.entries for finding in _check_entry(entry, read, has_hook)
+    ]
 
 
-def _check_entry(entry: ServerEntry, read: OptionReader) -> list[Finding]:
+def _check_entry(entry: ServerEntry, read: OptionReader, has_hook: bool) -> list[Finding]:
+    if not entry.is_wrapped and has_hook:
+        return [Finding(entry.name, True, "It is not behind the gateway, so the hook checks its calls.")]
     if not entry.is_wrapped:
         return [Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")]
     line, environment, folder = entry.as_launched()

@@ -134,11 +134,13 @@ class Gate:
         *,
         unfinished: bool = False,
         sync: bool = True,
+        ran_instead: Any = None,
     ) -> JsonObject:
         """Sign what came of an admitted call, and return that receipt.
 
         `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
         Without `sync` the receipt is written, and the caller must run the ledger's `sync_writes`.
+        `ran_instead` has the arguments that ran, if they were not the ones checked. The audit then fails the call.
         """
         receipt_id = admission.receipt_id
         if not admission.should_run:
@@ -146,8 +148,10 @@ class Gate:
             raise InputError(f"The call {receipt_id} {what}, so it must not run and cannot be completed.")
 
         # A program may answer ResultNotRecordedError by trying again. The first outcome then stands.
-        earlier = self._unrecorded.pop(receipt_id, None)
-        outcome = earlier or Outcome.of(admission, succeeded, result, unfinished=unfinished)
+        outcome = self._unrecorded.pop(receipt_id, None)
+        if outcome is None and ran_instead is not None:
+            outcome = Outcome.of_other(admission, succeeded, result, ran_instead)
+        outcome = outcome or Outcome.of(admission, succeeded, result, unfinished=unfinished)
         try:
             return self.record(outcome, sync=sync)
         except (LedgerError, KeyFileError) as error:

@@ -4,7 +4,7 @@ Writing the same outcome twice adds nothing, so whoever is unsure whether it was
 """
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pfc.errors import InputError
@@ -27,6 +27,8 @@ class Outcome:
     part: Disclosed
     is_json: bool = True
     unfinished: bool = False
+    # The hash of the arguments that ran, if those were not the ones that were checked.
+    other_payload_hash: str | None = None
 
     @classmethod
     def of(cls, admission: Admission, succeeded: bool, result: Any, *, unfinished: bool = False) -> "Outcome":
@@ -41,6 +43,13 @@ class Outcome:
     @classmethod
     def not_run(cls, admission: Admission) -> "Outcome":
         return cls(admission, False, NOT_RUN)
+
+    @classmethod
+    def of_other(cls, admission: Admission, succeeded: bool, result: Any, arguments: Any) -> "Outcome":
+        """Other `arguments` ran. Their envelope goes into the result, where whoever is shown that can read them."""
+        payload = wrap("payload", secrets.token_hex(16), snapshot(arguments))
+        outcome = cls.of(admission, succeeded, {"ranInstead": payload.value, "result": result})
+        return replace(outcome, other_payload_hash=payload.hash)
 
     def write(self, view: Transaction, payloads: PayloadFile | None) -> JsonObject:
         """Append the result receipt, and return it."""
@@ -70,7 +79,7 @@ class Outcome:
         call = self.admission.boundary
         return documents.result(
             receipt_id=new_id("exr"),
-            call=call,
+            call=call._replace(payload_hash=self.other_payload_hash) if self.other_payload_hash else call,
             succeeded=self.succeeded,
             result_hash=str(self.part.hash),
             started_at=call.issued_at,

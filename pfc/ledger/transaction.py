@@ -25,6 +25,7 @@ from pfc.ledger.index import Index
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
 from pfc.tlog import ed25519
 from pfc.verify.replay import Judgement, judge
+from pfc.verify.rules.results import RAN_WHAT_WAS_CHECKED
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import violations
 
@@ -139,11 +140,15 @@ class Transaction:
         return judge(self.state, entry, disclosed)
 
     def append(self, prepared: Prepared, judgement: Judgement | None = None) -> None:
-        """Write the entry, unless an audit would call it a violation. It is on disk when the block ends."""
+        """Write the entry, unless an audit would call it a violation. It is on disk when the block ends.
+
+        The one exception is a result which says that another request ran. To refuse that would only hide it.
+        """
         judgement = judgement or judge(self.state, prepared.entry)
         broken = judgement.ledger_failures
         if judgement.failures and isinstance(prepared.entry.fact, Artifact):
-            broken = [*broken, *violations(self.state, prepared.entry.fact, judgement.failures)]
+            failures = [each for each in judgement.failures if not RAN_WHAT_WAS_CHECKED.gave(each)]
+            broken = [*broken, *violations(self.state, prepared.entry.fact, failures)]
         if broken:
             raise RefusedError(f"Refused: {reasons(broken)}.", broken)
         self._write(prepared, judgement)

@@ -113,6 +113,7 @@ def retry_did_not_run(case: ResultCase) -> Findings:
 
 
 RESULT_KEY_ACTIVE = Rule("R5", executing_key_active, shared.activity_codes("EXECUTING_AGENT"))
+RAN_WHAT_WAS_CHECKED = Rule("R7", observed_what_was_checked, (Code.OBSERVED_REQUEST_MISMATCH,))
 RESULT_RULES: tuple[Rule[ResultCase], ...] = (
     Rule("R1", boundary_resolves, (Code.RESULT_WITHOUT_VALID_BOUNDARY,), ends=True),
     Rule("R1", boundary_was_allowed, (Code.RESULT_FOR_BLOCKED_BOUNDARY,)),
@@ -121,7 +122,7 @@ RESULT_RULES: tuple[Rule[ResultCase], ...] = (
     Rule("R4", signed_by_executing_agent, shared.SIGNED),
     RESULT_KEY_ACTIVE,
     Rule("R6", not_before_boundary, (Code.TIMING_VIOLATION,)),
-    Rule("R7", observed_what_was_checked, (Code.OBSERVED_REQUEST_MISMATCH,)),
+    RAN_WHAT_WAS_CHECKED,
     Rule("R8", boundary_hash_matches, (Code.PARENT_HASH_MISMATCH,)),
     Rule("A5", only_result, (Code.RESULT_WITHOUT_VALID_BOUNDARY,)),
     Rule("A6", disclosed_result_matches, (Code.PAYLOAD_HASH_MISMATCH,), needs_disclosure=True),
