@@ -14,7 +14,7 @@ from pfc.format import documents
 from pfc.format.acts import Answer
 from pfc.format.codes import Code
 from pfc.format.envelopes import Disclosed, unwrap
-from pfc.format.grants import Token
+from pfc.format.grants import Root, Token
 from pfc.format.keys import Signer
 from pfc.format.receipts import Boundary
 from pfc.format.scope import tool_of
@@ -30,7 +30,8 @@ from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_o
 from pfc.verify.approvals import approval_rules, awaits_approval
 from pfc.verify.budgets import accounts
 from pfc.verify.rules.cases import UNDISCLOSED
-from pfc.verify.rules.consent import answerer, is_demanded, seats_filled, usable_approvals
+from pfc.verify.rules.consent import answerer, seats_filled, usable_approvals
+from pfc.verify.rules.demands import demand
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable
 
@@ -184,7 +185,10 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
             ),
             key=lambda pair: -pair[0],
         )
-    unmet = [rule for rule in rules if lacks[rule] > 0 and is_demanded(rule, refusal, arguments) is not False]
+        root = grants[-1]
+        assert isinstance(root, Root)
+        short = (rule for rule in rules if lacks[rule] > 0)
+        unmet = [rule for rule in short if demand(state, root, rule, refusal, arguments, now) is not False]
     approvers = (name for rule in unmet for name in rule.approvers if name not in approved_by)
     return PendingRequest(
         request_id=refusal.id,

@@ -49,7 +49,15 @@ BudgetsOption = Annotated[
 RequireApprovalOption = Annotated[bool, typer.Option("--require-approval", help="Every call needs approval.")]
 ApproveWhenOption = Annotated[
     list[str] | None,
-    _repeatable("--approve-when", "RULE", "Calls that need approval: 'git:git_commit', or 'amount > 4000'."),
+    _repeatable(
+        "--approve-when",
+        "RULE",
+        "Calls that need approval: 'git:git_commit', 'amount > 4000', or 'mail:send after web:fetch within 8h'.",
+    ),
+]
+ApproveUnlessOption = Annotated[
+    list[str] | None,
+    _repeatable("--approve-unless", "RULE", "Calls need approval unless they meet this constraint."),
 ]
 ApproversOption = Annotated[
     list[str] | None,
@@ -105,9 +113,14 @@ def grant(
     budgets: BudgetsOption = None,
     require_approval: RequireApprovalOption = False,
     approve_when: ApproveWhenOption = None,
+    approve_unless: ApproveUnlessOption = None,
     approvers: ApproversOption = None,
     quorum: QuorumOption = None,
     holder: HolderOption = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Let `after` see the calls under every grant of this group."),
+    ] = None,
     to: ToOption = None,
     depth: DepthOption = None,
     risk: RiskOption = None,
@@ -161,6 +174,7 @@ def delegate(
     budgets: BudgetsOption = None,
     require_approval: RequireApprovalOption = False,
     approve_when: ApproveWhenOption = None,
+    approve_unless: ApproveUnlessOption = None,
     approvers: ApproversOption = None,
     quorum: QuorumOption = None,
     holder: HolderOption = None,
@@ -236,6 +250,7 @@ def _show(standing: "Standing", write: Callable[[str], None]) -> None:
         *(("argument", text) for text in facts["constraints"]),
         *(("budget", f"{budget} ({left} left)") for budget, left in standing.budgets.items()),
         *(("approval", text) for text in facts["approvals"]),
+        ("group", standing.group),
         ("holder", facts["holderKeyId"] and f"{facts['holderKeyId']} signs each request"),
         ("depth", facts["depth"] and f"may be delegated {counted(facts['depth'], 'more time')}"),
     ]

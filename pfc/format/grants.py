@@ -39,6 +39,8 @@ class RootExtensions(Terms):
     # The most that a token under it may state.
     max_depth: Omittable[Depth] = None
     private_policy: Omittable[CommittedPolicy] = None
+    # An approval rule with `after` sees the calls under every root of the same group.
+    group: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
     recipient: Omittable[Recipient] = None
     consent: Omittable[Consent] = None
 

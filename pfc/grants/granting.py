@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pfc.errors import InputError
+from pfc.format.grants import Root
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.scope import Scope
 from pfc.format.terms.models import Terms
@@ -81,7 +82,7 @@ def grant(
         terms = _checked_terms(ledger, spec, name)
         if issue is None:
             names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
-            issue = partial(issue_root, tools=names)
+            issue = partial(issue_root, tools=names, group=spec.group)
         governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
         secret = _new_secret(bearer)
         recipient = {"agentId": spec.delegatee, **_of_the_caller(secret, caller)}
@@ -115,6 +116,8 @@ def delegate(
 ) -> Standing:
     """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it."""
     spec = _spec(file, tools, options)
+    if spec.group is not None:
+        raise InputError("A token is in the group of its root, so leave out `group`.")
     if tools is not None and not spec.tools:  # A filter that kept nothing must not hand on everything.
         raise InputError("The list of tools is empty. To hand on all of the parent's tools, leave it out.")
     with home.ledger() as ledger:
@@ -201,10 +204,26 @@ def _warn_of_own_approver(ledger: Ledger, signed: Standing, warn: Callable[[str]
         warn(f"{quoted(holder.owner)} is both the holder and an approver, so it can approve its own calls.")
 
 
+def _warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable[[str], None]) -> None:
+    """The grant with that tool may be yet to come, or its name may be misspelt."""
+    awaited = {rule.after.target for rule in signed.token.extensions.approvals if rule.after}
+    if not awaited or signed.group is None:
+        return
+    with ledger.transaction() as view:
+        for stored in view.state.artifacts.grants():
+            if isinstance(root := stored.artifact, Root) and root.extensions.group == signed.group:
+                awaited -= root.targets
+    for target in sorted(awaited):
+        warn(
+            f"No grant of the group {quoted(signed.group)} has {quoted(target)} yet, so no call comes after it."
+        )
+
+
 def _handed_out(
     home: "Home", ledger: Ledger, signed: Standing, name: str | None, warn: Callable[[str], None]
 ) -> Standing:
     _warn_of_own_approver(ledger, signed, warn)
+    _warn_of_unknown_precedents(ledger, signed, warn)
     if name is None:
         return signed
     with ledger.transaction() as view:

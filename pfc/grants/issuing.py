@@ -46,12 +46,14 @@ def issue_root(
     terms: Terms | None = None,
     depth: int | None = None,
     extensions: JsonObject | None = None,
+    group: str | None = None,
     person: Person | None = None,
     recipient: JsonObject | None = None,
 ) -> HumanAuthReceipt:
     """Let `agent` delegate `tools` in up to `max_tokens` tokens (None: any number).
 
     `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
+    An approval rule with `after` sees the calls under every root of the same `group`.
     A `person` who consents takes the place of `granted_by`. The root then names its `recipient`, which is the
     `agentId` that gets those tokens, with their `bearerHash` and `callerName` if they have any.
     """
@@ -61,10 +63,12 @@ def issue_root(
         raise InputError("A root that a person signs must name its recipient.")
     scope, terms = Scope.of(tools), terms or Terms()
     _check_targets(terms, scope.targets)
+    _check_precedents(terms, scope.targets, group)
     extensions = {
         **(extensions or {}),
         **_on_the_wire(terms),
         **({} if depth is None else {"maxDepth": depth}),
+        **({} if group is None else {"group": group}),
         **({} if recipient is None else {"recipient": recipient}),
     }
     with ledger.transaction() as view:
@@ -135,6 +139,8 @@ def issue_token(
         check_signers(view.state, terms, now, None if depth else delegatee)
         limits = _on_the_wire(with_inherited(terms, parent.extensions, targets))
         root_id, root_hash, link = _hung_from(parent)
+        if (root := view.state.artifacts.find(root_id, Root)) is not None:
+            _check_precedents(terms, root.targets, root.extensions.group)
         max_age_ms, risk_class = _freshness(parent, risk)
         body = documents.token(
             token_id=new_id("dtk"),
@@ -199,6 +205,16 @@ def _check_targets(terms: Terms, targets: frozenset[str]) -> None:
         if not any(map(term.applies_to, targets)):
             raise InputError(
                 f"{quoted(str(term))} is about {quoted(term.target or '')}, which is not one of the tools granted."
+            )
+
+
+def _check_precedents(terms: Terms, root_targets: frozenset[str], group: str | None) -> None:
+    """A rule about a tool that nobody in the group can call would never apply."""
+    for rule in terms.approvals:
+        if group is None and rule.after is not None and rule.after.target not in root_targets:
+            raise InputError(
+                f"{quoted(rule.after.target)} is not one of the tools granted, so no call comes after it. "
+                "If another grant has it, give both the same --group."
             )
 
 

@@ -75,6 +75,8 @@ def private_issuer(
     """Check a policy file against the rest of a grant. The result takes what `issue_root` does, but for tools."""
     if len(spec.approvers) > 1 or spec.quorum:
         raise InputError("A private policy has one approver, and no quorum.")
+    if spec.group is not None:
+        raise InputError("A private policy hides which tool is called, so `after` cannot see it in a group.")
     if caller is not None and (fault := text_fault(caller, "caller's name")):
         raise InputError(f"Cannot use --caller: {fault}.")
     approver = (*spec.approvers, APPROVER)[0]

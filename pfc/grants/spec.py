@@ -16,6 +16,7 @@ from pfc.format.text import quoted
 from pfc.format.wire import describe, refuse_newer
 from pfc.grants.terms_text import ALWAYS, parse_terms
 from pfc.inputs import read_toml
+from pfc.limits import MAX_NAME_LENGTH
 from pfc.signing.keyring import GATEWAY, FilePath
 
 GRANT_FORMAT = "pfc-grant/1"
@@ -43,9 +44,11 @@ class GrantSpec(BaseModel):
     budgets: list[str] = []
     require_approval: bool = False
     approve_when: list[str] = []
+    approve_unless: list[str] = []
     approvers: list[str] = []
     quorum: Annotated[int, Field(ge=1)] | None = None
     holder: str | None = None
+    group: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
 
     @classmethod
     def of(cls, file: FilePath | None, options: dict[str, Any]) -> Self:
@@ -93,6 +96,7 @@ class GrantSpec(BaseModel):
             max_calls=self.max_calls,
             budgets=self.budgets,
             approve_when=[ALWAYS] * self.require_approval + self.approve_when,
+            approve_unless=self.approve_unless,
             approvers=self.approvers or None,
             quorum=self.quorum,
             holder_key_id=holder_key_id,

@@ -36,6 +36,7 @@ class Standing:
     bearer_secret: str | None = field(default=None, repr=False)
     # Who signed its root. None only for a token that has no readable root.
     granted_by: Signatory | None = None
+    group: str | None = None
 
     @property
     def token_id(self) -> str:
@@ -62,6 +63,7 @@ class Standing:
             "approvals": [str(term) for term in terms.approvals],
             "holderKeyId": terms.holder_key_id,
             "depth": terms.max_depth,
+            **({} if self.group is None else {"group": self.group}),
         }
 
 
@@ -96,4 +98,5 @@ def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list
         tuple(names.get(token.id, ())),
         policy.commitment if policy else None,
         granted_by=root.grantor if root else None,
+        group=root.extensions.group if root else None,
     )

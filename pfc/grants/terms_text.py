@@ -15,7 +15,7 @@ from pfc.errors import InputError
 from pfc.format.canonical import JsonObject, canonical
 from pfc.format.jsontext import loads_exact
 from pfc.format.terms.checks import CHECKS, newest_version
-from pfc.format.terms.fields import number_text
+from pfc.format.terms.fields import number_of, number_text
 from pfc.format.terms.models import ApprovalRule, Budget, Constraint, Terms
 from pfc.format.text import quoted
 from pfc.format.times import MILLISECOND, nanoseconds, parse_duration
@@ -35,12 +35,14 @@ _WORDS = {check.word: name for name, check in CHECKS.items()} | {
     "=": "oneOf",
     "==": "oneOf",
 }
-_WORD = r"(?P<word>(?<![!<>=])(?:[<>=]=?)(?![<>=])|(?<!\S)(?:equals|in|between|under|host|domain|glob|only)(?!\S))"
+_TESTS = "equals|in|between|under|host|domain|glob|only|runs"
+_WORD = rf"(?P<negated>(?<!\S)not\s+)?(?P<word>(?<![!<>=])(?:[<>=]=?)(?![<>=])|(?<!\S)(?:{_TESTS})(?!\S))"
 
 # `only host` names an argument. It is not a test of one called `only`.
 _CONSTRAINT = re.compile(rf"{_TARGET}(?:(?!only\s+\w+$){_FIELD}(?P<optional>\?)?\s*)?{_WORD}\s*(?P<rest>.*)")
 _BUDGET = re.compile(rf"{_TARGET}(?:calls|sum\s+{_FIELD})\s*<=\s*(?P<limit>\S+)(?:\s+per\s+(?P<period>.+))?")
-_APPROVAL = re.compile(rf"{_TARGET}(?:{ALWAYS}|{_FIELD}\s*>\s*(?P<above>\S+))?")
+_AFTER = r"after\s+(?P<after>\S+)\s+within\s+(?P<within>.+)"
+_APPROVAL = re.compile(rf"{_TARGET}(?:{ALWAYS}|{_FIELD}\s*>\s*(?P<above>\S+)|{_AFTER})?")
 _PERIODS = {"second": "1s", "minute": "1m", "hour": "1h", "day": "1d", "week": "1w"}
 
 
@@ -50,16 +52,19 @@ def parse_terms(
     max_calls: int | None = None,
     budgets: Iterable[str] = (),
     approve_when: Iterable[str] = (),
+    approve_unless: Iterable[str] = (),
     approvers: Iterable[str] | None = None,
     quorum: int | None = None,
     holder_key_id: str | None = None,
 ) -> Terms:
     """Terms for `issue_root` or `issue_token`, written as for the flags of `pfc grant`."""
-    if any(isinstance(texts, str) for texts in (args, budgets, approve_when, approvers)):
+    if any(isinstance(texts, str) for texts in (args, budgets, approve_when, approve_unless, approvers)):
         raise InputError("Give the terms as lists of text, not as one string.")
-    approve_when = list(approve_when)
-    if not approve_when and (approvers is not None or quorum is not None):
-        raise InputError("Say when the approvers are needed, with --require-approval or --approve-when.")
+    approve_when, approve_unless = list(approve_when), list(approve_unless)
+    if not (approve_when or approve_unless) and (approvers is not None or quorum is not None):
+        raise InputError(
+            "Say when the approvers are needed, with --require-approval, --approve-when or --approve-unless."
+        )
     if holder_key_id == "":
         raise InputError("The holder's key id is empty. Leave it out for a grant with no holder.")
     signers = {
@@ -67,12 +72,14 @@ def parse_terms(
         "quorum": 1 if quorum is None else quorum,
     }
     calls = [] if max_calls is None else [f"calls <= {max_calls}"]
+    when = (_parsed(text, "approval rule", lambda rule: [_approval(rule, signers)]) for text in approve_when)
+    unless = (
+        _parsed(text, "approval rule", lambda rule: _exemptions(rule, signers)) for text in approve_unless
+    )
     document: JsonObject = {
         "constraints": [term for text in args for term in _parsed(text, "constraint", _constraints)],
         "budgets": [_parsed(text, "budget", _budget) for text in (*calls, *budgets)],
-        "approvals": [
-            _parsed(text, "approval rule", lambda rule: _approval(rule, signers)) for text in approve_when
-        ],
+        "approvals": [rule for rules in (*when, *unless) for rule in rules],
     }
     try:
         return Terms.model_validate(document | ({"holderKeyId": holder_key_id} if holder_key_id else {}))
@@ -95,14 +102,16 @@ def _constraints(text: str) -> list[Constraint]:
     if match is None or not (match["field"] or match["word"] == "only"):
         raise ValueError(
             "write it as [CONNECTOR:TOOL] FIELD TEST VALUE, such as 'path under /srv/docs'. The tests are "
-            "equals, in, <, <=, >, >=, between, under, host, domain, glob and only"
+            "equals, in, <, <=, >, >=, between, under, host, domain, glob, only and runs. Some may follow `not`"
         )
     subject, word, rest = (
         _subject(match) | {"optional": bool(match["optional"])},
         match["word"],
         match["rest"],
     )
-    if word == "between":
+    if match["negated"]:
+        tests = _exclusion(word, rest)
+    elif word == "between":
         bounds = [_number(bound) for bound in re.split(r"\s+and\s+", rest)]
         if len(bounds) != 2 or Decimal(bounds[0]) > Decimal(bounds[1]):
             raise ValueError("write it as FIELD between LOW and HIGH")
@@ -115,6 +124,15 @@ def _constraints(text: str) -> list[Constraint]:
         )
         for name, values in tests.items()
     ]
+
+
+def _exclusion(word: str, text: str) -> dict[str, list[Any]]:
+    if (test := _WORDS.get(f"not {'in' if _WORDS.get(word) == 'oneOf' else word}")) is None:
+        raise ValueError("`not` goes with equals, in, under, glob, host and domain")
+    values = _operands(word, text)
+    if len({float if number_of(value) is not None else type(value) for value in values}) > 1:
+        raise ValueError('the values must be of one type, so put "double quotes" around those that are text')
+    return {test: values}
 
 
 def _operands(word: str, text: str) -> list[Any]:
@@ -168,16 +186,37 @@ def _budget(text: str) -> Budget:
     if not match["field"] and "." in document["limit"]:
         raise ValueError("a number of calls is a whole number")
     if period := match["period"]:
-        document["periodMs"] = nanoseconds(parse_duration(_PERIODS.get(period, period))) // MILLISECOND
+        document["periodMs"] = _milliseconds(period)
     return Budget.model_validate(document)
 
 
 def _approval(text: str, signers: JsonObject) -> ApprovalRule:
     match = _APPROVAL.fullmatch(text)
     if match is None or not text:
-        raise ValueError(f"write it like '{ALWAYS}', 'git:git_commit' or 'bank:pay amount > 4000'")
-    threshold = {"above": _amount(match["above"])} if match["above"] else {}
-    return ApprovalRule.model_validate(_subject(match) | threshold | signers)
+        raise ValueError(
+            f"write it like '{ALWAYS}', 'git:git_commit', 'bank:pay amount > 4000' or "
+            "'mail:send after web:fetch within 8h'"
+        )
+    condition: JsonObject = {"above": _amount(match["above"])} if match["above"] else {}
+    if earlier := match["after"]:
+        if not re.fullmatch(r'[^:*?#",]+:[^*?#",]+', earlier):
+            raise ValueError("`after` takes one tool, as CONNECTOR:TOOL, with no pattern or operation")
+        condition = {"after": {"target": earlier, "withinMs": _milliseconds(match["within"])}}
+    return ApprovalRule.model_validate(_subject(match) | condition | signers)
+
+
+def _exemptions(text: str, signers: JsonObject) -> list[ApprovalRule]:
+    return [
+        ApprovalRule.model_validate(
+            {"unless": term.model_copy(update={"target": None}), **signers}
+            | ({"target": term.target} if term.target else {})
+        )
+        for term in _constraints(text)
+    ]
+
+
+def _milliseconds(period: str) -> int:
+    return nanoseconds(parse_duration(_PERIODS.get(period, period))) // MILLISECOND
 
 
 def _subject(match: re.Match[str]) -> JsonObject:

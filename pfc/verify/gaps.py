@@ -87,6 +87,14 @@ UNSEEN_THRESHOLD = _call_gap(
     "unseen-threshold",
     "That the call was below the amount that needs approval: the payload was not disclosed",
 )
+UNSEEN_EXEMPTION = _call_gap(
+    "unseen-exemption",
+    "That the call's arguments let it pass with no approval: the payload was not disclosed",
+)
+OWN_INTERVAL = _call_gap(
+    "own-interval",
+    "That an earlier call was too long ago for this one to need approval: this rests on the gateway's own clock",
+)
 OWN_PACE = _call_gap(
     "own-pace", "That calls were spread over time as a budget demands: this rests on the gateway's own clock"
 )
@@ -146,6 +154,9 @@ UNSEEN_ENTRIES = _gap(
     "unseen-entries",
     "Whatever depends on other entries: that the nonce was new, that no budget or use limit was exceeded, "
     "and that no approval or nullifier was used before, and no approval withdrawn",
+)
+UNSEEN_PRECEDENT = _call_gap(
+    "unseen-precedent", "That no earlier call made this one need approval: a lone receipt cannot show that"
 )
 UNWITNESSED = _gap(
     "unwitnessed", "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"

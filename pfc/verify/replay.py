@@ -190,6 +190,8 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, 
     if boundary.extensions.approvals:
         state.approvals.use(boundary, position)
     token = state.artifacts.find(boundary.token_id, Token)
+    if token is not None and (root := state.artifacts.find(token.root_id, Root)) is not None:
+        state.precedents.note(root, boundary.target, recorded_at)
     if token is not None and token.has_terms and boundary.extensions.starts_a_call:
         state.spending.charge(state.artifacts.grants_over(token), boundary, recorded_at)
 

@@ -19,6 +19,7 @@ from pfc.limits import MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
 from pfc.verify.budgets import Spending
 from pfc.verify.people import People
+from pfc.verify.precedents import Precedents
 from pfc.verify.tables import Entries, FirstSeen, Listing, Table, scoped
 
 _GRANTS_KEPT = 4096
@@ -240,6 +241,7 @@ class LedgerState:
         self.spending = Spending(table)
         self.approvals = ApprovalLog(table, entries)
         self.people = People(table, entries)
+        self.precedents = Precedents(table("precedents"))
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
         self.nullifiers = FirstSeen(table("nullifiers"))

@@ -13,6 +13,7 @@ from pfc.format.entries import Artifact, Malformed
 from pfc.format.grants import Grant, Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import Scope
+from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.verify.gaps import Gap
 from pfc.verify.replay import parent_of
@@ -209,6 +210,8 @@ def tools_of(grant: Grant) -> list[str]:
 def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines = [f"tools: {', '.join(tools_of(grant)) or 'none'}", f"until {format_time(grant.expires_at)}"]
     lines += [str(term) for term in grant.extensions.listed()]
+    if isinstance(grant, Root) and (group := grant.extensions.group):
+        lines.append(f"in the group {quoted(group)}")
     if isinstance(grant, Root) and (policy := grant.extensions.private_policy):
         lines.append(f"under the private policy {policy.commitment}")
     if isinstance(grant, Root) and (recipient := grant.extensions.recipient):

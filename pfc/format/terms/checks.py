@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pfc.format.terms import addresses, globs, misreadings, paths
+from pfc.format.terms import addresses, commands, exclusions, globs, misreadings, paths
 from pfc.format.terms.fields import DoubtError, as_double, is_number_text, number_of
 from pfc.limits import MAX_CHECKED_TEXT
 
@@ -51,6 +51,10 @@ def _identity(value: Any) -> object:
     if isinstance(value, dict):
         return dict, frozenset((key, _identity(item)) for key, item in value.items())
     return type(value), value
+
+
+def _is_same(left: Any, right: Any) -> bool:
+    return _identity(left) == _identity(right)
 
 
 def _exactly(value: Any) -> tuple[Decimal, ...]:
@@ -124,7 +128,7 @@ CHECKS: dict[str, Check] = {
         lambda _: True,
         _identity,
         lambda operands: frozenset(map(_identity, operands)).__contains__,
-        lambda narrow, wide: _identity(narrow) == _identity(wide),
+        _is_same,
     ),
     "atMost": _bound("<=", operator.le),
     "below": _bound("<", operator.lt),
@@ -168,6 +172,54 @@ CHECKS: dict[str, Check] = {
         lambda name: _is_text(name) and bool(name),
         _keys,
         lambda names: frozenset(names).issuperset,
+        operator.eq,
+    ),
+    "runs": _on_text(
+        "runs",
+        "one plain command in each value, with no wildcard or redirection, such as 'git status, ls ...'",
+        commands.read_entry,
+        commands.plain_commands,
+        commands.all_listed,
+        commands.entry_within,
+    ),
+    "notOneOf": Check(
+        "not in",
+        "text, a number, true or false",
+        exclusions.is_scalar,
+        exclusions.scalar,
+        exclusions.outside_values,
+        _is_same,
+    ),
+    "notUnder": _on_text(
+        "not under",
+        "a folder that starts at the root, with no '..', wildcard or variable",
+        exclusions.is_whole_path,
+        exclusions.spelled_path,
+        exclusions.outside_folders,
+        operator.eq,
+    ),
+    "notGlob": _on_text(
+        "not glob",
+        "a pattern for paths, such as **/.env",
+        exclusions.is_path_pattern,
+        str,
+        exclusions.outside_globs,
+        operator.eq,
+    ),
+    "notHost": _on_text(
+        "not host",
+        "a host name with no port, such as example.com or *.example.com",
+        exclusions.is_host_name,
+        exclusions.named_host,
+        exclusions.outside_names,
+        operator.eq,
+    ),
+    "notDomain": _on_text(
+        "not domain",
+        "a domain such as example.com or *.example.com",
+        exclusions.is_host_name,
+        addresses.domain_of,
+        exclusions.outside_names,
         operator.eq,
     ),
 }

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Hashable
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -20,11 +20,26 @@ from pfc.limits import MAX_STRUCTURED_NESTING, MAX_TERMS
 if TYPE_CHECKING:
     from pfc.format.terms.checks import Check
 
-TestName = Literal["oneOf", "atMost", "below", "atLeast", "above", "under", "host", "domain", "glob", "only"]
+Exclusion = Literal["notOneOf", "notUnder", "notGlob", "notHost", "notDomain"]
+TestName = Literal[
+    "oneOf",
+    "atMost",
+    "below",
+    "atLeast",
+    "above",
+    "under",
+    "host",
+    "domain",
+    "glob",
+    "only",
+    "runs",
+    Exclusion,
+]
 Amount = Annotated[str, Field(pattern=AMOUNT_PATTERN)]
 FieldPath = Annotated[Many[str], Field(max_length=MAX_STRUCTURED_NESTING)]
 
 _NEEDS_QUOTES = re.compile(r"""[,\[\]{}]|^["'\s]|\s$""")
+_EXCLUSIONS = frozenset(get_args(Exclusion))
 _BOUNDS = {"atMost": "upper", "below": "upper", "atLeast": "lower", "above": "lower"}
 
 
@@ -51,7 +66,7 @@ class Term(ClosedModel):
 
 
 class Constraint(Term):
-    """Every value of `field` passes that `version` of `test` against at least one of `values`."""
+    """Every value of `field` passes that `version` of `test` against one of `values`, or all if it is an exclusion."""
 
     test: TestName
     values: Annotated[Many[Any], Field(max_length=MAX_TERMS)]
@@ -88,16 +103,19 @@ class Constraint(Term):
 
     @property
     def slot(self) -> Hashable:
-        return self.field, _BOUNDS.get(self.test, self.test)
+        # An exclusion never takes the place of another. It adds to it.
+        return self.field, _BOUNDS.get(self.test, self.test), self.test in _EXCLUSIONS and self.values
 
     def implies(self, other: Self) -> bool:
         if self.field != other.field or self.optional > other.optional:
             return False
         if self.test == "oneOf":
             return other._passes(self.values)
+        within = other.check.within
+        if self.test == other.test and self.test in _EXCLUSIONS:
+            return all(any(within(own, excluded) for own in self.values) for excluded in other.values)
         if self.slot != other.slot or self.version < other.version:
             return False
-        within = other.check.within
         if (self.test, other.test) in (("atMost", "below"), ("atLeast", "above")):
             return self.values != other.values and within(self.values[0], other.values[0])
         return all(any(within(narrow, wide) for wide in other.values) for narrow in self.values)
@@ -106,13 +124,21 @@ class Constraint(Term):
         return self.test == "oneOf" and self.field == other.field and not other._passes(self.values)
 
     def __str__(self) -> str:
-        word = "equals" if self.test == "oneOf" and len(self.values) == 1 else self.check.word
-        as_json = self.test == "oneOf"
+        word, as_json = self.check.word, self.test in ("oneOf", "notOneOf")
+        if as_json and len(self.values) == 1:
+            word = word.removesuffix("in") + "equals"
         operands = (
             json.dumps(value, ensure_ascii=False) if as_json or _NEEDS_QUOTES.search(value) else value
             for value in self.values
         )
         return self._with_target(field_text(self.field) + "?" * self.optional, word, ", ".join(operands))
+
+    def __eq__(self, other: object) -> bool:
+        """As JSON, since to Python 1 is True. Equal terms are checked only once."""
+        return isinstance(other, Constraint) and self.model_dump_json() == other.model_dump_json()
+
+    def __hash__(self) -> int:
+        return hash((self.target, self.field, self.test))
 
 
 class Budget(Term):
@@ -135,12 +161,27 @@ class Budget(Term):
         return self._with_target(what, "<=", self.limit, period)
 
 
+class After(ClosedModel):
+    """A call to `target` was allowed less than `within_ms` ago, under a root of the same group."""
+
+    target: str
+    within_ms: Annotated[int, Field(gt=0)]
+
+    def __str__(self) -> str:
+        return f"after {self.target} within {duration_text(self.within_ms)}"
+
+
 class ApprovalRule(Term):
-    """`quorum` of the `approvers` sign each call, or each whose `field` is not plainly at most `above`."""
+    """`quorum` of the `approvers` sign each call, or each that meets the rule's one condition.
+
+    That is a `field` that is not plainly at most `above`, arguments that fail `unless`, or coming `after` a tool.
+    """
 
     approvers: Annotated[Many[str], Field(min_length=1, max_length=MAX_TERMS)]
     quorum: Annotated[int, Field(ge=1)]
     above: Omittable[Amount] = None
+    unless: Omittable[Constraint] = None
+    after: Omittable[After] = None
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -148,25 +189,41 @@ class ApprovalRule(Term):
             raise ValueError("the quorum is more than the number of approvers")
         if bool(self.field) != (self.above is not None):
             raise ValueError("a threshold needs both `field` and `above`")
+        if len(self._conditions) > 1:
+            raise ValueError("a rule has only one of `above`, `unless` and `after`")
+        if self.unless is not None and self.unless.target is not None:
+            raise ValueError("`unless` has no target of its own")
         return self
 
     @property
+    def _conditions(self) -> list[object]:
+        return [each for each in (self.above, self.unless, self.after) if each is not None]
+
+    @property
     def slot(self) -> Hashable:
-        return self.field, frozenset(self.approvers)
+        condition = self.unless and self.unless.slot, self.after and self.after.target
+        return self.field, condition, frozenset(self.approvers)
 
     def implies(self, other: Self) -> bool:
-        as_often = self.above is None or (
-            other.above is not None
-            and self.field == other.field
-            and Decimal(self.above) <= Decimal(other.above)
-        )
-        return as_often and set(self.approvers) <= set(other.approvers) and self.quorum >= other.quorum
+        as_strict = set(self.approvers) <= set(other.approvers) and self.quorum >= other.quorum
+        return as_strict and self._applies_as_often_as(other)
+
+    def _applies_as_often_as(self, other: Self) -> bool:
+        if self.above is not None and other.above is not None:
+            return self.field == other.field and Decimal(self.above) <= Decimal(other.above)
+        if self.unless is not None and other.unless is not None:
+            return self.unless.implies(other.unless)
+        if self.after is not None and other.after is not None:
+            return self.after.target == other.after.target and self.after.within_ms >= other.after.within_ms
+        return not self._conditions
 
     def __str__(self) -> str:
         when = "" if self.above is None else f"{field_text(self.field)} > {self.above}"
+        calls = " ".join(filter(None, (self._with_target(when) or "every call", str(self.after or ""))))
+        unless = "" if self.unless is None else f" unless {self.unless}"
         who = ", ".join(self.approvers)
         count = f"{self.quorum} of " if len(self.approvers) > 1 else ""
-        return f"{self._with_target(when) or 'every call'} needs approval by {count}{who}"
+        return f"{calls} needs approval by {count}{who}{unless}"
 
 
 class Terms(ClosedModel):

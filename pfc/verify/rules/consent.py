@@ -1,8 +1,6 @@
 """Rules for the signatures that a call needs from others than the gateway: its approvers and its holder."""
 
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
-from typing import Any
 
 from pfc.format import receipts
 from pfc.format.acts import Answer
@@ -10,16 +8,17 @@ from pfc.format.canonical import canonical
 from pfc.format.codes import Code
 from pfc.format.consents import SELF_ASSERTED, Signatory
 from pfc.format.receipts import Boundary
-from pfc.format.terms.fields import FieldError, amount_at
 from pfc.format.terms.models import ApprovalRule
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.tlog import ed25519
 from pfc.verify import gaps
 from pfc.verify.approvals import Subject, approval_rules
+from pfc.verify.gaps import Gap
 from pfc.verify.people import DEFAULT_APPROVER
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
-from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
+from pfc.verify.rules.cases import BoundaryCase
+from pfc.verify.rules.demands import DEMAND_GAPS, demand
 from pfc.verify.state import LedgerState
 
 
@@ -80,20 +79,6 @@ def usable_approvals(
     return usable
 
 
-def is_demanded(rule: ApprovalRule, call: Boundary, arguments: Any) -> bool | None:
-    """Whether the rule asks for approval of this call. None if only the undisclosed payload could say."""
-    if rule.above is None:
-        return True
-    threshold = Decimal(rule.above)
-    if arguments is UNDISCLOSED:
-        stated = (Decimal(item.amount) for item in call.extensions.spent if item.field == rule.field)
-        return True if any(amount > threshold for amount in stated) else None
-    try:
-        return amount_at(arguments, rule.field) > threshold
-    except FieldError:
-        return True
-
-
 def seats_filled(state: LedgerState, rule: ApprovalRule, given: Mapping[str, Answer]) -> int:
     """How many of the rule's approvers have signed. An admin whom it does not name stands for the default one."""
     filled = given.keys() & set(rule.approvers)
@@ -129,11 +114,13 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
     given = usable_approvals(
         state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
     )
-    findings = HOLDS
+    left_open: list[Gap] = []
     for rule in rules:
-        demanded = not is_met(state, rule, given) and is_demanded(rule, call, case.arguments())
-        if demanded is None:
-            findings = (gaps.UNSEEN_THRESHOLD,)
+        if is_met(state, rule, given):
+            continue
+        demanded = demand(state, case.root, rule, call, case.arguments(), case.recorded_at)
+        if isinstance(demanded, Gap):
+            left_open.append(demanded)
         elif demanded:
             history = state.approvals.history(call)
             is_last_word = history.denied > history.ran and not history.approvals
@@ -141,7 +128,7 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
                 message = f"this request was denied at entry {history.denied}, until {format_time(until)}"
                 return fails(Code.APPROVAL_DENIED, message)
             return fails(Code.APPROVAL_REQUIRED, str(rule))
-    return findings
+    return list(dict.fromkeys(left_open))
 
 
 def holder_signed(case: BoundaryCase) -> Findings:
@@ -180,7 +167,7 @@ CONSENT_RULES: tuple[Rule[BoundaryCase], ...] = (
         "P2",
         approvals_suffice,
         (Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED),
-        (gaps.UNSEEN_THRESHOLD, gaps.UNAPPROVED_LEG),
+        (*DEMAND_GAPS, gaps.UNAPPROVED_LEG),
         needs_disclosure=True,
     ),
     HOLDER_SIGNED,

@@ -13,6 +13,7 @@ from pfc.tlog.encoding import encode_base64
 from pfc.tlog.merkle import prove_inclusion
 from tests.conformance.builder import HOUR, READ, WRITE, Story, edited
 from tests.conformance.case import BundleCase, Cases
+from tests.conformance.cases.conditions import watchful_token
 from tests.conformance.cases.consent import approved_call
 from tests.conformance.cases.private import Private
 from tests.conformance.cases.terms import token_with
@@ -359,3 +360,13 @@ def b12_earlier_use_left_out(story: Story) -> JsonObject:
     token = story.token()
     first = story.leave_out(story.call(token))
     return bundle_of(story, _ran(story, story.call(token, edits={"nonce": first["nonce"]})))
+
+
+@CASES.passes(gaps=["unseen-precedent"])
+def after_a_call_that_is_left_out(story: Story) -> JsonObject:
+    """A write that needs approval after a read. The whole ledger shows that read, and the bundle cannot."""
+    token = watchful_token(story)
+    story.leave_out(story.call(token, READ))
+    call = story.call(token, WRITE)
+    story.result(call)
+    return bundle_of(story, call)

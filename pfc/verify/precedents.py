@@ -1,0 +1,31 @@
+"""The state that `after` reads: when each tool was last allowed in each group of roots.
+
+Every allowed call is noted, whatever its terms, since a grant that is signed later may ask about it.
+"""
+
+from pfc.format.grants import Root
+from pfc.format.times import MILLISECOND
+from pfc.verify.tables import Table, scoped
+
+
+class Precedents:
+    def __init__(self, table: Table) -> None:
+        self._latest = table
+        # A bundle holds only some of the calls.
+        self.are_complete = True
+
+    def note(self, root: Root, target: str, now: int) -> None:
+        key, time = _key(root, target), now // MILLISECOND
+        # Setting the ledger's clock back must not make a call look older.
+        if (latest := self._latest.get(key)) is None or latest < time:
+            self._latest[key] = time
+
+    def age_ms(self, root: Root, target: str, now: int) -> int | None:
+        """How long ago the target was last allowed in the root's group. None if it never was."""
+        latest: int | None = self._latest.get(_key(root, target))
+        return None if latest is None else now // MILLISECOND - latest
+
+
+def _key(root: Root, target: str) -> str:
+    group = root.extensions.group
+    return scoped(f"root {root.id}" if group is None else f"group {group}", target)
