@@ -8,7 +8,7 @@ from pathlib import Path
 from pfc.format.codes import PROTOCOL_CODES
 from tests.conformance.cases import all_cases, calls, grants, results
 from tests.reference_pages import commands_page, rules_page
-from tests.schemas import artifact_schemas
+from tests.schemas import all_schemas
 
 ROOT = Path(__file__).parent.parent
 
@@ -42,7 +42,7 @@ def demo():
 def schemas():
     return {
         f"fixtures/schemas/{name}.json": json.dumps(schema, indent=2).encode() + b"\n"
-        for name, schema in artifact_schemas().items()
+        for name, schema in all_schemas().items()
     }
 
 

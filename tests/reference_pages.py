@@ -22,6 +22,7 @@ case for each rule.
 Every failure is reported, except that a rule marked *ends* stops the artifact's other checks when it fails.
 A rule marked *always* runs even then. A refused call's failures are the reasons for its refusal and are no
 violations, except under a rule marked *refusals*. A signed entry that breaks a rule marked *voids* has no effect.
+A refusal that fails a rule marked *own word* by what the gateway itself stated gets a note.
 The last column lists the [gaps](#gaps) that a rule reports when it lacks the evidence to decide."""
 
 OTHER_LABELS = """\
@@ -68,6 +69,7 @@ def _marked(rule):
         "ends": rule.ends,
         "always": rule.always,
         "refusals": rule.binds_refusals,
+        "own word": rule.self_inflicted,
         "voids": rule.voids_act,
     }
     return rule.id + "".join(f" *{mark}*" for mark, applies in marks.items() if applies)

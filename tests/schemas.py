@@ -3,9 +3,11 @@
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from pfc.format.acts import ACT_MODELS, GenesisPayload
+from pfc.format.bundles import Bundle
 from pfc.format.canonical import JsonObject
-from pfc.format.grants import DelegationToken, HumanAuthReceipt
-from pfc.format.receipts import BoundaryReceipt, ExecutionResultReceipt
+from pfc.format.entries import ARTIFACT_MODELS, LedgerEntry
+from pfc.format.trust import Trust
 
 
 class _AbsentNeverNull(GenerateJsonSchema):
@@ -19,12 +21,27 @@ class _AbsentNeverNull(GenerateJsonSchema):
         return False
 
 
-def artifact_schemas() -> dict[str, JsonObject]:
-    """The JSON Schema of each artifact, by its `artifactType`."""
+def schema_of(model) -> JsonObject:
     return {
-        model.__name__: {
-            "$schema": GenerateJsonSchema.schema_dialect,
-            **model.model_json_schema(schema_generator=_AbsentNeverNull),
-        }
-        for model in (HumanAuthReceipt, DelegationToken, BoundaryReceipt, ExecutionResultReceipt)
+        "$schema": GenerateJsonSchema.schema_dialect,
+        **model.model_json_schema(schema_generator=_AbsentNeverNull),
     }
+
+
+def all_schemas() -> dict[str, JsonObject]:
+    """By file name. A schema refers to another by that name."""
+    payloads = {"GENESIS": GenesisPayload, **ACT_MODELS}
+    schemas = {model.__name__: schema_of(model) for model in (*ARTIFACT_MODELS.values(), *payloads.values())}
+    by_kind = {kind: _named(model) for kind, model in payloads.items()}
+    by_kind["ARTIFACT_PUT"] = {"oneOf": [_named(model) for model in ARTIFACT_MODELS.values()]}
+    entry, bundle = schema_of(LedgerEntry), schema_of(Bundle)
+    entry["required"].append("payload")  # Only a reference ledger has an entry without one.
+    entry["oneOf"] = [
+        {"properties": {"kind": {"const": kind}, "payload": payload}} for kind, payload in by_kind.items()
+    ]
+    bundle["properties"]["entries"]["items"] = _named(LedgerEntry)
+    return schemas | {"LedgerEntry": entry, "Bundle": bundle, "Trust": schema_of(Trust)}
+
+
+def _named(model) -> JsonObject:
+    return {"$ref": f"{model.__name__}.json"}

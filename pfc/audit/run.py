@@ -130,10 +130,10 @@ class Audit:
             self.history.add(entry, offset)
             self.replay.line = line
             self.replay.step(entry)
-        if shard.refusal is not None:
-            raise shard.refusal
         self.source.passed(shard.end, shard.last_line)
-        return True
+        if shard.refusal is not None:
+            self.replay.stop(shard.refusal)
+        return shard.refusal is None
 
     def _read(self, line: bytes) -> Entry:
         entry = read_line(line, reference=self._reference is not None)

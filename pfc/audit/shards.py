@@ -101,11 +101,11 @@ def read_shard(
 
 def _up_to_the_refusal(shard: Shard, reference: bool) -> ReadShard:
     entries = []
-    try:
-        for number, offset, text in shard.lines():
+    for number, offset, text in shard.lines():
+        try:
             entries.append((number, offset, read_numbered(number, text, reference=reference)))
-    except InputError as error:
-        return ReadShard(entries, shard.end, shard.last_line, error)
+        except InputError as error:
+            return ReadShard(entries, offset, number, error)
     return ReadShard(entries, shard.end, shard.last_line)
 
 

@@ -16,7 +16,7 @@ from pfc.report.events import event_of, is_at_fault
 from pfc.report.explanation import explanation
 from pfc.report.render import spelled_out
 from pfc.report.verdicts import headline
-from pfc.verify.gaps import NOT_AN_AUDIT, UNKNOWN_OUTCOME, UNREAD_EVIDENCE, Gap
+from pfc.verify.gaps import NOT_AN_AUDIT, UNREAD_EVIDENCE
 from pfc.verify.replay import parent_of
 from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import check_proof
@@ -53,9 +53,7 @@ class Decisions:
     def receipt(self, artifact_id: str) -> models.Receipt:
         with self._proofs_checked(lambda state: _itself_and_parent(state, artifact_id)) as state:
             stored = stored_artifact(state, artifact_id)
-            verdict = verdict_on(
-                state, stored, gaps=(*_unseen_ending(state, stored), NOT_AN_AUDIT, UNREAD_EVIDENCE)
-            )
+            verdict = verdict_on(state, stored, gaps=(NOT_AN_AUDIT, UNREAD_EVIDENCE))
             document = explanation(state, stored, verdict)
             now = max(self._ledger.clock(), state.tip.recorded_at)
         words, tone = headline(verdict)
@@ -149,13 +147,6 @@ def _ending(state: LedgerState, call: Boundary) -> str:
     if any(failure.artifact_id == result.id for failure in stored.failures):
         return _UNKNOWN
     return "succeeded" if result.succeeded else "failed"
-
-
-def _unseen_ending(state: LedgerState, stored: Stored) -> list[Gap]:
-    call = stored.artifact
-    if not isinstance(call, Boundary) or not call.allowed or call.extensions.retry_of:
-        return []
-    return [UNKNOWN_OUTCOME.about(evidence="it")] if _ending(state, call) == _UNKNOWN else []
 
 
 def _cut(text: str) -> str:

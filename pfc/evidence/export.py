@@ -28,7 +28,7 @@ from pfc.verify.replay import parent_of
 from pfc.verify.rules.bundles import BUNDLE
 from pfc.verify.rules.checkpoints import CHECKPOINT, Witnesses, log_key, named
 from pfc.verify.state import LedgerState, Stored
-from pfc.verify.verdicts import lineage, violations
+from pfc.verify.verdicts import ChainVerificationResult, grounds, receipts_with, verdict_on, violations
 
 log = logging.getLogger("pfc")
 
@@ -40,20 +40,16 @@ def export_bundle(keeper: CheckpointKeeper, receipt_id: str, disclose: PayloadFi
     """
     with keeper.ledger.transaction() as view:
         stored, call = _call_named(view.state, receipt_id)
-        result = view.state.artifacts.result_of(call.id)
-        last = result or stored
-        chain = lineage(view.state, last)
-        revocations = [view.state.revocations.position(link.artifact.id) for link in chain]
-        blameless = not any(violations(view.state, link.artifact, link.failures) for link in chain)
-    checkpoint = _checkpoint_covering(keeper, max(filter(None, [last.position, *revocations])))
+        result, in_the_ledger = view.state.artifacts.result_of(call.id), verdict_on(view.state, stored)
+        links = grounds(view.state, stored)
+        revocations = [view.state.revocations.position(link.artifact.id) for link in links]
+        blameless = not any(violations(view.state, link.artifact, link.failures) for link in links)
+    positions = [link.position for link in links]
+    checkpoint = _checkpoint_covering(keeper, max(filter(None, [*positions, *revocations])))
     with keeper.ledger.transaction() as view:
-        document = {
-            "format": BUNDLE_FORMAT,
-            "receiptId": call.id,
-            **_excerpt(view, last.position, checkpoint),
-        }
+        document = {"format": BUNDLE_FORMAT, "receiptId": call.id, **_excerpt(view, stored, checkpoint)}
     bundle = _as_text(document)
-    _check(verify_bundle(bundle, keeper.trust), stored, blameless=blameless)
+    _check(verify_bundle(bundle, keeper.trust), in_the_ledger, blameless=blameless)
     if disclose is not None:
         bundle = _as_text(document | {"disclosed": _disclosed(disclose, call, result)})
         verify_bundle(bundle, keeper.trust)  # Raises if the disclosure takes it past a reader's limits.
@@ -89,19 +85,13 @@ def _checkpoint_covering(keeper: CheckpointKeeper, position: int) -> Checkpoint:
     return keeper.checkpoint()
 
 
-def _excerpt(view: Transaction, position: int, checkpoint: Checkpoint) -> JsonObject:
+def _excerpt(view: Transaction, call: Stored, checkpoint: Checkpoint) -> JsonObject:
     state = view.state
     if checkpoint.size > state.tip.size:
         raise LedgerError(
             f"Witnesses cosigned {checkpoint.size} entries, and the ledger has {state.tip.size}."
         )
-    signers = [
-        key.id for key in state.keys if checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
-    ]
-    positions = _with_dependencies(
-        state, [0, position, state.people.required_at, *_key_history(state, signers)], checkpoint.size
-    )
-    heads = sorted(set(_distant_heads(state, positions)) - set(positions))
+    positions, heads = contents(state, call, checkpoint)
     excerpt: JsonObject = {"entries": [view.document_at(each) for each in positions]}
     if heads:
         excerpt["heads"] = [
@@ -109,6 +99,21 @@ def _excerpt(view: Transaction, position: int, checkpoint: Checkpoint) -> JsonOb
         ]
     proof = prove_inclusion([*positions, *heads], checkpoint.size, view.subtree)
     return excerpt | {"proof": [encode_base64(node) for node in proof], "checkpoint": str(checkpoint)}
+
+
+def contents(state: LedgerState, call: Stored, checkpoint: Checkpoint) -> tuple[list[int], list[int]]:
+    """The positions of the entries that the call's bundle holds, and of the heads that it only names."""
+    signers = [
+        key.id for key in state.keys if checkpoint.note.lines_of(log_key(checkpoint.origin, key.public))
+    ]
+    wanted = [
+        0,
+        state.people.required_at,
+        *(link.position for link in receipts_with(state, call)),
+        *_key_history(state, signers),
+    ]
+    positions = _with_dependencies(state, wanted, checkpoint.size)
+    return positions, sorted(set(_distant_heads(state, positions)) - set(positions))
 
 
 def _with_dependencies(state: LedgerState, positions: Iterable[int | None], size: int) -> list[int]:
@@ -131,6 +136,8 @@ def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
         yield from _people_history(state, fact)
     if isinstance(fact, Token):
         yield from _key_history(state, [fact.grantee_key_id])
+        if (root := state.artifacts.get(fact.root_id)) is not None and isinstance(root.artifact, Root):
+            yield root.position  # Even if the token between them is missing.
     if isinstance(fact, Token) and (holder := fact.extensions.holder_key_id) is not None:
         yield from _key_history(state, [holder])
     if isinstance(fact, Root) and (policy := fact.extensions.private_policy) is not None:
@@ -144,13 +151,6 @@ def _needs(state: LedgerState, position: int) -> Iterator[int | None]:
     parent = parent_of(state, fact) if isinstance(fact, Grant | Boundary | Result) else None
     if parent and isinstance(parent.artifact, Boundary if isinstance(fact, Result) else Grant):
         yield parent.position
-    if isinstance(fact, Boundary) and fact.allowed:
-        if fact.extensions.retry_of and (first := state.artifacts.get(fact.extensions.retry_of)):
-            yield first.position
-        if fact.extensions.continues and (
-            leg := state.artifacts.result_of(fact.extensions.continues.receipt_id)
-        ):
-            yield leg.position
 
 
 def _key_history(state: LedgerState, key_ids: Iterable[str]) -> Iterator[int | None]:
@@ -203,11 +203,12 @@ def _disclosed(payloads: PayloadFile, call: Boundary, result: Stored | None) -> 
     return disclosed
 
 
-def _check(verdict: BundleVerdict, call: Stored, *, blameless: bool) -> None:
+def _check(verdict: BundleVerdict, in_the_ledger: ChainVerificationResult, *, blameless: bool) -> None:
     """Hand over nothing that fails for want of evidence, or that looks better than the ledger."""
     if unsound := [error for error in verdict.errors if error.artifact_id in (CHECKPOINT, BUNDLE)]:
         raise LedgerError(f"The bundle would not verify: {reasons(unsound)}.")
     if verdict.violation and blameless:
         raise LedgerError(f"A bundle would show a fault that the ledger does not: {reasons(verdict.errors)}.")
-    if call.failures and verdict.authorized_at_execution:
-        raise LedgerError(f"A bundle would hide what only the whole ledger shows: {reasons(call.failures)}.")
+    if in_the_ledger.violation and not verdict.violation:
+        hidden = reasons(in_the_ledger.errors)
+        raise LedgerError(f"A bundle would hide what only the whole ledger shows: {hidden}.")

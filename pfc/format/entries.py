@@ -335,3 +335,4 @@ _READERS: dict[str, tuple[type[WireModel], Callable[[Any, str, Sealer, str], Art
     "BoundaryReceipt": (BoundaryReceipt, boundary_facts),
     "ExecutionResultReceipt": (ExecutionResultReceipt, result_facts),
 }
+ARTIFACT_MODELS = {name: model for name, (model, _) in _READERS.items()}

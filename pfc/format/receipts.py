@@ -174,6 +174,7 @@ class Result(NamedTuple):
     request: tuple[str, str, str]
     succeeded: bool
     result_hash: str
+    started_at: int
     completed_at: int
     unfinished: bool
     unknown_extension: str
@@ -234,6 +235,7 @@ def result_facts(result: ExecutionResultReceipt, digest: str, seal: Sealer, unkn
         request=(observed.action, observed.target, observed.payload_hash),
         succeeded=result.outcome == "SUCCESS",
         result_hash=result.result_hash,
+        started_at=parse_time(result.started_at),
         completed_at=parse_time(result.completed_at),
         unfinished=result.extensions is not None and result.extensions.unfinished,
         unknown_extension=unknown_extension,

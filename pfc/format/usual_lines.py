@@ -191,7 +191,6 @@ def _called_by(caller: str) -> BoundaryExtensions:
 
 
 def _result(holes: Holes, seal: Seal) -> Result:
-    parse_time(holes["started_at"])
     return Result(
         id=holes["id"],
         hash=holes["ref_hash"],
@@ -202,6 +201,7 @@ def _result(holes: Holes, seal: Seal) -> Result:
         request=(_shared(holes["action"]), _shared(holes["target"]), holes["payload_hash"]),
         succeeded=holes["outcome"] == "SUCCESS",
         result_hash=holes["result_hash"],
+        started_at=parse_time(holes["started_at"]),
         completed_at=parse_time(holes["completed_at"]),
         unfinished=False,
         unknown_extension="",

@@ -22,7 +22,14 @@ from pfc.format.text import quoted
 from pfc.format.trust import Trust
 from pfc.policy.disclosure import CallOpening
 from pfc.policy.store import PolicyOpening
-from pfc.verify.gaps import UNDISCLOSED_ARGUMENTS, UNMAPPED_AMOUNT, UNOPENED_CALL, UNOPENED_POLICY, Gap
+from pfc.verify.gaps import (
+    UNDISCLOSED_ARGUMENTS,
+    UNMAPPED_AMOUNT,
+    UNOPENED_CALL,
+    UNOPENED_POLICY,
+    UNSEEN_DENIAL,
+    Gap,
+)
 from pfc.verify.openings import (
     CALL_FIELDS,
     OpeningError,
@@ -108,6 +115,7 @@ def _gaps_left(shown: dict[str, Any], gaps: Sequence[Gap]) -> list[Gap]:
         UNOPENED_POLICY.id: "policy" in shown,
         UNDISCLOSED_ARGUMENTS.id: "arguments" in shown,
         UNOPENED_CALL.id: "arguments" in shown and opened.keys() >= set(CALL_FIELDS),
+        UNSEEN_DENIAL.id: opened.get("approved") == "0",
     }
     left = [gap for gap in gaps if not is_closed.get(gap.id)]
     return [*left, UNMAPPED_AMOUNT] if opened.get("amount") == "0" and "tool" not in opened else left

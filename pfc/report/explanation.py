@@ -21,8 +21,11 @@ from pfc.verify.verdicts import KINDS, ChainVerificationResult, lineage, summary
 
 def own_view_gaps(state: LedgerState, stored: Stored) -> list[Gap]:
     """What a verdict from a writer's index leaves open, since the index keeps no gaps."""
-    is_proven = proven_call(state, lineage(state, stored)) is not None
-    return [gaps.NOT_AN_AUDIT, *([gaps.UNOPENED_POLICY, gaps.UNOPENED_CALL] if is_proven else [])]
+    is_proven = any(proven_call(state, link) for link in lineage(state, stored))
+    return [
+        gaps.NOT_AN_AUDIT,
+        *([gaps.UNOPENED_POLICY, gaps.UNOPENED_CALL, gaps.UNSEEN_DENIAL] if is_proven else []),
+    ]
 
 
 def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:

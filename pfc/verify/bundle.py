@@ -41,7 +41,16 @@ from pfc.verify.rules.checkpoints import (
 )
 from pfc.verify.rules.people import REQUIREMENT_IS_PINNED, people_gaps
 from pfc.verify.state import LedgerState, Stored
-from pfc.verify.verdicts import KINDS, ChainVerificationResult, summary, verdict_on, violations, with_result
+from pfc.verify.verdicts import (
+    KINDS,
+    ChainVerificationResult,
+    outcome_of,
+    summary,
+    verdict_on,
+    violations,
+    with_result,
+    withheld,
+)
 
 
 class Link(NamedTuple):
@@ -187,33 +196,29 @@ class _BundleReplay(Replay):
         for part in self._unchecked:
             message = f"the bundle discloses a {part} and has no receipt for it"
             self._faults.append(DISCLOSURE_MATCHES.failure(Code.PAYLOAD_HASH_MISMATCH, call.id, message))
-        others = [fault for fault in self._faults if fault not in stored.failures]
-        verdict, unmet = verdict_on(state, stored, others), run([QUORUM_IS_MET], checkpoint, CHECKPOINT)
+        verdict = verdict_on(state, stored, self._faults, [*self._gaps, *self._left_open(call, sighting)])
+        unmet = run([QUORUM_IS_MET], checkpoint, CHECKPOINT)
         links = [link.artifact for link in with_result(state, stored) if not self._faults]
         return BundleVerdict(
             errors=(*verdict.errors, *unmet),
             authorized_at_execution=verdict.authorized_at_execution and not unmet,
-            violation=bool(self._faults),
-            gaps=tuple(dict.fromkeys([*self._gaps, *self._left_open(call, sighting)])),
+            violation=verdict.violation,
+            gaps=verdict.gaps,
             receipt_id=call.id,
             chain=tuple(Link(KINDS[type(link)], link.id, tuple(summary(state, link))) for link in links),
             notes=() if self._faults else (_placed(checkpoint, sighting),),
         )
 
     def _left_open(self, call: Boundary, sighting: Sighting | None) -> Iterator[Gap]:
-        result = self.state.artifacts.result_of(call.id)
         if self.state.people:
             yield from (gaps.UNSEEN_CONSENTS, *people_gaps(self.state))
         if sighting is None:
             yield gaps.UNWITNESSED
         if call.allowed and (sighting is None or authority_ends(self.state, call) < sighting.latest):
             yield gaps.OWN_CLOCK
-        if call.allowed and (result is None or result.failures):
-            yield gaps.UNKNOWN_OUTCOME.about(evidence="the bundle")
-        if "payload" not in self._bundle.disclosed:
-            yield gaps.UNDISCLOSED_ARGUMENTS
-        if result is not None and "result" not in self._bundle.disclosed:
-            yield gaps.UNDISCLOSED_RESULT
+        yield from withheld(call, self._bundle.disclosed)
+        if (outcome := outcome_of(self.state, call)) is not None and isinstance(outcome.artifact, Result):
+            yield from withheld(outcome.artifact, self._bundle.disclosed)
 
 
 def _placed(case: CheckpointCase, sighting: Sighting | None) -> str:

@@ -187,6 +187,11 @@ class Coverage:
                     f"Nothing shows that witness {quoted(key.name)} saw entry {cosigned} or later"
                 )
 
+    def stop(self) -> None:
+        """The rest of the ledger will not be read, so a checkpoint that covers more shows no cut."""
+        self._judge_due()
+        self._next = None
+
     def resume(self, found: Covered) -> bool:
         """Go on from what an earlier run found, which the state has been moved to. False if its checkpoints differ."""
         self.found, size = found, self._state.tip.size

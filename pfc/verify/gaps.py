@@ -53,6 +53,7 @@ OWN_CLOCK = _gap("own-clock", "That grants had not expired when used: this rests
 DATED_AHEAD = _gap(
     "dated-ahead", "That budgets per period were kept: entries are dated later than witnesses saw them"
 )
+UNREAD_LINES = _gap("unread-lines", "Anything in the rest of the ledger, which was not read: {cause}")
 
 # The files beside a ledger.
 UNREADABLE_PAYLOADS = _gap(
@@ -72,7 +73,7 @@ STRAY_ARTIFACTS = _gap(
 )
 
 # A call.
-UNKNOWN_OUTCOME = _call_gap("unknown-outcome", "The outcome of the call: {evidence} has no valid result")
+UNKNOWN_OUTCOME = _call_gap("unknown-outcome", "The outcome of the call: it has no valid result")
 CLIENT_RAN = _call_gap(
     "client-ran",
     "That the call ran as it was checked: the agent's client ran it, and the result is its report",
@@ -112,6 +113,17 @@ UNSIGNED_LEG = _call_gap(
 UNAPPROVED_LEG = _call_gap(
     "unapproved-leg", "That approvers agreed to a later leg's input: they sign only the call's arguments"
 )
+UNCHARGED_LEG = _call_gap(
+    "uncharged-leg",
+    "That a call took effect only once, as its budget assumes: a later leg is charged nothing",
+)
+UNDISCLOSED_ARGUMENTS = _call_gap(
+    "undisclosed-arguments", "What the arguments were: the evidence has only their hash"
+)
+UNDISCLOSED_INPUT = _call_gap(
+    "undisclosed-input", "What a later leg's input was: the evidence has only its hash"
+)
+UNDISCLOSED_RESULT = _call_gap("undisclosed-result", "What the result was: the evidence has only its hash")
 
 # A call under a private policy.
 UNOPENED_POLICY = _call_gap(
@@ -121,6 +133,14 @@ UNOPENED_CALL = _call_gap(
     "unopened-call",
     "That the committed connector, tool, resource and amount are those of the payload: "
     "this needs the payload and its opening",
+)
+UNPROVEN_LEG = _call_gap(
+    "unproven-leg",
+    "That the private policy or its approver allows a later leg: one proof stands for all of a call's legs",
+)
+UNSEEN_DENIAL = _call_gap(
+    "unseen-denial",
+    "That no approval inside a proof had been denied since: a private policy's denials are not in the ledger",
 )
 UNMAPPED_AMOUNT = _call_gap(
     "unmapped-amount",
@@ -161,10 +181,6 @@ UNSEEN_PRECEDENT = _call_gap(
 UNWITNESSED = _gap(
     "unwitnessed", "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
 )
-UNDISCLOSED_ARGUMENTS = _call_gap(
-    "undisclosed-arguments", "What the arguments were: the bundle has only their hash"
-)
-UNDISCLOSED_RESULT = _call_gap("undisclosed-result", "What the result was: the bundle has only its hash")
 
 # A writer's own view, which `pfc explain` and the console show.
 NOT_AN_AUDIT = _gap(

@@ -26,10 +26,17 @@ from pfc.verify.replay import Judgement, Replay
 from pfc.verify.report import AuditReport, Conclusion
 from pfc.verify.rules.base import run
 from pfc.verify.rules.people import REQUIREMENT_IS_PINNED, people_gaps
-from pfc.verify.rules.policies import proven_call
 from pfc.verify.state import LedgerState
 from pfc.verify.tables import Table
-from pfc.verify.verdicts import ChainVerificationResult, lineage, outlived_its_key, verdict_on, violations
+from pfc.verify.verdicts import (
+    ChainVerificationResult,
+    grounds,
+    outlived_its_key,
+    self_inflicted,
+    verdict_on,
+    violations,
+    withheld,
+)
 
 _LISTED_OPEN_CALLS = 10
 
@@ -59,8 +66,8 @@ class Tally:
     # The allowed calls that have no result yet, and their entry numbers.
     open_calls: dict[str, int] = field(default_factory=dict)
     unproven_outcomes: int = 0
-    # For each list of reasons that the replay cannot confirm: how many refusals give it, and the first one's entry.
-    unconfirmed: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # For each doubtful reason, in words: how many refusals give it, and the first one's entry.
+    doubted: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
 class LedgerReplay(Replay):
@@ -82,13 +89,20 @@ class LedgerReplay(Replay):
         self._gap_set_at = table("gap-sets")
         self._disclosures = disclosures
         self._observer = observer
+        # The parts of the entry at hand that were disclosed.
+        self._disclosed: Sequence[Disclosed] = ()
+        self._unread: InputError | None = None
 
     def disclosed_about(self, fact: Fact) -> Sequence[Disclosed]:
         if self._disclosures is None:
             return ()
         if isinstance(fact, Boundary):
-            return self._disclosures.about(fact.id, CALL_PARTS)
-        return self._disclosures.about(fact.boundary_id, RESULT_PARTS) if isinstance(fact, Result) else ()
+            self._disclosed = self._disclosures.about(fact.id, CALL_PARTS)
+        elif isinstance(fact, Result):
+            self._disclosed = self._disclosures.about(fact.boundary_id, RESULT_PARTS)
+        else:
+            self._disclosed = ()
+        return self._disclosed
 
     def found(self, entry: Entry, judgement: Judgement) -> None:
         state, fact = self.state, entry.fact
@@ -106,14 +120,21 @@ class LedgerReplay(Replay):
         if self._observer is not None:
             self._observer(state, entry, judgement)
 
+    def stop(self, cause: InputError) -> None:
+        """The next line cannot be judged. That leaves no verdict, unless it would hide a violation before it."""
+        self.coverage.stop()
+        self._unread = cause
+        if not self.conclude().report.violation_count:
+            raise cause
+
     def conclude(self) -> Conclusion:
         """The verdict so far. The replay can go on afterwards."""
         report = copy.deepcopy(self.tally.report)
         tip = self.state.tip
         report.entries, report.head_hash, report.origin = tip.size, tip.hash, self.state.settings.origin
         report.outcome_unknown = len(self.tally.open_calls) + self.tally.unproven_outcomes
-        for reasons, (refusals, first) in self.tally.unconfirmed.items():
-            report.add_note(_unconfirmed(reasons, refusals, first))
+        for reasons, (refusals, first) in self.tally.doubted.items():
+            report.add_note(_doubted(reasons, refusals, first))
         for receipt_id, sequence in islice(self.tally.open_calls.items(), _LISTED_OPEN_CALLS):
             report.add_note(
                 f"The call {quoted(receipt_id)} at entry {sequence} has no result: outcome unknown"
@@ -124,11 +145,14 @@ class LedgerReplay(Replay):
             report.add_gaps(gaps.UNPINNED)
         report.add_gaps(gaps.OPEN_TAIL, gaps.OWN_CLOCK, *starmap(_tallied, self.tally.gaps.items()))
         report.add_gaps(*people_gaps(self.state))
-        if self._disclosures is not None:
+        if self._unread is not None:
+            report.add_gaps(gaps.UNREAD_LINES.about(cause=self._unread))
+        elif self._disclosures is not None:
             report.add_gaps(*self._disclosures.unchecked())
         conclusion = Conclusion(report, list(self.tally.ledger_failures))
-        for failure in run([REQUIREMENT_IS_PINNED], (self.state, None), "people"):
-            conclusion.fail(failure)
+        if self._unread is None:  # Otherwise the pinned entry may be among the lines that were not read.
+            for failure in run([REQUIREMENT_IS_PINNED], (self.state, None), "people"):
+                conclusion.fail(failure)
         self.coverage.conclude(conclusion)
         return conclusion
 
@@ -136,21 +160,24 @@ class LedgerReplay(Replay):
         stored = self.state.artifacts.get(artifact_id)
         left_open = [gap for gap in conclusion.report.gaps if gap.id not in self.tally.gaps]
         if stored is None:
+            self._require_all_read(artifact_id)
             if conclusion.ledger_failures:  # The damage may be what took it away.
                 return ChainVerificationResult(
                     tuple(conclusion.ledger_failures), False, True, gaps=tuple(left_open)
                 )
             raise InputError(f"The ledger has no artifact {quoted(artifact_id)}.")
-        links = lineage(self.state, stored)
-        if (proven := proven_call(self.state, links)) is not None and proven not in links:
-            links.append(proven)
-        for link in links:
+        for link in grounds(self.state, stored):
             if (number := self._gap_set_at.get(str(link.position))) is not None:
                 left_open += [gaps.GAPS[gap_id] for gap_id in self.tally.gap_sets[number]]
-        result = self.state.artifacts.result_of(artifact_id)
-        if artifact_id in self.tally.open_calls or (result is not None and result.failures):
-            left_open.append(gaps.UNKNOWN_OUTCOME.about(evidence="it"))
-        return verdict_on(self.state, stored, conclusion.ledger_failures, left_open)
+        verdict = verdict_on(self.state, stored, conclusion.ledger_failures, left_open)
+        if not verdict.violation:
+            self._require_all_read(artifact_id)
+        return verdict
+
+    def _require_all_read(self, artifact_id: str) -> None:
+        """The lines that were not read may hold the artifact, or revoke it."""
+        if self._unread is not None:
+            raise type(self._unread)(f"There is no verdict on {quoted(artifact_id)}: {self._unread}.")
 
     def _report_failures(self, entry: Entry, line: int, judgement: Judgement) -> None:
         sequence = entry.sequence if entry.readable else self.state.tip.sequence + 1
@@ -175,31 +202,39 @@ class LedgerReplay(Replay):
             self.tally.report.allowed += 1
             if boundary.extensions.retry_of is None:
                 self.tally.open_calls[boundary.id] = entry.sequence
-            if judgement.gaps:
-                self._count_gaps(judgement)
+            self._count_gaps(boundary, judgement)
             return
         self.tally.report.blocked += 1
         replayed = {failure.code for failure in judgement.failures}
         if unexplained := [code for code in boundary.recorded_codes if code not in replayed]:
-            reasons = ", ".join(map(quoted, unexplained[:5]))
-            refusals, first = self.tally.unconfirmed.get(reasons, (0, entry.sequence))
-            if refusals or len(self.tally.unconfirmed) < MAX_LISTED_FINDINGS:
-                self.tally.unconfirmed[reasons] = refusals + 1, first
-            else:  # A gateway can invent reasons without end.
-                self.tally.report.add_note(_unconfirmed(reasons, 1, first))
+            self._doubt(entry, f"{_listed(unexplained)}, which the replay cannot confirm")
+        elif own := self_inflicted(boundary, judgement.failures):
+            cause = f"the gateway's own statements break rule {own[0].rule}"
+            self._doubt(entry, f"{_listed(boundary.recorded_codes)}, but {cause}")
+
+    def _doubt(self, refusal: Entry, reasons: str) -> None:
+        refusals, first = self.tally.doubted.get(reasons, (0, refusal.sequence))
+        if refusals or len(self.tally.doubted) < MAX_LISTED_FINDINGS:
+            self.tally.doubted[reasons] = refusals + 1, first
+        else:  # A gateway can invent reasons without end.
+            self.tally.report.add_note(_doubted(reasons, 1, first))
 
     def _count_result(self, entry: Entry, result: Result, judgement: Judgement) -> None:
         was_open = self.tally.open_calls.pop(result.boundary_id, None) is not None
-        if judgement.gaps:
-            self._count_gaps(judgement)
+        self._count_gaps(result, judgement)
         if was_open and judgement.failures and outlived_its_key(self.state, judgement.failures):
             self.tally.unproven_outcomes += 1
             self.tally.report.add_note(
                 f"The result at entry {entry.sequence} was signed after its key ended: outcome not established"
             )
 
-    def _count_gaps(self, judgement: Judgement) -> None:
-        ids = list(dict.fromkeys(gap.id for gap in judgement.gaps))
+    def _count_gaps(self, receipt: Boundary | Result, judgement: Judgement) -> None:
+        left_open = judgement.gaps
+        if self._disclosures is not None:  # With no payload file, nobody takes the payloads for checked.
+            left_open = [*left_open, *withheld(receipt, [item.part for item in self._disclosed])]
+        if not left_open:
+            return
+        ids = list(dict.fromkeys(gap.id for gap in left_open))
         for gap_id in ids:
             self.tally.gaps[gap_id] = self.tally.gaps.get(gap_id, 0) + 1
         if ids not in self.tally.gap_sets:
@@ -207,12 +242,14 @@ class LedgerReplay(Replay):
         self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(ids)
 
 
-def _unconfirmed(reasons: str, refusals: int, first: int) -> str:
+def _listed(codes: Sequence[str]) -> str:
+    return ", ".join(map(quoted, codes[:5]))
+
+
+def _doubted(reasons: str, refusals: int, first: int) -> str:
     if refusals == 1:
-        return f"The refusal at entry {first} gives {reasons}, which the replay cannot confirm"
-    return (
-        f"{refusals:,} refusals, the first at entry {first}, give {reasons}, which the replay cannot confirm"
-    )
+        return f"The refusal at entry {first} gives {reasons}"
+    return f"{refusals:,} refusals, the first at entry {first}, give {reasons}"
 
 
 def _tallied(gap_id: str, calls: int) -> Gap:

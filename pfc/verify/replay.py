@@ -1,6 +1,7 @@
 """The replay: judge each entry against the state before it, then record it.
 
-1. `judge` runs the rules of the entry's kind, and changes nothing. An artifact inherits its parent's failures.
+1. `judge` runs the rules of the entry's kind, and changes nothing. An artifact inherits its parent's failures,
+   and a retry or a later leg those of the call that it rests on.
 2. `record` moves the state past the entry, whatever was found, so that one fault does not hide the next.
 
 A writer takes these two steps under the ledger's lock, and writes nothing that an audit would call a violation.
@@ -102,11 +103,15 @@ def _judge_artifact(
     match artifact:
         case Boundary():
             case = BoundaryCase(state, artifact, recorded_at, disclosed, check_proof)
-            own = run(BOUNDARY_RULES, case, artifact.id, gaps)
+            # Nothing ran under a refusal, so it leaves nothing open.
+            own = run(BOUNDARY_RULES, case, artifact.id, gaps if artifact.allowed else [])
+            parent = state.artifacts.rested_on(artifact) or parent  # That call has the token's failures too.
         case Result():
-            own = run(RESULT_RULES, ResultCase(state, artifact, parent, disclosed), artifact.id, gaps)
+            own = run(
+                RESULT_RULES, ResultCase(state, artifact, recorded_at, parent, disclosed), artifact.id, gaps
+            )
         case Token():
-            own = run(TOKEN_RULES, TokenCase(state, artifact), artifact.id, gaps)
+            own = run(TOKEN_RULES, TokenCase(state, artifact, recorded_at), artifact.id, gaps)
         case Root():
             own = run(ROOT_RULES, RootCase(state, artifact, recorded_at), artifact.id, gaps)
         case Malformed():

@@ -15,7 +15,7 @@ from pfc.format.keys import Key
 from pfc.format.receipts import Boundary, Result
 from pfc.format.times import MILLISECOND
 from pfc.format.trust import Trust
-from pfc.limits import MAX_DELEGATION_DEPTH
+from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
 from pfc.verify.budgets import Spending
 from pfc.verify.people import People
@@ -43,6 +43,8 @@ class KeyRegistry:
         self._by_owner = table("keys-by-owner")
         self._positions = table("keys")
         self._revocations = table("key-revocations")
+        # By the public key in hex.
+        self.first_registered = FirstSeen(table("public-keys"))
         self._entries = entries
         self._given = tuple(given)
         self._known = {key.id: key for key in given}
@@ -93,6 +95,7 @@ class KeyRegistry:
         if (earlier := self._by_owner.get(scoped(key.owner, "newest"))) is not None:
             self._by_owner[scoped(key.owner, f"before {position}")] = earlier
         self._by_owner[scoped(key.owner, "newest")] = position
+        self.first_registered.add(key.public.hex(), position)
 
     def revoke(self, key_id: str, position: int) -> None:
         if self.revocation_position(key_id) is None:
@@ -156,6 +159,9 @@ class ArtifactStore:
         self._positions = table("artifacts")
         self._failures = table("failures")
         self._results = FirstSeen(table("results"))
+        # From the position of each result to that of the next one of its call. An honest ledger has none.
+        self._next_results = table("next-results")
+        self._last_results = table("last-results")
         self._grant_positions = Listing(table("grants"))
         self._entries = entries
         self._grants: dict[str, Stored] = {}
@@ -187,6 +193,30 @@ class ArtifactStore:
         position = self._results.position(boundary_id)
         return None if position is None else self.at(position)
 
+    def results_of(self, boundary_id: str) -> Iterator[Stored]:
+        """Its one result, and then any others, each of which breaks A5."""
+        position = self._results.position(boundary_id)
+        while position is not None:
+            yield self.at(position)
+            position = self._next_results.get(str(position))
+
+    def rested_on(self, call: Boundary) -> Stored | None:
+        """The allowed call, of the same token and request, that a retry repeats or a later leg continues."""
+        stored = None if call.extensions.rests_on is None else self.get(call.extensions.rests_on)
+        if stored is None or not isinstance(earlier := stored.artifact, Boundary) or not earlier.allowed:
+            return None
+        return stored if (earlier.token_id, earlier.request) == (call.token_id, call.request) else None
+
+    def calls_behind(self, stored: Stored) -> list[Stored]:
+        """All that an allowed call rests on, nearest first. A longer list than the limit is invalid anyway."""
+        calls: list[Stored] = []
+        while isinstance(call := stored.artifact, Boundary) and call.allowed and len(calls) < MAX_CALL_LEGS:
+            earlier = self.rested_on(call)
+            if earlier is None or earlier.position >= stored.position:
+                break
+            calls.append(stored := earlier)
+        return calls
+
     def grants(self, skipped: int = 0) -> Iterator[Stored]:
         return map(self.at, self._grant_positions.since(skipped))
 
@@ -210,7 +240,11 @@ class ArtifactStore:
         if failures:
             self._failures[str(position)] = [list(failure) for failure in failures]
         if isinstance(artifact, Result):
-            self._results.add(artifact.boundary_id, position)
+            if (first := self._results.position(call_id := artifact.boundary_id)) is None:
+                self._results.add(call_id, position)
+            else:
+                self._next_results[str(self._last_results.get(call_id) or first)] = position
+                self._last_results[call_id] = position
         elif isinstance(artifact, Root | Token):
             self._grant_positions.append(position)
 

@@ -1,10 +1,11 @@
 """From failures to verdicts: what counts as a violation, and what one artifact is worth.
 
 A refusal has failures by its nature, and they are no violation: it need only be authentic and coherent. A verdict
-on an artifact covers its whole chain, from the root down.
+on an artifact covers its whole chain, from the root down. One on a call or a result also covers the calls that it
+rests on, and every result of any of them. `verdict_on` gives it for a ledger, a bundle and a writer's index alike.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pfc.format.canonical import JsonObject
@@ -15,7 +16,7 @@ from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import Scope
 from pfc.format.text import quoted
 from pfc.format.times import format_time
-from pfc.verify.gaps import Gap
+from pfc.verify.gaps import UNDISCLOSED_ARGUMENTS, UNDISCLOSED_INPUT, UNDISCLOSED_RESULT, UNKNOWN_OUTCOME, Gap
 from pfc.verify.replay import parent_of
 from pfc.verify.rules.calls import BOUNDARY_RULES, ROOT_UNREVOKED, TOKEN_UNREVOKED
 from pfc.verify.rules.consent import answerer
@@ -29,6 +30,7 @@ KINDS = {Root: "root", Token: "token", Boundary: "call", Result: "result", Malfo
 RECORDED = "recorded"
 
 _KEPT_BY_REFUSALS = [rule for rule in BOUNDARY_RULES if rule.binds_refusals]
+_SELF_INFLICTED = {(rule.id, code) for rule in BOUNDARY_RULES for code in rule.self_inflicted}
 _REVOKED = (Code.ROOT_RECEIPT_REVOKED, Code.TOKEN_REVOKED)
 _KEY_ENDED = (Code.EXECUTING_AGENT_KEY_EXPIRED, Code.EXECUTING_AGENT_KEY_REVOKED)
 
@@ -85,6 +87,11 @@ def violations(state: LedgerState, artifact: Artifact, failures: Sequence[Failur
     return list(failures)
 
 
+def self_inflicted(refusal: Boundary, failures: Sequence[Failure]) -> list[Failure]:
+    """The refusal's failures that come from what the gateway itself stated, and not from the call."""
+    return [f for f in failures if f.artifact_id == refusal.id and (f.rule, f.code) in _SELF_INFLICTED]
+
+
 def outlived_its_key(state: LedgerState, failures: Sequence[Failure]) -> bool:
     """Whether a result's only fault is that its key ended while the call was in flight."""
     return (
@@ -107,10 +114,42 @@ def _with_proofs_checked(state: LedgerState, chain: list[Stored]) -> list[Stored
     found: list[Failure] = []
     for index, link in enumerate(chain):
         if isinstance(link.artifact, Boundary):
-            found = deferred_failures(state, link.artifact)
+            found = deferred_failures(state, link)
         if missing := [failure for failure in found if failure not in link.failures]:
             chain[index] = link._replace(failures=(*link.failures, *missing))
     return chain
+
+
+def receipts_with(state: LedgerState, stored: Stored) -> list[Stored]:
+    """For a call or its result: that call, the calls behind it, and the results of each. For a grant, nothing."""
+    call = parent_of(state, stored.artifact) if isinstance(stored.artifact, Result) else stored
+    if call is None or not isinstance(call.artifact, Boundary):
+        return []
+    calls = [call, *state.artifacts.calls_behind(call)]
+    return [*calls, *(result for each in calls for result in state.artifacts.results_of(each.artifact.id))]
+
+
+def grounds(state: LedgerState, stored: Stored) -> list[Stored]:
+    """All that the verdict on an artifact covers."""
+    return [*lineage(state, stored), *receipts_with(state, stored)]
+
+
+def outcome_of(state: LedgerState, call: Boundary) -> Stored | None:
+    """The result that says what came of a call. A retry is answered with that of the call that it repeats."""
+    is_retry = call.allowed and call.extensions.retry_of is not None
+    repeated = state.artifacts.rested_on(call) if is_retry else None
+    return state.artifacts.result_of(call.id if repeated is None else repeated.artifact.id)
+
+
+def withheld(artifact: Boundary | Result, disclosed: Collection[str]) -> list[Gap]:
+    """A gap for each part that the receipt holds the hash of, and that is not among those `disclosed`."""
+    if isinstance(artifact, Result):
+        parts = {"result": UNDISCLOSED_RESULT}
+    elif artifact.extensions.continues is None:
+        parts = {"payload": UNDISCLOSED_ARGUMENTS}
+    else:
+        parts = {"payload": UNDISCLOSED_ARGUMENTS, "input": UNDISCLOSED_INPUT}
+    return [gap for part, gap in parts.items() if part not in disclosed]
 
 
 def verdict_on(
@@ -125,7 +164,8 @@ def verdict_on(
     """
     links = lineage(state, stored)
     stored, chain = links[-1], [link.artifact for link in links]
-    errors = [*stored.failures, *ledger_failures]
+    faults = [*ledger_failures, *_faults_around(state, links)]
+    errors = list(dict.fromkeys([*stored.failures, *faults]))
     for artifact in chain:
         if isinstance(artifact, Boundary) and not artifact.allowed:
             replayed = {error.code for error in errors}
@@ -136,8 +176,18 @@ def verdict_on(
             ]
     authorized = not errors
     errors += _revoked_since(state, links)
-    violation = bool(ledger_failures or violations(state, stored.artifact, stored.failures))
-    return ChainVerificationResult(tuple(errors), authorized, violation, gaps=tuple(gaps))
+    violation = bool(faults or violations(state, stored.artifact, stored.failures))
+    if isinstance(call := stored.artifact, Boundary) and call.allowed:
+        outcome = outcome_of(state, call)
+        gaps = [UNKNOWN_OUTCOME, *gaps] if outcome is None or outcome.failures else gaps
+    return ChainVerificationResult(tuple(errors), authorized, violation, gaps=tuple(dict.fromkeys(gaps)))
+
+
+def _faults_around(state: LedgerState, links: Sequence[Stored]) -> Iterator[Failure]:
+    """The violations of the chain's grants, which a refusal does not share, and of the results that bear on it."""
+    for artifact, _, failures in (*links, *receipts_with(state, links[-1])):
+        if not isinstance(artifact, Boundary):
+            yield from (f for f in violations(state, artifact, failures) if f.artifact_id == artifact.id)
 
 
 def _revoked_since(state: LedgerState, links: Sequence[Stored]) -> Iterator[Failure]:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -56,8 +57,9 @@ def test_the_first_line_that_cannot_be_verified_is_the_one_named(pool, tmp_path,
     ledger.write_bytes(b"\n".join(lines))
     shrink(monkeypatch)
     for workers in (None, pool):
-        with pytest.raises(InputError, match=r"line 20: .* the limit of"):
-            report_on(workers, ledger)
+        report = report_on(workers, ledger)
+        assert (report.ok, report.entries) == (False, 19)
+        assert any(re.search("not read: line 20: .* the limit of", text) for text in report.not_established)
 
 
 def test_the_replay_is_left_no_signature_to_check_even_by_a_new_key(pool, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pfc.demo.forgery import jsonl, tip_of
 from pfc.format import documents
 from pfc.format.acts import DEFAULT_SKEW_MS, Settings
-from pfc.format.canonical import ZERO_HASH, JsonObject, canonical, hash_of
+from pfc.format.canonical import JsonObject, canonical, hash_of
 from pfc.format.entries import Artifact, Tip, artifact_id, read_artifact
 from pfc.format.envelopes import PAYLOADS_FORMAT, wrap
 from pfc.format.grants import Token
@@ -274,11 +274,31 @@ class Story:
         return self._put({**body, "executingAgentKeyId": self.keys[key].key_id}, key, edits, tamper)
 
     def next_leg(self, first: JsonObject, *, first_stopped_to_ask: bool = True) -> JsonObject:
-        """The result of a call with no arguments, and a second leg of that call."""
+        """The result of a call, and its next leg."""
         self.result(first, unfinished=first_stopped_to_ask)
-        token = next(each for each in self.entries if each["refId"] == first["delegation"]["tokenId"])
-        link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
-        return self.call(token["payload"], extensions={"continues": link})
+        added = wrap("input", "0" * 32, {"confirmed": True})
+        leg = first.get("extensions", {}).get("continues", {"leg": 1})["leg"] + 1
+        call = self._again(
+            first, {"continues": {"receiptId": first["receiptId"], "leg": leg, "inputHash": added.hash}}
+        )
+        self.payloads.append(
+            {"receiptId": call["receiptId"], "input": added.value, "format": PAYLOADS_FORMAT}
+        )
+        return call
+
+    def retry(self, first: JsonObject) -> JsonObject:
+        """A safe retry of a call that has an idempotency key."""
+        return self._again(first, {"retryOf": first["receiptId"]})
+
+    def _again(self, first: JsonObject, link: JsonObject) -> JsonObject:
+        token = next(each for each in self.entries if each["refId"] == first["delegation"]["tokenId"])[
+            "payload"
+        ]
+        payload = next(
+            line for line in self.payloads if line["receiptId"] == first["receiptId"] and "payload" in line
+        )
+        tool, arguments = first["requestedTarget"], payload["payload"]["arguments"]
+        return self.call(token, tool, arguments, idempotency_key=first.get("idempotencyKey"), extensions=link)
 
     def leave_out(self, payload: JsonObject) -> JsonObject:
         self.left_out.append(payload)

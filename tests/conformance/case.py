@@ -72,6 +72,8 @@ class Case:
 class LedgerCase(Case):
     # Gaps of the ledger that come from another call than the subject.
     gaps_elsewhere: Sequence[str] = ()
+    # The subject is a call whose result has failures.
+    has_faulty_result: bool = False
 
     new_story = Story
 
@@ -87,7 +89,9 @@ class LedgerCase(Case):
         story = self.new_story()
         subject, expected = self.script(story), self._expected()
         if subject is not None:
-            outcome = ["unknown-outcome"] if _awaits_its_result(story, subject) else []
+            outcome = (
+                ["unknown-outcome"] if self.has_faulty_result or _awaits_its_result(story, subject) else []
+            )
             gaps = sorted([*expected["gaps"], *outcome])
             expected |= {"subject": artifact_id(subject), "verdict": self._verdict(), "subjectGaps": gaps}
         expected["gaps"] = sorted([*expected["gaps"], *self.gaps_elsewhere])
@@ -137,12 +141,11 @@ class BundleCase(Case):
 
 
 def _awaits_its_result(story: Story, subject: JsonObject) -> bool:
-    """Whether it is an allowed call, and no retry, that no result names."""
-    return (
-        subject.get("status") == "PRE_EFFECT"
-        and "retryOf" not in subject.get("extensions", {})
-        and all(entry["payload"].get("boundaryReceiptId") != subject["receiptId"] for entry in story.entries)
-    )
+    """Whether it is an allowed call, and no result names it or the call that it repeats."""
+    if subject.get("status") != "PRE_EFFECT":
+        return False
+    ran = subject.get("extensions", {}).get("retryOf", subject["receiptId"])
+    return all(entry["payload"].get("boundaryReceiptId") != ran for entry in story.entries)
 
 
 def _indented(document: JsonObject) -> bytes:

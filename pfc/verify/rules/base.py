@@ -36,6 +36,8 @@ class Rule(Generic[Case]):
     needs_disclosure: bool = False
     # Even a refusal must keep it. Any other failure of a refusal is a reason for it, and no violation.
     binds_refusals: bool = False
+    # The codes that only the gateway's own statements can cause, and no caller. A refusal with one gets a note.
+    self_inflicted: tuple[Code, ...] = ()
     # An act that breaks it has no effect.
     voids_act: bool = False
 

@@ -246,12 +246,17 @@ def run_by_its_signer(case: BoundaryCase) -> Findings:
 
 _STALE = (Code.FRESHNESS_VIOLATION,)
 _MISTIMED = (Code.TIMING_VIOLATION,)
+_BROKEN = (Code.CHAIN_INTEGRITY_VIOLATION,)
+_OTHER_HASH = (Code.PARENT_HASH_MISMATCH,)
+_OTHER_POLICY = (Code.VERIFIER_VERSION_MISMATCH, Code.POLICY_NOT_FOUND)
 
 # A rule has a name of its own where other code reports under it.
-TOKEN_RESOLVES = Rule("B1", token_resolves, (Code.TOKEN_NOT_FOUND, Code.CHAIN_INTEGRITY_VIOLATION), ends=True)
+TOKEN_RESOLVES = Rule(
+    "B1", token_resolves, (Code.TOKEN_NOT_FOUND, *_BROKEN), ends=True, self_inflicted=_BROKEN
+)
 TOKEN_UNREVOKED = Rule("B9", token_unrevoked, (Code.TOKEN_REVOKED,))
 ROOT_UNREVOKED = Rule("B11", root_unrevoked, (Code.ROOT_RECEIPT_REVOKED,))
-HEAD_IS_FRESH = Rule("B16", head_is_fresh, _STALE)
+HEAD_IS_FRESH = Rule("B16", head_is_fresh, _STALE, self_inflicted=_STALE)
 DISCLOSURE_MATCHES = Rule(
     "A6",
     disclosed_payload_matches,
@@ -263,8 +268,14 @@ DISCLOSURE_MATCHES = Rule(
 
 BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     TOKEN_RESOLVES,
-    Rule("B2", root_resolves, (Code.ROOT_RECEIPT_NOT_FOUND, Code.PARENT_HASH_MISMATCH), ends=True),
-    Rule("B3", token_hash_matches, (Code.PARENT_HASH_MISMATCH,), ends=True),
+    Rule(
+        "B2",
+        root_resolves,
+        (Code.ROOT_RECEIPT_NOT_FOUND, *_OTHER_HASH),
+        ends=True,
+        self_inflicted=_OTHER_HASH,
+    ),
+    Rule("B3", token_hash_matches, _OTHER_HASH, ends=True, self_inflicted=_OTHER_HASH),
     Rule("B4", executed_by_delegatee, (Code.AGENT_MISMATCH,)),
     Rule("B5", signed_by_executing_agent, shared.SIGNED, always=True, binds_refusals=True),
     Rule("B6", executing_key_active, shared.activity_codes("EXECUTING_AGENT")),
@@ -279,12 +290,12 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     Rule("B15", target_permitted, (Code.TARGET_NOT_PERMITTED,)),
     HEAD_IS_FRESH,
     Rule("A1", status_is_consistent, (Code.MALFORMED_ARTIFACT,), always=True, binds_refusals=True),
-    Rule("A2", policy_hash_matches, (Code.VERIFIER_VERSION_MISMATCH, Code.POLICY_NOT_FOUND)),
-    Rule("A3", head_is_real, _STALE),
-    Rule("A4", dated_when_recorded, _MISTIMED),
+    Rule("A2", policy_hash_matches, _OTHER_POLICY, self_inflicted=_OTHER_POLICY),
+    Rule("A3", head_is_real, _STALE, self_inflicted=_STALE),
+    Rule("A4", dated_when_recorded, _MISTIMED, self_inflicted=_MISTIMED),
     DISCLOSURE_MATCHES,
-    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
-    Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,)),
+    Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,), self_inflicted=(Code.UNKNOWN_EXTENSION,)),
+    Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,), self_inflicted=(Code.INVALID_RETRY,)),
     Rule("X6", leg_continues_a_call, (Code.INVALID_CONTINUATION,)),
     Rule("X7", caller_is_admitted, (Code.CALLER_NOT_AUTHENTICATED,)),
     Rule("X9", run_by_its_signer, (), (gaps.CLIENT_RAN,)),

@@ -43,15 +43,16 @@ class RootCase:
 class TokenCase:
     """`root`, `parent` and `above` are set by the rules that resolve them, which end the checks on failure."""
 
-    __slots__ = ("above", "parent", "root", "state", "token")
+    __slots__ = ("above", "parent", "recorded_at", "root", "state", "token")
 
     root: Root
     parent: Root | Token
     above: list[Token]
 
-    def __init__(self, state: LedgerState, token: Token) -> None:
+    def __init__(self, state: LedgerState, token: Token, recorded_at: int) -> None:
         self.state = state
         self.token = token
+        self.recorded_at = recorded_at
 
 
 UNDISCLOSED: Any = object()

@@ -104,16 +104,17 @@ def approvals_are_usable(case: BoundaryCase) -> Findings:
 
 
 def approvals_suffice(case: BoundaryCase) -> Findings:
-    """Every approval rule that the call falls under, in the token and above it, has its quorum."""
+    """Each approval rule over the call, in the token and above it, has its quorum. Retries and later legs skip this."""
     call, state = case.boundary, case.state
     if not case.token.has_terms:
         return HOLDS
     rules = approval_rules(case.grants, call.target)
     if not call.extensions.starts_a_call:
         return (gaps.UNAPPROVED_LEG,) if rules and call.extensions.continues else HOLDS
-    given = usable_approvals(
-        state, map(state.approvals.position, call.extensions.approvals), call, call.issued_at
-    )
+    positions = [state.approvals.position(answer_id) for answer_id in call.extensions.approvals]
+    if not call.allowed:  # Leaving out an approval that was there is no reason to refuse.
+        positions += state.approvals.history(call).approvals
+    given = usable_approvals(state, positions, call, call.issued_at)
     left_open: list[Gap] = []
     for rule in rules:
         if is_met(state, rule, given):
@@ -160,9 +161,10 @@ def holder_signed(case: BoundaryCase) -> Findings:
     return fails(Code.CALLER_NOT_AUTHENTICATED, f"the holder key {quoted(key_id)} {fault}")
 
 
+_UNUSABLE = (Code.INVALID_APPROVAL, Code.APPROVAL_ALREADY_USED)
 HOLDER_SIGNED = Rule("P3", holder_signed, (Code.CALLER_NOT_AUTHENTICATED,), (gaps.UNSIGNED_LEG,))
 CONSENT_RULES: tuple[Rule[BoundaryCase], ...] = (
-    Rule("P1", approvals_are_usable, (Code.INVALID_APPROVAL, Code.APPROVAL_ALREADY_USED)),
+    Rule("P1", approvals_are_usable, _UNUSABLE, self_inflicted=_UNUSABLE),
     Rule(
         "P2",
         approvals_suffice,

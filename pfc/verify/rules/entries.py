@@ -135,10 +135,15 @@ def stands_where_signed(case: ActCase) -> Findings:
 
 
 def subject_fits(case: ActCase) -> Findings:
-    """The id of a new key, approval or denial is new; the key, root or token that it is about is earlier."""
+    """A new key's id and public key are new, as is an answer's id; the key or grant that it is about is earlier."""
     act, state = case.act, case.state
     if isinstance(act, KeyRegistration) and state.keys.get(act.key.id):
         return fails(Code.CHAIN_INTEGRITY_VIOLATION, f"the key id {quoted(act.key.id)} is already registered")
+    if isinstance(act, KeyRegistration) and act.key.public.hex() in state.keys.first_registered:
+        # Otherwise one signer could count as two approvers, or outlive its revocation.
+        return fails(
+            Code.CHAIN_INTEGRITY_VIOLATION, "that public key is already registered, under another id"
+        )
     if isinstance(act, KeyRevocation) and not state.keys.get(act.key_id):
         return fails(Code.UNKNOWN_KEY, f"the key {quoted(act.key_id)} is not registered")
     if isinstance(act, Answer):

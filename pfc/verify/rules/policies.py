@@ -16,7 +16,6 @@ from pfc.format.receipts import Boundary
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import SECOND
-from pfc.limits import MAX_CALL_LEGS
 from pfc.verify import gaps
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
@@ -100,25 +99,13 @@ def proof_is_present(case: BoundaryCase) -> Findings:
     stored = case.state.artifacts.get(earlier)
     if stored is not None and any(rule.gave(failure) for failure in stored.failures for rule in _ALL):
         return fails(Code.PROOF_MISSING, _unproven(earlier))
-    return HOLDS
+    return HOLDS if extensions.continues is None else (gaps.UNPROVEN_LEG,)
 
 
-def _first_of(state: LedgerState, call: Boundary) -> Boundary:
-    for _ in range(MAX_CALL_LEGS):
-        earlier = call.extensions.rests_on
-        if (found := state.artifacts.find(earlier, Boundary) if earlier else None) is None:
-            break
-        call = found
-    return call
-
-
-def proven_call(state: LedgerState, chain: Sequence[Stored]) -> Stored | None:
-    """The call whose proof a chain rests on. What that proof leaves open is open for a retry or a later leg too."""
-    for link in chain:
-        if isinstance(link.artifact, Boundary) and link.artifact.allowed:
-            first = _first_of(state, link.artifact)
-            return None if first.extensions.policy_proof is None else state.artifacts.get(first.id)
-    return None
+def proven_call(state: LedgerState, stored: Stored) -> Boundary | None:
+    """The call that carries the proof for an allowed one: itself, or the first that it rests on."""
+    first = [stored, *state.artifacts.calls_behind(stored)][-1].artifact
+    return first if isinstance(first, Boundary) and first.allowed and first.extensions.policy_proof else None
 
 
 def _unproven(earlier: str) -> str:
@@ -152,23 +139,24 @@ def _agent_fault(proof: PolicyProof, path: Sequence[Token]) -> str | None:
     return agent_fault(proof, agent_of(path))
 
 
-def deferred_failures(state: LedgerState, call: Boundary) -> list[Failure]:
-    """What the call's failures lack, if it rests on a proof that was left unchecked when it was recorded."""
-    first = _first_of(state, call)
+def deferred_failures(state: LedgerState, stored: Stored) -> list[Failure]:
+    """What a call's failures lack, if it rests on a proof that was left unchecked when it was recorded."""
+    call, first = stored.artifact, proven_call(state, stored)
     if (
-        not call.allowed
+        first is None
         or (proof := first.extensions.policy_proof) is None
         or first.id not in state.unchecked_proofs
     ):
         return []
-    token, root = state.artifacts.find(call.token_id, Token), state.artifacts.find(call.root_id, Root)
+    token, root = state.artifacts.find(first.token_id, Token), state.artifacts.find(first.root_id, Root)
     if token is None or root is None or root.extensions.private_policy is None:
         return []
     if (fault := _agent_fault(proof, state.artifacts.path(token)) or check_proof(root, first)) is None:
         return []
-    if first is call:
-        return [_PROOF_HOLDS.failure(Code.INVALID_PROOF, call.id, fault)]
-    return [PROOF_IS_PRESENT.failure(Code.PROOF_MISSING, call.id, _unproven(call.extensions.rests_on or ""))]
+    unproven = (
+        [] if first is call else [PROOF_IS_PRESENT.failure(Code.PROOF_MISSING, call.id, _unproven(first.id))]
+    )
+    return [*unproven, _PROOF_HOLDS.failure(Code.INVALID_PROOF, first.id, fault)]
 
 
 def nullifier_is_new(case: BoundaryCase) -> Findings:
@@ -210,18 +198,25 @@ def openings_match(case: BoundaryCase) -> Findings:
             check_against_payload(opened, payload)
     except OpeningError as error:
         return fails(Code.OPENING_MISMATCH, str(error))
-    return HOLDS if payloads and opened.keys() >= set(CALL_FIELDS) else (gaps.UNOPENED_CALL,)
+    is_opened = payloads and opened.keys() >= set(CALL_FIELDS)
+    needed_no_approval = "approved" in opened and opened["approved"].value == "0"
+    return [
+        *([] if is_opened else [gaps.UNOPENED_CALL]),
+        *([] if needed_no_approval else [gaps.UNSEEN_DENIAL]),
+    ]
 
 
 POLICY_IS_SOUND = Rule("Z1", policy_is_sound, (Code.INVALID_POLICY_STATE, Code.UNKNOWN_KEY))
 TOKEN_FITS_POLICY = Rule("Z7", token_fits_policy, (Code.INVALID_POLICY_STATE,))
-PROOF_IS_PRESENT = Rule("Z2", proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF))
+PROOF_IS_PRESENT = Rule(
+    "Z2", proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF), (gaps.UNPROVEN_LEG,)
+)
 _PROOF_HOLDS = Rule("Z3", proof_holds, (Code.INVALID_PROOF,), (gaps.UNOPENED_POLICY, gaps.UNCHECKED_PROOF))
 OPENINGS_MATCH = Rule(
     "Z6",
     openings_match,
     (Code.OPENING_MISMATCH,),
-    (gaps.UNOPENED_CALL,),
+    (gaps.UNOPENED_CALL, gaps.UNSEEN_DENIAL),
     always=True,
     needs_disclosure=True,
     binds_refusals=True,

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from pfc.format.codes import Code
 from pfc.format.envelopes import Disclosed
+from pfc.format.grants import Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
+from pfc.format.times import format_time
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.state import LedgerState, Stored
@@ -14,15 +16,21 @@ from pfc.verify.state import LedgerState, Stored
 class ResultCase:
     """`boundary` is set by R1, which ends the checks if there is none."""
 
-    __slots__ = ("boundary", "disclosed", "parent", "result", "state")
+    __slots__ = ("boundary", "disclosed", "parent", "recorded_at", "result", "state")
 
     boundary: Boundary
 
     def __init__(
-        self, state: LedgerState, result: Result, parent: Stored | None, disclosed: Sequence[Disclosed]
+        self,
+        state: LedgerState,
+        result: Result,
+        recorded_at: int,
+        parent: Stored | None,
+        disclosed: Sequence[Disclosed],
     ) -> None:
         self.state = state
         self.result = result
+        self.recorded_at = recorded_at
         self.parent = parent
         self.disclosed = disclosed
 
@@ -61,8 +69,10 @@ def signed_by_executing_agent(case: ResultCase) -> Findings:
 
 
 def executing_key_active(case: ResultCase) -> Findings:
-    """The signing key is active at `completedAt`."""
-    return shared.active_at(case.state, case.result.seal.key_id, case.result.completed_at, "EXECUTING_AGENT")
+    """The signing key is active at `completedAt`, and has not ended by the entry's `recordedAt`."""
+    return shared.active_until_recorded(
+        case.state, case.result.seal.key_id, case.result.completed_at, case.recorded_at, "EXECUTING_AGENT"
+    )
 
 
 def not_before_boundary(case: ResultCase) -> Findings:
@@ -100,6 +110,45 @@ def disclosed_result_matches(case: ResultCase) -> Findings:
     return shared.disclosures_match(case.state, case.disclosed, {"result": case.result.result_hash})
 
 
+def started_when_allowed(case: ResultCase) -> Findings:
+    """`startedAt` lies within skew of the boundary's `issuedAt`, and not after `completedAt`, beyond skew."""
+    started_at, skew = case.result.started_at, case.state.skew
+    if started_at + skew < case.boundary.issued_at:
+        fault = "before its check"
+    elif started_at - skew > case.boundary.issued_at and not case.state.is_reference:
+        fault = "long after its check"
+    elif started_at - skew > case.result.completed_at:
+        fault = "after it completed"
+    else:
+        return HOLDS
+    return fails(Code.TIMING_VIOLATION, f"the effect started at {format_time(started_at)}, {fault}")
+
+
+def started_with_authority(case: ResultCase) -> Findings:
+    """If `startedAt` is after the boundary's `issuedAt`, no grant above the call is expired or revoked by then."""
+    state = case.state
+    # The reference reads its clock again for `startedAt`, so an honest one may start a moment late.
+    started_at = case.result.started_at - (state.skew if state.is_reference else 0)
+    if started_at <= case.boundary.issued_at:
+        return HOLDS
+    token = state.artifacts.find(case.boundary.token_id, Token)
+    for grant in () if token is None else state.artifacts.grants_over(token):
+        revocation = state.revocations.position(grant.id)
+        revoked = revocation is not None and state.entries.load(revocation).recorded_at <= started_at
+        if revoked or grant.expires_at <= started_at:
+            ended = "was revoked" if revoked else "expired"
+            return fails(Code.TIMING_VIOLATION, f"the effect started after {quoted(grant.id)} {ended}")
+    return HOLDS
+
+
+def completed_when_recorded(case: ResultCase) -> Findings:
+    """`completedAt` is not after both the entry's `recordedAt` and the boundary's `issuedAt`, beyond skew."""
+    latest = max(case.recorded_at, case.boundary.issued_at)  # The clock may have been reset during the call.
+    return shared.not_before(
+        case.state, latest, case.result.completed_at, "it is recorded before it completed"
+    )
+
+
 def extensions_known(case: ResultCase) -> Findings:
     """Every extension is known to this verifier."""
     return shared.understood(case.result.unknown_extension)
@@ -126,6 +175,9 @@ RESULT_RULES: tuple[Rule[ResultCase], ...] = (
     Rule("R8", boundary_hash_matches, (Code.PARENT_HASH_MISMATCH,)),
     Rule("A5", only_result, (Code.RESULT_WITHOUT_VALID_BOUNDARY,)),
     Rule("A6", disclosed_result_matches, (Code.PAYLOAD_HASH_MISMATCH,), needs_disclosure=True),
+    Rule("A8", started_when_allowed, (Code.TIMING_VIOLATION,)),
+    Rule("A9", started_with_authority, (Code.TIMING_VIOLATION,)),
+    Rule("A10", completed_when_recorded, (Code.TIMING_VIOLATION,)),
     Rule("X1", extensions_known, (Code.UNKNOWN_EXTENSION,)),
     Rule("X8", retry_did_not_run, (Code.INVALID_RETRY,)),
 )

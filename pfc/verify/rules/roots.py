@@ -16,8 +16,10 @@ def signed_by_governance(case: RootCase) -> Findings:
 
 
 def issuer_key_active(case: RootCase) -> Findings:
-    """The issuer's key is active at `issuedAt`."""
-    return shared.active_at(case.state, case.root.seal.key_id, case.root.issued_at, "ISSUER")
+    """The issuer's key is active at `issuedAt`, and has not ended by the entry's `recordedAt`."""
+    return shared.active_until_recorded(
+        case.state, case.root.seal.key_id, case.root.issued_at, case.recorded_at, "ISSUER"
+    )
 
 
 def usage_is_consistent(case: RootCase) -> Findings:

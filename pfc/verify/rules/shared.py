@@ -53,6 +53,16 @@ def active_at(state: LedgerState, key_id: str, instant: int, role: str) -> Findi
     return fails(code, f"the key {quoted(key_id)} was {status} at {format_time(instant)}")
 
 
+def active_until_recorded(
+    state: LedgerState, key_id: str, dated: int, recorded_at: int, role: str
+) -> Findings:
+    """A signer writes the date itself, so a key that has ended must not get by with an old one."""
+    findings = active_at(state, key_id, dated, role)
+    if findings or state.is_reference or recorded_at <= dated:
+        return findings
+    return active_at(state, key_id, recorded_at, role)
+
+
 def unexpired(grant: Grant, instant: int) -> Findings:
     if instant < grant.expires_at:
         return HOLDS

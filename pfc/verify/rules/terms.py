@@ -43,7 +43,7 @@ def arguments_within_constraints(case: BoundaryCase) -> Findings:
 
 
 def spending_is_stated(case: BoundaryCase) -> Findings:
-    """For each budget on a sum, `spent` holds the amount that is in the arguments."""
+    """For each budget on a sum, `spent` holds the amount in the arguments. Retries and later legs skip this."""
     boundary = case.boundary
     if not (case.token.has_terms and boundary.extensions.starts_a_call):
         return HOLDS
@@ -63,10 +63,12 @@ def spending_is_stated(case: BoundaryCase) -> Findings:
 
 
 def within_budgets(case: BoundaryCase) -> Findings:
-    """With this call, every budget of the token and of each grant above it is still kept."""
+    """With this call, every budget of the token and above it is kept. Retries and later legs skip this."""
     boundary = case.boundary
-    if not (case.token.has_terms and boundary.extensions.starts_a_call):
+    if not case.token.has_terms or boundary.extensions.retry_of is not None:
         return HOLDS
+    if boundary.extensions.continues is not None:
+        return (gaps.UNCHARGED_LEG,) if any(accounts(case.grants, boundary.target)) else HOLDS
     findings = HOLDS
     for account in accounts(case.grants, boundary.target):
         cost, left = account.cost(boundary), case.state.spending.left(account, case.recorded_at)
@@ -96,6 +98,7 @@ TERM_RULES: tuple[Rule[BoundaryCase], ...] = (
         (Code.SPENDING_MISSTATED, Code.CONSTRAINT_VIOLATED),
         (gaps.UNSEEN_AMOUNT,),
         needs_disclosure=True,
+        self_inflicted=(Code.SPENDING_MISSTATED,),
     ),
-    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,), (gaps.OWN_PACE, gaps.RESET_PACE)),
+    Rule("Q2", within_budgets, (Code.BUDGET_EXCEEDED,), (gaps.OWN_PACE, gaps.RESET_PACE, gaps.UNCHARGED_LEG)),
 )

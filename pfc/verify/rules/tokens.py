@@ -104,13 +104,17 @@ def nothing_above_revoked(case: TokenCase) -> Findings:
 
 
 def issuer_key_active(case: TokenCase) -> Findings:
-    """The issuer's key is active at `issuedAt`."""
-    return shared.active_at(case.state, case.token.seal.key_id, case.token.issued_at, "ISSUER")
+    """The issuer's key is active at `issuedAt`, and has not ended by the entry's `recordedAt`."""
+    return shared.active_until_recorded(
+        case.state, case.token.seal.key_id, case.token.issued_at, case.recorded_at, "ISSUER"
+    )
 
 
 def delegatee_key_active(case: TokenCase) -> Findings:
-    """The delegatee's key is active at `issuedAt`."""
-    return shared.active_at(case.state, case.token.grantee_key_id, case.token.issued_at, "DELEGATEE")
+    """The delegatee's key is active at `issuedAt`, and has not ended by the entry's `recordedAt`."""
+    return shared.active_until_recorded(
+        case.state, case.token.grantee_key_id, case.token.issued_at, case.recorded_at, "DELEGATEE"
+    )
 
 
 def root_has_uses_left(case: TokenCase) -> Findings:

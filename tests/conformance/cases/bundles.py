@@ -129,7 +129,7 @@ def honest_witnessed_late(story: Story) -> JsonObject:
 
 @CASES.passes(gaps=["unknown-outcome"], without=["undisclosed-result"])
 def honest_retry(story: Story) -> JsonObject:
-    """A retry, which has no result of its own, and the call that it repeats."""
+    """A retry and the call that it repeats, without that call's result."""
     token = story.token()
     first = story.call(token, idempotency_key="k")
     story.leave_out(story.result(first))
@@ -139,6 +139,12 @@ def honest_retry(story: Story) -> JsonObject:
 
 
 @CASES.passes()
+def honest_retry_with_its_outcome(story: Story) -> JsonObject:
+    """A retry, the call that it repeats, and that call's result, which is the retry's outcome too."""
+    return bundle_of(story, story.retry(_ran(story, story.call(idempotency_key="k"))))
+
+
+@CASES.passes(gaps=["undisclosed-input"])
 def honest_later_leg(story: Story) -> JsonObject:
     """The second leg of a call, with the first leg and the result in which the tool asked for input."""
     return bundle_of(story, _ran(story, story.next_leg(story.call())))
@@ -150,7 +156,7 @@ def honest_approved(story: Story) -> JsonObject:
     return bundle_of(story, _ran(story, approved_call(story)))
 
 
-@CASES.passes(gaps=["unopened-policy", "unopened-call"])
+@CASES.passes(gaps=["unopened-policy", "unopened-call", "unseen-denial"])
 def honest_private(story: Story) -> JsonObject:
     """A call under a private policy, with its proof."""
     return bundle_of(story, _ran(story, Private(story).pay(2750)))
@@ -311,6 +317,19 @@ def a6_result_without_its_receipt(story: Story) -> JsonObject:
     return bundle_of(story, call, disclose=_CALL_AND_RESULT)
 
 
+@CASES.violates("A5 RESULT_WITHOUT_VALID_BOUNDARY")
+def a5_second_result(story: Story) -> JsonObject:
+    """The call has two results."""
+    return bundle_of(story, _ran(story, _ran(story)))
+
+
+@CASES.violates("P2 APPROVAL_REQUIRED", gaps=["unknown-outcome"])
+def p2_retry_of_an_unapproved_call(story: Story) -> JsonObject:
+    """The call that the retry repeats lacked its approval."""
+    first = story.call(token_with(story, approve_when=["always"]), idempotency_key="k")
+    return bundle_of(story, story.retry(_ran(story, first)))
+
+
 @CASES.violates("B1 TOKEN_NOT_FOUND", gaps=["unknown-outcome"])
 def b1_token_left_out(story: Story) -> JsonObject:
     """The bundle lacks the call's token."""
@@ -352,6 +371,18 @@ def b9_revocation_left_out(story: Story) -> JsonObject:
     token = story.token()
     story.leave_out(story.revoke(token))
     return bundle_of(story, _ran(story, story.call(token)))
+
+
+@CASES.passes(without=["unwitnessed", "own-clock"])
+def b6_key_revocation_left_out(story: Story) -> JsonObject:
+    """A thief appends a call by a revoked key, witnesses cosign the ledger, and the bundle omits the revocation."""
+    token, stolen = story.token(), story.keys[GATEWAY]
+    story.register(GATEWAY, name="next")
+    story.leave_out(story.revoke_key(GATEWAY))
+    call = _ran(story, story.call(token))
+    assert call["executingAgentKeyId"] == stolen.key_id
+    story.keys[GATEWAY] = story.keys["next"]
+    return bundle_of(story, call, story.cosigned())
 
 
 @CASES.passes()

@@ -40,19 +40,19 @@ def _call(story: Story, token: JsonObject, *approvals: str, arguments: Any = Non
     return story.call(token, READ, arguments, extensions={"approvals": list(approvals)})
 
 
-def _approved(story: Story) -> tuple[JsonObject, str]:
+def approved(story: Story) -> tuple[JsonObject, str]:
     token = token_with(story, approve_when=_ALWAYS)
     return token, _answer(story, token)
 
 
 def approved_call(story: Story) -> JsonObject:
-    return _call(story, *_approved(story))
+    return _call(story, *approved(story))
 
 
 @CASES.passes()
 def p1_approved_call(story: Story) -> JsonObject:
     """A call in the last millisecond of its approval."""
-    token, approval = _approved(story)
+    token, approval = approved(story)
     story.wait(_LIFETIME_MS - 1)
     return _call(story, token, approval)
 
@@ -60,7 +60,7 @@ def p1_approved_call(story: Story) -> JsonObject:
 @CASES.violates(*_UNAPPROVED)
 def p1_approval_expired(story: Story) -> JsonObject:
     """A call at the very instant when its approval expires."""
-    token, approval = _approved(story)
+    token, approval = approved(story)
     story.wait(_LIFETIME_MS)
     return _call(story, token, approval)
 
@@ -68,7 +68,7 @@ def p1_approval_expired(story: Story) -> JsonObject:
 @CASES.violates("P1 APPROVAL_ALREADY_USED", "P2 APPROVAL_REQUIRED")
 def p1_approval_reused(story: Story) -> JsonObject:
     """The gateway runs the call twice on one approval."""
-    token, approval = _approved(story)
+    token, approval = approved(story)
     _call(story, token, approval)
     return _call(story, token, approval)
 
@@ -85,20 +85,20 @@ def p1_spare_approval(story: Story) -> JsonObject:
 @CASES.violates(*_UNAPPROVED)
 def p1_approval_of_other_arguments(story: Story) -> JsonObject:
     """The gateway changes the arguments after the approval."""
-    return _call(story, *_approved(story), arguments={"force": True})
+    return _call(story, *approved(story), arguments={"force": True})
 
 
 @CASES.violates(*_UNAPPROVED)
 def p1_approval_under_another_token(story: Story) -> JsonObject:
     """The gateway moves an approval to another token."""
-    _, approval = _approved(story)
+    _, approval = approved(story)
     return _call(story, token_with(story, approve_when=_ALWAYS), approval)
 
 
 @CASES.violates("P1 INVALID_APPROVAL", "P2 APPROVAL_DENIED")
 def p1_approval_withdrawn(story: Story) -> JsonObject:
     """A denial follows the approval."""
-    token, approval = _approved(story)
+    token, approval = approved(story)
     _answer(story, token, "DENIAL")
     return _call(story, token, approval)
 
@@ -113,7 +113,7 @@ def p1_denial_passed_off_as_approval(story: Story) -> JsonObject:
 @CASES.violates(*_UNAPPROVED)
 def p1_approver_key_revoked(story: Story) -> JsonObject:
     """The approver's key is revoked between the approval and the call."""
-    token, approval = _approved(story)
+    token, approval = approved(story)
     story.revoke_key(APPROVER)
     return _call(story, token, approval)
 

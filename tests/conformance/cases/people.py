@@ -672,7 +672,7 @@ def p2_one_person_in_two_seats(story: Story) -> JsonObject:
     return _call(story, token, *(_hand_in(story, _approval(story, token, each)) for each in (OWNER, laptop)))
 
 
-@CASES.passes(**_PINNED, gaps=["key-approves-policy", "unopened-policy", "unopened-call"])
+@CASES.passes(**_PINNED, gaps=["key-approves-policy", "unopened-policy", "unopened-call", "unseen-denial"])
 def n11_private_policy(story: Story) -> JsonObject:
     """A private policy survives, and its approver is still a key."""
     private = Private(story)

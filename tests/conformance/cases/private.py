@@ -28,8 +28,8 @@ _POLICY = policy_of(
     {"rule": [{"tool": "pay", "max": 5000, "threshold": 4000}], "fields": {"pay": {"amount": "amount"}}}
 )
 _FALSE_PROOF = "Z3 INVALID_PROOF"
-# A proof that holds says nothing of what the policy is. Any proof with no opening leaves its call unchecked.
-_PROVEN, _UNOPENED = ["unopened-policy"], ["unopened-call"]
+# A proof that holds says nothing of what the policy is. With no opening, its call and its approval are unchecked.
+_PROVEN, _UNOPENED = ["unopened-policy"], ["unopened-call", "unseen-denial"]
 
 
 def _payment(amount: int) -> PrivateCall:
@@ -135,6 +135,12 @@ def z2_retry_of_a_call_with_no_proof(story: Story) -> JsonObject:
     return private.call(token, 2750, None, "once", retryOf=first["receiptId"])
 
 
+@CASES.passes(gaps=[*_PROVEN, *_UNOPENED, "unproven-leg"])
+def z2_later_leg(story: Story) -> JsonObject:
+    """One approved payment has a second leg, which no proof covers."""
+    return story.next_leg(Private(story).pay(4500, approved=True))
+
+
 @CASES.violates("Z2 INVALID_PROOF", gaps=_UNOPENED)
 def z2_proof_under_no_policy(story: Story) -> JsonObject:
     """A call under an ordinary grant shows a proof, to look as if a policy had allowed it."""
@@ -143,7 +149,7 @@ def z2_proof_under_no_policy(story: Story) -> JsonObject:
     return story.call(extensions={"policyProof": proof})
 
 
-@CASES.passes(args=DISCLOSED, gaps=_PROVEN)
+@CASES.passes(args=DISCLOSED, gaps=[*_PROVEN, "unseen-denial"])
 def z3_approved_call(story: Story) -> JsonObject:
     """An approved payment of the maximum, in the last millisecond of its proof, with its opening."""
     private = Private(story)
@@ -218,6 +224,12 @@ def z5_gateway_approves_itself(story: Story) -> JsonObject:
 def z6_milder_call_committed_and_not_opened(story: Story) -> JsonObject:
     """The gateway commits to 1 and sends 8000. With no opening, that is only listed as not established."""
     return Private(story).understate()
+
+
+@CASES.passes(args=DISCLOSED, gaps=_PROVEN)
+def z6_opened_as_unapproved(story: Story) -> JsonObject:
+    """The opening shows that the call used no approval, so no denial can bear on it."""
+    return Private(story).pay(2750)
 
 
 @CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED, gaps=_PROVEN)
