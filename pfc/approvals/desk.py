@@ -4,12 +4,13 @@ Nobody signs a request whose arguments cannot be shown.
 """
 
 import heapq
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
 from pfc.approvals.in_ledger import LedgerRequest, LedgerStore
-from pfc.approvals.requests import KeptRequest, PendingRequest, RequestStore
+from pfc.approvals.requests import KeptRequest, PendingRequest, RequestStore, over_budget
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
 from pfc.format.consents import Consent
@@ -72,8 +73,7 @@ class ApprovalDesk:
         asked = self._with_arguments(request)
         if person is not None:
             proposal = self.propose(request_id, person.name, ttl=ttl, reason=reason, denial_seen=denial_seen)
-            self.record(proposal.documents[0], person.consent(proposal), key)
-            return _in_the_ledger(request).once_approved(asked, person.name)
+            return self.record(proposal.documents[0], person.consent(proposal), key)
         signer = approving_key(self._home, asked) if key is None else key
         return request.approve(signer, ttl, reason, denial_seen)
 
@@ -106,13 +106,20 @@ class ApprovalDesk:
     ) -> Proposal:
         """An answer for a person to sign, here or elsewhere. Nothing is written."""
         request = _in_the_ledger(self._find(request_id))
-        if approves:
-            self._with_arguments(request)
-        return request.propose(person, approves=approves, ttl=ttl, reason=reason, denial_seen=denial_seen)
+        asked = self._with_arguments(request) if approves else request.described()
+        proposal = request.propose(person, approves=approves, ttl=ttl, reason=reason, denial_seen=denial_seen)
+        arguments = asked.argument_lines() if asked.has_arguments else []
+        return replace(proposal, lines=(*proposal.lines, *arguments, *filter(None, [over_budget(asked)])))
 
-    def record(self, document: JsonObject, consent: Consent, key: Signer | None = None) -> None:
-        """Record a proposal's document with the consent to it. The gateway's key does, unless `key` is given."""
+    def record(self, document: JsonObject, consent: Consent, key: Signer | None = None) -> PendingRequest:
+        """Record a proposal's document with the consent to it, and return the request as it then stands.
+
+        The gateway's key records, unless `key` is given.
+        """
+        request = _in_the_ledger(self._find(str(document.get("requestId"))))
+        asked = request.described()
         record_answer(self._ledger, recorder_in(self._home, self._ledger, key), document, consent)
+        return request.once_approved(asked, consent.statement.person)
 
     def approval_token(self, request_id: str) -> str | None:
         """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""

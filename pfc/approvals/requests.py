@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
+from pfc.format.jsontext import dumps_exact
 from pfc.format.keys import Signer
 from pfc.format.text import counted, quoted
 
@@ -48,6 +49,14 @@ class PendingRequest:
     # What is left of each budget that the call would draw on, and those that it would go over.
     budgets: dict[str, str] = field(default_factory=dict, hash=False)
     exceeds: tuple[str, ...] = ()
+    # The arguments with their salt, by which an approver elsewhere can check the hash.
+    payload: Any = field(default=None, repr=False)
+
+    def argument_lines(self) -> list[str]:
+        """ASCII JSON, in which no character can hide or pass for another."""
+        if isinstance(self.arguments, dict) and self.arguments:
+            return [b": ".join(map(dumps_exact, pair)).decode() for pair in self.arguments.items()]
+        return [dumps_exact(self.arguments).decode()]
 
     def to_json(self) -> JsonObject:
         return {
@@ -92,7 +101,7 @@ def refuse_unseen(denial: Denial | None, denial_seen: str | None) -> None:
     if denial is not None and denial_seen not in (None, denial.id):
         raise InputError(
             f"Meanwhile this request was {denial}. Nothing was signed. "
-            "To overrule the denial, run `pfc approve` on the request."
+            "To overrule the denial, open the request again, on the approvers' page or with `pfc approve`."
         )
 
 

@@ -43,15 +43,39 @@ def gateway(
         str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Streamable HTTP in place of stdio.")
     ] = None,
     payloads: Annotated[bool, typer.Option(help="Keep arguments and results in payloads.jsonl.")] = True,
+    wait_for_approval: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="Hold a call that lacks only an approval for this long, such as 50s."
+        ),
+    ] = None,
+    wait_under_private_policy: Annotated[
+        bool,
+        typer.Option(
+            "--wait-under-private-policy",
+            help="Do that too under a private policy, though the agent can tell.",
+        ),
+    ] = False,
     config: ConfigOption = None,
     home: HomeOption = None,
 ) -> None:
     """Stand in front of an MCP server, and check and receipt every call to it."""
     from pfc.mcp.start import GatewayOptions, run_gateway
 
-    if not run_gateway(
-        GatewayOptions(connector, command or (), token, upstream, listen, payloads, config, home)
-    ):
+    options = GatewayOptions(
+        connector,
+        command or (),
+        token,
+        upstream,
+        listen,
+        payloads,
+        config,
+        home,
+        None,
+        wait_for_approval,
+        wait_under_private_policy,
+    )
+    if not run_gateway(options):
         raise typer.Exit(1)
 
 

@@ -75,6 +75,12 @@ def wrap(
     token: Annotated[
         str | None, typer.Option(metavar="NAME", help="The grant to use. Default: one named like the server.")
     ] = None,
+    wait_for_approval: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="How long a call waits for its approval, or off. Default: 50s."
+        ),
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the gateway out again.")] = False,
     yes: YesOption = False,
     config: ConfigOption = None,
@@ -86,7 +92,9 @@ def wrap(
     if undo:
         plan = plan_undo(client, servers or ())
     else:
-        plan = plan_wrap(client, servers or (), token=token, config=config, home=home)
+        plan = plan_wrap(
+            client, servers or (), token=token, config=config, home=home, wait_for_approval=wait_for_approval
+        )
     if not confirm_plan(plan, yes=yes):
         return
     for file, text in plan.changes.items():

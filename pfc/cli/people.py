@@ -1,6 +1,7 @@
 """`pfc person`, and the options by which any command is signed as a person."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -18,10 +19,12 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
+from pfc.cli.page import needing_http, show_link
 from pfc.errors import InputError
 
 if TYPE_CHECKING:
     from pfc.format.consents import Consent
+    from pfc.format.credentials import Credential
     from pfc.home import Home
     from pfc.signing.consents import Person, Proposal
 
@@ -56,28 +59,33 @@ class Signing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Shown:
-    """A person who is shown what they sign, and unless `yes`, is asked."""
+class _AtHand:
+    """A person signs by passkey if they have one and named no `key`, and otherwise with an SSH key."""
 
-    person: "Person"
+    home: "Home"
+    name: str
+    key: Path | None
     yes: bool
 
-    @property
-    def name(self) -> str:
-        return self.person.name
-
     def consent(self, proposal: "Proposal") -> "Consent":
+        from pfc.people.ssh import SshPerson
+
+        if self.key is None and any(each.kind == "passkey" for each in proposal.credentials):
+            with needing_http("A passkey"):
+                from pfc.page.passkeys import PasskeyPerson
+
+            return PasskeyPerson(self.home, self.name, show_link).consent(
+                proposal
+            )  # The browser shows and asks.
         warn(f"For {self.name} to sign:")
         for line in proposal.lines:
             warn(f"  {line}")
         confirm("Sign this?", yes=self.yes)
-        return self.person.consent(proposal)
+        return SshPerson(self.name, self.key).consent(proposal)
 
 
 def person_at_hand(home: "Home", name: str, key: Path | None, *, yes: bool = True) -> "Person":
-    from pfc.people.ssh import SshPerson
-
-    return _Shown(SshPerson(name, key), yes)
+    return _AtHand(home, name, key, yes)
 
 
 def signing(
@@ -92,8 +100,12 @@ def signing(
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A new person, or one who gets another key.")],
     ssh_key: Annotated[
-        Path, typer.Option(metavar="FILE", help="Their SSH public key: Ed25519 or ECDSA P-256, plain or sk-.")
-    ],
+        Path | None,
+        typer.Option(metavar="FILE", help="Their SSH public key: Ed25519 or ECDSA P-256, plain or sk-."),
+    ] = None,
+    passkey: Annotated[
+        bool, typer.Option("--passkey", help="Print a link at which they make a passkey, and wait.")
+    ] = False,
     admin: Annotated[bool, typer.Option("--admin", help="It may also change people and keys.")] = False,
     connectors: Annotated[
         list[str] | None,
@@ -108,15 +120,28 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Enrol a person's credential. Adding the same one again changes its rights."""
+    if passkey == (ssh_key is not None):
+        raise InputError("Give either --ssh-key FILE.pub or --passkey.")
     if approve_only and connectors:
         raise InputError("--approve-only allows no connector, so leave out --connector.")
     folder = open_home(home)
     person, recorder = signing(folder, signer, key, governance_key, yes=yes)
-    if person is None:
+    if person is None and not passkey:
         confirm(f"Enrol this credential for {name!r}?", yes=yes)
     granting = [] if approve_only else connectors or None
+    credential: Credential | Path
+    if ssh_key is None:
+        with needing_http("A passkey"):
+            from pfc.page.passkeys import new_passkey
+
+        show = show_link if as_json else partial(show_link, write=say)
+        credential = new_passkey(
+            folder, name, show, admin=admin, connectors=granting, vouched=person is not None
+        )
+    else:
+        credential = ssh_key
     credential_id = folder.add_person(
-        name, ssh_key, admin=admin, connectors=granting, person=person, key=recorder
+        name, credential, admin=admin, connectors=granting, person=person, key=recorder
     )
     if as_json:
         emit_json({"name": name, "credentialId": credential_id, "admin": admin})

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from pfc.cli.common import HomeOption, say, warn
-from pfc.errors import KeyFileError, PfcError
+from pfc.cli.page import needing_http
+from pfc.errors import KeyFileError
 
 
 def ui(
@@ -34,12 +35,8 @@ def ui(
     from pfc.grants.granting import current_user
     from pfc.home import Home
 
-    try:
+    with needing_http("The console"):
         from pfc.console.server import open_console
-    except ModuleNotFoundError as error:
-        raise PfcError(
-            f"The console needs {error.name}, which comes with an extra: pip install 'pfc[http]'"
-        ) from None
 
     for path in key or ():
         if not path.is_file():

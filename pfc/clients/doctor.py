@@ -95,6 +95,7 @@ def _check_gateway(
         options.home or environment.get("PFC_HOME"), ledger=options.ledger or environment.get("PFC_LEDGER")
     )
     config = load_config(options.config, home.path)
+    options.patience()
     server = config.server(options.connector, options.command, options.upstream)
     yield (finding := _check_home(home))
     if not finding.ok:

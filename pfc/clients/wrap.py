@@ -11,14 +11,18 @@ import shutil
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from pfc.clients import jsonc
 from pfc.clients.configuration import ClientFile, ServerEntry, client_files
 from pfc.errors import InputError, PfcError
+from pfc.format.times import duration_text, parse_duration
 from pfc.location import home_path
 from pfc.mcp.config import load_config
 
+# Clients that use the TypeScript SDK give up on a call after 60 s.
+DEFAULT_WAIT = "50s"
 _ADDED_ARGS = ', "args": '
 
 
@@ -39,11 +43,17 @@ def plan_wrap(
     token: str | None = None,
     config: Path | None = None,
     home: Path | None = None,
+    wait_for_approval: str | None = None,
 ) -> Plan:
     """Wraps the named servers, or else all that can be. Without `token`, each uses the grant named like it."""
     load_config(config, home_path(home))  # A gateway that cannot start would take the server with it.
     asked = {"--home": home and home_path(home), "--config": config and config.absolute(), "--token": token}
     given = {option: str(value) for option, value in asked.items() if value}
+    waiting = {} if wait_for_approval == "off" else {"--wait-for-approval": DEFAULT_WAIT}
+    if wait_for_approval is not None and waiting:
+        given["--wait-for-approval"] = duration_text(
+            parse_duration(wait_for_approval) // timedelta(milliseconds=1)
+        )
     plan = Plan()
 
     def edits(text: str, entry: ServerEntry) -> Iterator[jsonc.Edit]:
@@ -59,7 +69,7 @@ def plan_wrap(
                     )
         else:
             name = plain_name(entry.name)
-            options = {"--home": str(home_path(home)), "--token": name, "--connector": name} | given
+            options = {"--home": str(home_path(home)), "--token": name, "--connector": name} | waiting | given
             yield from _wrap(text, entry, [word for pair in options.items() for word in pair])
 
     return _filled(plan, client, servers, edits)

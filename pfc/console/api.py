@@ -13,15 +13,11 @@ from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
 from pfc.console.decisions import Decisions
+from pfc.console.exchange import LoginError
 from pfc.console.grants import GrantsPage
 from pfc.console.playground import Playground
 from pfc.console.signers import Signers
-from pfc.errors import PfcError
 from pfc.home import Home
-
-
-class LoginError(PfcError):
-    """The caller is not the one who started the console."""
 
 
 class Operation(NamedTuple):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from pfc.console.access import ADDRESS, Access
 from pfc.console.api import Api
@@ -31,17 +32,24 @@ def open_console(home: Home, port: int, key_files: Sequence[Path], user: str) ->
         access = Access(listener.getsockname()[1])
         with Api(home, access, key_files=key_files, user=user) as api:
             api.catch_up()
-            config = uvicorn.Config(
-                console_app(api, access),
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_graceful_shutdown=10,
-            )
-            yield Console(access.login_link, uvicorn.Server(config), listener)
+            yield Console(access.login_link, quiet_server(console_app(api, access)), listener)
+
+
+def quiet_server(app: ASGIApp, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Server:
+    """It logs no request, and believes no proxy's headers."""
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
+    return uvicorn.Server(config)
 
 
 def _listener(port: int) -> socket.socket:

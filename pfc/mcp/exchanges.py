@@ -24,6 +24,9 @@ class Channel(Protocol):
 
     def send(self, message: Message) -> None: ...
 
+    def keep_open(self) -> None:
+        """The answer will take a while."""
+
     def end(self) -> None:
         """Nothing more will be sent for this request."""
 
@@ -38,6 +41,7 @@ class Exchange:
     admissions: list[Admission] = field(default_factory=list)  # The calls that still await an outcome.
     timer: asyncio.TimerHandle | None = None
     ending: str | None = None  # Why it is over, once it is.
+    progress: float = 0  # What the client was last told while the call waited for an approval.
     _waiter: asyncio.Task[object] | None = None
 
     async def unless_ended(self, step: Awaitable[object]) -> bool:

@@ -24,6 +24,7 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, jsonrpc, protocol
 from pfc.mcp.calls import read_request
 from pfc.mcp.config import Server
+from pfc.mcp.holding import Asking
 from pfc.mcp.jsonrpc import Message, member
 from pfc.mcp.outcomes import Outcomes, log_call
 from pfc.mcp.streams import log
@@ -35,7 +36,7 @@ _NOT_SENT = " It was not sent, so nothing ran."
 
 # The admissions with which a request goes to the server, or the answer that it gets instead. A request that
 # needs no receipt goes with an empty list.
-Ruling = list[Admission] | Message
+Ruling = list[Admission] | Message | Asking
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -80,6 +81,7 @@ class Mediator:
         self._caller = caller
         self._outcomes = Outcomes(gateway)
         self.recorded = self._outcomes.recorded
+        self.begin_wait = gateway.waiting.begin
         # The token and key that the ledger last vouched for, and when.
         self._vouched = ("", "", 0.0)
         self.has_lapsed = False  # Whether the token was out of force when last seen.
@@ -271,7 +273,8 @@ class Mediator:
                 while admitted:  # The request is sent whole or not at all.
                     self._gateway.withdraw(earlier := admitted.pop())
                     log_call(earlier, "NOT_RUN")
-                return self._answer_instead(token_id, request, admission)
+                answer = self._answer_instead(token_id, request, admission)
+                return Asking(admission, answer) if admission.question and len(calls) == 1 else answer
             admitted.append(admission)
             if self._gateway.is_known_to_be_plain(token_id):  # A private call has waited for its sync since.
                 self._vouch(admission)

@@ -7,17 +7,18 @@ unless the client has cancelled it.
 """
 
 import asyncio
+import threading
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
 from pfc.gateway.nonblocking import PATIENCE_SECONDS
-from pfc.mcp import jsonrpc, protocol
+from pfc.mcp import holding, jsonrpc, protocol
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.mediator import Mediator, unavailable
+from pfc.mcp.mediator import Mediator, Ruling, unavailable
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, Upstream
 
@@ -46,7 +47,7 @@ class Relay:
         self._on_lost = on_lost
         self._exchanges = Exchanges()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._closing = False
+        self._closing = threading.Event()  # It also ends every wait for an approval.
         self._lost = False
         self._listed_in_session = False
         upstream.start(self)
@@ -98,14 +99,14 @@ class Relay:
 
     def stop_sending(self) -> None:
         """Refuse new requests, and end those that have not left."""
-        self._closing = True
+        self._closing.set()
         for exchange in self._exchanges:
             if not exchange.is_sent:
                 self._give_up(exchange, "The gateway is stopping.")
 
     async def close(self) -> None:
         """Let the requests that it has taken finish, within the limit, then stop the upstream."""
-        self._closing = True
+        self._closing.set()
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._config.timeouts.shutdown_seconds
         while loop.time() < deadline and any(not exchange.is_subscription for exchange in self._exchanges):
@@ -134,7 +135,7 @@ class Relay:
         return exchange
 
     def _obstacle(self) -> str | None:
-        if self._closing or self._lost:
+        if self._closing.is_set() or self._lost:
             return _STOPPING
         if len(self._exchanges) >= self._config.limits.calls_in_flight:
             return f"{self._config.limits.calls_in_flight} calls are in flight, which is the limit; wait for one to end"
@@ -151,12 +152,12 @@ class Relay:
 
     async def _carry(self, exchange: Exchange, obstacle: str | None) -> None:
         """The one way by which a request that needs a ruling reaches the server."""
-        if obstacle is None:
-            await exchange.unless_ended(self._upstream.room())
-        # A call that has ended by the time of its decision gets a signed refusal, which spends nothing.
-        ruling = await self._mediator.decide(
-            exchange.request, lambda: obstacle or (exchange.ending and "it ended before it was sent")
-        )
+        wait = self._mediator.begin_wait(gone=self._closing)
+        while isinstance(ruling := await self._ruling(exchange, obstacle), holding.Asking):
+            if not await holding.answered(exchange, wait, ruling.admission):
+                ruling = ruling.answer
+                break
+            self._start_timer(exchange)
         if not isinstance(ruling, list):
             if exchange.ending is None:
                 self._exchanges.close(exchange)
@@ -167,6 +168,14 @@ class Relay:
             exchange.admissions = ruling
             request = exchange.addressed(outbound(exchange.request, ruling))
             await exchange.unless_ended(self._upstream.dispatch(request, _Departure(self, exchange)))
+
+    async def _ruling(self, exchange: Exchange, obstacle: str | None) -> Ruling:
+        if obstacle is None:
+            await exchange.unless_ended(self._upstream.room())
+        # A call that has ended by the time of its decision gets a signed refusal, which spends nothing.
+        return await self._mediator.decide(
+            exchange.request, lambda: obstacle or (exchange.ending and "it ended before it was sent")
+        )
 
     async def _refuse_without_id(self, message: Message, channel: Channel) -> None:
         """Some servers would run a call that has no id."""
@@ -259,6 +268,10 @@ class Relay:
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
                 exchange, message = owner, jsonrpc.with_params(message, progressToken=owner.progress_token)
+                if owner.progress:
+                    message = jsonrpc.with_params(
+                        message, progress=holding.past_the_wait(owner, params.get("progress"))
+                    )
         elif protocol.SUBSCRIPTION_KEY in member(params, "_meta"):
             exchange = self._exchanges.by_id(params["_meta"][protocol.SUBSCRIPTION_KEY])
             if not (exchange and exchange.is_sent and exchange.is_subscription):

@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from pfc.errors import PfcError
+from pfc.format.times import parse_duration
 from pfc.location import home_path
 from pfc.mcp.child import Child
 from pfc.mcp.config import load_config
@@ -32,6 +34,13 @@ class GatewayOptions:
     config: Path | None = None
     home: Path | None = None
     ledger: str | None = None
+    wait_for_approval: str | None = None
+    wait_under_private_policy: bool = False
+
+    def patience(self) -> timedelta | None:
+        if self.wait_under_private_policy and self.wait_for_approval is None:
+            raise PfcError("--wait-under-private-policy goes with --wait-for-approval, which says how long.")
+        return None if self.wait_for_approval is None else parse_duration(self.wait_for_approval)
 
 
 def run_gateway(options: GatewayOptions) -> bool:
@@ -39,6 +48,7 @@ def run_gateway(options: GatewayOptions) -> bool:
     _fill_closed_streams()
     config = load_config(options.config, home_path(options.home))
     server = config.server(_checked_connector(options.connector), options.command, options.upstream)
+    patience = options.patience()
     with ExitStack() as cleanup:
         child = None
         if server.command and options.listen is None:
@@ -49,7 +59,11 @@ def run_gateway(options: GatewayOptions) -> bool:
         from pfc.mcp.serve import Service
 
         home = Home(options.home, ledger=options.ledger)
-        gateway = home.gateway(keep_payloads=options.payloads)
+        gateway = home.gateway(
+            keep_payloads=options.payloads,
+            wait_for_approval=patience,
+            wait_under_private_policy=options.wait_under_private_policy,
+        )
         cleanup.callback(_without_waiting_long, gateway.close)
         service = Service(home, gateway, options.connector, server, config, options.token)
         if options.listen is None:

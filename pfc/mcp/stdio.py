@@ -35,6 +35,9 @@ class _Output:
     def send(self, message: Message) -> None:
         self.writer.write(dumps_exact(message))
 
+    def keep_open(self) -> None:
+        """The stream is open already."""
+
     def end(self) -> None:
         """All requests share the one stream."""
 

@@ -18,7 +18,7 @@ FILE_NAME = "approvals.toml"
 _ADDRESS = re.compile(r"(?i)(https?)://([a-z0-9.-]+)(?::([0-9]{1,5}))?((?:/[\w~-]+)*)/?", re.ASCII)
 
 
-def _page_address(text: str) -> str:
+def page_address(text: str) -> str:
     """As a browser writes it, and ending in a slash."""
     if (parts := _ADDRESS.fullmatch(text.strip())) is None or not 0 < int(parts[3] or 1) < 1 << 16:
         raise ValueError('it must be an address such as "https://pfc.example.com:8443"')
@@ -45,7 +45,7 @@ class NoticeSettings(_Table):
 
 class ApprovalSettings(_Table):
     format: Literal["pfc-approvals/1"] = "pfc-approvals/1"
-    page: Annotated[str, AfterValidator(_page_address)] | None = None
+    page: Annotated[str, AfterValidator(page_address)] | None = None
     notices: NoticeSettings = NoticeSettings()
 
 

@@ -46,6 +46,21 @@ class SshPerson:
             f"{self.key} is not a key with which {quoted(self.name)} may sign this. See `pfc person list`."
         )
 
+    def own_credentials(self) -> list[Credential]:
+        """The keys at hand that could be enrolled, for where no ledger says which are."""
+        if self.key is None:
+            listed = _run(["ssh-add", "-L"], b"").stdout
+        elif (public := Path(f"{str(self.key).removesuffix('.pub')}.pub")).exists():
+            return [read_public_key(public)]
+        else:
+            listed = _run(["ssh-keygen", "-y", "-f", str(Path(self.key).absolute())], b"").stdout
+        keys = (line.split()[:2] for line in listed.decode(errors="replace").splitlines())
+        return [
+            Credential.model_validate({"kind": "ssh", "publicKey": " ".join(key)})
+            for key in keys
+            if key and key[0] in SSH_CURVES
+        ]
+
 
 def read_public_key(path: Path) -> Credential:
     """A `.pub` file. Its comment is left out, since the ledger is shown to others."""

@@ -65,6 +65,7 @@ def test_wrap_changes_only_the_commands_and_undo_restores_every_byte(cli, client
                 "--connector",
                 name,
             ),
+            *("--wait-for-approval", "50s"),
             *("--", original["command"], *original.get("args", [])),
         ]
     assert (servers["git"]["env"], servers["remote"]) == (SERVERS["git"]["env"], SERVERS["remote"])
@@ -178,3 +179,12 @@ def test_wrap_leaves_a_file_it_cannot_use(cli, client_file, text, names, message
 def test_servers_with_odd_names_never_share_a_grant():
     assert plain_name("git") == "git"
     assert len({plain_name(name) for name in ("a b", "a:b", "a-b", "日", "本")}) == 5
+
+
+@pytest.mark.parametrize(("given", "written"), [("10 M", ["--wait-for-approval", "10m"]), ("off", [])])
+def test_the_wait_for_approval_can_be_chosen_and_a_later_wrap_keeps_it(cli, client_file, given, written):
+    assert "not a duration" in cli("wrap", client_file, "git", "--wait-for-approval", "soon", "--yes").err
+    cli("wrap", client_file, "git", "--wait-for-approval", given, "--yes")
+    assert "Nothing to change" in cli("wrap", client_file, "git", "--yes").out
+    args = servers_in(client_file)["git"]["args"]
+    assert args[args.index("--connector") + 2 : args.index("--")] == written

@@ -12,10 +12,10 @@ expect.set_options(timeout=30_000)
 
 
 @contextmanager
-def chromium():
-    path = shutil.which("chromium")
+def chromium(launcher="chromium", *flags):
+    path = shutil.which(launcher)
     assert path, "Chromium is not on the PATH. Run tests/interop/setup-chromium.sh."
-    options = {"executable_path": path, "args": ["--disable-gpu", "--disable-quic"]}
+    options = {"executable_path": path, "args": ["--disable-gpu", "--disable-quic", *flags]}
     with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
         yield browser
 

@@ -38,7 +38,7 @@ class _KindOnly(logging.Handler):
 async def serve_http(
     address: str, callers: Callers, connect: Callable[[], Upstream], config: Config, stop: asyncio.Event
 ) -> None:
-    host, listener = _bind(address)
+    host, listener = bind(address)
     sessions = Sessions(callers.mediator_for, connect, config)
     app = App(callers, sessions, SiteCheck(host, config), config)
     logging.getLogger("uvicorn").handlers = [_KindOnly()]
@@ -70,7 +70,7 @@ async def serve_http(
     await serving
 
 
-def _bind(address: str) -> tuple[str, socket.socket]:
+def bind(address: str) -> tuple[str, socket.socket]:
     if not (match := _ADDRESS.fullmatch(address)) or int(match[2]) > 65535:
         raise PfcError("--listen takes PORT or HOST:PORT, such as 8808 or 127.0.0.1:8808.")
     host = match[1] or "127.0.0.1"

@@ -49,6 +49,10 @@ class Mailbox:
             self._queued_bytes += len(text)
         self._changed.set()
 
+    def keep_open(self) -> None:
+        """Starts the stream now, since some clients drop a request that gets no headers."""
+        self._changed.set()
+
     def end(self) -> None:
         self.is_open = False
         self._changed.set()

@@ -1,0 +1,129 @@
+"""What the page does for an approver: signs them in, shows their requests, and records their answers.
+
+A person sees only the requests that they may answer. Whether an answer counts is for the ledger's rules alone.
+Requests under a private policy are left out, since only their approver's key file can sign them.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from pfc.approvals.desk import ANSWER_LIFETIME, ApprovalDesk, who_may_answer
+from pfc.approvals.requests import PendingRequest, progress
+from pfc.console.approvals import shown
+from pfc.console.decisions import PAGE_ROWS
+from pfc.console.exchange import LoginError
+from pfc.console.models import ById, RequestQuery
+from pfc.errors import InputError
+from pfc.format.acts import Enrolment
+from pfc.home import Home
+from pfc.page import models, sessions
+from pfc.people.roster import recorder_in
+from pfc.signing.keyring import Revocation, checkpointed
+from pfc.verify.people import DEFAULT_APPROVER
+
+
+class Answering:
+    def __init__(self, home: Home, address: str) -> None:
+        self._home, self._address = home, address
+        self._ledger, self._desk = home.ledger(), ApprovalDesk(home)
+
+    def close(self) -> None:
+        self._desk.close()
+        self._ledger.close()
+
+    def challenge(self, greeting: models.Greeting) -> models.Challenge:
+        """Like an SSH server, it says only whether it knows a key that the caller already has."""
+        with self._ledger.transaction() as view:
+            people = view.state.people
+            statement = sessions.new_sign_in(view.state, self._address, view.ledger_time())
+            known = [
+                each for each in greeting.credential_ids if people.get(each) and each not in people.removals
+            ]
+        return models.Challenge(to_sign=models.ToSign.of(statement), known=known)
+
+    def sign_in(self, signed: models.Signed) -> models.Session:
+        with self._ledger.transaction() as view:
+            credentials = [each.credential for each in view.state.people.active()] if signed.handle else []
+        credential_id = next((each.id for each in credentials if each.handle == signed.handle), None)
+        if (consent := sessions.consent_of(signed, credential_id)) is not None:
+            with suppress(LoginError):
+                token = sessions.token_of(consent)
+                return models.Session(token=token, person=self.visitor(token).person)
+        raise LoginError("That key cannot sign in here. Ask an admin to enrol you with `pfc person add`.")
+
+    def visitor(self, token: str) -> Enrolment:
+        with self._ledger.transaction() as view:
+            enrolment = sessions.signed_in(view.state, self._address, view.ledger_time(), token)
+        if enrolment is None:
+            raise LoginError("Sign in first.")
+        return enrolment
+
+    def requests(self, visitor: Enrolment, query: RequestQuery) -> models.Requests:
+        listed, following = self._page(visitor, query.skip)
+        names = self._home.token_names()
+        rows = [_shown(visitor, each, names) for each in listed]
+        return models.Requests(person=visitor.person, rows=rows, next=following)
+
+    def request(self, visitor: Enrolment, wanted: ById) -> models.Request:
+        return _shown(visitor, self._theirs(visitor, wanted.id), self._home.token_names())
+
+    def pending(self, visitor: Enrolment, query: models.PendingQuery) -> models.Pending:
+        listed, following = (
+            self._page(visitor, query.skip) if query.id is None else ([self._theirs(visitor, query.id)], None)
+        )
+        return models.Pending(requests=[replace(each, arguments=None) for each in listed], next=following)
+
+    def propose(self, visitor: Enrolment, intent: models.Intent) -> models.Proposed:
+        proposal = self._desk.propose(
+            self._theirs(visitor, intent.id).request_id,
+            visitor.person,
+            approves=intent.approves,
+            ttl=ANSWER_LIFETIME if intent.seconds is None else timedelta(seconds=intent.seconds),
+            reason=intent.reason,
+            denial_seen=intent.denial_seen,
+        )
+        return models.Proposed(document=proposal.documents[0], to_sign=models.ToSign.for_proposal(proposal))
+
+    def answer(self, visitor: Enrolment, answer: models.Answer) -> models.Answered:
+        consent = sessions.consent_of(answer.signed)
+        if consent is None or consent.statement.person != visitor.person:
+            raise InputError("This is no consent of the person who is signed in.")
+        self._theirs(visitor, str(answer.document.get("requestId")))
+        recorder = recorder_in(self._home, self._ledger)
+        request = replace(self._desk.record(answer.document, consent, recorder), arguments=None)
+        if consent.statement.purpose == "approve":
+            return models.Answered(message=progress(request), request=request, checkpoint=None)
+        done = checkpointed(Revocation(request.request_id, ()), self._home, self._ledger, recorder)
+        return models.Answered(
+            message="Denied. The call will not run.", request=request, checkpoint=done.checkpoint
+        )
+
+    def _page(self, visitor: Enrolment, skip: int) -> tuple[list[PendingRequest], int | None]:
+        theirs = [each for each in self._desk.pending(approved=True) if _may_see(visitor, each)]
+        theirs.sort(key=lambda request: not request.needs)
+        end = skip + PAGE_ROWS
+        return theirs[skip:end], end if end < len(theirs) else None
+
+    def _theirs(self, visitor: Enrolment, request_id: str) -> PendingRequest:
+        request = self._desk.request(request_id)
+        if not _may_see(visitor, request):
+            raise InputError(f"{visitor.person} cannot answer this request here.")
+        return request
+
+
+def _may_see(visitor: Enrolment, request: PendingRequest) -> bool:
+    """An admin may deny any call."""
+    return not request.under_private_policy and (visitor.admin or visitor.person in who_may_answer(request))
+
+
+def _shown(visitor: Enrolment, request: PendingRequest, names: dict[str, list[str]]) -> models.Request:
+    is_wanted = visitor.person in request.approvers or (
+        visitor.admin and DEFAULT_APPROVER in request.approvers
+    )
+    return models.Request(
+        **dict(shown(request, names)),
+        may_approve=is_wanted and request.has_arguments and visitor.person not in request.approved_by,
+        denial=str(request.denial) if request.denial else None,
+        denial_id=request.denial.id if request.denial else "",
+    )
