@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 import pfc
 from pfc.cli.ui import ui
-from pfc.console.app import MAX_BODY_BYTES
+from pfc.console.exchange import MAX_BODY_BYTES
 from tests.console.support import running
 
 
