@@ -195,6 +195,8 @@ class Gate:
             self.waiting.close()
             self._idle.wait_for(lambda: self._in_flight == 0)
         self.backlog.close()
+        with suppress(LedgerError):  # The last results may still be waiting for a sync to share.
+            self.ledger.sync_writes()
         self.on_close.close()
 
     async def aclose(self) -> None:

@@ -26,7 +26,7 @@ _PROOFS_AT_ONCE = threading.BoundedSemaphore(4)
 
 async def read(gate: Gate, look: Callable[[], T]) -> T:
     """What `look`, which may use the gate's blocking methods but appends nothing, finds."""
-    return await asyncio.wrap_future(gate.ledger.submit(look).written)
+    return await asyncio.wrap_future(gate.ledger.submit(look, is_urgent=False).written)
 
 
 async def decide(gate: Gate, token_id: str, work: Callable[[list[Admission]], T]) -> T:
@@ -63,7 +63,7 @@ def record(gate: Gate, outcome: Outcome) -> "asyncio.Future[None]":
     """Start to record an outcome. The future ends when the caller may be answered, and never with an error."""
     loop = asyncio.get_running_loop()
     may_answer: asyncio.Future[None] = loop.create_future()
-    job: Job[Any] = gate.ledger.submit(lambda: gate.record(outcome, sync=False))
+    job: Job[Any] = gate.ledger.submit(lambda: gate.record(outcome, sync=False), is_urgent=False)
 
     timer = loop.call_later(PATIENCE_SECONDS, lambda: set_aside())
 

@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 # A batch takes no further job after this long, so that other writers, such as `pfc revoke`, get the lock.
 _BATCH_SECONDS = 0.05
+# How long work that nobody is waiting on may stay unsynced, in the hope of sharing the next sync.
+_LINGER_SECONDS = 0.05
 _IDLE_SECONDS = 5
 
 
@@ -37,8 +39,8 @@ class Writer(Protocol):
 class Job(Generic[T]):
     """`written` ends once other writers can see the job's entries, and `durable` once a crash cannot lose them."""
 
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[], T], is_urgent: bool) -> None:
+        self._work, self.is_urgent = work, is_urgent
         self._value: T
         self._error: BaseException | None = None
         self.written: Future[T] = uncancellable()
@@ -68,6 +70,8 @@ class Batches:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._jobs: deque[Job[Any]] = deque()
+        self._unsynced: list[Job[Any]] = []
+        self._sync_due = 0.0
         self._arrived = threading.Condition()
         self._thread: threading.Thread | None = None
 
@@ -75,8 +79,8 @@ class Batches:
     def is_own_thread(self) -> bool:
         return self._thread is threading.current_thread()
 
-    def submit(self, work: Callable[[], T]) -> Job[T]:
-        job = Job(work)
+    def submit(self, work: Callable[[], T], is_urgent: bool) -> Job[T]:
+        job = Job(work, is_urgent)
         with self._arrived:
             if self._thread is None:
                 thread = threading.Thread(target=self._serve, name="pfc-ledger", daemon=True)
@@ -89,10 +93,14 @@ class Batches:
     def _serve(self) -> None:
         while True:
             with self._arrived:
-                if not self._arrived.wait_for(lambda: self._jobs, _IDLE_SECONDS):
+                patience = self._sync_due - time.monotonic() if self._unsynced else _IDLE_SECONDS
+                if not (self._arrived.wait_for(lambda: self._jobs, patience) or self._unsynced):
                     self._thread = None
                     return
-            self._run_batch()
+            if self._jobs:
+                self._run_batch()
+            if self._unsynced and time.monotonic() >= self._sync_due:
+                self._sync()
 
     def _run_batch(self) -> None:
         writer, waiting = self._writer, len(self._jobs)
@@ -112,10 +120,21 @@ class Batches:
             batch, failure = batch or [self._jobs.popleft() for _ in range(waiting)], error
         for job in batch:
             job.report(job.written, failure)
-        if needs_sync and failure is None:
-            try:
-                writer.sync_writes()
-            except BaseException as error:
-                failure = error
-        for job in batch:
+        if failure or not (needs_sync or self._unsynced):
+            for job in batch:
+                job.report(job.durable, failure)
+            return
+        if any(job.is_urgent for job in batch):
+            self._sync_due = 0.0
+        elif not self._unsynced:
+            self._sync_due = time.monotonic() + _LINGER_SECONDS
+        self._unsynced += batch
+
+    def _sync(self) -> None:
+        jobs, self._unsynced, failure = self._unsynced, [], None
+        try:
+            self._writer.sync_writes()
+        except BaseException as error:
+            failure = error
+        for job in jobs:
             job.report(job.durable, failure)

@@ -140,10 +140,13 @@ class Ledger:
         if needs_sync:
             self.sync_writes()
 
-    def submit(self, work: Callable[[], T]) -> Job[T]:
-        """Have `work` run in the background, within a transaction that it shares with other such work."""
+    def submit(self, work: Callable[[], T], *, is_urgent: bool = True) -> Job[T]:
+        """Have `work` run in the background, within a transaction that it shares with other such work.
+
+        Unless it `is_urgent`, its sync may wait a moment for another to share.
+        """
         self._attach_if_forked()
-        return self._batches.submit(work)
+        return self._batches.submit(work, is_urgent)
 
     def in_turn(self, work: Callable[[], T], *, sync: bool = True) -> T:
         """Run work whose transactions leave the sync to this call. Threads that do so share syncs and commits."""
