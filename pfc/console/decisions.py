@@ -7,6 +7,7 @@ from pfc.console import models
 from pfc.errors import InputError
 from pfc.format.acts import Answer
 from pfc.format.entries import Artifact, Entry
+from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Grant, Root
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
@@ -146,7 +147,8 @@ def _ending(state: LedgerState, call: Boundary) -> str:
         return _UNKNOWN
     if any(failure.artifact_id == result.id for failure in stored.failures):
         return _UNKNOWN
-    return "succeeded" if result.succeeded else "failed"
+    failed = "not run" if result.result_hash == NOT_RUN.hash else "failed"
+    return "succeeded" if result.succeeded else failed
 
 
 def _cut(text: str) -> str:
