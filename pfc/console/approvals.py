@@ -8,7 +8,7 @@ from pfc.console import models
 from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
 from pfc.format.jsontext import dumps_exact
-from pfc.format.keys import Signer
+from pfc.format.keys import GOVERNANCE, Signer
 from pfc.report.render import spelled_out
 
 
@@ -38,15 +38,22 @@ class Approvals:
         )
 
     def deny(self, signing: models.Signing) -> models.Done:
-        self._desk.deny(signing.id, self._key(signing), reason=signing.reason)
+        key = self._signers.key(self._deniers(self._desk.request(signing.id)), signing)
+        self._desk.deny(signing.id, key, reason=signing.reason)
         return models.Done(message="Denied. The call will not run.")
 
     def _key(self, signing: models.Signing) -> Signer:
         return self._signers.key(who_may_answer(self._desk.request(signing.id)), signing)
 
+    def _deniers(self, request: PendingRequest) -> tuple[str, ...]:
+        approvers = who_may_answer(request)
+        return approvers if self._signers.offered(approvers) else (GOVERNANCE,)
+
     def _offered(self, request: PendingRequest, names: dict[str, list[str]]) -> models.Request:
         return models.Request(
-            **dict(shown(request, names)), signers=self._signers.offered(who_may_answer(request))
+            **dict(shown(request, names)),
+            signers=self._signers.offered(who_may_answer(request)),
+            deniers=self._signers.offered(self._deniers(request)),
         )
 
 

@@ -191,6 +191,7 @@ class ShownRequest(Model):
 
 class Request(ShownRequest):
     signers: list[Signer]
+    deniers: list[Signer] = Field(description="The signers, or else governance: stopping needs no person.")
 
 
 class RequestQuery(Input):

@@ -4,6 +4,7 @@ import pytest
 
 import pfc
 from pfc.cli import approvals
+from tests.conformance.credentials import FixedPerson
 from tests.console.support import running
 from tests.policy.support import pay, refusal
 
@@ -95,3 +96,14 @@ def test_a_holder_that_could_approve_its_own_calls_is_pointed_out(bench, cli):
     grant = ("grant", "--tool", "t:a", "--require-approval", "--holder", "agent")
     assert "its own calls" in cli(*grant, "--approver", "agent").err
     assert "its own calls" not in cli(*grant).err
+
+
+def test_the_console_can_stop_a_call_that_only_a_person_could_approve(bench):
+    bench.home.add_person("finance", FixedPerson("finance").credential)
+    token = bench.home.grant(["t:a"], require_approval=True, approvers=["finance"]).token_id
+    request_id = asked(bench, token)
+    with running(bench.home) as client:
+        [row] = client.log_in().get("pending")["rows"]
+        assert row["signers"] == []
+        client.post("deny", id=request_id, signer=row["deniers"][0]["name"])
+    assert bench.send(token) == "APPROVAL_DENIED"

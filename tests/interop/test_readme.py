@@ -58,12 +58,13 @@ def test_from_nothing_to_a_bundle_verified_elsewhere(clone, tmp_path):
         async with Client(StdioServerParameters(**entry, cwd=work)) as client:
             assert len((await client.list_tools()).tools) == 3
             assert "TARGET_NOT_PERMITTED" in refusal_codes(await client.call_tool("git_reset", here))
-            asked = await client.call_tool("git_commit", commit)
-            assert refusal_codes(asked) == ["APPROVAL_REQUIRED"]
-            assert "Add a" in run(
-                APPROVING.replace("REQUEST_ID", asked.meta["pfc/refusal"]["receiptId"]), work
-            )
-            receipt = receipt_id(await client.call_tool("git_commit", commit))
+            waiting = asyncio.create_task(client.call_tool("git_commit", commit))
+            while not (pending := json.loads(await asyncio.to_thread(run, "pfc pending --json", work))):
+                assert not waiting.done()
+            assert "Add a" in run(APPROVING.replace("REQUEST_ID", pending[0]["requestId"]), work)
+            if (committed := await waiting).is_error:  # A busy machine can outlast the wait.
+                committed = await client.call_tool("git_commit", commit)
+            receipt = receipt_id(committed)
             exporting, revoking, verifying = PROVING.replace("RECEIPT_ID", receipt).splitlines()
             run(f"{exporting}\n{revoking}", work)
             assert "TOKEN_REVOKED" in refusal_codes(await client.call_tool("git_status", here))

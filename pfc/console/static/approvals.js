@@ -22,18 +22,19 @@ export function approvals() {
 }
 
 function card(request, live) {
-  const { requestId: id, signers } = request;
+  const id = request.requestId;
   const answer = (verb, operation, what = "call") => () =>
     askToSign({
       title: `${verb} this ${what}?`,
       details: [h("p", null, h("strong", null, code(request.tool))), exactArguments(request), warning(request.warning), facts([...standing(request), ["Token", code(request.tokenId)]])],
-      command: `pfc ${operation} REQUEST_ID --key FILE`,
+      command: `pfc ${operation} REQUEST_ID --as NAME --key FILE`,
       takesReason: !request.isPrivate,
       done: ({ message, approvalToken }) => {
         announce(message, approvalToken && handOver(approvalToken));
         live.refresh();
       },
-      ...{ verb, operation, id, signers },
+      signers: operation === "deny" ? request.deniers : request.signers,
+      ...{ verb, operation, id },
     });
   return h(
     "article",
