@@ -29,6 +29,10 @@ def show_report(report: "AuditReport") -> None:
         for violation in report.violations[:_SHOWN_VIOLATIONS]:
             show_violation(violation)
         _say_more(report.violation_count - _SHOWN_VIOLATIONS)
+    if report.ok:
+        for title, signers in (("Granted by:", report.granted_by), ("Approved by:", report.approved_by)):
+            _show_list(title, [str(each) for each in signers[:_SHOWN_NOTES]])
+            _say_more(len(signers) - _SHOWN_NOTES)
     _show_list("Notes:", report.notes[:_SHOWN_NOTES])
     _say_more(report.note_count - _SHOWN_NOTES)
     _show_list("Not established:", report.not_established)
@@ -66,6 +70,10 @@ def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
         "Authorized at execution": verdict.authorized_at_execution,
     }
     say(" ".join(f"{name}: {'yes' if holds else 'no'}." for name, holds in flags.items()))
+    if verdict.granted_by is not None:
+        say(f"Granted by {verdict.granted_by}.")
+    for approver in verdict.approved_by:
+        say(f"Approved by {approver}.")
     if verdict.errors:
         say()
     for error in verdict.errors[:_SHOWN_VIOLATIONS]:

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pfc.errors import InputError, KeyFileError
 from pfc.format.consents import SSH_NAMESPACE, Consent
 from pfc.format.credentials import SSH_CURVES, Credential
-from pfc.format.text import printable, quoted
+from pfc.format.text import quoted
 from pfc.format.wire import describe
 from pfc.inputs import read_document
 from pfc.signing.consents import Proposal
@@ -49,11 +49,11 @@ class SshPerson:
     def own_credentials(self) -> list[Credential]:
         """The keys at hand that could be enrolled, for where no ledger says which are."""
         if self.key is None:
-            listed = _run(["ssh-add", "-L"], b"").stdout
+            listed = _run(["ssh-add", "-L"], quiet=True).stdout
         elif (public := Path(f"{str(self.key).removesuffix('.pub')}.pub")).exists():
             return [read_public_key(public)]
         else:
-            listed = _run(["ssh-keygen", "-y", "-f", str(Path(self.key).absolute())], b"").stdout
+            listed = _run(["ssh-keygen", "-y", "-f", str(Path(self.key).absolute())]).stdout
         keys = (line.split()[:2] for line in listed.decode(errors="replace").splitlines())
         return [
             Credential.model_validate({"kind": "ssh", "publicKey": " ".join(key)})
@@ -80,7 +80,7 @@ def read_public_key(path: Path) -> Credential:
 
 
 def _sign_in_agent(credentials: list[Credential], message: bytes) -> str:
-    held = _run(["ssh-add", "-L"], b"").stdout.decode(errors="replace")
+    held = _run(["ssh-add", "-L"], quiet=True).stdout.decode(errors="replace")
     for credential in credentials:
         if credential.public_key in held:
             with tempfile.TemporaryDirectory() as folder:
@@ -91,19 +91,23 @@ def _sign_in_agent(credentials: list[Credential], message: bytes) -> str:
 
 
 def _sign(key: Path, message: bytes) -> str:
-    """The base64 of the SSHSIG blob."""
+    """The base64 of the SSHSIG blob. ssh-keygen keeps the terminal, to ask for a passphrase or a touch."""
     if not key.exists():
         raise KeyFileError(f"There is no SSH key at {key}.")
-    done = _run(["ssh-keygen", "-Y", "sign", "-n", SSH_NAMESPACE, "-f", str(key.absolute())], message)
-    if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").replace("@", "").split())
-        raise KeyFileError(f"ssh-keygen could not sign with {key}: {printable(said[-300:])}")
-    return "".join(line for line in done.stdout.decode().splitlines() if not line.startswith("-----"))
+    with tempfile.TemporaryDirectory() as folder:
+        statement = Path(folder, "statement")
+        statement.write_bytes(message)
+        options = ["-q", "-Y", "sign", "-n", SSH_NAMESPACE, "-f", str(key.absolute())]
+        if _run(["ssh-keygen", *options, str(statement)]).returncode:
+            raise KeyFileError(f"ssh-keygen could not sign with {key}.")
+        armoured = statement.with_suffix(".sig").read_text()
+    return "".join(line for line in armoured.splitlines() if not line.startswith("-----"))
 
 
-def _run(command: list[str], message: bytes) -> subprocess.CompletedProcess[bytes]:
+def _run(command: list[str], *, quiet: bool = False) -> subprocess.CompletedProcess[bytes]:
+    errors = subprocess.DEVNULL if quiet else None
     try:
-        return subprocess.run(command, input=message, capture_output=True, check=False)
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, check=False)
     except FileNotFoundError as error:
         raise KeyFileError(
             f"Signing with an SSH key needs {command[0]}. Install OpenSSH's client."

@@ -204,6 +204,8 @@ class _BundleReplay(Replay):
             authorized_at_execution=verdict.authorized_at_execution and not unmet,
             violation=verdict.violation,
             gaps=verdict.gaps,
+            granted_by=verdict.granted_by,
+            approved_by=verdict.approved_by,
             receipt_id=call.id,
             chain=tuple(Link(KINDS[type(link)], link.id, tuple(summary(state, link))) for link in links),
             notes=() if self._faults else (_placed(checkpoint, sighting),),

@@ -11,9 +11,12 @@ from itertools import islice, starmap
 from typing import Protocol
 
 from pfc.errors import InputError
+from pfc.format.acts import Answer
 from pfc.format.codes import Failure
+from pfc.format.consents import Signatory
 from pfc.format.entries import Artifact, Entry, Fact
 from pfc.format.envelopes import CALL_PARTS, RESULT_PARTS, Disclosed
+from pfc.format.grants import Root
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import counted, quoted
 from pfc.format.times import format_time
@@ -25,6 +28,7 @@ from pfc.verify.gaps import Gap
 from pfc.verify.replay import Judgement, Replay
 from pfc.verify.report import AuditReport, Conclusion
 from pfc.verify.rules.base import run
+from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.people import REQUIREMENT_IS_PINNED, people_gaps
 from pfc.verify.state import LedgerState
 from pfc.verify.tables import Table
@@ -108,6 +112,10 @@ class LedgerReplay(Replay):
         state, fact = self.state, entry.fact
         if judgement.ledger_failures or judgement.failures:
             self._report_failures(entry, self.line, judgement)
+        elif isinstance(fact, Root):
+            _list_once(self.tally.report.granted_by, fact.grantor)
+        elif isinstance(fact, Answer) and fact.approves:
+            _list_once(self.tally.report.approved_by, answerer(state, fact))
         if isinstance(fact, Boundary):
             self._count_call(entry, fact, judgement)
         elif isinstance(fact, Result):
@@ -240,6 +248,11 @@ class LedgerReplay(Replay):
         if ids not in self.tally.gap_sets:
             self.tally.gap_sets.append(ids)
         self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(ids)
+
+
+def _list_once(listed: list[Signatory], signatory: Signatory) -> None:
+    if len(listed) < MAX_LISTED_FINDINGS and signatory not in listed:
+        listed.append(signatory)
 
 
 def _listed(codes: Sequence[str]) -> str:

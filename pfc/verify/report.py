@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Failure, failure_json
+from pfc.format.consents import Signatory
 from pfc.limits import MAX_LISTED_FINDINGS
 from pfc.verify.gaps import Gap
 
@@ -42,6 +43,9 @@ class AuditReport:
     head_hash: str = ""
     # `not_established` holds the text of each.
     gaps: list[Gap] = field(default_factory=list)
+    # The first thousand who signed a root, and an approval. After a violation, no view names them.
+    granted_by: list[Signatory] = field(default_factory=list)
+    approved_by: list[Signatory] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -84,6 +88,8 @@ class AuditReport:
             "notes": self.notes,
             "notEstablished": self.not_established,
             "gaps": [gap.to_json() for gap in self.gaps],
+            "grantedBy": [each.to_json() for each in self.granted_by if self.ok],
+            "approvedBy": [each.to_json() for each in self.approved_by if self.ok],
         }
 
 

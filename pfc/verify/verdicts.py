@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import INTEGRITY_CODES, Code, Failure, failure_json
+from pfc.format.consents import Signatory
 from pfc.format.entries import Artifact, Malformed
 from pfc.format.grants import Grant, Root, Token
 from pfc.format.receipts import Boundary, Result
@@ -45,6 +46,9 @@ class ChainVerificationResult:
     # The text of each of `gaps`.
     not_established: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] = field(default=(), kw_only=True)
+    # Who stands behind it. After a violation, nobody is named.
+    granted_by: Signatory | None = field(default=None, kw_only=True)
+    approved_by: tuple[Signatory, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.gaps:
@@ -71,6 +75,8 @@ class ChainVerificationResult:
             "errors": [failure_json(error) for error in self.errors],
             "notEstablished": list(self.not_established),
             "gaps": [gap.to_json() for gap in self.gaps],
+            "grantedBy": self.granted_by and self.granted_by.to_json(),
+            "approvedBy": [each.to_json() for each in self.approved_by],
         }
 
 
@@ -180,7 +186,23 @@ def verdict_on(
     if isinstance(call := stored.artifact, Boundary) and call.allowed:
         outcome = outcome_of(state, call)
         gaps = [UNKNOWN_OUTCOME, *gaps] if outcome is None or outcome.failures else gaps
-    return ChainVerificationResult(tuple(errors), authorized, violation, gaps=tuple(dict.fromkeys(gaps)))
+    sound = [] if violation else [link.artifact for link in links]
+    calls = (each for each in sound if isinstance(each, Boundary) and each.allowed)
+    return ChainVerificationResult(
+        tuple(errors),
+        authorized,
+        violation,
+        gaps=tuple(dict.fromkeys(gaps)),
+        granted_by=next((each.grantor for each in sound if isinstance(each, Root)), None),
+        approved_by=tuple(
+            answerer(state, state.approvals.at(at)) for each in calls for at in _approvals(state, each)
+        ),
+    )
+
+
+def _approvals(state: LedgerState, call: Boundary) -> list[int]:
+    positions = map(state.approvals.position, call.extensions.approvals)
+    return [position for position in positions if position is not None]
 
 
 def _faults_around(state: LedgerState, links: Sequence[Stored]) -> Iterator[Failure]:
@@ -241,10 +263,9 @@ def summary(state: LedgerState, artifact: Artifact) -> list[str]:
             )
             if artifact.extensions.retry_of:
                 lines.append(f"a retry of {artifact.extensions.retry_of}, not run again")
-            for position in map(state.approvals.position, artifact.extensions.approvals):
-                if position is not None:
-                    approver = answerer(state, state.approvals.at(position))
-                    lines.append(f"with the approval of {approver}, at entry {position}")
+            for position in _approvals(state, artifact):
+                approver = answerer(state, state.approvals.at(position))
+                lines.append(f"with the approval of {approver}, at entry {position}")
             return lines
         case Result():
             return [
