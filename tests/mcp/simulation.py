@@ -150,7 +150,8 @@ class Simulation:
         """Receipts whose outcome a caller was told, but which have none in the ledger, or on disk in an outage."""
         results = self.rig.artifacts("ExecutionResultReceipt")
         for path in outcomes_folder(self.ledger.path).glob("*.json") if self.obstruction == "outage" else ():
-            results += json.loads(path.read_bytes())["receipts"]
+            with suppress(FileNotFoundError):  # It has been recorded.
+                results += json.loads(path.read_bytes())["receipts"]
         recorded = {(each["boundaryReceiptId"], _outcome(each)) for each in results}
         return set(filter(None, map(_told, self.answers.values()))) - recorded
 

@@ -9,6 +9,7 @@ import pytest
 
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config, Server
+from pfc.mcp.holding import Asking
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
 from tests.mcp.rig import codes_of, receipt_of
@@ -36,7 +37,8 @@ def mediator_for(rig, gateway):
 
 
 def decide(mediator, message):
-    return asyncio.run(mediator.decide(message, lambda: None))
+    ruling = asyncio.run(mediator.decide(message, lambda: None))
+    return ruling.answer if isinstance(ruling, Asking) else ruling
 
 
 def answered(mediator, message, admissions, response):
