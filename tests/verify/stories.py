@@ -8,7 +8,7 @@ from pfc.format.commitments import PRIVATE_TARGET
 from pfc.format.consents import root_subject
 from pfc.format.keys import GOVERNANCE, signed
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
-from tests.conformance.builder import HOUR, READ, Story
+from tests.conformance.builder import HOUR, READ, WRITE, Story
 from tests.conformance.case import LedgerCase
 from tests.conformance.cases import all_cases, people
 from tests.conformance.cases.private import Private
@@ -82,6 +82,13 @@ def keys_with_a_date_of_revocation(story):
     story.token()
 
 
+def calls_that_need_no_approval(story):
+    exempt = {"field": ["amount"], "test": "atMost", "values": ["10"], "optional": True, "version": 2}
+    conditions = [{"unless": exempt}, {"after": {"target": WRITE, "withinMs": 60_000}}]
+    terms = {"approvals": [{**each, "approvers": [APPROVER], "quorum": 1} for each in conditions]}
+    story.call(story.token(story.root(extensions=terms), extensions=terms), READ, _ARGUMENTS)
+
+
 def a_person_with_limits(story):
     people._people_required(story, connectors=["files"])
     recipient = {"agentId": GATEWAY, "bearerHash": "ab" * 32, "callerName": "intern"}
@@ -99,10 +106,14 @@ def a_private_call(story):
 @cache
 def honest_scripts():
     """These, and then each conformance case that passes, so that a new field needs no story of its own."""
-    own = [a_plain_call, a_delegated_call, legs_and_a_retry, a_call_under_every_term, each_way_to_stop]
     cases = (case for case in all_cases() if type(case) is LedgerCase and case.audit_ok)
     return [
-        *own,
+        a_plain_call,
+        a_delegated_call,
+        legs_and_a_retry,
+        a_call_under_every_term,
+        calls_that_need_no_approval,
+        each_way_to_stop,
         keys_with_a_date_of_revocation,
         a_person_with_limits,
         a_private_call,
