@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -155,8 +155,13 @@ class Ledger:
             return work()
         if self._shared is not None and not self._batches.is_own_thread:
             return self.submit(work).durable.result()
-        with self._turns.take(sync=sync):
+        with self.turn(sync=sync):
             return work()
+
+    def turn(self, *, sync: bool = True) -> AbstractContextManager[None]:
+        """As `in_turn`, for a block. Threads that use it share syncs, but not a database's commits."""
+        self._attach_if_forked()
+        return self._turns.take(sync=sync)
 
     def sync(self) -> None:
         """Make every entry seen so far durable, those of other writers included."""
