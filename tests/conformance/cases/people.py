@@ -500,6 +500,18 @@ def n7_removes_anothers_credential(story: Story) -> None:
     _remove(story, COLLEAGUE, visitor)
 
 
+@CASES.passes(**_PINNED)
+def n8_admin_hands_over(story: Story) -> None:
+    """The colleague grants within their connectors, becomes an admin, and then removes the owner's credential."""
+    _people_required(story, connectors=["files"])
+    secret = {"bearerHash": hash_of("a secret")}
+    story.token(
+        _root(story, COLLEAGUE, terms={"recipient": {"agentId": GATEWAY, **secret}}), extensions=secret
+    )
+    _enrol(story, COLLEAGUE, OWNER, admin=True)
+    _remove(story, OWNER, COLLEAGUE)
+
+
 @CASES.violates("N8 INVALID_CONSENT", **_PINNED)
 def n8_last_admin_removed(story: Story) -> None:
     """The only admin removes their only credential."""
