@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from pfc.gateway.gateway import ConnectorGateway as ConnectorGateway
     from pfc.gateway.holder import Holder as Holder
     from pfc.gateway.preview import Preview as Preview
+    from pfc.gateway.runs import using as using
     from pfc.grants.issuing import issue_root as issue_root
     from pfc.grants.issuing import issue_token as issue_token
     from pfc.grants.private import issue_private_root as issue_private_root
@@ -85,6 +86,7 @@ _EXPORTS = {
     "pfc.gateway.gateway": ["ConnectorGateway"],
     "pfc.gateway.holder": ["Holder"],
     "pfc.gateway.preview": ["Preview"],
+    "pfc.gateway.runs": ["using"],
     "pfc.grants.issuing": ["issue_root", "issue_token"],
     "pfc.grants.private": ["issue_private_root"],
     "pfc.grants.standing": ["Standing"],

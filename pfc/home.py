@@ -61,6 +61,7 @@ class Home:
 
     grant = granting.grant
     delegate = granting.delegate
+    subagent = granting.subagent
     grants = standing.list_grants
     revoke = revoking.revoke
 
@@ -215,6 +216,7 @@ class Home:
                 policies=self.policies_path,
             )
             gateway.on_new_request = Notifier(self.path, self.token_names).announce
+            gateway.resolve_token = self.resolve_token
             gateway.waiting.patience = wait_for_approval
             gateway.waiting.under_private_policy = wait_under_private_policy
             if agent == GATEWAY:

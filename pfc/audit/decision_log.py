@@ -29,7 +29,7 @@ _FIRST_REACH_BYTES = 16 * 1024
 
 
 class Row(NamedTuple):
-    """`agents` are the holders of the call's token and of those above it, nearest first."""
+    """`agents` are the holders of the call's token and of those above it, nearest first, or their sub-agents."""
 
     sequence_number: int
     time: str
@@ -42,6 +42,7 @@ class Row(NamedTuple):
     codes: tuple[str, ...]
     granted_by: Signatory | None
     approved_by: tuple[Signatory, ...]
+    subagent: str | None
 
     def to_json(self) -> JsonObject:
         return {
@@ -85,6 +86,7 @@ class _Context:
 
     unsuccessful: dict[str, str] = field(default_factory=dict)
     holders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    subagents: dict[str, str] = field(default_factory=dict)
     # By the id of a root or an approval.
     signatories: dict[str, Signatory] = field(default_factory=dict)
     key_owners: dict[str, str] = field(default_factory=dict)
@@ -226,7 +228,10 @@ def _note(artifact: JsonObject, context: _Context) -> None:
             unsuccessful[artifact["boundaryReceiptId"]] = "failure" if has_run else "not-run"
         case "DelegationToken":
             above = holders.get(extensions.get("parent", {}).get("tokenId"), (artifact["issuer"]["agentId"],))
-            holders[artifact["tokenId"]] = _texts([artifact["delegatee"]["agentId"], *above])
+            holder = artifact["delegatee"]["agentId"]
+            if "subagent" in extensions:
+                holder = context.subagents[artifact["tokenId"]] = _texts([extensions["subagent"]])[0]
+            holders[artifact["tokenId"]] = _texts([holder, *above])
 
 
 def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
@@ -253,6 +258,7 @@ def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
         _texts(call["verification"]["errors"]),
         context.signatories.get(call["root"]["receiptId"]),
         tuple(filter(None, approvals)),
+        context.subagents.get(token_id),
     )
 
 

@@ -189,7 +189,7 @@ def delegate(
     as_json: JsonOption = False,
 ) -> None:
     """Sign a narrower token under a token, as the agent that holds it. What is left out is as the parent has it."""
-    options = _spec_options(context) | {"tools": tools or None}
+    options: dict[str, Any] = _spec_options(context) | {"tools": tools or None}
     signed = open_home(home).delegate(
         parent, file=file, name=name, bearer=bearer, key=key, warn=warn, **options
     )

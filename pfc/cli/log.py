@@ -108,6 +108,7 @@ def _print_text(rows: "Iterable[Row]") -> None:
     for row in rows:
         tool = tool_of(row.action, row.target)
         words = [row.time, f"{row.outcome:<8}", row.receipt_id, tool, " ".join(row.codes)]
+        words += [f"by the sub-agent {quoted(row.subagent)}"] if row.subagent else []
         words += [f"granted by {row.granted_by.brief}"] if row.granted_by else []
         words += [f"approved by {each.brief}" for each in row.approved_by]
         say("  ".join(filter(None, words)), _COLOURS.get(row.outcome))

@@ -56,6 +56,8 @@ class TokenExtensions(Terms):
     bearer_hash: Omittable[Hash] = None
     # The agent that a private policy takes the caller to be.
     caller_name: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
+    # What the issuer calls the sub-agent that it made the token for. It gives no authority.
+    subagent: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
 
 
 class Authority(WireModel):

@@ -9,7 +9,7 @@ import contextvars
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import (
     AsyncContextDecorator,
@@ -23,6 +23,7 @@ from types import AsyncGeneratorType, GeneratorType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from pfc.errors import InputError
+from pfc.format.codes import Code
 from pfc.format.scope import parse_tool
 from pfc.gateway.calls import (
     Admission,
@@ -34,6 +35,9 @@ from pfc.gateway.calls import (
     ToolFailedError,
 )
 from pfc.gateway.gate import Gate, KeySource
+from pfc.gateway.parameters import Parameters
+from pfc.gateway.preview import preview
+from pfc.gateway.runs import token_in_use
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 
@@ -64,6 +68,9 @@ class ConnectorGateway(Gate):
         policies: Path | None = None,
     ) -> None:
         super().__init__(ledger, key, payloads, salt_secret, policies)
+        # Gives the id of the token that a name points to, and anything else as it is.
+        self.resolve_token: Callable[[str], str] = lambda token: token
+        self._policies = policies
         self._adapters: dict[str, Execute] = {}
         for adapter in adapters:
             if adapter.name in self._adapters:
@@ -72,50 +79,70 @@ class ConnectorGateway(Gate):
             self._adapters[adapter.name] = adapter.execute
         self._async_names = {name for name, run in self._adapters.items() if inspect.iscoroutinefunction(run)}
 
-    def call(self, token_id: str, call: Call) -> CallResult:
-        """Raises CallRefusedError for a refusal, and whatever the adapter raises."""
-        execute = self._adapter_for(call)
-        if execute is not None and call.connector in self._async_names:
+    def call(self, token_id: str, call: Call, *, execute: Execute | None = None) -> CallResult:
+        """Raises CallRefusedError for a refusal, and whatever the adapter raises. `execute` stands in for that."""
+        if execute is None and (execute := self._adapter_for(call)) and call.connector in self._async_names:
             raise InputError(f"The adapter {call.connector!r} is async, so use `acall`.")
-        return self._run(token_id, call, execute)
+        return self._run(self._id_of(token_id), call, execute)
 
-    async def acall(self, token_id: str, call: Call) -> CallResult:
+    async def acall(self, token_id: str, call: Call, *, execute: Execute | None = None) -> CallResult:
         """As `call`. A blocking adapter runs in a thread, and is recorded as it ends even if this is cancelled."""
-        return await self._arun(token_id, call, self._adapter_for(call))
+        return await self._arun(self._id_of(token_id), call, execute or self._adapter_for(call))
 
-    def guard(self, token_id: str, tool: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    def request_approval(self, token_id: str, call: Call) -> str | None:
+        """If an approval is all that the call lacks, record its refusal and give the request's id. Nothing runs."""
+        token_id = self._id_of(token_id)
+        foreseen = preview(self.ledger, token_id, call, self._salt_secret, self._policies)
+        if foreseen.codes != (Code.APPROVAL_REQUIRED,):
+            return None
+        admission = self.admit(token_id, call)
+        if admission.should_run:  # The approval came just now, and is spent. The call will ask again.
+            self.withdraw(admission)
+        return admission.request_id
+
+    def guard(
+        self, token_id: str | None, tool: str, *, context: Collection[str] = ()
+    ) -> Callable[[Callable[P, R]], Callable[P, R]]:
         """Decorate a plain or async function, so that each call of it is a checked call of `CONNECTOR:TOOL`.
 
-        Its parameters, defaults included, are the call's arguments. It receives the JSON copy that was checked.
+        Its parameters, defaults included, are the call's arguments, except a framework's context and those named in
+        `context`. It receives the copy that was checked. With no `token_id`, it takes the one that is in use.
         """
         connector, name, operation = parse_tool(tool)
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
-            signature = inspect.signature(function)
+            parameters = Parameters(function, context)
 
-            def call_of(*args: Any, **kwargs: Any) -> Call:
-                bound = signature.bind(*args, **kwargs)
-                bound.apply_defaults()
-                return Call(connector, name, operation, dict(bound.arguments))
+            def prepared(*args: Any, **kwargs: Any) -> tuple[str, Call, Execute]:
+                arguments, objects = parameters.split(*args, **kwargs)
 
-            def execute(call: Call) -> Any:
-                checked = inspect.BoundArguments(signature, call.arguments)
-                return function(*checked.args, **checked.kwargs)
+                def execute(call: Call) -> Any:
+                    checked = parameters.joined(call.arguments, objects)
+                    return function(*checked.args, **checked.kwargs)
 
-            async def aexecute(call: Call) -> Any:
-                return await execute(call)
+                token = token_in_use() if token_id is None else token_id
+                return token, Call(connector, name, operation, arguments), execute
 
             def guarded(*args: Any, **kwargs: Any) -> Any:
-                return self._run(token_id, call_of(*args, **kwargs), execute).value
+                token, call, execute = prepared(*args, **kwargs)
+                return self.call(token, call, execute=execute).value
 
             async def aguarded(*args: Any, **kwargs: Any) -> Any:
-                return (await self._arun(token_id, call_of(*args, **kwargs), aexecute)).value
+                token, call, execute = prepared(*args, **kwargs)
+
+                async def aexecute(checked: Call) -> Any:
+                    return await execute(checked)
+
+                return (await self.acall(token, call, execute=aexecute)).value
 
             _refuse_generator(function)
             wrapper = aguarded if inspect.iscoroutinefunction(function) else guarded
             return cast(Callable[P, R], functools.wraps(function)(wrapper))
 
         return decorate
+
+    def _id_of(self, token: str) -> str:
+        return self.resolve_token(token) if isinstance(token, str) else token
 
     def _adapter_for(self, call: Call) -> Execute | None:
         return self._adapters.get(call.connector) if isinstance(call.connector, str) else None

@@ -8,7 +8,8 @@ hash is stored.
 import getpass
 import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,15 +18,17 @@ from typing import TYPE_CHECKING, Any
 from pfc.errors import InputError
 from pfc.format.grants import Root
 from pfc.format.keys import GOVERNANCE, Signer
-from pfc.format.scope import Scope
+from pfc.format.scope import Scope, text_fault
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import parse_duration
 from pfc.gateway.gate import bearer_hash
+from pfc.gateway.runs import token_in_use, using
 from pfc.grants.issuing import check_signers, find_grant, issue_root, issue_token
 from pfc.grants.names import checked_grant_name
 from pfc.grants.patterns import Confirm, expanded, matching
 from pfc.grants.standing import Standing, standing
+from pfc.grants.subagents import kept_token
 from pfc.ledger.ledger import Ledger
 from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
@@ -110,12 +113,18 @@ def delegate(
     file: FilePath | None = None,
     name: str | None = None,
     bearer: bool = False,
+    subagent: str | None = None,
     key: KeyChoice = None,
     warn: Callable[[str], None] = log.warning,
     **options: Any,
 ) -> Standing:
-    """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it."""
+    """Sign a narrower token under `parent`, an id or a name. What is left out is as the parent has it.
+
+    A `subagent` is named in the token. It keeps the token that it has, if nothing about that would change.
+    """
     spec = _spec(file, tools, options)
+    if subagent is not None and (fault := text_fault(subagent, "sub-agent's name")):
+        raise InputError(f"Cannot delegate: {fault}.")
     if spec.group is not None:
         raise InputError("A token is in the group of its root, so leave out `group`.")
     if tools is not None and not spec.tools:  # A filter that kept nothing must not hand on everything.
@@ -126,8 +135,21 @@ def delegate(
             above = find_grant(view.state, home.resolve_token(parent))
         names = matching(spec.tools, Scope(above.actions, above.targets).tools())
         spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
-        signed = _sign_token(ledger, issuer, above.id, spec, terms, _new_secret(bearer))
+        kept = None if subagent is None or bearer else kept_token(ledger, above, subagent, spec, terms)
+        signed = kept or _sign_token(
+            ledger, issuer, above.id, spec, terms, _new_secret(bearer), subagent=subagent
+        )
         return _handed_out(home, ledger, signed, name, warn)
+
+
+@contextmanager
+def subagent(
+    home: "Home", name: str, tools: Sequence[str] | None = None, **options: Any
+) -> Iterator[Standing]:
+    """Narrow the token that is in use, as `delegate` does, and use the narrower one within the block."""
+    signed = delegate(home, token_in_use(), tools, subagent=name, **options)
+    with using(signed.token_id):
+        yield signed
 
 
 def current_user() -> str:
@@ -177,6 +199,7 @@ def _sign_token(
     terms: Terms | None,
     secret: str | None,
     caller: str | None = None,
+    subagent: str | None = None,
 ) -> Standing:
     token_id = issue_token(
         ledger,
@@ -188,7 +211,7 @@ def _sign_token(
         risk=spec.risk,
         terms=terms,
         depth=spec.depth,
-        extensions=_of_the_caller(secret, caller),
+        extensions=_of_the_caller(secret, caller) | ({"subagent": subagent} if subagent else {}),
     ).token_id
     with ledger.transaction() as view:
         stored = view.state.artifacts.get(token_id)

@@ -143,6 +143,12 @@ def p2_exemption_undisclosed(story: Story) -> JsonObject:
     return story.call(token_with(story, approve_unless=_RUNS), READ, {"command": "git push"})
 
 
+@CASES.passes()
+def token_names_a_subagent(story: Story) -> JsonObject:
+    """The name is its issuer's word, and changes no verdict."""
+    return story.call(story.token(extensions={"subagent": "researcher"}))
+
+
 def watchful_token(story: Story, **group: str) -> JsonObject:
     return story.token(story.root(extensions=group), (READ, WRITE), extensions=limited(approve_when=_AFTER))
 
