@@ -33,7 +33,7 @@ class Replayed:
         return self._replay.verdict(artifact_id, self.conclusion)
 
     def bundle(self, call_id):
-        """The verdict on the entries that `pfc export --disclose` would choose, and their numbers."""
+        """The verdict on the entries that `pfc export --disclose` would choose."""
         positions, heads = contents(self.state, self.state.artifacts.get(call_id), self.checkpoint)
         heads = [head for head in heads if head >= 0]
         proof = prove_inclusion([*positions, *heads], len(self.entries), self.story.subtree)
@@ -47,7 +47,7 @@ class Replayed:
             "checkpoint": str(self.checkpoint),
             "disclosed": {item.part: item.value for item in self.about(call_id, parts)},
         }
-        return verify_bundle(orjson.dumps(document), self.trust), positions
+        return verify_bundle(orjson.dumps(document), self.trust)
 
     def load(self, position):
         return self.entries[position]

@@ -87,15 +87,13 @@ def assert_verdicts_agree(replayed):
             assert receipts[name].violation
             # An artifact with a used id has no verdict of its own.
             assert found([violation]) <= found(receipts[name].errors) or replayed.conclusion.ledger_failures
-    assert {gap.id for gap in report.gaps if gap.calls} <= {
-        gap.id for v in receipts.values() for gap in v.gaps
-    }
-    if (
-        not replayed.conclusion.ledger_failures
-    ):  # Otherwise no writer opens the ledger, and nothing is exported.
-        for name, fact in artifacts.items():
-            if isinstance(fact, Boundary):
-                assert_bundle_agrees(fact, receipts[name], replayed.bundle(name)[0])
+    if replayed.conclusion.ledger_failures:  # Every verdict fails, and no writer opens the ledger to export.
+        return
+    listed = {gap.id for verdict in receipts.values() for gap in verdict.gaps}
+    assert {gap.id for gap in report.gaps if gap.calls} <= listed
+    for name, fact in artifacts.items():
+        if isinstance(fact, Boundary):
+            assert_bundle_agrees(fact, receipts[name], replayed.bundle(name))
 
 
 def assert_bundle_agrees(call, receipt, bundle):
