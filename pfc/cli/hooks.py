@@ -1,5 +1,7 @@
 """`pfc hook`: guarding a coding agent's own tools."""
 
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +15,20 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="Check a coding agent's shell commands, edits and other tools.")
 
 ClientArgument = Annotated[str, typer.Argument(metavar="CLIENT", help="claude-code, codex or gemini.")]
+
+
+@app.command()
+def preset(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The grant file to write.")],
+    home: HomeOption = None,
+) -> None:
+    """Write a grant file for coding in this folder. Nothing is signed."""
+    from pfc.hooks.preset import coding_grant
+
+    text = coding_grant(home=home, saved_as=output)
+    with output.open("x", encoding="utf-8") as file:
+        file.write(text)
+    say(f"Read it, and then sign it: pfc grant --name coding --file {shlex.quote(str(output))}")
 
 
 @app.command()

@@ -167,6 +167,7 @@ def test_an_upgrade_replaces_the_resident(home, coding, before, run_hook, tmp_pa
     assert (len(started(home)), len(decisions(home)), outcomes(home)) == (1, 2, ["SUCCESS"])
 
 
+@pytest.mark.slow
 def test_doctor_runs_the_hook_and_lists_its_blind_spots(home, coding, cli, project):
     def doctor(*words):
         ran = cli("doctor", *(words or ("--client", "claude-code")))

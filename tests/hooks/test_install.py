@@ -1,9 +1,12 @@
 """Installing and removing the hook."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
+import pfc
 from pfc.clients import jsonc
 from pfc.hooks.dialects import DIALECTS
 
@@ -65,6 +68,17 @@ def test_each_client_has_its_file_and_waits_longer_than_the_hook(cli, tmp_path, 
     assert group["hooks"][0]["timeout"] == timeout
     assert cli("hook", "remove", words[0], "--yes").status == 0
     assert not (tmp_path / name).exists()
+
+
+def test_the_command_that_users_have_stored_keeps_its_form(cli, settings, tmp_path):
+    cli("hook", "install", "claude-code", "--token", "coding", "--yes")
+    courier = Path(pfc.__file__).parent / "hooks/courier.py"
+    [entry] = json.loads(settings.read_text())["hooks"]["PreToolUse"][0]["hooks"]
+    assert entry["onFailure"] == "block"
+    assert entry["command"] == (
+        f"{sys.executable} -I -S {courier} before claude-code {tmp_path}/home coding 600"
+        " || { echo 'pfc did not let this call run.' >&2; exit 2; }"
+    )
 
 
 def test_a_hook_that_the_user_put_beside_pfcs_stays(cli, settings):

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from tests.manual import ROOT, blocks, shell
 from tests.mcp.sdk import receipt_id, refusal_codes
 
-TRYING, INSTALLING, WRAPPING, APPROVING, PROVING = blocks("README.md", "sh")
+TRYING, INSTALLING, WRAPPING, APPROVING, PROVING, GUARDING = blocks("README.md", "sh")
 
 
 @pytest.fixture
@@ -34,6 +34,10 @@ def test_the_demo_and_the_audit_that_is_shown(clone):
     [session] = blocks("README.md", "console")
     command, _, shown = session.removeprefix("$ ").partition("\n")
     assert shell(f".venv/bin/{command} || test $? = 1", clone) == shown
+
+
+def test_the_hooks_commands_are_those_that_run_with_the_real_clients():
+    assert blocks("docs/agents.md", "sh")[0] == f"pfc init\n{GUARDING}"
 
 
 def test_from_nothing_to_a_bundle_verified_elsewhere(clone, tmp_path):

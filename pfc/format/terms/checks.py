@@ -39,6 +39,8 @@ class Check(NamedTuple):
                 return None
         except DoubtError as doubt:
             return f"the argument {doubt}"
+        if self.word.startswith("not "):
+            return "the argument is excluded"
         return "there are other arguments" if self.word == "only" else "the argument is outside it"
 
 
