@@ -9,12 +9,19 @@ from tests.manual import ROOT, blocks
 PYTHON = ROOT / ".interop" / "frameworks" / "bin" / "python"
 
 AGAIN = """
-import asyncio
+import asyncio, pydantic
 gateway, desk = home.gateway(), pfc.ApprovalDesk(home)
 names = ["office:send_mail", "office:research", "office:crash"]
 home.grant(names, approve_when=["office:send_mail"], depth=1, name="a")
 MAIL = ("send_mail", {"to": "bob@example.com", "text": "Hi"})
 sent.clear()
+
+# For `gateway.guard`, with the framework's context and a pydantic argument.
+home.grant(["own:book"], args=["only trip, note", "trip.seats <= 2"], name="b")
+BOOK = ("book", {"trip": {"seats": 2}, "note": None})
+
+class Trip(pydantic.BaseModel):
+    seats: int
 
 def answer(verb):
     (request,) = desk.pending()
@@ -42,6 +49,11 @@ def resumed(paused, approval=True):
     answers = DeferredToolResults(approvals={paused.output.approvals[0].tool_call_id: approval})
     return agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=answers, model=scripted(MAIL))
 
+@gateway.guard("b", "own:book")
+def book(ctx: RunContext, trip: Trip, note: str | None):
+    return f"{ctx.tool_name} {trip.seats}"
+
+assert Agent(tools=[book]).run_sync("go", model=scripted(BOOK)).output == "book 2"
 needs_a_token(lambda: agent.run_sync("go", model=scripted(MAIL)))
 with pfc.using("a"):
     paused = resumed(agent.run_sync("go", model=scripted(MAIL)))
@@ -61,6 +73,14 @@ def crash():
     "Fail."
     raise ToolException("broken")
 
+@tool
+@gateway.guard("b", "own:book")
+def book(trip: Trip, note: str | None, runtime: ToolRuntime):
+    "Book."
+    return f"{runtime.tool_call_id} {trip.seats}"
+
+agent = create_agent(Scripted(messages=iter([asking(*BOOK), "Done"])), [book])
+assert last_result(agent.invoke({"messages": "go"})) == "book 2"
 crash.handle_tool_error = True
 needs_a_token(lambda: agent_that_calls(MAIL).invoke({"messages": "go"}))
 with pfc.using("a"):
@@ -98,6 +118,13 @@ def research():
 def run(agent, given="go"):
     return asyncio.run(Runner.run(agent, given))
 
+@function_tool
+@gateway.guard("b", "own:book")
+def book(ctx: RunContextWrapper, trip: Trip, note: str | None):
+    return f"{ctx.tool_name} {trip.seats}"
+
+agent = agent_that_calls(BOOK).clone(tools=[book])
+assert last_result(run(agent)) == "book 2"
 needs_a_token(lambda: run(agent_that_calls(MAIL)))
 with pfc.using("a"):
     agent = agent_that_calls(MAIL)
@@ -108,6 +135,8 @@ with pfc.using("a"):
     answer("deny")
     assert "APPROVAL_DENIED" in last_result(run(agent_that_calls(MAIL))) and sent == []
     assert run(agent_that_calls(("research", {}), tools=[research])).interruptions
+    as_tool = agent_that_calls().as_tool("research", "Delegate.")
+    assert last_result(run(agent_that_calls(("research", {"input": "go"}), tools=[as_tool]))) == "Done"
     assert last_result(run(agent_that_calls(("crash", {}), tools=[crash]))) == "caught broken"
 """,
 }
