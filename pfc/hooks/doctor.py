@@ -26,11 +26,15 @@ _ANSWER_SECONDS = 60
 
 
 def check_hooks_and_servers(client: str, read: OptionReader) -> list[Finding]:
+    """To have no hook is a failure only for a client of which there is nothing else to check."""
     hooks = check_hooks(client)
-    if client in DIALECTS and client not in CLIENTS:
-        missing = f"There is none, so no call is checked. Run `pfc hook install {client} --token NAME`."
-        return hooks or [Finding(f"{client} hook", False, missing)]
-    return [*hooks, *check_client(client, read, has_hook=bool(hooks))]
+    servers = [] if client in DIALECTS.keys() - CLIENTS else check_client(client, read, has_hook=bool(hooks))
+    if client in DIALECTS and not hooks:
+        missing = (
+            f"There is none, so the agent's shell and edits are UNCHECKED. See `pfc hook install {client}`."
+        )
+        return [*servers, Finding(f"{client} hook", bool(servers), missing)]
+    return [*hooks, *servers]
 
 
 def check_hooks(client: str) -> list[Finding]:

@@ -192,6 +192,8 @@ def test_doctor_runs_the_hook_and_lists_its_blind_spots(home, coding, cli, proje
         settings.write_text(settings.read_text().replace('"hooks": [', '"matcher": "Read", "hooks": [', 1))
         assert (doctor()[0], "have been changed" in doctor()[1]) == (1, True)
     assert decisions(home) == []
+    cli("hook", "remove", "claude-code", "--yes")
+    assert "shell and edits are UNCHECKED" in doctor()[1]
 
 
 def test_doctor_fails_a_hook_that_is_missing_or_that_the_client_would_skip(home, coding, cli, project):
