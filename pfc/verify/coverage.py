@@ -83,6 +83,12 @@ class WitnessedTimes:
             if len(self.failures) < MAX_LISTED_FINDINGS:
                 self.failures.append((failure, entry.sequence, self.floor))
 
+    def forget_stale(self, stale_after: int) -> None:
+        """A checkpoint that was cosigned after a quorum had seen a longer ledger dates nothing."""
+        if self.floor > stale_after:
+            self.failures = [found for found in self.failures if found[2] <= stale_after]
+            self.floor = 0
+
     def sighted(self, state: LedgerState, sighting: Sighting) -> None:
         """A quorum saw exactly the entries that `state` has replayed."""
         last = state.tip.sequence
@@ -103,11 +109,7 @@ class WitnessedTimes:
         self.unseen_calls.clear()
         self.first_unseen = None
         self.witnessed_size = state.tip.size
-        # A checkpoint that was cosigned after a quorum had seen this longer ledger was stale, and dates nothing.
-        stale_after = sighting.latest + state.skew
-        if self.floor > stale_after:
-            self.failures = [found for found in self.failures if found[2] <= stale_after]
-        if not sighting.earliest <= self.floor <= stale_after:
+        if sighting.earliest > self.floor:
             self.floor, self.floor_breached = sighting.earliest, False
 
     def conclude(self, conclusion: Conclusion) -> None:
@@ -134,6 +136,7 @@ class Covered:
     matched_size: int = 0
     complete: tuple[int, str] = (0, "")
     cosigned_size: dict[str, int] = field(default_factory=dict)
+    cosigned_at: dict[str, int] = field(default_factory=dict)
     # How many checkpoints all this rests on, and a hash of them.
     judged: tuple[int, str] = (0, "")
     # The size of the Merkle tree, and its latest full subtree of each height, from which it can be resumed.
@@ -244,7 +247,12 @@ class Coverage:
     def _accept(self, size: int, signer: Key, times: dict[VerifierKey, int]) -> None:
         found = self.found
         found.cosigned_size |= dict.fromkeys(map(str, times), size)
+        # A witness whose clock went back contradicts itself, and so cannot show that another's checkpoint was stale.
+        went_back = any(time < found.cosigned_at.get(str(key), 0) for key, time in times.items())
+        found.cosigned_at |= {str(key): time for key, time in times.items()}
         if (sighting := self._witnesses.sighting(times)) is not None:
+            if not went_back:
+                found.timeline.forget_stale(sighting.latest + self._state.skew)
             found.timeline.sighted(self._state, sighting)
             found.complete = size, f"by a checkpoint that {sighting}"
         elif not self._witnesses.quorum and found.timeline.witnessed_size < size:

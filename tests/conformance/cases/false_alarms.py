@@ -1,4 +1,4 @@
-"""Honest ledgers that a careless verifier would fail."""
+"""Honest ledgers that a careless verifier would fail, and where that leniency ends."""
 
 import json
 
@@ -57,6 +57,13 @@ def c5_checkpoint_was_stale_when_cosigned(story: Story) -> None:
     stale = _seen_by_another(story, 30)
     _hold(story, stale, _grown(story, 1))
     _trust_either(story)
+
+
+@CASES.violates("C5 TIMING_VIOLATION", args=_WITNESSED, without=_SEEN)
+def c5_witness_clock_went_back(story: Story) -> None:
+    """The same times from one witness show no stale checkpoint, since it never cosigns a shorter ledger later."""
+    ahead = story.cosigned(30)
+    _hold(story, ahead, _grown(story, 1))
 
 
 @CASES.passes()
