@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each process that a test starts would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: generate demo test test-interop test-vectors lint bench fuzz
+.PHONY: generate demo test test-interop test-vectors lint bench fuzz mutate
 
 demo: $(VENV)/.has-core
 	rm -rf pfc-demo
@@ -45,6 +45,11 @@ fuzz: $(VENV)/.has-test
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS)
 	$(BIN)/python -m tests.mcp.simulation --seconds $(FUZZ_SECONDS)
+
+# MUTANTS is the size of a seeded sample. Without it, every mutant is tried.
+mutate: $(VENV)/.has-test
+	$(BIN)/pip install --quiet mutmut==3.10.0
+	$(BIN)/python -m tests.mutation $(MUTANTS)
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
