@@ -30,7 +30,7 @@ from pfc.gateway.backlog import Backlog
 from pfc.gateway.calls import Call, ConnectorAdapter
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
-from pfc.grants import granting, revoking, standing
+from pfc.grants import granting, renewing, revoking, standing
 from pfc.grants.names import GrantNames
 from pfc.ledger.ledger import RECOVERY, Ledger
 from pfc.ledger.payloads import PayloadFile
@@ -62,6 +62,8 @@ class Home:
     grant = granting.grant
     delegate = granting.delegate
     subagent = granting.subagent
+    renew = renewing.renew
+    amend = renewing.amend
     grants = standing.list_grants
     revoke = revoking.revoke
 
@@ -96,7 +98,7 @@ class Home:
         self.passphrase = passphrase or os.environ.get("PFC_PASSPHRASE")
         self.clock = clock
         self._database = chosen_database(ledger)
-        self._names = GrantNames(self.path / "grants")
+        self.grant_names = GrantNames(self.path / "grants")
         self._pinned_hash = ""
 
     def initialize(
@@ -262,11 +264,11 @@ class Home:
 
     def name_token(self, name: str, token_id: str) -> None:
         """Point a name at a token, so that a configuration that uses the name outlives each grant."""
-        self._names.point(name, token_id)
+        self.grant_names.point(name, token_id)
 
     def resolve_token(self, id_or_name: str) -> str:
         """The token that a name points to. Anything else is returned as it is."""
-        return self._names.resolve(id_or_name)
+        return self.grant_names.resolve(id_or_name)
 
     def resolve_id(self, text: str) -> str:
         """For what a person typed: a grant's name, an id, or as much of one as tells it from the others."""
@@ -275,7 +277,7 @@ class Home:
 
     def token_names(self) -> dict[str, list[str]]:
         """The names that point to each token."""
-        return self._names.by_token()
+        return self.grant_names.by_token()
 
     def _keeper(self, ledger: Ledger, key: KeyChoice, fallback: Signer | None = None) -> CheckpointKeeper:
         def signer() -> Signer:

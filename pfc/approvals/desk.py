@@ -70,7 +70,7 @@ class ApprovalDesk:
         With a `person`, their consent is the approval, and `key` only records it.
         """
         request = self._find(request_id)
-        asked = self._with_arguments(request)
+        asked = self._approvable(request)
         if person is not None:
             proposal = self.propose(request_id, person.name, ttl=ttl, reason=reason, denial_seen=denial_seen)
             return self.record(proposal.documents[0], person.consent(proposal), key)
@@ -106,7 +106,7 @@ class ApprovalDesk:
     ) -> Proposal:
         """An answer for a person to sign, here or elsewhere. Nothing is written."""
         request = _in_the_ledger(self._find(request_id))
-        asked = self._with_arguments(request) if approves else request.described()
+        asked = self._approvable(request) if approves else request.described()
         proposal = request.propose(person, approves=approves, ttl=ttl, reason=reason, denial_seen=denial_seen)
         arguments = asked.argument_lines() if asked.has_arguments else []
         return replace(proposal, lines=(*proposal.lines, *arguments, *filter(None, [over_budget(asked)])))
@@ -125,8 +125,12 @@ class ApprovalDesk:
         """An approval under a private policy, for a caller to bring to a gateway that has another home folder."""
         return self._find(request_id).approval_token()
 
-    def _with_arguments(self, request: KeptRequest) -> PendingRequest:
+    def _approvable(self, request: KeptRequest) -> PendingRequest:
         asked = request.described()
+        if isinstance(request, LedgerRequest) and (
+            name := self._home.grant_names.former().get(asked.token_id)
+        ):
+            request.refuse_if_left_behind(name, self._home.resolve_token(name))
         if not asked.has_arguments:
             raise InputError(
                 f"The arguments of this request are not in {self._home.payloads_path}, and nobody should sign "

@@ -80,6 +80,17 @@ class LedgerRequest:
                 _answer(view, "APPROVAL", refusal, key, lifetime, reason)
         return self.once_approved(asked, signer)
 
+    def refuse_if_left_behind(self, name: str, newer_token_id: str) -> None:
+        """A local caller follows the name to its newer token, unless it has asked again since the name moved."""
+        with self.ledger.transaction() as view:
+            refusal = _answerable(view.state, self.id, view.ledger_time())
+            newer, asked = view.state.artifacts.get(newer_token_id), view.state.approvals.history(refusal)
+        if newer and 0 <= asked.asked_last < newer.position and refusal.extensions.caller != "bearer":
+            raise InputError(
+                f"{quoted(name)} was granted again after this request, and an approval holds for one token. "
+                "Have the call sent again, then approve it."
+            )
+
     def once_approved(self, asked: PendingRequest, signer: str) -> PendingRequest:
         try:
             return self.described()

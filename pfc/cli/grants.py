@@ -28,28 +28,28 @@ if TYPE_CHECKING:
     from pfc.grants.standing import Standing
 
 
-def _repeatable(flag: str, metavar: str, text: str) -> Any:
+def repeatable(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
 
 
 ToolsOption = Annotated[
     list[str] | None,
-    _repeatable("--tool", "CONNECTOR:TOOL", "A tool to allow, or a pattern such as 'git:*'."),
+    repeatable("--tool", "CONNECTOR:TOOL", "A tool to allow, or a pattern such as 'git:*'."),
 ]
 ArgsOption = Annotated[
     list[str] | None,
-    _repeatable("--arg", "RULE", "A constraint on arguments, such as 'path under /srv/docs'."),
+    repeatable("--arg", "RULE", "A constraint on arguments, such as 'path under /srv/docs'."),
 ]
 MaxCallsOption = Annotated[
     int | None, typer.Option(metavar="N", min=0, help="The most calls that it allows.")
 ]
 BudgetsOption = Annotated[
-    list[str] | None, _repeatable("--budget", "RULE", "Such as 'calls <= 60 per 1m' or 'sum amount <= 5000'.")
+    list[str] | None, repeatable("--budget", "RULE", "Such as 'calls <= 60 per 1m' or 'sum amount <= 5000'.")
 ]
 RequireApprovalOption = Annotated[bool, typer.Option("--require-approval", help="Every call needs approval.")]
 ApproveWhenOption = Annotated[
     list[str] | None,
-    _repeatable(
+    repeatable(
         "--approve-when",
         "RULE",
         "Calls that need approval: 'git:git_commit', 'amount > 4000', or 'mail:send after web:fetch within 8h'.",
@@ -57,11 +57,11 @@ ApproveWhenOption = Annotated[
 ]
 ApproveUnlessOption = Annotated[
     list[str] | None,
-    _repeatable("--approve-unless", "RULE", "Calls need approval unless they meet this constraint."),
+    repeatable("--approve-unless", "RULE", "Calls need approval unless they meet this constraint."),
 ]
 ApproversOption = Annotated[
     list[str] | None,
-    _repeatable(
+    repeatable(
         "--approver", "NAME", "A person, or a key's owner, who may approve. Default: any admin, or approver."
     ),
 ]
@@ -83,7 +83,7 @@ FileOption = Annotated[
 ]
 NameOption = Annotated[
     str | None,
-    typer.Option("--name", metavar="NAME", help="A name to use for the token. Reusing one renews it."),
+    typer.Option("--name", metavar="NAME", help="A name to use for the token. Reusing one moves it here."),
 ]
 BearerOption = Annotated[bool, typer.Option("--bearer", help="Make a secret for callers over HTTP.")]
 
@@ -159,7 +159,7 @@ def grant(
         warn=warn,
         **spec.model_dump(),
     )
-    _show_signed(signed, as_json)
+    show_signed(signed, as_json)
 
 
 def delegate(
@@ -193,7 +193,7 @@ def delegate(
     signed = open_home(home).delegate(
         parent, file=file, name=name, bearer=bearer, key=key, warn=warn, **options
     )
-    _show_signed(signed, as_json)
+    show_signed(signed, as_json)
 
 
 def grants(
@@ -225,10 +225,14 @@ def _confirm_tools(tools: dict[str, bool], *, yes: bool) -> None:
     confirm("Grant these?", yes=yes)
 
 
-def _show_signed(signed: "Standing", as_json: bool) -> None:
+def signed_json(signed: "Standing") -> dict[str, Any]:
+    more = {"bearerSecret": signed.bearer_secret, "policyCommitment": signed.policy_commitment}
+    return signed.to_json() | {label: value for label, value in more.items() if value}
+
+
+def show_signed(signed: "Standing", as_json: bool) -> None:
     if as_json:
-        more = {"bearerSecret": signed.bearer_secret, "policyCommitment": signed.policy_commitment}
-        emit_json(signed.to_json() | {label: value for label, value in more.items() if value})
+        emit_json(signed_json(signed))
         return
     # Standard output holds the id alone, for `TOKEN=$(pfc grant ...)`.
     _show(signed, warn)

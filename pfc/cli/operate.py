@@ -14,6 +14,7 @@ from pfc.cli.common import (
     new_passphrase,
     open_home,
     say,
+    warn,
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
 from pfc.cli.people import AlwaysYesOption, AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
@@ -61,16 +62,26 @@ def revoke(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Revoke a root or a token, and so everything below it. The very next call is refused."""
+    """Revoke a root, a token or all that have had a name, and everything below. The very next call is refused."""
     folder = open_home(home)
     done = folder.revoke(artifact, reason=reason, key=key, announce=None if as_json else _say_revoked)
     hand_over(folder, done, output, key, as_json)
     if as_json:
-        emit_json({"revoked": done.id, "alreadyRevoked": not done.grants, "checkpoint": done.checkpoint})
+        facts = {"revoked": done.id, "alreadyRevoked": not done.grants, "checkpoint": done.checkpoint}
+        others = {
+            "alsoRevoked": [each for each in done.grants if each != done.id],
+            "candidates": done.candidates,
+        }
+        emit_json(facts | {label: ids for label, ids in others.items() if ids})
 
 
 def _say_revoked(done: "Revocation") -> None:
-    say(f"Revoked {done.id}" if done.grants else f"{done.id} was already revoked", "green")
+    for line in [f"Revoked {each}" for each in done.grants] or [f"{done.id} was already revoked"]:
+        say(line, "green")
+    if done.candidates:
+        warn("An earlier pfc kept no record of who had this name. These are in force, and may have had it:")
+        for token_id in done.candidates:
+            warn(f"  pfc revoke {token_id}")
 
 
 def reset_clock(

@@ -34,6 +34,13 @@ class Recipient(ClosedModel):
     caller_name: Omittable[str] = None
 
 
+class Predecessor(ClosedModel):
+    """The root that a root replaces. Budgets with a period always keep its charges, and the others if it says so."""
+
+    receipt_id: str
+    keeps_totals: bool
+
+
 class RootExtensions(Terms):
     origin: Omittable[str] = None
     # The most that a token under it may state.
@@ -41,6 +48,7 @@ class RootExtensions(Terms):
     private_policy: Omittable[CommittedPolicy] = None
     # An approval rule with `after` sees the calls under every root of the same group.
     group: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
+    replaces: Omittable[Predecessor] = None
     recipient: Omittable[Recipient] = None
     consent: Omittable[Consent] = None
 

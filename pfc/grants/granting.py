@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pfc.errors import InputError
-from pfc.format.grants import Root
+from pfc.format.grants import Root, Token
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.scope import Scope, text_fault
 from pfc.format.terms.models import Terms
@@ -24,6 +24,7 @@ from pfc.format.text import quoted
 from pfc.format.times import parse_duration
 from pfc.gateway.gate import bearer_hash
 from pfc.gateway.runs import token_in_use, using
+from pfc.grants.changes import said_by
 from pfc.grants.issuing import check_signers, find_grant, issue_root, issue_token
 from pfc.grants.names import checked_grant_name
 from pfc.grants.patterns import Confirm, expanded, matching
@@ -87,8 +88,8 @@ def grant(
             names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
             issue = partial(issue_root, tools=names, group=spec.group)
         governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
-        secret = _new_secret(bearer)
-        recipient = {"agentId": spec.delegatee, **_of_the_caller(secret, caller)}
+        secret = new_secret(bearer)
+        recipient = {"agentId": spec.delegatee, **of_the_caller(secret, caller)}
         root = issue(
             ledger,
             governance,
@@ -137,7 +138,7 @@ def delegate(
         spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
         kept = None if subagent is None or bearer else kept_token(ledger, above, subagent, spec, terms)
         signed = kept or _sign_token(
-            ledger, issuer, above.id, spec, terms, _new_secret(bearer), subagent=subagent
+            ledger, issuer, above.id, spec, terms, new_secret(bearer), subagent=subagent
         )
         return _handed_out(home, ledger, signed, name, warn)
 
@@ -180,11 +181,11 @@ def _checked_terms(ledger: Ledger, spec: "GrantSpec", name: str | None) -> Terms
     return terms
 
 
-def _new_secret(bearer: bool) -> str | None:
+def new_secret(bearer: bool) -> str | None:
     return f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
 
 
-def _of_the_caller(secret: str | None, caller: str | None) -> dict[str, str]:
+def of_the_caller(secret: str | None, caller: str | None) -> dict[str, str]:
     """What a token states of its caller. A root that a person signs states the same."""
     return ({"bearerHash": bearer_hash(secret)} if secret else {}) | (
         {"callerName": caller} if caller else {}
@@ -211,7 +212,7 @@ def _sign_token(
         risk=spec.risk,
         terms=terms,
         depth=spec.depth,
-        extensions=_of_the_caller(secret, caller) | ({"subagent": subagent} if subagent else {}),
+        extensions=of_the_caller(secret, caller) | ({"subagent": subagent} if subagent else {}),
     ).token_id
     with ledger.transaction() as view:
         stored = view.state.artifacts.get(token_id)
@@ -242,6 +243,15 @@ def _warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable
         )
 
 
+def _warn_of_dropped(name: str, earlier: Token, signed: Standing, warn: Callable[[str], None]) -> None:
+    kept = said_by(signed.tools, signed.token.extensions)
+    before = said_by(Scope(earlier.actions, earlier.targets).tools(), earlier.extensions)
+    if dropped := [line for line in before if line not in kept]:
+        warn(f"This drops from {quoted(name)} what `pfc amend` and `pfc renew` would have kept:")
+        for line in dropped:
+            warn(f"  - {line}")
+
+
 def _handed_out(
     home: "Home", ledger: Ledger, signed: Standing, name: str | None, warn: Callable[[str], None]
 ) -> Standing:
@@ -253,5 +263,7 @@ def _handed_out(
         earlier = view.state.artifacts.get(home.resolve_token(name))
         if earlier is not None and is_usable(view.state, earlier, view.now()):
             warn(f"The name's earlier token stays in force. To end it: pfc revoke {earlier.artifact.id}")
+    if earlier is not None and isinstance(earlier.artifact, Token):
+        _warn_of_dropped(name, earlier.artifact, signed, warn)
     home.name_token(name, signed.token_id)
     return replace(signed, names=(name,))

@@ -62,17 +62,17 @@ def issue_root(
     if person is not None and recipient is None:
         raise InputError("A root that a person signs must name its recipient.")
     scope, terms = Scope.of(tools), terms or Terms()
-    _check_targets(terms, scope.targets)
-    _check_precedents(terms, scope.targets, group)
+    check_targets(terms, scope.targets)
+    check_precedents(terms, scope.targets, group)
     extensions = {
         **(extensions or {}),
-        **_on_the_wire(terms),
+        **on_the_wire(terms),
         **({} if depth is None else {"maxDepth": depth}),
         **({} if group is None else {"group": group}),
         **({} if recipient is None else {"recipient": recipient}),
     }
     with ledger.transaction() as view:
-        now = _issue_time(view)
+        now = issue_time(view)
         check_signers(view.state, terms, now, None)
         body = documents.root(
             receipt_id=new_id("har"),
@@ -87,7 +87,7 @@ def issue_root(
             extensions={**extensions, "origin": view.state.settings.origin},
         )
         if person is None:
-            return HumanAuthReceipt.model_validate(_put(view, body, governance, now))
+            return HumanAuthReceipt.model_validate(put(view, body, governance, now))
         proposal = propose(view.state, person.name, "grant", [body], root_in_words(view.state, body), now)
     return record_consented_root(ledger, governance, body, person.consent(proposal))
 
@@ -108,9 +108,13 @@ def record_consented_root(
     ledger: Ledger, governance: Signer, body: JsonObject, consent: consents.Consent
 ) -> HumanAuthReceipt:
     """`body` is one of the consent's subjects. It keeps the date that the person saw."""
-    body = {**body, "extensions": {**body["extensions"], "consent": consent.to_json()}}
+    body = with_consent(body, consent)
     with ledger.transaction() as view:
-        return HumanAuthReceipt.model_validate(_put(view, body, governance, _issue_time(view)))
+        return HumanAuthReceipt.model_validate(put(view, body, governance, issue_time(view)))
+
+
+def with_consent(body: JsonObject, consent: consents.Consent) -> JsonObject:
+    return {**body, "extensions": {**body["extensions"], "consent": consent.to_json()}}
 
 
 def issue_token(
@@ -132,15 +136,15 @@ def issue_token(
     """
     scope, terms = None if tools is None else Scope.of(tools), terms or Terms()
     with ledger.transaction() as view:
-        now = _issue_time(view)
+        now = issue_time(view)
         parent = find_grant(view.state, parent_id)
         targets = (scope or parent).targets
-        _check_targets(terms, targets)
+        check_targets(terms, targets)
         check_signers(view.state, terms, now, None if depth else delegatee)
-        limits = _on_the_wire(with_inherited(terms, parent.extensions, targets))
+        limits = on_the_wire(with_inherited(terms, parent.extensions, targets))
         root_id, root_hash, link = _hung_from(parent)
         if (root := view.state.artifacts.find(root_id, Root)) is not None:
-            _check_precedents(terms, root.targets, root.extensions.group)
+            check_precedents(terms, root.targets, root.extensions.group)
         max_age_ms, risk_class = _freshness(parent, risk)
         body = documents.token(
             token_id=new_id("dtk"),
@@ -158,7 +162,7 @@ def issue_token(
             expires_at=parent.expires_at if ttl is None else now + checked_lifetime(ttl),
             extensions={**limits, **({"maxDepth": depth} if depth else {}), **(extensions or {}), **link},
         )
-        return DelegationToken.model_validate(_put(view, body, issuer, now))
+        return DelegationToken.model_validate(put(view, body, issuer, now))
 
 
 def find_grant(state: LedgerState, grant_id: str) -> Root | Token:
@@ -199,7 +203,7 @@ def _check_approver(state: LedgerState, name: str, now: int) -> None:
         )
 
 
-def _check_targets(terms: Terms, targets: frozenset[str]) -> None:
+def check_targets(terms: Terms, targets: frozenset[str]) -> None:
     """A misspelt name would leave the real tool without its limit."""
     for term in terms.listed():
         if not any(map(term.applies_to, targets)):
@@ -208,7 +212,7 @@ def _check_targets(terms: Terms, targets: frozenset[str]) -> None:
             )
 
 
-def _check_precedents(terms: Terms, root_targets: frozenset[str], group: str | None) -> None:
+def check_precedents(terms: Terms, root_targets: frozenset[str], group: str | None) -> None:
     """A rule about a tool that nobody in the group can call would never apply."""
     for rule in terms.approvals:
         if group is None and rule.after is not None and rule.after.target not in root_targets:
@@ -218,8 +222,8 @@ def _check_precedents(terms: Terms, root_targets: frozenset[str], group: str | N
             )
 
 
-def _on_the_wire(terms: Terms) -> JsonObject:
-    return terms.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+def on_the_wire(terms: Terms, without: set[str] | None = None) -> JsonObject:
+    return terms.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=without)
 
 
 def with_inherited(own: Terms, parent: Terms, targets: frozenset[str]) -> Terms:
@@ -265,7 +269,7 @@ def _freshness(parent: Grant, risk: RiskClass | None) -> tuple[float, str]:
     return DEFAULT_MAX_AGE_MS[risk], risk
 
 
-def _issue_time(view: Transaction) -> int:
+def issue_time(view: Transaction) -> int:
     now, floor = view.now(), view.state.tip.recorded_at
     if now < floor:
         raise LedgerError(
@@ -275,7 +279,7 @@ def _issue_time(view: Transaction) -> int:
     return now
 
 
-def _put(view: Transaction, body: JsonObject, signer: Signer, now: int) -> JsonObject:
+def put(view: Transaction, body: JsonObject, signer: Signer, now: int) -> JsonObject:
     prepared = view.prepare("ARTIFACT_PUT", body, signer, now)
     view.append(prepared)
     return prepared.payload

@@ -1,16 +1,21 @@
 """Names for tokens, so that a configuration that uses a name outlives each grant.
 
 A name is a file in the home that points to a token. It gives no authority, and no name looks like an id.
+A second file lists every token that has had the name. It is written first, so it misses none that pfc pointed to.
 """
 
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
 from pfc import disk, inputs
 from pfc.errors import InputError
+from pfc.format.canonical import JsonObject
 from pfc.format.text import quoted
 from pfc.format.wire import refuse_newer
 
@@ -26,6 +31,13 @@ def checked_grant_name(name: str) -> str:
     return name
 
 
+class History(NamedTuple):
+    """Oldest first. It is not whole if a release that kept no history has used the name."""
+
+    token_ids: list[str]
+    is_whole: bool
+
+
 @dataclass(frozen=True)
 class GrantNames:
     folder: Path
@@ -33,7 +45,35 @@ class GrantNames:
     def point(self, name: str, token_id: str) -> None:
         path = self.folder / f"{checked_grant_name(name)}.json"
         self.folder.mkdir(exist_ok=True)
-        disk.write_durably(path, orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id}) + b"\n")
+        lines = [_line(token_id)]
+        with suppress(InputError):  # Pointing a name again is how its damaged file is mended.
+            if (current := self.resolve(name)) not in (
+                name,
+                *(each.get("tokenId") for each in self._listed(name)),
+            ):
+                lines.insert(0, _line(current, unlisted=True))
+        with path.with_suffix(".jsonl").open("ab") as file:
+            file.write(b"\n" + b"".join(lines))  # A line that a crash cut short must not swallow these.
+            file.flush()
+            os.fsync(file.fileno())
+        disk.write_durably(path, _line(token_id))
+
+    def history(self, name: str) -> History:
+        """Empty for what is no name. A damaged line stops no revocation: it only makes the history less than whole."""
+        if (current := self.resolve(name)) == name:
+            return History([], is_whole=True)
+        listed = self._listed(name)
+        token_ids = [each["tokenId"] for each in listed if each.get("tokenId")]
+        is_whole = current in token_ids and all(each.keys() == {"format", "tokenId"} for each in listed)
+        return History([*(each for each in dict.fromkeys(token_ids) if each != current), current], is_whole)
+
+    def former(self) -> dict[str, str]:
+        """For each token that has had a name and has none now, that name."""
+        histories = {path.stem: self.history(path.stem).token_ids for path in self.folder.glob("*.json")}
+        named = self.by_token()
+        return {
+            each: name for name, token_ids in histories.items() for each in token_ids if each not in named
+        }
 
     def resolve(self, id_or_name: str) -> str:
         if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self.folder / f"{id_or_name}.json").exists():
@@ -50,3 +90,21 @@ class GrantNames:
         for path in sorted(self.folder.glob("*.json")):
             names.setdefault(self.resolve(path.stem), []).append(path.stem)
         return names
+
+    def _listed(self, name: str) -> list[JsonObject]:
+        path = self.folder / f"{name}.jsonl"
+        return (
+            [_read(line) for line in path.read_bytes().splitlines() if line.strip()] if path.exists() else []
+        )
+
+
+def _line(token_id: str, **more: bool) -> bytes:
+    return orjson.dumps({"format": NAME_FORMAT, "tokenId": token_id, **more}) + b"\n"
+
+
+def _read(line: bytes) -> JsonObject:
+    with suppress(ValueError):
+        match document := orjson.loads(line):
+            case {"tokenId": str()}:
+                return dict(document)
+    return {}

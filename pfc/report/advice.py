@@ -51,10 +51,10 @@ REMEDIES: dict[str, str] = {
         "If the ledger's time is the wrong one, run `pfc reset-clock`."
     ),
     Code.SCOPE_EXCEEDS_PARENT: "Ask for no more than the parent grants, or have a wider grant signed.",
-    Code.ROOT_RECEIPT_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.ROOT_RECEIPT_EXPIRED: "Its owner can renew the grant with `pfc renew`, or make a new one with `pfc grant`.",
     Code.ROOT_RECEIPT_REVOKED: "The grant was withdrawn. Ask whoever revoked it before making a new one.",
     Code.USAGE_LIMIT_EXCEEDED: "The root has given all the tokens that it allows. Have a new root signed.",
-    Code.TOKEN_EXPIRED: "Make a new grant with `pfc grant`.",
+    Code.TOKEN_EXPIRED: "Its owner can renew the grant with `pfc renew`, or make a new one with `pfc grant`.",
     Code.TOKEN_REVOKED: "The token was withdrawn. Ask whoever revoked it before making a new one.",
     Code.NONCE_ALREADY_SEEN: "Send each call with a new nonce. To retry safely, use an idempotency key.",
     Code.IDEMPOTENCY_CONFLICT: "Use a new idempotency key for a different request.",

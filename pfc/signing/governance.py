@@ -168,12 +168,12 @@ def revoke(
 ) -> bool:
     """Revoke a root or token, and so everything below it. Returns False if it was revoked already."""
     with ledger.transaction() as view:
-        newly = _revoke(view, signer, artifact_id, reason, by)
+        newly = revoke_in(view, signer, artifact_id, reason, by)
     ledger.sync()  # Someone else's revocation is no answer until it is on disk.
     return newly
 
 
-def _revoke(view: Transaction, signer: Signer, artifact_id: str, reason: str, by: str | None) -> bool:
+def revoke_in(view: Transaction, signer: Signer, artifact_id: str, reason: str, by: str | None) -> bool:
     if artifact_id in view.state.revocations:
         return False
     revoker = by or owner_of(view.state, signer)
@@ -195,7 +195,7 @@ def revoke_key(
             )
         grants = (stored.artifact for stored in state.artifacts.grants()) if with_grants else ()
         issued = [grant.id for grant in grants if isinstance(grant, Grant) and grant.seal.key_id == key_id]
-        revoked = [grant_id for grant_id in issued if _revoke(view, signer, grant_id, reason, None)]
+        revoked = [grant_id for grant_id in issued if revoke_in(view, signer, grant_id, reason, None)]
         if state.keys.revocation_position(key_id) is None:
             append_act(view, "KEY_REVOKED", lambda now: documents.key_revocation(key_id, reason, now), signer)
     return revoked

@@ -54,6 +54,8 @@ class Revocation:
     checkpoint_error: str | None = None
     new_key_id: str | None = None
     calls_left_open: int = 0
+    # For a name whose history is not whole: tokens still in force that may once have had it.
+    candidates: tuple[str, ...] = ()
 
 
 def checkpointed(revocation: Revocation, home: "Home", ledger: Ledger, signer: Signer) -> Revocation:

@@ -67,8 +67,7 @@ class Spending:
         count, total, *_ = self._total(account)
         if account.budget.period_ms is None:
             return Decimal(total)
-        start = now // MILLISECOND - account.budget.period_ms
-        first = bisect_right(range(count), start, key=lambda number: self._charge(account, number)[0])
+        first = self._first_in_period(account, now)
         before = total if first == count else self._charge(account, first)[1]
         return EXACT.subtract(Decimal(total), Decimal(before))
 
@@ -92,8 +91,28 @@ class Spending:
                 total._replace(charges=total.charges + 1, amount=amount, latest=time)
             )
 
+    def carry_over(self, earlier: Root, root: Root, now: int, *, keeps_totals: bool) -> None:
+        """Start each budget of `root` with the charges that count now in its like under the root that it replaces."""
+        for account in accounts([root]):
+            source = next(
+                (each for each in accounts([earlier]) if each.budget.counts_as(account.budget)), None
+            )
+            if source is None or not (keeps_totals or account.budget.period_ms):
+                continue
+            total = self._total(source)
+            if account.budget.period_ms is not None:
+                counting = range(self._first_in_period(source, now), total.charges)
+                for number, old in enumerate(counting):
+                    self._charges[f"{account.key}:{number}"] = self._charges.get(f"{source.key}:{old}")
+                total = total._replace(charges=len(counting))
+            self._totals[account.key] = list(total)
+
     def clock_was_reset(self, now: int) -> None:
         self._clock["resets"] = [*self._resets(), now // MILLISECOND]
+
+    def _first_in_period(self, account: Account, now: int) -> int:
+        start, count = now // MILLISECOND - (account.budget.period_ms or 0), self._total(account).charges
+        return bisect_right(range(count), start, key=lambda number: self._charge(account, number)[0])
 
     def _resets(self) -> list[int]:
         return self._clock.get("resets") or []

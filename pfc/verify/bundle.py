@@ -138,7 +138,7 @@ class _BundleReplay(Replay):
         self._excerpt = _Excerpt(bundle)
         super().__init__(LedgerState(self._excerpt, trust=trust))
         self.state.settings.other_versions = tuple(known_versions)
-        self.state.precedents.are_complete = False
+        self.state.is_excerpt = True
         self._unchecked = shown = dict(bundle.disclosed)
         self._payload = disclose("payload", shown["payload"]) if "payload" in shown else None
         self._faults: list[Failure] = []

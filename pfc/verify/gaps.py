@@ -178,6 +178,10 @@ UNSEEN_ENTRIES = _gap(
 UNSEEN_PRECEDENT = _call_gap(
     "unseen-precedent", "That no earlier call made this one need approval: a lone receipt cannot show that"
 )
+UNSEEN_PREDECESSOR = _gap(
+    "unseen-predecessor",
+    "That the root which this one replaces had ended, and has no other successor: a lone receipt cannot show that",
+)
 UNWITNESSED = _gap(
     "unwitnessed", "That this is the only history of the ledger: no trusted witness cosigned the checkpoint"
 )

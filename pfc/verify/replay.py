@@ -172,13 +172,22 @@ def _record_use(
             state.approvals.refused(artifact, position)
     elif isinstance(artifact, Result):
         state.usage.count_open_call(artifact.seal.key_id, -1)
-    elif isinstance(artifact, Root) and valid and artifact.consented is not None:
-        state.people.use(artifact.consented, position)
+    elif isinstance(artifact, Root) and valid:
+        _record_root(state, artifact, position, recorded_at)
     elif isinstance(artifact, Token) and valid:
         if artifact.extensions.parent is None:
             state.usage.count_token(artifact.root_id)
         if artifact.extensions.bearer_hash is not None:
             state.bearers.add(artifact.extensions.bearer_hash, position)
+
+
+def _record_root(state: LedgerState, root: Root, position: int, recorded_at: int) -> None:
+    if root.consented is not None:
+        state.people.use(root.consented, position)
+    if (link := root.extensions.replaces) and (earlier := state.artifacts.find(link.receipt_id, Root)):
+        state.successors.add(earlier.id, position)
+        state.spending.carry_over(earlier, root, recorded_at, keeps_totals=link.keeps_totals)
+        state.precedents.carry_over(earlier, root)
 
 
 def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, recorded_at: int) -> None:

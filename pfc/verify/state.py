@@ -265,8 +265,12 @@ class LedgerState:
         self.tip = Tip()
         self.settings = Settings()
         self.is_reference = reference_keys is not None
+        # A bundle holds only some of the entries.
+        self.is_excerpt = False
         self.keys = KeyRegistry(table, entries, reference_keys or ())
         self.revocations = FirstSeen(table("revocations"))
+        # By the id of the root that each replaces.
+        self.successors = FirstSeen(table("successors"))
         # Those of refusals too.
         self.nonces = FirstSeen(table("nonces"))
         self.usage = UsageLedger(table)

@@ -283,6 +283,9 @@ def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines += [str(term) for term in grant.extensions.listed()]
     if isinstance(grant, Root) and (group := grant.extensions.group):
         lines.append(f"in the group {quoted(group)}")
+    if isinstance(grant, Root) and (link := grant.extensions.replaces):
+        totals = "keeping what was spent" if link.keeps_totals else "with fresh totals"
+        lines.append(f"in place of {link.receipt_id}, {totals}")
     if isinstance(grant, Root) and (policy := grant.extensions.private_policy):
         lines.append(f"under the private policy {policy.commitment}")
     if isinstance(grant, Root) and (recipient := grant.extensions.recipient):

@@ -151,6 +151,10 @@ class Budget(Term):
     def slot(self) -> Hashable:
         return self.field, self.period_ms
 
+    def counts_as(self, other: Self) -> bool:
+        """Whether the two count the same calls in the same way, whatever their limits."""
+        return (self.target, self.slot) == (other.target, other.slot)
+
     def implies(self, other: Self) -> bool:
         spans_as_long = self.period_ms is None or self.period_ms >= (other.period_ms or float("inf"))
         return self.field == other.field and spans_as_long and Decimal(self.limit) <= Decimal(other.limit)

@@ -31,7 +31,7 @@ def _follows(state: LedgerState, root: Root, after: After, now: int) -> bool | G
     age = state.precedents.age_ms(root, after.target, now)
     if age is not None and age < after.within_ms:
         return True
-    if not state.precedents.are_complete:
+    if state.is_excerpt:
         return gaps.UNSEEN_PRECEDENT
     return age is not None and gaps.OWN_INTERVAL
 

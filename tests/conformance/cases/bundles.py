@@ -16,6 +16,7 @@ from tests.conformance.case import BundleCase, Cases
 from tests.conformance.cases.conditions import watchful_token
 from tests.conformance.cases.consent import approved_call
 from tests.conformance.cases.private import Private
+from tests.conformance.cases.renewals import successor
 from tests.conformance.cases.terms import token_with
 
 CASES = Cases(BundleCase)
@@ -391,6 +392,15 @@ def b12_earlier_use_left_out(story: Story) -> JsonObject:
     token = story.token()
     first = story.leave_out(story.call(token))
     return bundle_of(story, _ran(story, story.call(token, edits={"nonce": first["nonce"]})))
+
+
+@CASES.passes(gaps=["unseen-predecessor"])
+def h5_replaced_root_is_left_out(story: Story) -> JsonObject:
+    """The call's root replaces one that the bundle does not hold."""
+    earlier = story.root()
+    story.leave_out(earlier)
+    story.leave_out(story.revoke(earlier))
+    return bundle_of(story, _ran(story, story.call(story.token(successor(story, earlier)))))
 
 
 @CASES.passes(gaps=["unseen-precedent"])
