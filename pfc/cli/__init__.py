@@ -31,6 +31,7 @@ from pfc.cli import (
     witness,
 )
 from pfc.cli.common import CANNOT_PROCEED, REFUSED, HomeOption, emit_json, warn
+from pfc.cli.repeats import notice_repeats
 from pfc.errors import PfcError
 
 app = typer.Typer(
@@ -91,6 +92,7 @@ app.add_typer(notify.app, name="notify")
 app.add_typer(people.app, name="person")
 app.add_typer(policy.app, name="policy")
 app.add_typer(witness.app, name="witness")
+notice_repeats(app)
 
 
 def main() -> None:

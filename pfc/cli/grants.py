@@ -202,7 +202,8 @@ def grants(
     as_json: JsonOption = False,
 ) -> None:
     """List the tokens in force, with their terms and what is left of their budgets."""
-    listed = open_home(home).grants(ended=everything)
+    known = open_home(home).grants(ended=True)
+    listed = [each for each in known if everything or each.is_in_force]
     if as_json:
         emit_json([each.to_json() | {"names": each.names} for each in listed])
         return
@@ -210,6 +211,9 @@ def grants(
         _show(each, say)
     if not listed:
         say("No token is in force. `pfc grant` makes one.")
+    for each in known:
+        if not everything and each.names and each.status == "expired":
+            say(f"{each.names[0]}: {each.obstacles[0]}")
 
 
 def _spec_options(context: typer.Context) -> dict[str, Any]:
@@ -247,6 +251,8 @@ def _show(standing: "Standing", write: Callable[[str], None]) -> None:
     facts = standing.to_json()
     write(f"{facts['tokenId']}{''.join(f' ({name})' for name in standing.names)}: {standing.status}")
     rows = [
+        *(("problem", text) for text in standing.obstacles),
+        *(("warning", text) for text in standing.warnings),
         ("by", standing.granted_by),
         ("from", f"{facts['issuer']} to {facts['delegatee']}, under {facts['parentId']}"),
         ("until", facts["expiresAt"]),

@@ -91,6 +91,8 @@ def person_at_hand(home: "Home", name: str, key: Path | None, *, yes: bool = Tru
 def signing(
     home: "Home", name: str | None, key: Path | None, governance_key: Path | None, *, yes: bool = True
 ) -> Signing:
+    if name is None and key and governance_key and key != governance_key:
+        raise InputError("Without --as, --key and --governance-key name the same key, so give only one.")
     if name is None:
         return Signing(None, governance_key or key)
     return Signing(person_at_hand(home, name, key, yes=yes), governance_key)

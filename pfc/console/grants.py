@@ -40,7 +40,7 @@ class GrantsPage:
                 return models.Grants(rows=rows, next=last)
             with self._ledger.transaction() as view:
                 found = standing(view.state, view.state.artifacts.at(position), now, names)
-                if query.ended or found.status == "active":
+                if query.ended or found.is_in_force:
                     rows.append(_row(view.state, found))
             last = position
         return models.Grants(rows=rows, next=None)
@@ -77,5 +77,7 @@ def _row(state: LedgerState, found: Standing) -> models.Grant:
         "tools": list(map(spelled_out, found.tools)),
         "privatePolicy": found.policy_commitment,
         "budgets": budgets,
+        "obstacles": list(found.obstacles),
+        "warnings": list(found.warnings),
     }
     return models.Grant.model_validate(found.to_json() | shown)

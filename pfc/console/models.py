@@ -137,6 +137,8 @@ class Grant(Model):
     approvals: list[str]
     holder_key_id: str | None
     depth: int
+    obstacles: list[str] = Field(description="Why every call under it is refused, and what mends that.")
+    warnings: list[str]
 
 
 class Grants(Model):

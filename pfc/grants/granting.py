@@ -33,7 +33,7 @@ from pfc.grants.subagents import kept_token
 from pfc.ledger.ledger import Ledger
 from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
-from pfc.signing.keyring import ORCHESTRATOR, FilePath, KeyChoice, signer_for
+from pfc.signing.keyring import GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
 from pfc.verify.verdicts import is_usable
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def grant(
     elif caller is not None:
         raise InputError("--caller names the agent for a private policy, so it goes with --policy.")
     with home.ledger() as ledger:
-        terms = _checked_terms(ledger, spec, name)
+        terms = _checked_terms(ledger, spec, name, bearer)
         if issue is None:
             names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
             issue = partial(issue_root, tools=names, group=spec.group)
@@ -131,7 +131,7 @@ def delegate(
     if tools is not None and not spec.tools:  # A filter that kept nothing must not hand on everything.
         raise InputError("The list of tools is empty. To hand on all of the parent's tools, leave it out.")
     with home.ledger() as ledger:
-        terms = _checked_terms(ledger, spec, name)
+        terms = _checked_terms(ledger, spec, name, bearer)
         with ledger.transaction() as view:
             above = find_grant(view.state, home.resolve_token(parent))
         names = matching(spec.tools, Scope(above.actions, above.targets).tools())
@@ -166,7 +166,12 @@ def _spec(file: FilePath | None, tools: Sequence[str] | None, options: dict[str,
     return GrantSpec.of(file, {"tools": tools, **options})
 
 
-def _checked_terms(ledger: Ledger, spec: "GrantSpec", name: str | None) -> Terms:
+def _checked_terms(ledger: Ledger, spec: "GrantSpec", name: str | None, bearer: bool) -> Terms:
+    if bearer and spec.delegatee != GATEWAY:
+        raise InputError(
+            f"The gateway serves only its own tokens, and this is for {quoted(spec.delegatee)}. "
+            "Leave out --to or --bearer."
+        )
     if name is not None:
         checked_grant_name(name)
     with ledger.transaction() as view:

@@ -24,11 +24,11 @@ from pfc.format.scope import Scope
 from pfc.format.terms.models import Terms
 from pfc.format.text import counted, quoted
 from pfc.format.times import format_time
+from pfc.grants.health import can_approve
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
 from pfc.signing.consents import Person, propose
-from pfc.signing.governance import active_keys, checked_lifetime, new_id, newest_key_id, owner_of
-from pfc.verify.people import DEFAULT_APPROVER
+from pfc.signing.governance import checked_lifetime, new_id, newest_key_id, owner_of
 from pfc.verify.rules.tokens import T, reach_of
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import grant_terms
@@ -191,16 +191,13 @@ def check_signers(state: LedgerState, terms: Terms, now: int, gateway: str | Non
 
 
 def _check_approver(state: LedgerState, name: str, now: int) -> None:
-    if any(
-        each.person == name or (each.admin and name == DEFAULT_APPROVER) for each in state.people.active()
-    ):
+    if can_approve(state, name, now):
         return
     if state.people.required_at is not None:
         raise InputError(f"The approver {quoted(name)} is no person, and only people's approvals count here.")
-    if not active_keys(state, name, now):
-        raise InputError(
-            f"The approver {quoted(name)} has no active key. See `pfc key register` and `pfc person add`."
-        )
+    raise InputError(
+        f"The approver {quoted(name)} has no active key. See `pfc key register` and `pfc person add`."
+    )
 
 
 def check_targets(terms: Terms, targets: frozenset[str]) -> None:

@@ -1,6 +1,6 @@
-"""Where each token stands: whether it is in force, and what is left of its budgets.
+"""Where each token stands: whether it is in force and works, and what is left of its budgets.
 
-Both come from the ledger's state, by the verifier's own rules. The commands and the console show the same.
+All of it comes from the ledger's state, by the verifier's own rules. The commands and the console show the same.
 """
 
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from pfc.format.grants import Root, Token
 from pfc.format.scope import Scope
 from pfc.format.terms.fields import number_text
 from pfc.format.times import format_time
+from pfc.grants.health import Health, health_of
 from pfc.verify.budgets import accounts
 from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.state import LedgerState, Stored
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Standing:
-    """`status` is active, expired, revoked or invalid. `budgets` has what is left of each, counting every
-    grant above the token. `bearer_secret` is known only to the call that made the token.
+    """`status` is active, blocked, expired, revoked or invalid. A blocked token is in force, but `obstacles` refuse
+    every call under it. `budgets` has what is left of each, counting every grant above the token.
+    `bearer_secret` is known only to the call that made the token.
     """
 
     token: Token
@@ -37,6 +39,12 @@ class Standing:
     # Who signed its root. None only for a token that has no readable root.
     granted_by: Signatory | None = None
     group: str | None = None
+    obstacles: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.status in ("active", "blocked")
 
     @property
     def token_id(self) -> str:
@@ -64,6 +72,8 @@ class Standing:
             "holderKeyId": terms.holder_key_id,
             "depth": terms.max_depth,
             **({} if self.group is None else {"group": self.group}),
+            **({"obstacles": list(self.obstacles)} if self.obstacles else {}),
+            **({"warnings": list(self.warnings)} if self.warnings else {}),
         }
 
 
@@ -74,15 +84,29 @@ def list_grants(home: "Home", *, ended: bool = False) -> list[Standing]:
         state, now = view.state, view.ledger_time()
         tokens = (stored for stored in state.artifacts.grants() if isinstance(stored.artifact, Token))
         listed = [standing(state, stored, now, names) for stored in tokens]
-    return [each for each in listed if ended or each.status == "active"]
+    return [each for each in listed if ended or each.is_in_force]
+
+
+def standing_of(home: "Home", id_or_name: str) -> Standing | None:
+    """None if the ledger has no such token."""
+    token_id, names = home.resolve_token(id_or_name), home.token_names()
+    with home.ledger() as ledger, ledger.transaction() as view:
+        stored = view.state.artifacts.get(token_id)
+        if stored is None or not isinstance(stored.artifact, Token):
+            return None
+        return standing(view.state, stored, view.ledger_time(), names)
 
 
 def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list[str]]) -> Standing:
     token = stored.artifact
     assert isinstance(token, Token)
-    status = "active" if now < token.expires_at else "expired"
-    if not verdict_on(state, stored).valid:
+    own_names = tuple(names.get(token.id, ()))
+    if verdict_on(state, stored).valid:
+        health = health_of(state, token, next(iter(own_names), None), now)
+        status = "expired" if now >= token.expires_at else "blocked" if health.obstacles else "active"
+    else:
         status = "invalid" if stored.failures else "revoked"
+        health = Health((f"It is {status}. Make a new grant with `pfc grant`.",))
     budgets: dict[str, Decimal] = {}
     for account in accounts(state.artifacts.grants_over(token)):
         if any(map(account.budget.applies_to, token.targets)):
@@ -95,8 +119,10 @@ def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list
         token,
         status,
         amounts,
-        tuple(names.get(token.id, ())),
+        own_names,
         policy.commitment if policy else None,
         granted_by=root.grantor if root else None,
         group=root.extensions.group if root else None,
+        obstacles=health.obstacles,
+        warnings=health.warnings,
     )

@@ -25,9 +25,11 @@ function card(grant, live) {
       h("h2", null, grant.names.join(", ") || who),
       tag(status),
       privatePolicy && tag("private"),
-      status === "active" && revokeButton(tokenId, [...grant.names, who, privatePolicy ? "under a private policy" : `tools: ${tools.join(", ")}`], live),
+      ["active", "blocked"].includes(status) && revokeButton(tokenId, [...grant.names, who, privatePolicy ? "under a private policy" : `tools: ${tools.join(", ")}`], live),
     ),
     facts([
+      ["Cannot work", ...grant.obstacles.map(sentence)],
+      ["Warning", ...grant.warnings.map(sentence)],
       ["Tools", privatePolicy ? "Whatever the private policy allows" : h("span", { class: "chips" }, tools.map((tool) => code(tool)))],
       ["Policy", privatePolicy && code(privatePolicy)],
       ["Arguments", ...grant.constraints.map((text) => code(text))],
@@ -42,6 +44,10 @@ function card(grant, live) {
       ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],
     ]),
   );
+}
+
+function sentence(text) {
+  return h("span", null, prose(text));
 }
 
 function budget({ budget: rule, limit, left }) {

@@ -1,0 +1,29 @@
+"""No option is dropped in silence. Of an option that takes one value and is given twice, only the last counts."""
+
+from collections import Counter
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperOption
+
+from pfc.cli.common import warn
+from pfc.errors import InputError
+
+
+class _NoticingRepeats(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                if "--connector" in option.opts:
+                    raise InputError("--connector takes one name here. Run the command once for each server.")
+                warn(f"{option.opts[0]} takes one value, so only the last of the {count} counts.")
+        return super().parse_args(ctx, args)
+
+
+def notice_repeats(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _NoticingRepeats
+    for group in app.registered_groups:
+        if group.typer_instance is not None:
+            notice_repeats(group.typer_instance)
