@@ -126,10 +126,11 @@ def _print_json(rows: "Iterable[Row]") -> None:
 
 def _print_csv(rows: "Iterable[Row]") -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerow(_COLUMNS)
+    writer.writerow([*_COLUMNS, "grantedBy", "approvedBy"])
     for row in rows:
         fields = row.to_json()
-        writer.writerow(inert_cell(fields[column]) for column in _COLUMNS)
+        signers = row.granted_by or "", "; ".join(map(str, row.approved_by))
+        writer.writerow(map(inert_cell, [*(fields[column] for column in _COLUMNS), *map(str, signers)]))
 
 
 def inert_cell(value: object) -> str:

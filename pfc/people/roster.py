@@ -6,23 +6,24 @@ admin was not shown, and is pinned in the trust file only once it is on disk.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from pfc.errors import InputError, KeyFileError
-from pfc.format.acts import Enrolment
+from pfc.format.acts import Enrolment, Requirement
 from pfc.format.canonical import JsonObject
 from pfc.format.credentials import Credential
 from pfc.format.grants import Root, Token
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.scope import text_fault
-from pfc.format.text import quoted
+from pfc.format.text import counted, quoted
 from pfc.format.wire import describe
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
-from pfc.signing.consents import Person
+from pfc.signing.consents import Person, propose
 from pfc.signing.governance import is_person_required, record_act
 from pfc.signing.keyring import GATEWAY, FilePath, KeyChoice, Revocation, checkpointed, signer_for
 from pfc.tlog.encoding import encode_base64
@@ -108,7 +109,8 @@ def require_person(
 ) -> int:
     """From here on, authority needs a person. Returns that entry's number, which the trust file now pins.
 
-    All that is in force survives, but for the ids in `without`. If it was required already, it is only pinned.
+    All that is in force survives, but for the ids in `without`. If it was required already, it is only pinned,
+    and only for the credential that signed it.
     """
 
     def draft(view: Transaction) -> tuple[JsonObject, list[str]]:
@@ -125,12 +127,40 @@ def require_person(
             record_act(ledger, _recorder(home, ledger, key, person), draft, person)
         elif without:
             raise InputError("A person is required already. Revoke or remove what is to end.")
+        else:
+            _confirm_own_requirement(ledger, person)
         with ledger.transaction() as view:
             position = view.state.people.required_at
             assert position is not None
             pinned = home.trust().pinning_requirement(position, str(view.state.entries.hash_at(position)))
     home.write_trust(pinned)
     return position
+
+
+def _confirm_own_requirement(ledger: Ledger, person: Person) -> None:
+    """Whoever has the key files can get in first, under any name, with survivors of their own choosing."""
+    from pfc.format.consent_signatures import signature_fault  # Loads ECDSA.
+
+    with ledger.transaction() as view:
+        state, position = view.state, view.state.people.required_at
+        assert position is not None
+        entry = state.entries.load(position)
+        assert isinstance(entry.fact, Requirement)
+        assert entry.fact.consented is not None
+        signer = entry.fact.consented.signatory
+        lines = [
+            f"A person has been required since entry {position}, by {signer}.",
+            "Only that credential can pin it again. If nobody you trust holds it, start a new home.",
+        ]
+        own = [
+            each.credential for each in state.people.active(person.name) if each.credential.id == signer.id
+        ]
+        if not own:
+            raise InputError(" ".join(lines))
+        proposal = propose(state, person.name, "sign-in", [{"pin": entry.hash}], lines, view.ledger_time())
+    consent = person.consent(replace(proposal, credentials=tuple(own)))
+    if consent.statement.message != proposal.statement.message or signature_fault(consent, own[0]):
+        raise InputError(" ".join(lines))
 
 
 def list_people(home: "Home") -> list[JsonObject]:
@@ -185,9 +215,19 @@ def _in_force(state: LedgerState, now: int) -> Iterator[tuple[str, int, str]]:
             yield key.id, position, f"the key {key.id} of {key.owner}"
     for stored in state.artifacts.grants():
         if isinstance(grant := stored.artifact, Root | Token) and is_usable(state, stored, now):
-            has_secret = isinstance(grant, Token) and grant.extensions.bearer_hash is not None
-            words = [*summary(state, grant), *["for whoever has its secret"] * has_secret]
-            yield grant.id, stored.position, f"{grant.id}: {'; '.join(words)}"
+            yield grant.id, stored.position, f"{grant.id}: {'; '.join(_grant_in_words(state, grant))}"
+
+
+def _grant_in_words(state: LedgerState, grant: Root | Token) -> Iterator[str]:
+    """With all that the key files could still do with it, and any sign that a name in it is borrowed."""
+    yield from summary(state, grant)
+    if isinstance(grant, Token):
+        if grant.extensions.bearer_hash is not None:
+            yield "for whoever has its secret"
+        if depth := grant.extensions.max_depth:
+            yield f"may be delegated on {counted(depth, 'time')}, with no person"
+    elif grant.consented is not None and grant.consented.consent.credential_id in state.people.removals:
+        yield "the credential that signed it has been REMOVED"
 
 
 def _described(enrolment: Enrolment) -> str:

@@ -1,5 +1,6 @@
 """People in a home: enrolling them, requiring one, and what the key files can still do afterwards."""
 
+import csv
 import json
 import shutil
 import subprocess
@@ -82,6 +83,9 @@ def test_every_view_names_the_people(required, cli, tmp_path):
         assert "bob (SSH key" in view
         assert "self-asserted" not in view
     assert "alice (passkey" in cli("grants").out
+    heading, *_, ran = csv.reader(cli("log", "--csv").out.splitlines())
+    assert heading[-3:] == ["tokenId", "grantedBy", "approvedBy"]
+    assert ran[-2:] == [f"alice (passkey, {ALICE.credential.id})", f"bob (SSH key, {BOB.credential.id})"]
     alice = {"name": "alice", "signedWith": "passkey", "id": ALICE.credential.id}
     assert cli("grants", "--json").json[0]["grantedBy"] == alice
     assert cli("verify", bundle, *trust, "--json").json["grantedBy"] == alice
@@ -214,6 +218,33 @@ def test_the_pin_outlives_other_changes_and_is_restored_by_requiring_again(requi
     )
     assert required.require_person(ALICE) == pin.sequence_number
     assert required.trust().person_required == pin
+
+
+@pytest.mark.parametrize("name", ["mallory", "alice"])
+def test_a_requirement_that_someone_else_slipped_in_is_not_taken_for_ones_own(home, name):
+    impostor, unpinned = FixedPerson(name, seed="the agent's"), home.trust()
+    home.add_person("alice", ALICE.credential, admin=True)
+    home.add_person(name, impostor.credential, admin=True)
+    home.require_person(impostor)
+    home.write_trust(unpinned)
+    with pytest.raises(pfc.InputError, match=f"required since entry .* by {name} .*{impostor.credential.id}"):
+        home.require_person(ALICE)
+    assert home.trust().person_required is None
+
+
+def test_the_admin_is_shown_what_can_be_delegated_and_what_a_removed_credential_signed(home, monkeypatch):
+    impostor, shown = FixedPerson("alice", seed="the agent's"), []
+    home.add_person("alice", ALICE.credential, admin=True)
+    home.add_person("alice", impostor.credential)
+    token = home.grant(["files:read"], depth=2, person=impostor).token
+    home.remove_credential(impostor.credential.id, person=impostor)
+    monkeypatch.setattr(
+        FixedPerson, "consent", lambda self, asked: shown.extend(asked.lines) or self.signed(asked.statement)
+    )
+    home.require_person(ALICE)
+    words = dict(line.partition(": ")[::2] for line in shown)
+    assert words[token.root_id].endswith("has been REMOVED")
+    assert words[token.id].endswith("may be delegated on 2 times, with no person")
 
 
 def test_whoever_enrols_first_is_believed(home):
