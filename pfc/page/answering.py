@@ -4,7 +4,6 @@ A person sees only the requests that they may answer. Whether an answer counts i
 Requests under a private policy are left out, since only their approver's key file can sign them.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -27,6 +26,7 @@ class Answering:
     def __init__(self, home: Home, address: str) -> None:
         self._home, self._address = home, address
         self._ledger, self._desk = home.ledger(), ApprovalDesk(home)
+        self._readings = sessions.SharedReadings(self._ledger)
 
     def close(self) -> None:
         self._desk.close()
@@ -34,27 +34,23 @@ class Answering:
 
     def challenge(self, greeting: models.Greeting) -> models.Challenge:
         """Like an SSH server, it says only whether it knows a key that the caller already has."""
-        with self._ledger.transaction() as view:
-            people = view.state.people
-            statement = sessions.new_sign_in(view.state, self._address, view.ledger_time())
-            known = [
-                each for each in greeting.credential_ids if people.get(each) and each not in people.removals
-            ]
-        return models.Challenge(to_sign=models.ToSign.of(statement), known=known)
+        reading = self._readings.fresh()
+        return models.Challenge(
+            to_sign=models.ToSign.of(sessions.new_sign_in(reading, self._address)),
+            known=[each for each in greeting.credential_ids if each in reading.enrolments],
+        )
 
     def sign_in(self, signed: models.Signed) -> models.Session:
-        with self._ledger.transaction() as view:
-            credentials = [each.credential for each in view.state.people.active()] if signed.handle else []
-        credential_id = next((each.id for each in credentials if each.handle == signed.handle), None)
-        if (consent := sessions.consent_of(signed, credential_id)) is not None:
-            with suppress(LoginError):
-                token = sessions.token_of(consent)
-                return models.Session(token=token, person=self.visitor(token).person)
-        raise LoginError("That key cannot sign in here. Ask an admin to enrol you with `pfc person add`.")
+        reading = self._readings.fresh()
+        named = (name for name, each in reading.enrolments.items() if each.credential.handle == signed.handle)
+        consent = sessions.consent_of(signed, next(named, None) if signed.handle else None)
+        token = "" if consent is None else sessions.token_of(consent)
+        if (enrolment := sessions.signed_in(reading, self._address, token)) is None:
+            raise LoginError("That key cannot sign in here. Ask an admin to enrol you with `pfc person add`.")
+        return models.Session(token=token, person=enrolment.person)
 
     def visitor(self, token: str) -> Enrolment:
-        with self._ledger.transaction() as view:
-            enrolment = sessions.signed_in(view.state, self._address, view.ledger_time(), token)
+        enrolment = sessions.signed_in(self._readings.fresh(), self._address, token)
         if enrolment is None:
             raise LoginError("Sign in first.")
         return enrolment

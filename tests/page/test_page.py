@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from itertools import pairwise
 from queue import Queue
 
 import pytest
@@ -12,7 +13,9 @@ import pytest
 import pfc
 from pfc.format.consents import Statement, act_subject
 from pfc.format.times import SECOND, format_time
+from pfc.ledger.ledger import Ledger
 from pfc.page import models, remote
+from pfc.page.answering import Answering
 from pfc.page.app import ceremonies_app
 from pfc.page.ceremonies import Ceremonies
 from pfc.page.remote import RemoteDesk
@@ -134,6 +137,20 @@ def test_a_session_needs_a_current_signature_for_this_page_by_someone_enrolled(h
     assert client.send("GET", "/api/requests", Origin="http://localhost:1").status == 403
     home.remove_credential(FINANCE.credential.id, person=ADMIN)
     client.get("requests", 401)
+
+
+def test_strangers_take_the_ledgers_lock_at_a_bounded_rate(home, monkeypatch):
+    taken = []
+    with closing(Answering(home, "http://localhost/")) as desk, ThreadPoolExecutor(20) as threads:
+        transaction = Ledger.transaction
+        monkeypatch.setattr(
+            Ledger, "transaction", lambda self: taken.append(time.monotonic()) or transaction(self)
+        )
+        greetings = [threads.submit(desk.challenge, models.Greeting()) for _ in range(20)]
+        guesses = [threads.submit(desk.visitor, "guessed") for _ in range(20)]
+        assert len({each.result().model_dump_json() for each in greetings}) == 20
+        assert {str(each.exception()) for each in guesses} == {"Sign in first."}
+    assert min(later - earlier for earlier, later in pairwise(taken)) >= 0.049
 
 
 @pytest.mark.parametrize(
