@@ -31,7 +31,7 @@ class Approvals:
         )
 
     def approve(self, signing: models.Signing) -> models.Approved:
-        # The console lists no denied request, so its user has seen no denial.
+        # The console shows no denial, so it cannot overrule one.
         request = self._desk.approve(signing.id, self._key(signing), reason=signing.reason, denial_seen="")
         return models.Approved(
             message=progress(request), approval_token=self._desk.approval_token(signing.id)

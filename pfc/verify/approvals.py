@@ -41,7 +41,7 @@ class Subject(NamedTuple):
 class RequestHistory(NamedTuple):
     """Positions about one exact request under one token. -1 is none."""
 
-    # The first and the last refusal since it was last run or denied.
+    # The first and the last refusal since it last ran, or met a denial that stands.
     asked: int = -1
     asked_last: int = -1
     ran: int = -1
@@ -58,6 +58,8 @@ class ApprovalLog:
         self._asked = Listing(table("approval-requests"))
         # For each request that is open, its token's id.
         self._open = table("open-requests")
+        # For each request that a denial closed, its first refusal. An approval that overrules it opens it again.
+        self._denied = table("denied-requests")
         self._entries = entries
         self.position = self._answers.position
         self.used_at = self._uses.position
@@ -92,10 +94,15 @@ class ApprovalLog:
     def answered(self, answer: Answer, position: int) -> None:
         self._answers.add(answer.id, position)
         history = self.history(answer)
-        if answer.approves:
-            self._keep(answer, history._replace(approvals=[*history.approvals, position][-MAX_TERMS:]))
-        else:
+        if not answer.approves:
+            if history.asked >= 0:
+                self._denied[_key(answer)] = history.asked
             self._keep(answer, RequestHistory(ran=history.ran, denied=position))
+            return
+        if history.asked < 0 and (asked := self._denied.get(_key(answer)) or -1) > history.ran:
+            history = history._replace(asked=asked)
+            self._open[str(asked)] = answer.token_id
+        self._keep(answer, history._replace(approvals=[*history.approvals, position][-MAX_TERMS:]))
 
     def use(self, call: Boundary, position: int) -> None:
         for answer_id in call.extensions.approvals:

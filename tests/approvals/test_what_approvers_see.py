@@ -29,6 +29,22 @@ def test_a_denial_that_comes_while_the_approver_reads_stops_the_approval(
     assert f"was allowed as {bench.last.receipt_id}" in cli("explain", request_id).out
 
 
+def test_an_approval_that_overruled_a_denial_is_listed_until_it_is_withdrawn_or_used(bench, limited, desk):
+    def listed():
+        return [(each.request_id, each.needs) for each in desk.pending(approved=True)]
+
+    token = limited(approve_when=["always"])
+    request_id = asked(bench, token)
+    for _ in range(2):
+        desk.deny(request_id)
+        assert listed() == []
+        desk.approve(request_id)
+        assert listed() == [(request_id, ())]
+    assert bench.send(token) == "ran"
+    assert listed() == []
+    assert asked(bench, token) != request_id
+
+
 def test_so_does_one_under_a_private_policy(home, gateway, token):
     request_id = refusal(gateway, token, pay(4500)).receipt_id
     with pfc.ApprovalDesk(home) as desk:
