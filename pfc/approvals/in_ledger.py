@@ -44,11 +44,17 @@ class LedgerStore:
     payloads: PayloadFile
 
     def open_requests(self) -> list[PendingRequest]:
+        described = _described_each(self.ledger, self.payloads, self._open_refusals())
+        # One that has run meanwhile has used up its approvals, and so seems to need them again.
+        still_open = {refusal.id for refusal in self._open_refusals()}
+        return [request for request in described if request.request_id in still_open]
+
+    def _open_refusals(self) -> list[Boundary]:
         with self.ledger.transaction() as view:
             state, now = view.state, view.ledger_time()
-            in_force = cache(lambda token_id: _in_force(state, token_id, now))
-            refusals = list(state.approvals.open_requests(in_force))
-        return _described_each(self.ledger, self.payloads, refusals)
+            return list(
+                state.approvals.open_requests(cache(lambda token_id: _in_force(state, token_id, now)))
+            )
 
     def find(self, request_id: str) -> "LedgerRequest":
         """Any id is taken, since only the ledger can say why a request is unknown or closed."""
@@ -62,9 +68,13 @@ class LedgerRequest:
     id: str
 
     def described(self) -> PendingRequest:
+        [request] = _described_each(self.ledger, self.payloads, [self._open_refusal()])
+        self._open_refusal()  # It may have run meanwhile.
+        return request
+
+    def _open_refusal(self) -> Boundary:
         with self.ledger.transaction() as view:
-            refusal = _answerable(view.state, self.id, view.ledger_time())
-        return _described_each(self.ledger, self.payloads, [refusal])[0]
+            return _answerable(view.state, self.id, view.ledger_time())
 
     def approve(self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None) -> PendingRequest:
         """Nothing is written if this approver has signed already."""

@@ -210,3 +210,23 @@ def test_the_desk_finds_the_key_unless_several_could_approve(bench, limited, des
         desk.approve(second)
     desk.deny(second)
     assert [bench.send(alone), bench.send(either)] == ["ran", "APPROVAL_DENIED"]
+
+
+@pytest.mark.parametrize("listing", [True, False])
+def test_a_request_that_runs_while_it_is_described_is_not_shown_as_waiting(
+    bench, limited, desk, monkeypatch, listing
+):
+    token = limited(approve_when=["always"])
+    assert bench.send(token) == ASK
+    request_id, describe = approve_only_request(bench, desk).request_id, in_ledger._described_each
+
+    def run_first(*given):
+        assert bench.send(token) == "ran"
+        return describe(*given)
+
+    monkeypatch.setattr(in_ledger, "_described_each", run_first)
+    if listing:
+        assert desk.pending() == []
+    else:
+        with pytest.raises(pfc.InputError, match="has run"):
+            desk.request(request_id)

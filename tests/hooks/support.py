@@ -42,10 +42,10 @@ def end_residents(home_path):
     (home_path / courier.FOLDER / courier.NAME).unlink(missing_ok=True)
 
 
-def first_request(home, has_ended, other_than=None):
+def first_request(home, has_ended):
     """The id of a call that waits for approval, once there is one."""
     with pfc.ApprovalDesk(home) as desk:
-        while not (waiting := [each for each in desk.pending() if each.request_id != other_than]):
+        while not (waiting := desk.pending()):
             assert not has_ended(), "No call waited."
             time.sleep(0.02)
     return waiting[0].request_id

@@ -78,7 +78,7 @@ def test_a_session_under_the_guides_set_up(agent, home):
         commit = first_request(home, lambda: process.poll() is not None)
         assert as_the_user(agent, home, "git rev-list --all") == ""
         desk.approve(commit)
-        desk.deny(first_request(home, lambda: process.poll() is not None, other_than=commit))
+        desk.deny(first_request(home, lambda: process.poll() is not None))
 
     assert as_the_user(agent, home, "git log --format=%s --name-only").split() == ["approved", "inside.txt"]
     assert not outside.exists()
