@@ -42,6 +42,7 @@ class KeptCheckpoints:
     def locked(self) -> Iterator[None]:
         """Held around every write. Take it before the ledger's lock, never after."""
         try:
+            self._lock_path.parent.stat()  # FileLock would make a home that has been deleted again.
             with FileLock(self._lock_path, timeout=LOCK_TIMEOUT_SECONDS):
                 yield
         except Timeout as error:

@@ -190,3 +190,10 @@ def test_a_kept_checkpoint_whose_signature_is_damaged_is_not_handed_out(home):
         line = replace(sound.note.signatures[0], value=bytes(64))
         keeper.kept.save(replace(sound, note=replace(sound.note, signatures=(line,))))
         assert keeper.checkpoint() == keeper.kept.latest() == sound
+
+
+def test_closing_a_gateway_does_not_bring_back_a_deleted_home(home, grant, tmp_path):
+    with home.gateway() as gateway:
+        gateway.admit(grant("files:read"), pfc.Call("files", "read"))
+        shutil.rmtree(home.path.rename(tmp_path / "deleted"), ignore_errors=True)
+    assert not home.path.exists()
