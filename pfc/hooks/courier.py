@@ -1,8 +1,8 @@
 """The program that a client runs as its hook: `python -I -S courier.py PHASE CLIENT HOME TOKEN PATIENCE`.
 
-It carries one event to the resident process, which it starts if need be. Before a call, it exits with 0 only on that
-process's word, and otherwise with 2 and a reason, which blocks the call. It never writes to standard output, since
-an "allow" there would skip the client's own prompt.
+It carries one event to the resident process, which it starts if need be. Before a call, it exits with CHECKED only
+on that process's word, and the installed command blocks the call on any other ending. It never writes to standard
+output, since an "allow" there would skip the client's own prompt.
 
 It runs for every call, so it imports nothing of pfc's and little else. Users' settings hold its path and its
 arguments, so both must keep working in later releases.
@@ -17,6 +17,8 @@ import time
 BEFORE, AFTER = "before", "after"
 # An answer's first byte. A reason follows BLOCK. AGAIN comes from a process that has made way for a newer one.
 PASS, BLOCK, AGAIN = b"P", b"B", b"A"
+# The exit status that passes a call. Not 0, with which Python also ends if this file has been cut short.
+CHECKED = 7
 FOLDER = "hooks"
 # What decides where a client's settings are.
 VARIABLES = ("HOME", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
@@ -34,17 +36,20 @@ def main(arguments: list[str]) -> int:
         _give_up_after(int(patience) + GRACE_SECONDS)
         answer = _ask(home, _message(arguments))
         if answer == PASS:
-            return 0
+            return 0 if is_after else CHECKED
         reason = answer[1:].decode(errors="replace")
     except BaseException as error:
-        what = (
-            "could not record this call's result" if is_after else "could not check this call. Tell the user"
-        )
-        reason = f"pfc {what}: {error or type(error).__name__}"
+        reason = failure(str(error) or type(error).__name__, is_after=is_after)
     finally:
         _signal.alarm(0)
     print(reason, file=sys.stderr)
     return 1 if is_after else 2  # Afterwards there is nothing left to block, and 1 is a warning.
+
+
+def failure(cause: str, *, is_after: bool) -> str:
+    if is_after:
+        return f"pfc could not record this call's result: {cause}"
+    return f"pfc could not check this call. Tell the user: {cause}"
 
 
 def _give_up_after(seconds: float) -> None:
@@ -138,10 +143,8 @@ def _started(home: str) -> _socket.socket:
             )
             listener.close()
             return connection
-        finally:
-            fcntl.flock(
-                log, fcntl.LOCK_UN
-            )  # The process shares this file, so closing it would not unlock it.
+        finally:  # The process shares this file, so closing it would not unlock it.
+            fcntl.flock(log, fcntl.LOCK_UN)
 
 
 if __name__ == "__main__":

@@ -88,7 +88,8 @@ CODEX = Dialect(
     dialogs=(),
     blind_spots=(
         *_ANY_CLIENT,
-        "which shell the model chose for a command, and what it types into one that is running",
+        "which folder and shell the model chose for a command, so `cwd` is only the session's folder",
+        "what the model types into a command that is running",
         "web searches, which run at the model's provider",
         "a command's exit status",
         "the outcome of a tool that failed or was left running, which stays unknown",

@@ -31,7 +31,7 @@ DEFAULT_PATIENCE = timedelta(minutes=10)
 # The clients' timers hold about 24 days, and fire at once beyond that.
 MAX_PATIENCE = timedelta(days=1)
 # Whatever goes wrong, even a missing Python, becomes the one ending that every client takes as a block.
-_OR_BLOCK = " || { echo 'pfc did not let this call run.' >&2; exit 2; }"
+_OR_BLOCK = f"; test $? = {courier.CHECKED} || {{ echo 'pfc did not let this call run.' >&2; exit 2; }}"
 _COURIER = "/pfc/hooks/courier.py"
 
 
@@ -117,7 +117,7 @@ def plan_install(
     else:
         checked_grant_name(token)
     wanted = Installation(dialect, str(plan.home), token, math.ceil(wait_for_approval.total_seconds()))
-    if "$" in (command := wanted.command(courier.BEFORE)):
+    if "$" in (command := wanted.command(courier.AFTER)):
         raise InputError(f"A client may put a variable's value for the '$' in {quoted(command, 400)}.")
     paths = settings_paths(dialect, project)
     file = ClientFile(paths.pop(-1 if user else 0))
@@ -163,9 +163,8 @@ def plan_remove(client: str, *, project: Path | None = None) -> HookPlan:
 
 
 def apply(plan: HookPlan) -> None:
-    if (
-        plan.home is not None and plan.home.is_dir()
-    ):  # It tells `pfc doctor` that there are hooks to look for.
+    # That folder tells `pfc doctor` that there are hooks to look for.
+    if plan.home is not None and plan.home.is_dir():
         (plan.home / courier.FOLDER).mkdir(0o700, exist_ok=True)
     for file, text in plan.changes.items():
         file.replace(text)

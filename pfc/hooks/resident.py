@@ -92,12 +92,7 @@ class Resident:
         except Exception as error:
             # Other errors' text could quote an argument.
             cause = str(error) if isinstance(error, PfcError | OSError) else type(error).__name__
-            what = (
-                "could not record this call's result"
-                if is_after
-                else "could not check this call. Tell the user"
-            )
-            reason = f"pfc {what}: {cause}"
+            reason = courier.failure(cause, is_after=is_after)
         return courier.PASS if reason is None else courier.BLOCK + reason.encode(errors="backslashreplace")
 
 

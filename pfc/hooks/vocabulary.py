@@ -22,7 +22,7 @@ SHELL, READ, WRITE, FETCH, OTHER = TOOLS = "shell", "read", "write", "fetch", "o
 # Raises InputError if the input does not say what the call would touch.
 Reader = Callable[[JsonObject, str], tuple[str, JsonObject]]
 
-_PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)")
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Delete File|Move to): ?(.*)")
 _WILDCARD = re.compile(r"[*?\[{(!\\]")
 # A pattern that may climb, or whose alternatives may start at another root.
 _MAY_LEAVE = re.compile(r"\.[\\\]}]*[\\\[{]*\.|[{,(|]\\?[/~]|[{,(|]\.?[,|})]")
@@ -52,12 +52,12 @@ def edit_of_a_found_file(given: JsonObject, cwd: str) -> tuple[str, JsonObject]:
 
 def patch(given: JsonObject, cwd: str) -> tuple[str, JsonObject]:
     lines = (_PATCHED_FILE.match(line.strip()) for line in _text(given, "command").split("\n"))
-    names = [line[1].strip() for line in lines if line]
+    names = [line[1] for line in lines if line]  # A further space in front is part of the name.
     if not names:
         raise InputError("the patch names no file")
     paths = _resolved(names, cwd)
     # Deleting or moving a link changes the folder that it stands in, wherever it leads.
-    links = (os.path.split(os.path.join(cwd, name)) for name in names)
+    links = (os.path.split(os.path.join(cwd, name.strip())) for name in names)
     places = (os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in links)
     return WRITE, {"paths": list(dict.fromkeys([*paths, *places]))}
 
@@ -68,7 +68,9 @@ def search(folder_key: str = "", patterns_key: str = "") -> Reader:
     def read(given: JsonObject, cwd: str) -> tuple[str, JsonObject]:
         folders = _resolved([given.get(folder_key) or "."], cwd)
         patterns = given.get(patterns_key) or [""]
-        starts = [*map(_start_of, patterns if isinstance(patterns, list) else [patterns])]
+        patterns = [*map(_checked, patterns if isinstance(patterns, list) else [patterns])]
+        # To one client a backslash escapes, and to another it is a slash.
+        starts = [_start_of(each) for pattern in patterns for each in (pattern, pattern.replace("\\", "/"))]
         paths = (path for folder in folders for path in _resolved(starts, folder))
         return READ, {"paths": list(dict.fromkeys(paths))}
 
@@ -104,8 +106,8 @@ def _checked(path: Any) -> str:
     return path
 
 
-def _start_of(pattern: Any) -> str:
-    names = _checked(pattern).split("/")
+def _start_of(pattern: str) -> str:
+    names = pattern.split("/")
     fixed = list(takewhile(lambda name: not _WILDCARD.search(name), names))
     if _MAY_LEAVE.search("/".join(names[len(fixed) :])):
         return "/"
@@ -115,9 +117,19 @@ def _start_of(pattern: Any) -> str:
 def _resolved(paths: Iterable[Any], cwd: str) -> list[str]:
     """Absolute, with links resolved. Some clients drop `..` by the text, and others leave it to the system."""
     whole = [os.path.join(cwd, reading) for path in paths for reading in _readings(_checked(path))]
-    return list(
-        dict.fromkeys(os.path.realpath(each) for path in whole for each in (path, os.path.normpath(path)))
-    )
+    return list(dict.fromkeys(_real(each) for path in whole for each in (path, os.path.normpath(path))))
+
+
+def _real(path: str) -> str:
+    """A path through /proc/self or /dev/fd leads to another place for the client than it does here."""
+    own, reached = (os.path.realpath("/proc/self"), os.path.realpath("/dev/fd")), "/"
+    for name in path.split("/"):
+        reached = os.path.realpath(os.path.join(reached, name))
+        if any(f"{reached}/".startswith(f"{folder}/") for folder in own):
+            raise InputError("a path depends on the process that opens it, so name the file itself")
+        if not os.path.exists(reached):
+            break
+    return os.path.realpath(path)
 
 
 def _readings(path: str) -> list[str]:

@@ -14,12 +14,14 @@ from pathlib import Path
 
 import pytest
 
+import pfc
 from pfc.hooks import courier, resident
 from pfc.hooks.guard import Guard
 from pfc.hooks.install import apply, plan_install
 from tests.hooks.support import audit, decisions, event, outcomes
 
 LS = {"command": "ls"}
+SAMPLE = Path(__file__).parents[2] / "fixtures/formats/hook-v1.json"
 
 
 @pytest.fixture(autouse=True)
@@ -103,6 +105,28 @@ def test_a_missing_program_blocks(project, before, missing):
     settings.write_text(settings.read_text().replace(missing, "/nowhere/gone"))
     status, reason = before()
     assert (status, "/nowhere/gone" in reason) == (2, True)
+
+
+@pytest.mark.parametrize("kept", [0, -60])
+def test_a_courier_that_was_cut_short_blocks(project, before, tmp_path, kept):
+    """Python ends with 0 on such a file, as a full disk leaves one during an upgrade."""
+    (tmp_path / "cut.py").write_text(Path(courier.__file__).read_text()[:kept].rpartition("\n\n")[0])
+    settings = project / ".claude/settings.local.json"
+    settings.write_text(settings.read_text().replace(courier.__file__, str(tmp_path / "cut.py")))
+    assert before() == (2, "pfc did not let this call run.\n")
+
+
+def test_the_entries_that_users_have_stored_still_work(home, coding, project, before, run_hook):
+    stored = (
+        SAMPLE.read_text().replace("/venv/bin/python", sys.executable).replace("/data/pfc", str(home.path))
+    )
+    stored = stored.replace("/venv/site-packages", str(Path(pfc.__file__).parents[1]))
+    (project / ".claude/settings.local.json").write_text(stored)
+    assert not plan_install("claude-code", "coding").changes
+    with serving(home):
+        assert before() == (0, "")
+        assert run_hook("PostToolUse", event("PostToolUse", "Bash", LS, tool_use_id="1")) == (0, "")
+    assert outcomes(home) == ["SUCCESS"]
 
 
 def test_a_missing_home_blocks(tmp_path, before):

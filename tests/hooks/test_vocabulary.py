@@ -53,6 +53,11 @@ def test_a_patch_names_each_file_and_both_ends_of_a_rename(project):
     assert paths(CODEX, "apply_patch", command=patch) == {"a", "../link", "b", "../c"}
 
 
+def test_a_second_space_in_a_patch_makes_an_absolute_path_relative(project):
+    found = read(CODEX, "apply_patch", command=f"*** Add File:  /../..{project}/a")[1]["paths"]
+    assert set(found) == {f"{project}/a", f"{project.parent}{project}/a"}
+
+
 @pytest.mark.parametrize(
     ("given", "starts"),
     [
@@ -64,6 +69,7 @@ def test_a_patch_names_each_file_and_both_ends_of_a_rename(project):
         ({"pattern": "*/../../*"}, {"/"}),
         ({"pattern": "{src,/etc}/*"}, {"/"}),
         ({"pattern": ".{.,}/*"}, {"/"}),
+        ({"pattern": "\\*\\keys"}, {".", "/"}),
     ],
 )
 def test_a_search_reads_wherever_its_pattern_leads(given, starts):
@@ -85,6 +91,8 @@ def test_a_prompt_fetches_its_one_url():
         (CLAUDE_CODE, "Write", {"file_path": "a\0b"}),
         (CLAUDE_CODE, "Read", {"file_path": "a%00b"}),
         (CLAUDE_CODE, "Grep", {"path": 5}),
+        (CLAUDE_CODE, "Write", {"file_path": "/proc/self/cwd/.git/config"}),
+        (CLAUDE_CODE, "Write", {"file_path": "/dev/fd/../cwd/.git/config"}),
         (CODEX, "apply_patch", {"command": "no patch"}),
         (GEMINI, "web_fetch", {"prompt": "https://a.example and https://b.example"}),
         (GEMINI, "replace", {"file_path": "settings.json"}),
