@@ -10,12 +10,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pfc.gateway.calls import Admission
 from pfc.gateway.gate import Gate
 from pfc.gateway.results import Outcome
-from pfc.ledger.batches import Job, uncancellable
+from pfc.ledger.batches import uncancellable
 
 T = TypeVar("T")
 
@@ -63,9 +63,6 @@ def record(gate: Gate, outcome: Outcome) -> "asyncio.Future[None]":
     """Start to record an outcome. The future ends when the caller may be answered, and never with an error."""
     loop = asyncio.get_running_loop()
     may_answer: asyncio.Future[None] = loop.create_future()
-    job: Job[Any] = gate.ledger.submit(lambda: gate.record(outcome, sync=False), is_urgent=False)
-
-    timer = loop.call_later(PATIENCE_SECONDS, lambda: set_aside())
 
     def release(_: object = None) -> None:
         timer.cancel()
@@ -76,12 +73,24 @@ def record(gate: Gate, outcome: Outcome) -> "asyncio.Future[None]":
         nonlocal timer
         timer.cancel()
         timer = loop.call_later(PATIENCE_SECONDS, release)
-        asyncio.wrap_future(gate.backlog.add(outcome)).add_done_callback(release)
+        _then(gate.backlog.add(outcome), release)
 
-    written = asyncio.wrap_future(job.written)
-    written.add_done_callback(lambda _: set_aside() if written.exception() else release())
+    timer = loop.call_later(PATIENCE_SECONDS, set_aside)
+    job = gate.ledger.submit(lambda: gate.record(outcome, sync=False), is_urgent=False)
     job.durable.add_done_callback(lambda done: done.exception() and gate.backlog.add(outcome))
+    _then(job.written, lambda written: set_aside() if written.exception() else release())
     return may_answer
+
+
+def _then(future: "Future[T]", step: "Callable[[Future[T]], None]") -> None:
+    """Run `step` on this loop once the future has ended. `wrap_future` would cost each call a turn of the loop."""
+    loop = asyncio.get_running_loop()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(step, future)
+
+    future.add_done_callback(wake)
 
 
 def _apart(work: Callable[[], T]) -> "Future[T]":

@@ -53,12 +53,13 @@ class Outcomes:
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
         """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
+        # First, since a write made while the ledger's thread runs has the two take turns at Python's lock.
+        log_call(admission, _OUTCOMES[succeeded])
         if succeeded is not None:
             self._start(Outcome.of(admission, succeeded, value))
         else:
             ledger = self._gateway.ledger
             ledger.submit(lambda: GivenUpCalls(ledger.path).add(admission.receipt_id))
-        log_call(admission, _OUTCOMES[succeeded])
 
     def not_run(self, admission: Admission) -> None:
         self._start(Outcome.not_run(admission))
