@@ -9,8 +9,10 @@ A file is deleted only once its receipts are durable in the ledger.
 import logging
 import secrets
 import threading
+import time
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ log = logging.getLogger("pfc")
 
 OUTCOMES_FORMAT = "pfc-outcomes/1"
 RETRY_SECONDS = 0.5
+# How long an outcome waits for the ledger before it is saved.
+PATIENCE_SECONDS = 1.0
 _RECEIPTS_PER_FILE = 256
 
 
@@ -52,6 +56,9 @@ class Backlog:
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
         self._is_closed = False
+        self._on_their_way: dict[Outcome, float] = {}  # Each with the time at which it is overdue.
+        self._watch: threading.Timer | None = None
+        self._watching = LockPerProcess()
 
     def add(self, outcome: Outcome) -> "Future[None]":
         """This never waits. The future ends once the end of this process could no longer lose the outcome."""
@@ -59,6 +66,18 @@ class Backlog:
             safe = self._in_memory.setdefault(outcome, uncancellable())
         self._keep_trying()
         return safe
+
+    @contextmanager
+    def saving_if_slow(self, outcome: Outcome) -> Iterator[None]:
+        """For a block that records the outcome, and may wait so long for the ledger that its process is ended."""
+        with self._watching.own():
+            self._on_their_way[outcome] = time.monotonic() + PATIENCE_SECONDS
+            if not (self._watch and self._watch.is_alive()):
+                self._start_watch()
+        try:
+            yield
+        finally:
+            self._on_their_way.pop(outcome, None)
 
     def resume(self) -> None:
         """Record what an earlier gateway left."""
@@ -85,12 +104,29 @@ class Backlog:
         """Make one last try."""
         self._is_closed = True
         self._wake.set()
+        if watch := self._watch:
+            watch.cancel()
         self.save()
         if self._thread is not None:
             with suppress(LedgerError):
                 self._forget(*self._ledger.in_turn(self._record_all))
         for outcome in list(self._in_memory):
             log.warning("The outcome of %s could be written nowhere.", outcome.admission.receipt_id)
+
+    def _start_watch(self) -> None:
+        """One timer serves many calls, since a thread for each would cost more than its receipt."""
+        self._watch = threading.Timer(PATIENCE_SECONDS / 2, self._take_overdue)
+        self._watch.daemon = True
+        self._watch.start()
+
+    def _take_overdue(self) -> None:
+        for outcome, due in self._on_their_way.copy().items():
+            if due <= time.monotonic() and self._on_their_way.pop(outcome, None):
+                self.add(outcome)
+        with self._watching.own():
+            self._watch = None
+            if self._on_their_way:
+                self._start_watch()
 
     def _keep_trying(self) -> None:
         with self._lock:
@@ -139,18 +175,26 @@ class Backlog:
         return True
 
     def _record_file(self, view: Transaction, path: Path) -> bool:
-        try:
-            for receipt in _read(path):
+        """A receipt that cannot be recorded keeps its file, but holds up no other receipt in it."""
+        receipts = []
+        with self._reporting(path):
+            receipts = _read(path)
+        for receipt in receipts:
+            with self._reporting(path):
                 if _awaits_result(view, receipt["boundaryReceiptId"], receipt.get("resultHash")):
                     _append_signed(view, receipt)
+        return path not in self._unusable
+
+    @contextmanager
+    def _reporting(self, path: Path) -> Iterator[None]:
+        try:
+            yield
         except LedgerError:
             raise
         except PfcError as error:
             if path.exists():  # Else another gateway has just recorded it.
                 self._unusable.add(path)
-                log.warning("The outcomes in %s cannot be recorded. %s", path, error)
-            return False
-        return True
+                log.warning("An outcome in %s cannot be recorded. %s", path, error)
 
     def _forget_if_durable(self, attempt: "Future[tuple[list[Outcome], list[Path]]]") -> None:
         if attempt.exception() is None:

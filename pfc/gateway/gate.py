@@ -146,6 +146,8 @@ class Gate:
         if not admission.should_run:
             what = "repeats an earlier call" if admission.allowed else "was refused"
             raise InputError(f"The call {receipt_id} {what}, so it must not run and cannot be completed.")
+        if succeeded not in (True, False):  # The text "false" would be signed as a success.
+            raise InputError(f"`succeeded` must be True or False, not a {type(succeeded).__name__}.")
 
         # A program may answer ResultNotRecordedError by trying again. The first outcome then stands.
         outcome = self._unrecorded.pop(receipt_id, None)
@@ -153,7 +155,8 @@ class Gate:
             outcome = Outcome.of_other(admission, succeeded, result, ran_instead)
         outcome = outcome or Outcome.of(admission, succeeded, result, unfinished=unfinished)
         try:
-            return self.record(outcome, sync=sync)
+            with self.backlog.saving_if_slow(outcome):
+                return self.record(outcome, sync=sync)
         except (LedgerError, KeyFileError) as error:
             self._unrecorded[receipt_id] = outcome
             for oldest in list(self._unrecorded)[:-_UNRECORDED_KEPT]:
@@ -167,7 +170,8 @@ class Gate:
             raise InputError(f"The call {admission.receipt_id} was not to run, so it cannot be withdrawn.")
         outcome = Outcome.not_run(admission)
         try:
-            self.record(outcome)
+            with self.backlog.saving_if_slow(outcome):
+                self.record(outcome)
         except (LedgerError, KeyFileError):
             self._set_aside(outcome)
 
@@ -180,6 +184,18 @@ class Gate:
                 return outcome.write(view, self._payloads)
 
         return self.ledger.in_turn(lambda: _again_if_index_damaged(write), sync=sync)
+
+    def reopen(self, receipt_id: str, call: Call) -> Admission | None:
+        """A call that this gateway's key admitted earlier, if it still awaits its outcome. It must not run again."""
+        signer = self.current_key()
+        with self.ledger.transaction() as view:
+            stored = view.state.artifacts.get(receipt_id)
+            if not (stored and isinstance(boundary := stored.artifact, Boundary) and boundary.allowed):
+                return None
+            if boundary.seal.key_id != signer.key_id or view.state.artifacts.result_of(receipt_id):
+                return None
+            receipt = view.document_at(stored.position)["payload"]
+        return Admission(call, receipt, boundary, (), stored.position, signer)
 
     def still_allows(self, call: Boundary) -> bool:
         """Whether the grant and the key under which a call was admitted are in force now."""

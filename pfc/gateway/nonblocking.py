@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
+from pfc.gateway.backlog import PATIENCE_SECONDS
 from pfc.gateway.calls import Admission
 from pfc.gateway.gate import Gate
 from pfc.gateway.results import Outcome
@@ -19,8 +20,6 @@ from pfc.ledger.batches import uncancellable
 
 T = TypeVar("T")
 
-# How long an answer waits for the ledger to take its outcome, and then again for the backlog to save it.
-PATIENCE_SECONDS = 1.0
 _PROOFS_AT_ONCE = threading.BoundedSemaphore(4)
 
 

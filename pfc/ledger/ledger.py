@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from pfc.errors import LedgerError, LimitError, RollbackError
-from pfc.format.acts import KeyRevocation, Revocation, Settings
+from pfc.format.acts import CredentialRemoval, KeyRegistration, KeyRevocation, Revocation, Settings
 from pfc.format.codes import reasons
 from pfc.format.entries import Entry, Tip
 from pfc.inputs import is_blank
@@ -40,6 +40,8 @@ Guard = Callable[[Transaction], None]
 
 T = TypeVar("T")
 
+# What ends authority, and a stolen key's successor. No rule for these reads a call, so a skim can judge them.
+_REVOKING = (Revocation, KeyRevocation, CredentialRemoval, KeyRegistration)
 _FLUSH_EVERY = 1024
 # A writer that is further behind than this catches up without the lock.
 _MOST_READ_UNDER_LOCK = 2048
@@ -54,7 +56,7 @@ class Ledger:
 
     With `database`, and from then on without it, the file is the local copy of a ledger that hosts share there.
     With `sync=False` a crash of the machine can lose acknowledged entries: it is for benchmarks and tests.
-    With `revoking` it takes only revocations, which then wait for no rebuild and may use the disk's reserve.
+    With `revoking` it takes only revocations and new keys, which wait for no rebuild and may use the disk's reserve.
     """
 
     _store: FileStore
@@ -407,7 +409,7 @@ class Ledger:
         if self._index is None:
             raise IndexDamagedError("it failed during this transaction")
         entry = prepared.entry
-        if self._revoking and not isinstance(entry.fact, Revocation | KeyRevocation):
+        if self._revoking and not isinstance(entry.fact, _REVOKING):
             raise LedgerError(f"The ledger {self.path} was opened only to revoke.")
         if self._shared is None:
             offset = self._store.append(prepared.line)

@@ -79,7 +79,7 @@ class Mediator:
         self._server = server
         self.token = token
         self._caller = caller
-        self._outcomes = Outcomes(gateway)
+        self._outcomes = Outcomes(gateway, connector)
         self.recorded = self._outcomes.recorded
         self.begin_wait = gateway.waiting.begin
         # The token and key that the ledger last vouched for, and when.
@@ -240,10 +240,10 @@ class Mediator:
             )
         if obstacle:
             return unavailable(obstacle)
-        if method in protocol.TASK_METHODS and not self._is_about_own_task(request):
-            return jsonrpc.error(
-                None, jsonrpc.INVALID_PARAMS, "No call on this connection started that task."
-            )
+        if method in protocol.TASK_METHODS and not (
+            self._outcomes.take_up_task(token_id, params.get("taskId")) and self._is_about_own_task(request)
+        ):
+            return jsonrpc.error(None, jsonrpc.INVALID_PARAMS, "No call of yours has that task open.")
         if method == protocol.UPDATE_TASK:
             return self._admit_input(token_id, request, admitted)
         if method == protocol.COMPLETE and not answers.may_complete(
@@ -301,9 +301,11 @@ class Mediator:
     def _task_list_fault(self, token_id: str, listen: Message) -> str | None:
         wanted = member(listen, "params", "notifications")
         task_ids = [] if wanted.get("taskIds") is None else wanted["taskIds"]
-        is_own = isinstance(task_ids, list) and all(map(self._outcomes.owns_task, task_ids))
+        is_own = isinstance(task_ids, list) and all(
+            self._outcomes.take_up_task(token_id, task_id) for task_id in task_ids
+        )
         if not is_own or jsonrpc.lookalike(wanted, ["taskIds"]):
-            return "it names a task that no call on this connection started"
+            return "it names a task that no call of yours has open"
         return "the tasks' grant has ended" if task_ids and not self._is_in_force(token_id) else None
 
     def _refuse(

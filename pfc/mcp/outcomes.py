@@ -17,6 +17,7 @@ from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.results import Outcome
 from pfc.ledger.given_up import GivenUpCalls
+from pfc.ledger.open_tasks import OpenTasks
 from pfc.limits import MAX_CALL_LEGS
 from pfc.mcp import answers, jsonrpc, protocol
 from pfc.mcp.calls import without_own_meta
@@ -43,8 +44,9 @@ def log_call(admission: Admission, outcome: str) -> None:
 
 
 class Outcomes:
-    def __init__(self, gateway: ConnectorGateway) -> None:
-        self._gateway = gateway
+    def __init__(self, gateway: ConnectorGateway, connector: str) -> None:
+        self._gateway, self._connector = gateway, connector
+        self._open_tasks = OpenTasks(gateway.ledger.path, connector)
         self._lock = threading.Lock()  # An admission claims its last leg from another thread.
         self._awaiting_input: dict[str, bytes] = {}
         self._tasks: dict[str, Admission] = {}  # The last leg of each.
@@ -122,6 +124,15 @@ class Outcomes:
     def owns_task(self, task_id: object) -> bool:
         return isinstance(task_id, str) and task_id in self._tasks
 
+    def take_up_task(self, token_id: str, task_id: object) -> bool:
+        """As `owns_task`, but it adopts an unfinished task that the token started earlier. This blocks."""
+        if isinstance(task_id, str) and not self.owns_task(task_id):
+            receipt_id = self._open_tasks.receipt_id(task_id)
+            leg = receipt_id and self._gateway.reopen(receipt_id, Call(self._connector, "", arguments=None))
+            if leg and leg.boundary.token_id == token_id:
+                self._own(task_id, leg)
+        return self.owns_task(task_id)
+
     def end_leg(self, task_id: str) -> Admission | None:
         """Record that a task's leg ends in input, and return it. None if the task can take none. This blocks."""
         leg = self._tasks[task_id]
@@ -133,6 +144,10 @@ class Outcomes:
         return leg
 
     def begin_leg(self, task_id: str, leg: Admission) -> None:
+        self._own(task_id, leg)
+        self._gateway.ledger.submit(lambda: self._open_tasks.add(task_id, leg.receipt_id), is_urgent=False)
+
+    def _own(self, task_id: str, leg: Admission) -> None:
         with self._lock:
             _remember(self._tasks, task_id, leg)
             _remember(self._has_ended, leg.receipt_id, False, MAX_REMEMBERED * MAX_CALL_LEGS)
@@ -159,6 +174,9 @@ class Outcomes:
         else:
             return response
         self._record_response(admission, outcome)
+        self._gateway.ledger.submit(
+            lambda: self._open_tasks.remove(task_id, admission.receipt_id), is_urgent=False
+        )
         return answers.with_receipt(response, admission)
 
     def _record_response(self, admission: Admission, response: Message) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
-from pfc.gateway.nonblocking import PATIENCE_SECONDS
+from pfc.gateway.backlog import PATIENCE_SECONDS
 from pfc.mcp import holding, jsonrpc, protocol
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config

@@ -1,5 +1,6 @@
 """Outcomes that the ledger cannot take at once, and calls that were admitted but never started."""
 
+import json
 import shutil
 import threading
 import time
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from queue import Queue
 
 import pytest
 
@@ -70,6 +72,38 @@ def test_a_saved_outcome_that_was_changed_is_kept_but_not_recorded(
     assert (outcomes(home), saved.exists()) == (["unknown"], True)
     assert "cannot be recorded" in caplog.text
     assert reason in caplog.text
+
+
+def test_a_bad_receipt_holds_up_no_other_and_a_copy_adds_nothing(home, token):
+    saved = leave_an_outcome(home, token)
+    document = json.loads(saved.read_text())
+    (honest,) = document["receipts"]
+    saved.write_text(json.dumps({**document, "receipts": [{**honest, "outcome": "FAILURE"}, honest, honest]}))
+    home.gateway().close()
+    assert (outcomes(home), home.ledger_path.read_text().count("ExecutionResultReceipt")) == (["success"], 1)
+
+
+def test_an_outcome_is_saved_while_complete_waits_for_the_lock(home, gateway, token, monkeypatch):
+    monkeypatch.setattr("pfc.gateway.backlog.PATIENCE_SECONDS", 0.02)
+    admission, added = gateway.admit(token, READ), Queue()
+    monkeypatch.setattr(gateway.backlog, "add", lambda each, add=gateway.backlog.add: added.put(add(each)))
+    with ThreadPoolExecutor(1) as pool, home.ledger() as other:
+        with other.transaction():
+            completing = pool.submit(gateway.complete, admission, True, "done")
+            added.get(timeout=PATIENCE).result(PATIENCE)
+            (saved,) = outcomes_folder(home.ledger_path).iterdir()
+            assert admission.receipt_id in saved.read_text()
+        assert completing.result(PATIENCE)["outcome"] == "SUCCESS"
+    gateway.backlog.resume()
+    assert (home.ledger_path.read_text().count("ExecutionResultReceipt"), saved.exists()) == (1, False)
+
+
+@pytest.mark.parametrize("succeeded", ["false", "", None, {"error": "x"}])
+def test_only_a_truth_value_says_how_a_call_ended(home, gateway, token, succeeded):
+    admission = gateway.admit(token, READ)
+    with pytest.raises(pfc.InputError, match="True or False"):
+        gateway.complete(admission, succeeded, "done")
+    assert gateway.complete(admission, 0, "done")["outcome"] == "FAILURE"
 
 
 def test_a_program_may_complete_again_whether_or_not_the_backlog_was_first(home, gateway, token):

@@ -1,6 +1,7 @@
 """The mediator's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
 
 import asyncio
+import hashlib
 import errno
 import threading
 from dataclasses import replace
@@ -173,6 +174,26 @@ def test_a_task_handle_is_not_the_outcome(rig, mediator_for, handle, method, end
         mediator, request("tasks/list"), {"result": {"tasks": [about, {"taskId": "of another"}]}}
     )
     assert listed["result"]["tasks"] == [about]
+
+
+@pytest.mark.parametrize("method", ["tasks/get", "subscriptions/listen"])
+def test_only_its_own_token_follows_a_task_after_a_restart(rig, mediator_for, method):
+    about, folder = {"taskId": "t"}, rig.home.path / "ledger.jsonl.tasks-v1"
+    listen = {"notifications": {"taskIds": ["t"]}, "_meta": ENVELOPE}
+    asking = request(method, about if method == "tasks/get" else listen)
+    first, owner = mediator_for("job"), rig.token
+    receipt = receipt_of(through(first, tool_call("job"), {"result": {"resultType": "task", **about}}))
+    assert "error" in decide(mediator_for("job"), asking)
+    stored = {each.name: each.read_text() for each in folder.iterdir()}
+    assert stored == {hashlib.sha256(b"x:t").hexdigest(): receipt + "\n"}  # The format of version 1.
+
+    with rig.home.gateway() as restarted:
+        later, last = (Mediator(restarted, "x", Server(), lambda: owner, "local") for _ in range(2))
+        assert decide(later, asking) == []
+        ended = through(later, request("tasks/get", about), {"result": {"status": "failed", "error": {}}})
+        assert (receipt_of(ended), rig.outcome(receipt)) == (receipt, "FAILURE")
+        assert "error" in decide(last, asking)
+    assert not list(folder.iterdir())
 
 
 def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, mediator_for):
