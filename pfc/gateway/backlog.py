@@ -121,7 +121,8 @@ class Backlog:
 
     def _take_overdue(self) -> None:
         for outcome, due in self._on_their_way.copy().items():
-            if due <= time.monotonic() and self._on_their_way.pop(outcome, None):
+            if due <= time.monotonic():
+                self._on_their_way.pop(outcome, None)
                 self.add(outcome)
         with self._watching.own():
             self._watch = None

@@ -62,6 +62,7 @@ def record(gate: Gate, outcome: Outcome) -> "asyncio.Future[None]":
     """Start to record an outcome. The future ends when the caller may be answered, and never with an error."""
     loop = asyncio.get_running_loop()
     may_answer: asyncio.Future[None] = loop.create_future()
+    timer: asyncio.TimerHandle
 
     def release(_: object = None) -> None:
         timer.cancel()

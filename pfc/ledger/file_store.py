@@ -127,12 +127,7 @@ class FileStore:
 
     def append(self, data: bytes) -> int:
         """Write at the end, and return the offset. A failed write leaves nothing behind."""
-        while True:
-            try:
-                return self._append(data)
-            except OSError as error:
-                if not (self._uses_reserve and self.reserve.made_room_after(error)):
-                    raise
+        return self.reserve.drawn_on(lambda: self._append(data)) if self._uses_reserve else self._append(data)
 
     def _append(self, data: bytes) -> int:
         assert self._file is not None

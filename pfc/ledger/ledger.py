@@ -165,6 +165,13 @@ class Ledger:
         self._attach_if_forked()
         return self._turns.take(sync=sync)
 
+    def with_room(self, write: Callable[[], T]) -> T:
+        """Write a file that a revocation needs. If the ledger was opened for that, it may use the disk's reserve."""
+        if not self._revoking:
+            return write()
+        with self.transaction():
+            return self._store.reserve.drawn_on(write)
+
     def sync(self) -> None:
         """Make every entry seen so far durable, those of other writers included."""
         if self._sync:

@@ -7,6 +7,7 @@ The public methods are for the event loop, and none blocks it. The private ones 
 batches, on another thread.
 """
 
+import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -33,6 +34,8 @@ from pfc.mcp.upstream import NoAnswer
 _NO_SUCH_LEG = "it answers a question that no call here is waiting on, so start the call afresh"
 _ADVICE = {None: " It may or may not have taken effect.", True: " The call itself succeeded.", False: ""}
 _NOT_SENT = " It was not sent, so nothing ran."
+# A look at the ledger is reported when its batch ends. After a commit that stalled for this long, it is taken again.
+_LATE_SECONDS = 1.0
 
 # The admissions with which a request goes to the server, or the answer that it gets instead. A request that
 # needs no receipt goes with an empty list.
@@ -134,11 +137,17 @@ class Mediator:
 
     async def check_again(self, admission: Admission) -> str | None:
         """Why an admitted call may not leave after all, if there is a reason."""
+        seen_at = -math.inf
+
+        def look() -> bool:
+            nonlocal seen_at
+            seen_at = time.monotonic()
+            return self._gateway.still_allows(admission.boundary)
+
         try:
-            if not await nonblocking.read(
-                self._gateway, partial(self._gateway.still_allows, admission.boundary)
-            ):
-                return "The call's authority ended while it waited."
+            while time.monotonic() - seen_at > _LATE_SECONDS:
+                if not await nonblocking.read(self._gateway, look):
+                    return "The call's authority ended while it waited."
         except Exception as cause:
             return f"pfc cannot tell whether the call is still allowed: {_logged(cause)}"
         self._vouch(admission)

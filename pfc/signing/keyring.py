@@ -46,6 +46,7 @@ class Revocation:
 
     With `checkpoint`, an audit catches a ledger that drops this. Where it is None, `checkpoint_error` says why.
     A rotation also gives `new_key_id`, and how many of the old key's calls had no result when it was revoked.
+    A stolen key's calls are not counted while the index is missing.
     """
 
     id: str
@@ -142,7 +143,7 @@ def rotate_key(
     owner = checked_owner(owner)
     signer = signer_for(home, GOVERNANCE, key)
     path = Path(key) if key is not None and owner == GOVERNANCE else home.key_path(owner)
-    with home.ledger() as ledger:
+    with home.ledger(revoking=stolen) as ledger:
         if not path.exists():
             raise InputError(
                 f"There is no key file {path} to replace. Use `pfc key register` and `pfc key revoke`."
@@ -157,9 +158,12 @@ def rotate_key(
             raise KeyFileError(f"The key {path} {whose}, so it is not replaced.")
         recorder = None if _registers_itself(ledger, person) else signer
         new = _register_new_key(ledger, recorder, owner, path, secret, ttl, person)
-        deadline = monotonic() + (0 if stolen else wait.total_seconds())
-        home._record_saved_outcomes(ledger)  # After the revocation they would prove nothing.
-        left_open = _wait_for_calls(ledger, old.key_id, deadline)
+        if stolen:  # What such a key has signed proves nothing, so nothing of its calls is waited for.
+            with ledger.transaction() as view:
+                left_open = view.state.usage.open_calls(old.key_id)
+        else:
+            home._record_saved_outcomes(ledger)  # After the revocation they would prove nothing.
+            left_open = _wait_for_calls(ledger, old.key_id, monotonic() + wait.total_seconds())
         signer, reason = new if owner == GOVERNANCE else signer, "stolen" if stolen else "rotated"
         grants = governance.revoke_key(ledger, signer, old.key_id, reason=reason, with_grants=stolen)
         done = Revocation(old.key_id, tuple(grants), new_key_id=new.key_id, calls_left_open=left_open)
@@ -200,7 +204,7 @@ def _register_new_key(
     key = SigningKey.generate()
     path = path.resolve()  # A link to a key that is kept elsewhere stays a link.
     draft = path.with_name(f"{path.name}.{key.key_id}")
-    key.save(draft, passphrase)
+    ledger.with_room(lambda: key.save(draft, passphrase))
     try:
         governance.register_key(ledger, signer or key, owner, key.public_key, ttl=ttl, person=person)
     except PfcError:

@@ -73,6 +73,33 @@ def test_a_revocation_gets_through_a_rebuild_and_binds_the_call_that_waited(home
     ).ok
 
 
+def test_a_stolen_key_is_replaced_during_a_rebuild(home, token, monkeypatch):
+    old = home.key("gateway").key_id
+    with rebuild_under_way(home, token, monkeypatch):
+        done = home.rotate_key("gateway", stolen=True)
+    listed = home.keys()
+    statuses = {each["keyId"]: each["status"] for each in listed}
+    assert (statuses[old], statuses[done.new_key_id], done.checkpoint_error) == ("revoked", "active", None)
+    audited(home)
+
+
+def test_a_stolen_key_is_replaced_on_a_full_disk(home, monkeypatch):
+    grant_read(home)
+    reserve, write_all = Reserve(home.ledger_path), disk.write_all
+
+    def write_only_in_the_reserve(descriptor, data):
+        if reserve.path.stat().st_size == RESERVE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write_all(descriptor, data)
+
+    with monkeypatch.context() as full:
+        full.setattr(disk, "write_all", write_only_in_the_reserve)
+        with pytest.raises(pfc.PfcError, match="No space left"):
+            home.rotate_key("gateway")
+        assert home.rotate_key("gateway", stolen=True).new_key_id == home.key("gateway").key_id
+    audited(home)
+
+
 def test_a_frozen_rebuild_is_named(home, token, monkeypatch):
     monkeypatch.setattr(reading_ahead, "LOCK_TIMEOUT_SECONDS", 0.05)
     with rebuild_under_way(home, token, monkeypatch), pytest.raises(LedgerError, match="is rebuilding"):

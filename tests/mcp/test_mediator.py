@@ -1,13 +1,14 @@
 """The mediator's decisions, in this process: resources, prompts, operations, several rounds, tasks."""
 
 import asyncio
-import hashlib
 import errno
+import hashlib
 import threading
 from dataclasses import replace
 
 import pytest
 
+from pfc.gateway import nonblocking
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config, Server
 from pfc.mcp.holding import Asking
@@ -194,6 +195,20 @@ def test_only_its_own_token_follows_a_task_after_a_restart(rig, mediator_for, me
         assert (receipt_of(ended), rig.outcome(receipt)) == (receipt, "FAILURE")
         assert "error" in decide(last, asking)
     assert not list(folder.iterdir())
+
+
+def test_a_look_at_the_ledger_that_is_reported_late_clears_no_call(rig, mediator_for, monkeypatch):
+    async def stalled(*given, read=nonblocking.read):
+        monkeypatch.undo()
+        monkeypatch.setattr("pfc.mcp.mediator._LATE_SECONDS", 0)
+        found = await read(*given)
+        rig.revoke(rig.token)
+        return found
+
+    mediator = mediator_for("echo")
+    (admission,) = decide(mediator, tool_call("echo"))
+    monkeypatch.setattr(nonblocking, "read", stalled)
+    assert "authority ended" in asyncio.run(mediator.check_again(admission))
 
 
 def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, mediator_for):
