@@ -31,7 +31,7 @@ from pfc.verify.gaps import Gap
 from pfc.verify.replay import Judgement, Replay
 from pfc.verify.rules.base import run
 from pfc.verify.rules.bundles import BUNDLE, ENTRIES_ARE_INCLUDED, QUORUM_IS_MET, READABLE, InclusionCase
-from pfc.verify.rules.calls import DISCLOSURE_MATCHES
+from pfc.verify.rules.calls import DISCLOSURE_MATCHES, leg_number
 from pfc.verify.rules.checkpoints import (
     CHECKPOINT,
     CHECKPOINT_RULES,
@@ -219,6 +219,8 @@ class _BundleReplay(Replay):
         if call.allowed and (sighting is None or authority_ends(self.state, call) < sighting.latest):
             yield gaps.OWN_CLOCK
         yield from withheld(call, self._bundle.disclosed)
+        if leg_number(call) > 2:  # A bundle has room for one input, and the leg before this had its own.
+            yield gaps.UNDISCLOSED_INPUT
         if (outcome := outcome_of(self.state, call)) is not None and isinstance(outcome.artifact, Result):
             yield from withheld(outcome.artifact, self._bundle.disclosed)
 

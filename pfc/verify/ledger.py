@@ -12,7 +12,7 @@ from typing import Protocol
 
 from pfc.errors import InputError
 from pfc.format.acts import Answer
-from pfc.format.codes import Failure
+from pfc.format.codes import Code, Failure
 from pfc.format.consents import Signatory
 from pfc.format.entries import Artifact, Entry, Fact
 from pfc.format.envelopes import CALL_PARTS, RESULT_PARTS, Disclosed
@@ -43,6 +43,8 @@ from pfc.verify.verdicts import (
 )
 
 _LISTED_OPEN_CALLS = 10
+# A gateway can bring these about by overstating what a call spends.
+_BY_AMOUNT = {Code.BUDGET_EXCEEDED, Code.APPROVAL_REQUIRED, Code.APPROVAL_DENIED}
 
 
 class Disclosures(Protocol):
@@ -219,6 +221,11 @@ class LedgerReplay(Replay):
         elif own := self_inflicted(boundary, judgement.failures):
             cause = f"the gateway's own statements break rule {own[0].rule}"
             self._doubt(entry, f"{_listed(boundary.recorded_codes)}, but {cause}")
+        elif boundary.extensions.spent and replayed <= _BY_AMOUNT and self._is_withheld("payload"):
+            self._doubt(entry, f"{_listed(boundary.recorded_codes)}, for an amount that was not disclosed")
+
+    def _is_withheld(self, part: str) -> bool:
+        return self._disclosures is not None and all(item.part != part for item in self._disclosed)
 
     def _doubt(self, refusal: Entry, reasons: str) -> None:
         refusals, first = self.tally.doubted.get(reasons, (0, refusal.sequence))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import pfc
 from pfc.format.terms.globs import Globs, glob_within
+from pfc.limits import MAX_REFUSED_PAYLOAD_BYTES
 
 ACCEPTED_AND_REFUSED = {
     "x under /srv/docs": (
@@ -171,7 +172,9 @@ def test_what_each_constraint_lets_through(text):
     )
 
 
-def test_the_gateway_and_the_audit_agree_on_each(bench, limited):
+def test_the_gateway_and_the_audit_agree_on_each(bench, limited, monkeypatch):
+    # The audit needs every payload, and a list of too many items is more than a refusal keeps.
+    monkeypatch.setattr("pfc.ledger.payloads.MAX_REFUSED_PAYLOAD_BYTES", 1 << 20)
     for text, (accepted, refused) in ACCEPTED_AND_REFUSED.items():
         token = limited(args=[text])
         assert {bench.send(token, {"x": value}) for value in accepted} == {"ran"}, text
@@ -182,6 +185,16 @@ def test_the_gateway_and_the_audit_agree_on_each(bench, limited):
     assert any(
         "constraints: the payload was not" in gap for gap in bench.audit(disclosed=False).not_established
     )
+
+
+def test_the_audit_cannot_confirm_a_refusal_whose_arguments_were_too_large_to_keep(bench, limited):
+    token = limited(args=["x equals a"])
+    for value in ("b", "b" * MAX_REFUSED_PAYLOAD_BYTES):
+        assert bench.send(token, {"x": value}) == "CONSTRAINT_VIOLATED"
+    report = bench.audit()
+    assert report.notes == [
+        f"The refusal at entry {report.entries - 1} gives 'CONSTRAINT_VIOLATED', which the replay cannot confirm"
+    ]
 
 
 @pytest.mark.parametrize("text", ACCEPTED_AND_REFUSED)

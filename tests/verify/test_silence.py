@@ -7,7 +7,7 @@ from pfc.errors import InputError, NewerFormatError
 from pfc.format.canonical import ZERO_HASH
 from pfc.limits import MAX_LEDGER_LINE_BYTES
 from tests.conformance.builder import WRITE, Story
-from tests.conformance.cases import silence
+from tests.conformance.cases import private, silence
 
 _STALE = "2025-12-31T00:00:00.000Z"
 
@@ -45,6 +45,8 @@ def test_a_good_call_refused_on_the_gateways_own_statement_is_noted(tmp_path, ed
     ("script", "doubts"),
     [
         (silence.q1_refusal_overstates_the_amount, ["break rule Q1"]),
+        (silence.q2_refusal_hides_the_amount, ["an amount that was not disclosed"]),
+        pytest.param(private.z2_refusal_with_a_proof, ["break rule Z2"], marks=pytest.mark.slow),
         (silence.p2_refusal_ignores_the_approval, ["the replay cannot confirm"]),
         (silence.a6_refusal_withheld, []),
     ],

@@ -17,8 +17,10 @@ _PATTERN = re.compile(r"[*?]|[@+!]\(")
 _SUBSTITUTION = re.compile(r"`|\$[({']")
 _ODD_ESCAPE = re.compile(r"%u[0-9a-f]{4}|%c[01]%|%[ef]0%8", re.ASCII | re.IGNORECASE)
 # What a shell or a glob library takes out, and the sign with which an argument names a file of options.
-_VANISHING = re.compile(r"""\$[A-Za-z0-9_]+|[{}'"]|^[@+]""")
+_VANISHING = re.compile(r"""\$[A-Za-z0-9_]+|\$[@!]|%[A-Za-z0-9_]+%|[{}'"]|^[@+]""")
 _BEFORE_THE_FIRST_NAME = re.compile(rf"""(?:[{WHITE_SPACE}'"]|\./+)*""")
+# Windows makes a '-' or a ':' of these, for a program that takes its arguments in a code page.
+_SIGN_LOOK_ALIKES = tuple("\xad\u2010\u2212\uff0d\uff1a")
 
 _SIGNS = "-:!^~$%@+"
 _ENCODED_SLASH = "an encoded slash"
@@ -26,12 +28,14 @@ _ENCODED_SLASH = "an encoded slash"
 
 def one_name(text: str) -> str:
     """The text, unless it may stand for several names, or for a parent, under any folder or glob."""
-    between_braces = undoubted(text).partition("{")[2].rpartition("}")[0]
-    if _PATTERN.search(text) or "," in between_braces or ".." in between_braces:
+    plain, visible = decoded(undoubted(text)), _visible(text)
+    between_braces = visible.partition("{")[2].rpartition("}")[0]
+    if _PATTERN.search(visible) or "," in between_braces or ".." in between_braces:
         raise DoubtError("may be read as a pattern")
-    if _SUBSTITUTION.search(text):
+    if _SUBSTITUTION.search(visible):
         raise DoubtError("may be read as a command or a variable")
-    plain = decoded(text)
+    if _start(plain).startswith(_SIGN_LOOK_ALIKES):
+        raise DoubtError("may be read as starting with '-' or ':'")
     if _ODD_ESCAPE.search(text) or decoded(plain) != plain:
         raise DoubtError("is percent-encoded in a way that servers read differently")
     bare = _bare(text)
@@ -42,7 +46,8 @@ def one_name(text: str) -> str:
 
 def one_path(text: str) -> tuple[str, ...]:
     root, *names = path_parts(text)
-    one_name(text)
+    if "|" in decoded(one_name(text)):
+        raise DoubtError("may be read as a pattern")
     if not root and names and _bare("/".join(names)).startswith(tuple("/\\~-!^")):
         raise DoubtError("only looks like a relative path")
     return root, *names
@@ -74,16 +79,17 @@ def spelled_glob_within(narrow: str, wide: str) -> bool:
 def _traits(text: str) -> frozenset[str]:
     """What makes a server read text otherwise, and may yet be what the author of a glob wants."""
     plain = _visible(text)
-    start = _BEFORE_THE_FIRST_NAME.sub("", plain, count=1)
+    start = _start(plain)
     found = {
         **{f"a leading '{sign}'": start.startswith(sign) for sign in _SIGNS},
-        "a bracket": "[" in text,
-        "a brace": "{" in text,
+        "a bracket": "[" in plain,
+        "a brace": "{" in plain,
+        "a bar": "|" in plain,
         "a backslash": "\\" in text and not DRIVE.match(text),
         _ENCODED_SLASH: _slashes(plain) > _slashes(text),
         "a drive": bool(re.match(r"[A-Za-z]:(?![/\\])", start)),
         "a leading slash": start.startswith(("/", "\\")),
-        "the name of a whole folder": plain == "." or plain.endswith(("/", "\\", "/.", "\\.")),
+        "the name of a whole folder": plain in ("", ".") or plain.endswith(("/", "\\", "/.", "\\.")),
     }
     return frozenset(trait for trait, is_there in found.items() if is_there)
 
@@ -97,6 +103,10 @@ def _traits_allowed(pattern: str) -> frozenset[str]:
 def _visible(text: str) -> str:
     """Some file systems pass over invisible characters."""
     return any_of(INVISIBLE).sub("", decoded(text))
+
+
+def _start(text: str) -> str:
+    return _BEFORE_THE_FIRST_NAME.sub("", text, count=1)
 
 
 def _bare(text: str) -> str:

@@ -209,7 +209,11 @@ def openings_match(case: BoundaryCase) -> Findings:
 POLICY_IS_SOUND = Rule("Z1", policy_is_sound, (Code.INVALID_POLICY_STATE, Code.UNKNOWN_KEY))
 TOKEN_FITS_POLICY = Rule("Z7", token_fits_policy, (Code.INVALID_POLICY_STATE,))
 PROOF_IS_PRESENT = Rule(
-    "Z2", proof_is_present, (Code.PROOF_MISSING, Code.INVALID_PROOF), (gaps.UNPROVEN_LEG,)
+    "Z2",
+    proof_is_present,
+    (Code.PROOF_MISSING, Code.INVALID_PROOF),
+    (gaps.UNPROVEN_LEG,),
+    self_inflicted=(Code.INVALID_PROOF,),
 )
 _PROOF_HOLDS = Rule("Z3", proof_holds, (Code.INVALID_PROOF,), (gaps.UNOPENED_POLICY, gaps.UNCHECKED_PROOF))
 OPENINGS_MATCH = Rule(

@@ -151,6 +151,13 @@ def honest_later_leg(story: Story) -> JsonObject:
     return bundle_of(story, _ran(story, story.next_leg(story.call())))
 
 
+@CASES.passes(gaps=["undisclosed-input"], without=_DISCLOSED)
+def honest_third_leg_disclosed(story: Story) -> JsonObject:
+    """All of the third leg is disclosed, and the input of the second is not."""
+    third = story.next_leg(story.next_leg(story.call()))
+    return bundle_of(story, _ran(story, third), disclose=(*_CALL_AND_RESULT, "input"))
+
+
 @CASES.passes()
 def honest_approved(story: Story) -> JsonObject:
     """A call and the approval that it needed."""

@@ -149,6 +149,15 @@ def z2_proof_under_no_policy(story: Story) -> JsonObject:
     return story.call(extensions={"policyProof": proof})
 
 
+@CASES.invalid("Z2 INVALID_PROOF")
+def z2_refusal_with_a_proof(story: Story) -> JsonObject:
+    """The gateway refuses a good call for a proof that it added itself. For the ledger that is a note."""
+    private = Private(story)
+    proof = private.proof(private.token(), 2750)
+    story.payloads.clear()
+    return story.call(extensions={"policyProof": proof}, refused=["INVALID_PROOF"])
+
+
 @CASES.passes(args=DISCLOSED, gaps=[*_PROVEN, "unseen-denial"])
 def z3_approved_call(story: Story) -> JsonObject:
     """An approved payment of the maximum, in the last millisecond of its proof, with its opening."""

@@ -61,6 +61,30 @@ def k3_glob_and_a_home_folder(story: Story) -> JsonObject:
     return _call(story, _constraint("glob", "**/*.md", 2), "./~/x.md")
 
 
+@breaks
+def k3_glob_and_alternatives(story: Story) -> JsonObject:
+    """Some glob libraries read a bar as a choice between two names."""
+    return _call(story, _constraint("glob", "*.md", 2), ".env|x.md")
+
+
+@breaks
+def k3_glob_and_a_soft_hyphen(story: Story) -> JsonObject:
+    """Windows may turn U+00AD into the dash of an option."""
+    return _call(story, _constraint("glob", "*.md", 2), "\xadox.md")
+
+
+@breaks
+def k3_glob_and_no_name(story: Story) -> JsonObject:
+    """An empty path is the whole folder."""
+    return _call(story, _constraint("glob", "*", 2), "")
+
+
+@breaks
+def k3_under_and_an_encoded_pattern(story: Story) -> JsonObject:
+    """Once decoded, the name is a choice between the parent folder and another."""
+    return _call(story, _constraint("under", "app", 2), "app/%7B..,a%7D/secret")
+
+
 @passes
 def k3_glob_spells_out_an_option(story: Story) -> JsonObject:
     """The glob itself starts with a dash, so the value may."""

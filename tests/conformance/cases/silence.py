@@ -64,6 +64,13 @@ def q1_refusal_overstates_the_amount(story: Story) -> JsonObject:
     return story.call(token, READ, {"amount": 1}, extensions={"spent": spent}, refused=["BUDGET_EXCEEDED"])
 
 
+@CASES.invalid("Q2 BUDGET_EXCEEDED", args=DISCLOSED)
+def q2_refusal_hides_the_amount(story: Story) -> JsonObject:
+    """The gateway overstates an amount, and withholds the payload that would show it. That is a note too."""
+    _ran(story)
+    return _withhold(story, q1_refusal_overstates_the_amount(story), "payload")
+
+
 @CASES.invalid("recorded APPROVAL_REQUIRED")
 def p2_refusal_ignores_the_approval(story: Story) -> JsonObject:
     """The gateway refuses a call for want of an approval that is in the ledger. For the ledger that is a note."""
