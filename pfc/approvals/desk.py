@@ -207,6 +207,7 @@ def _chosen_key(home: Home, candidates: list[str], owner: str | None, file: Path
         raise InputError(f"Say who signs, with --as: {', '.join(map(quoted, candidates))}.")
     if not candidates:
         raise InputError(
-            "The key of no approver who could still sign is in the home folder. Name one with --key."
+            "The key of no approver who could still sign is in the home folder. "
+            "Name one with --key, or sign as a person with --as NAME."
         )
     return home.key(candidates[0])

@@ -28,7 +28,7 @@ from pfc.people.answers import propose_answer
 from pfc.signing.consents import Proposal
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
 from pfc.verify.approvals import approval_rules, awaits_approval
-from pfc.verify.budgets import accounts
+from pfc.verify.budgets import Account, accounts
 from pfc.verify.rules.cases import UNDISCLOSED
 from pfc.verify.rules.consent import answerer, seats_filled, usable_approvals
 from pfc.verify.rules.demands import demand
@@ -187,6 +187,16 @@ def _copies(state: LedgerState, refusal: Boundary) -> list[str]:
     return [refusal.id] if last < 0 else [state.entries.load(last).ref_id, refusal.id]
 
 
+def _left_of_budgets(
+    state: LedgerState, grants: list[Root | Token], refusal: Boundary, now: int
+) -> list[tuple[Decimal, Account]]:
+    """The tightest comes last, so that it stands for a budget that several grants restate."""
+    left = (
+        (max(state.spending.left(each, now), Decimal(0)), each) for each in accounts(grants, refusal.target)
+    )
+    return sorted(left, key=lambda pair: -pair[0])
+
+
 def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> PendingRequest:
     try:
         arguments = UNDISCLOSED if kept is None else unwrap("payload", kept.value)
@@ -198,14 +208,8 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
         approved_by, denial = _approved_by(state, refusal, now), _denial(state, refusal)
         rules = approval_rules(grants, refusal.target)
         lacks = {rule: rule.quorum - seats_filled(state, rule, approved_by) for rule in rules}
-        # The tightest comes last, so that it stands for a budget that several grants restate.
-        left = sorted(
-            (
-                (max(state.spending.left(each, now), Decimal(0)), each)
-                for each in accounts(grants, refusal.target)
-            ),
-            key=lambda pair: -pair[0],
-        )
+        left = _left_of_budgets(state, grants, refusal, now)
+        denied_at = state.approvals.history(refusal).denied
         root = grants[-1]
         assert isinstance(root, Root)
         short = (rule for rule in rules if lacks[rule] > 0)
@@ -223,6 +227,7 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
         approved_by=tuple(approved_by),
         missing=max((lacks[rule] for rule in unmet), default=0),
         denial=denial,
+        denied_at=denied_at,
         payload=kept and kept.value,
         budgets={str(each.budget): number_text(amount) for amount, each in left},
         exceeds=tuple({str(each.budget): 0 for amount, each in left if (each.cost(refusal) or 0) > amount}),

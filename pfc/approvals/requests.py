@@ -51,6 +51,8 @@ class PendingRequest:
     exceeds: tuple[str, ...] = ()
     # The arguments with their salt, by which an approver elsewhere can check the hash.
     payload: Any = field(default=None, repr=False)
+    # The entry of the same call's latest denial, however old, or -1. A person's approval names it as seen.
+    denied_at: int = -1
 
     def argument_lines(self) -> list[str]:
         """ASCII JSON, in which no character can hide or pass for another."""

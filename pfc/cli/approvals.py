@@ -211,5 +211,7 @@ def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:
     write(f"  status    {lacking(request) if request.needs else 'approved, and not yet run'}")
     if request.denial:
         write(f"  warning   This request was {request.denial}.")
+    elif request.denied_at >= 0:
+        write(f"  warning   The same call was denied before, at entry {request.denied_at}.")
     if warning := over_budget(request):
         write(f"  warning   {warning}")

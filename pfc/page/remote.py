@@ -165,6 +165,7 @@ def _is_as_asked(
             (statement.purpose, list(statement.subjects))
             == ("approve" if intent.approves else "deny", [act_subject(document)])
             and all(document[name] == value for name, value in expected.items())
+            and document.get("lastDenial", {}).get("sequenceNumber", -1) <= shown.denied_at
             and tool_of(document["action"], document["target"]) == shown.tool
             and parse_time(document["expiresAt"]) <= time.time_ns() + nanoseconds(ttl) + _CLOCK_SLACK
         )

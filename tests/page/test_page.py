@@ -82,7 +82,9 @@ def test_a_denial_comes_with_a_checkpoint_and_is_not_overruled_unseen(home, addr
         assert int(checkpoint.split("\n")[1]) == home.ledger_path.read_bytes().count(b"\n")
         with pytest.raises(pfc.InputError, match="denied by legal"):
             approve(finance, request)
-    assert pay() == "APPROVAL_DENIED"
+        assert pay() == "APPROVAL_DENIED"
+        assert approve(finance, finance.request(request.request_id)).request.approved_by == ("finance",)
+        assert [each.denial.by for each in legal.pending()] == ["legal"]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,7 @@ def test_a_denial_comes_with_a_checkpoint_and_is_not_overruled_unseen(home, addr
         {"payloadHash": "0" * 64},
         {"target": "bank:close"},
         {"tokenId": "x"},
+        {"lastDenial": {"sequenceNumber": 9, "entryHash": "0" * 64}},
         {"expiresAt": "2999-01-01T00:00:00.000Z"},
     ],
 )
