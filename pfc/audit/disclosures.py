@@ -1,7 +1,7 @@
 """A payload file as an auditor receives it."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -30,6 +30,8 @@ class _Hashed(NamedTuple):
     unreadable: list[tuple[int, int]]
     end: int
     last_line: int
+    # Why the first line that is past a limit, or from a newer pfc, was not read.
+    refusal: InputError | None
 
 
 class _OnDisk(Disclosed):
@@ -59,6 +61,8 @@ class Disclosures:
         self.tally = DisclosureTally()
         # Whether a line came after the replay had passed its receipt.
         self.came_late = False
+        # Raised at the end, unless that would hide a violation.
+        self.refusal: InputError | None = None
         self._workers = workers
         # Twice the number of the last row about each entry, plus one once the replay has asked about it.
         self._latest = storage.table("disclosed")
@@ -76,7 +80,7 @@ class Disclosures:
                     self._index(shard)
         except InputError as error:
             raise type(error)(f"Cannot read {source.path}: {error}.") from error
-        if (self.tally.unreadable_lines or self._torn_line) and not self.tally.parts:
+        if (self.tally.unreadable_lines or self._torn_line) and not (self.tally.parts or self.refusal):
             raise InputError(
                 f"{source.path} is not a payload file: no line is an object with a receiptId and a payload."
             )
@@ -109,6 +113,8 @@ class Disclosures:
 
     def _index(self, shard: _Hashed) -> None:
         tally, place = self.tally, (shard.end, shard.last_line)
+        if shard.refusal and not self.refusal:
+            self.refusal = type(shard.refusal)(f"Cannot read {self.source.path}: {shard.refusal}.")
         for key, offset, part, digest in shard.parts:
             earlier, asked = divmod(self._latest.get(key) or 0, 2)
             self.came_late = self.came_late or bool(asked)
@@ -143,19 +149,25 @@ def _hash(value: Any, encode: Encoder) -> str | None:
 
 
 def _hash_shard(shard: Shard) -> _Hashed:
-    hashed = _Hashed([], [], shard.end, shard.last_line)
+    hashed = _Hashed([], [], shard.end, shard.last_line, None)
     for number, offset, line in shard.lines():
         try:
-            document, encode = parse_for_hashing(check_length(line, shard.line_limit))
+            hashed.parts.extend(_parts_of(check_length(line, shard.line_limit), offset))
         except JsonError:
-            document = None
-        if not isinstance(document, dict) or not isinstance(document.get("receiptId"), str):
             hashed.unreadable.append((number, offset))
-            continue
-        if document.get("format", PAYLOADS_FORMAT) != PAYLOADS_FORMAT:
-            raise NewerFormatError(f"line {number} was made by a newer pfc. Upgrade pfc to read it")
-        for index, part in enumerate(_PARTS):
-            if part in document:
-                key = _key(document["receiptId"], CALL_PARTS if part in CALL_PARTS else RESULT_PARTS)
-                hashed.parts.append((key, offset, index, _hash(document[part], encode)))
+        except InputError as error:
+            hashed.unreadable.append((number, offset))
+            hashed = hashed._replace(refusal=hashed.refusal or type(error)(f"line {number}: {error}"))
     return hashed
+
+
+def _parts_of(line: bytes, offset: int) -> Iterator[tuple[str, int, int, str | None]]:
+    document, encode = parse_for_hashing(line)
+    if not isinstance(document, dict) or not isinstance(document.get("receiptId"), str):
+        raise JsonError("it is about no receipt")
+    if document.get("format", PAYLOADS_FORMAT) != PAYLOADS_FORMAT:
+        raise NewerFormatError("it was made by a newer pfc. Upgrade pfc to read it")
+    for index, part in enumerate(_PARTS):
+        if part in document:
+            key = _key(document["receiptId"], CALL_PARTS if part in CALL_PARTS else RESULT_PARTS)
+            yield key, offset, index, _hash(document[part], encode)

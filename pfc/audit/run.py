@@ -93,6 +93,8 @@ class Audit:
     def conclude(self) -> Conclusion:
         conclusion = self.replay.conclude()
         report = conclusion.report
+        if self.disclosures is not None and self.disclosures.refusal and not report.violation_count:
+            raise self.disclosures.refusal
         if self._torn_line is not None:
             report.add_note(
                 f"Line {self._torn_line} was left out: it is an unfinished write, or the file was cut there"

@@ -3,11 +3,13 @@
 import pytest
 
 import pfc
+from pfc.demo.forgery import jsonl
 from pfc.errors import InputError, NewerFormatError
 from pfc.format.canonical import ZERO_HASH
 from pfc.limits import MAX_LEDGER_LINE_BYTES
-from tests.conformance.builder import WRITE, Story
+from tests.conformance.builder import READ, WRITE, Story
 from tests.conformance.cases import private, silence
+from tests.conformance.cases.terms import token_with
 
 _STALE = "2025-12-31T00:00:00.000Z"
 
@@ -78,6 +80,30 @@ def test_a_line_past_a_limit_hides_no_violation(tmp_path, line):
     report = pfc.verify_ledger(path)
     assert {violation.rule for violation in report.violations} == {"B14", "B15"}
     assert any("not read: line 8" in text for text in report.not_established)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"receiptId": "a", "format": "pfc-payloads/2"}', "newer pfc"),
+        (b"[" * 200 + b"]" * 200, "nests deeper"),
+    ],
+    ids=["newer", "deep"],
+)
+def test_a_payload_line_that_cannot_be_judged_hides_no_violation_and_gives_no_pass(tmp_path, line, cause):
+    def audited(**options):
+        story.attachments["payloads.jsonl"] = line + b"\n" + jsonl(story.payloads)
+        return audit(story, tmp_path, **options)
+
+    story = Story()
+    token = token_with(story, args=["n <= 1"])
+    for _ in range(2):
+        with pytest.raises(InputError, match=f"line 1: .*{cause}"):
+            audited(state=tmp_path / "state")
+    story.call(token, READ, {"n": 2})
+    report = audited()
+    assert [violation.rule for violation in report.violations] == ["K3"]
+    assert "unreadable-payloads" in {gap.id for gap in report.gaps}
 
 
 def test_an_unread_rest_is_neither_a_cut_nor_a_pass(tmp_path):

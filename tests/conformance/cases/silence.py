@@ -84,3 +84,10 @@ def b15_before_a_line_of_unknown_kind(story: Story) -> None:
     story.call(tool=WRITE)
     story.append("TELEPORT", "there", {})
     story.call(edits={"nonce": "never read"}, tamper={"nonce": "nor found to be forged"})
+
+
+@CASES.violates(*_OUT_OF_SCOPE, args=DISCLOSED, gaps=["unreadable-payloads"])
+def b15_beside_a_payload_of_a_newer_format(story: Story) -> None:
+    """A line of the payload file that only a newer pfc could read does not hide a violation."""
+    call = story.call(tool=WRITE)
+    story.payloads.insert(0, {"receiptId": call["receiptId"], "format": "pfc-payloads/2"})
