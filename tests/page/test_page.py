@@ -56,6 +56,7 @@ def approve(desk, request):
     return desk.answer(request, approves=True, ttl=TTL, reason="")
 
 
+@pytest.mark.slow
 def test_a_quorum_answers_from_elsewhere_and_nobody_else_sees_the_call(address, pay):
     pay()
     with RemoteDesk(address, FINANCE) as finance, RemoteDesk(address, LEGAL) as legal:
