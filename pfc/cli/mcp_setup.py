@@ -19,9 +19,10 @@ from pfc.errors import InputError
 from pfc.location import home_path
 
 if TYPE_CHECKING:
+    from pfc.clients.doctor import Finding
     from pfc.clients.wrap import Plan
 
-_CLIENT_HELP = "claude-desktop, claude-code, cursor, vscode, or the path of a configuration file."
+_CLIENT_HELP = "claude-code, claude-desktop, codex, cursor, gemini, vscode, windsurf, zed, or a file's path."
 _SUMMARY_CHARACTERS = 80
 
 
@@ -55,8 +56,7 @@ def tools(
         warn("The server offers no tools.")
 
 
-def confirm_plan(plan: "Plan", *, yes: bool) -> bool:
-    """Shows what a plan would change in a client's files, and asks. False if that is nothing."""
+def show_plan(plan: "Plan") -> None:
     for warning in plan.warnings:
         warn(warning)
     for path in plan.unchanged:
@@ -64,9 +64,20 @@ def confirm_plan(plan: "Plan", *, yes: bool) -> bool:
     for file, text in plan.changes.items():
         for line in file.diff(text):
             say(line.expandtabs(4), {"+": "green", "-": "red"}.get(line[:1]))
+
+
+def confirm_plan(plan: "Plan", *, yes: bool) -> bool:
+    """Shows what a plan would change in a client's files, and asks. False if that is nothing."""
+    show_plan(plan)
     if plan.changes:
         confirm("Write this change?", yes=yes)
     return bool(plan.changes)
+
+
+def show_findings(findings: list["Finding"]) -> None:
+    for finding in findings:
+        label = "FAIL" if not finding.ok else "ok" if finding.checked else "note"
+        say(f"{label:4}  {finding.subject}: {finding.detail}", None if finding.ok else "red")
 
 
 def wrap(
@@ -98,7 +109,8 @@ def wrap(
     if not confirm_plan(plan, yes=yes):
         return
     for file, text in plan.changes.items():
-        say(f"Saved. The file as it was is in {file.save(text)}.")
+        backup = file.save(text, home)
+        say(f"Saved. The file as it was is in {backup}." if backup else "Saved.")
     say("Restart the client.")
     if undo:
         return
@@ -111,9 +123,7 @@ def wrap(
 
 def doctor(
     command: CommandArgument = None,
-    client: Annotated[
-        str | None, typer.Option("--client", metavar="CLIENT", help=f"codex, gemini, {_CLIENT_HELP}")
-    ] = None,
+    client: Annotated[str | None, typer.Option("--client", metavar="CLIENT", help=_CLIENT_HELP)] = None,
     token: TokenOption = None,
     connector: ConnectorOption = None,
     upstream: UpstreamOption = None,
@@ -148,9 +158,5 @@ def doctor(
     if as_json:
         emit_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})
     else:
-        for finding in findings:
-            say(
-                f"{'ok' if finding.ok else 'FAIL':4}  {finding.subject}: {finding.detail}",
-                None if finding.ok else "red",
-            )
+        show_findings(findings)
     raise typer.Exit(0 if healthy else VIOLATION)

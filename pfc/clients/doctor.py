@@ -6,13 +6,16 @@ It starts the real programs and lists their tools. It calls no tool, so it leave
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pfc.audit.files import verify_ledger
-from pfc.clients.configuration import ServerEntry, client_files, existing_files
+from pfc.clients.configuration import ClientFile, Configuration
+from pfc.clients.entries import ServerEntry
+from pfc.clients.launching import launch_of
+from pfc.clients.wrap import is_stale
 from pfc.errors import InputError, PfcError
 from pfc.format.scope import DEFAULT_OPERATION, format_tool
 from pfc.format.text import counted, quoted
@@ -31,6 +34,8 @@ class Finding:
     subject: str
     ok: bool
     detail: str
+    # False where it only says what pfc cannot know, or did not try.
+    checked: bool = True
 
 
 # Reads a gateway's arguments as the command would. Only the command knows its own spelling.
@@ -52,23 +57,45 @@ def check_arguments(arguments: list[str], read: OptionReader) -> list[Finding]:
     return list(_check_gateway(line, os.environ, read(arguments)))
 
 
-def check_client(client: str, read: OptionReader, *, has_hook: bool = False) -> list[Finding]:
+def check_client(
+    client: str, read: OptionReader, *, has_hook: bool = False, may_have_none: bool = False
+) -> list[Finding]:
     """Every server in a client's configuration, started as the client would start it."""
-    files = existing_files(client) if has_hook else client_files(client)
-    return [
-        finding for file in files for entry in file.entries for finding in _check_entry(entry, read, has_hook)
+    found = Configuration(client)
+    if not may_have_none:
+        found.require()
+    findings = [
+        finding
+        for file, entry in found.servers()
+        if not found.is_hidden(file, entry)
+        for finding in _check_entry(found, file, entry, read, has_hook)
     ]
+    unknown = []
+    if found.is_whole and found.client.other_servers:
+        unknown.append(f"pfc does not see the servers that it gets from {found.client.other_servers}.")
+    if found.client.is_desktop:
+        unknown.append(
+            "Opened from the desktop, it may have another PATH and other variables than this shell."
+        )
+    return [*findings, *(Finding(client, True, text, checked=False) for text in unknown)]
 
 
-def _check_entry(entry: ServerEntry, read: OptionReader, has_hook: bool) -> list[Finding]:
+def _check_entry(
+    found: Configuration, file: ClientFile, entry: ServerEntry, read: OptionReader, has_hook: bool
+) -> list[Finding]:
+    if found.is_switched_off(entry):
+        return [Finding(entry.name, True, "It is switched off, so it was not started.", checked=False)]
     if not entry.is_wrapped and has_hook:
         return [Finding(entry.name, True, "It is not behind the gateway, so the hook checks its calls.")]
     if not entry.is_wrapped:
         return [Finding(entry.name, False, "It is not behind the gateway, so its calls are not checked.")]
-    line, environment, folder = entry.as_launched()
     try:
-        with chdir(folder):
-            findings = _check_gateway(line, environment, read(line[entry.gateway_at + 1 :]))
+        if is_stale(found, entry):
+            raise PfcError(f"It has changed in {entry.copy_of}. Read it, then run `pfc wrap claude-code`.")
+        launch = launch_of(found.client, file, entry)
+        with chdir(launch.folder):
+            options = read(launch.line[entry.gateway_at + 1 :])
+            findings = _check_gateway(launch.line, launch.environment, options, launch.unknown)
             return [replace(each, subject=f"{entry.name} {each.subject}") for each in findings]
     except (PfcError, OSError) as cause:
         return [Finding(entry.name, False, str(cause))]
@@ -86,13 +113,14 @@ def _check_home(home: Home) -> Finding:
 
 
 def _check_gateway(
-    line: list[str], environment: Mapping[str, str], options: GatewayOptions
+    line: list[str], environment: Mapping[str, str], options: GatewayOptions, unknown: Sequence[str] = ()
 ) -> Iterator[Finding]:
     """`line` starts the gateway. Stops at the first failure, since each check relies on those before it."""
     if not options.token or options.listen:
         raise InputError("To be checked, a gateway needs --token and no --listen.")
     home = Home(
-        options.home or environment.get("PFC_HOME"), ledger=options.ledger or environment.get("PFC_LEDGER")
+        options.home or environment.get("PFC_HOME"),
+        ledger=options.ledger or environment.get("PFC_LEDGER", ""),
     )
     config = load_config(options.config, home.path)
     options.patience()
@@ -105,6 +133,10 @@ def _check_gateway(
         granted = _granted(home, options.token, options.connector, server)
         yield Finding(subject, True, "It is private." if granted is None else f"It allows {_names(granted)}.")
         subject = "server"
+        if unknown:
+            why = f"Only the client can fill in {_names(set(unknown))}, so it was not started."
+            yield Finding(subject, True, why, checked=False)
+            return
         offered = _offered(connect(server, config, environment=environment), granted)
         yield Finding(subject, True, f"It answers, with {counted(len(offered), 'tool')}.")
         subject = "gateway"

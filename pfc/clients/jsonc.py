@@ -85,15 +85,23 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 def appended(text: str, path: Sequence[str], value: Any) -> str:
     """With `value` last in the array at `path`, which is made if need be. Raises ValueError if it cannot be."""
+    return _extended(text, path, [value])
+
+
+def with_member(text: str, path: Sequence[str], value: Any) -> str:
+    """As `appended`, for a key that its object does not have yet."""
+    return _extended(text, path[:-1], {path[-1]: value})
+
+
+def _extended(text: str, path: Sequence[str], wrapper: Any) -> str:
     line_end = "\r\n" if "\r\n" in text else "\n"
     if is_blank(text):
         text += f"{line_end if text.strip() else ''}{{}}{line_end}"
     holder, missing = parse(text), list(path)
     while missing and missing[0] in holder.members():
         holder = holder.members()[missing.pop(0)]
-    if not isinstance(holder.value, dict if missing else list):
-        raise ValueError(f"it has no place for the list {'.'.join(path)}")
-    wrapper: Any = [value]
+    if not isinstance(holder.value, dict if missing else type(wrapper)):
+        raise ValueError(f"it has no place for {'the list ' * isinstance(wrapper, list)}{'.'.join(path)}")
     for key in reversed(missing):
         wrapper = {key: wrapper}
     indent = "  " * (len(path) - len(missing))

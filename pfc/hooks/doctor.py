@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pfc.clients import jsonc
-from pfc.clients.configuration import CLIENTS, ClientFile
+from pfc.clients.configuration import ClientFile
 from pfc.clients.doctor import Finding, OptionReader, check_client
 from pfc.errors import PfcError
 from pfc.hooks import courier
@@ -28,12 +28,12 @@ _ANSWER_SECONDS = 60
 def check_hooks_and_servers(client: str, read: OptionReader) -> list[Finding]:
     """To have no hook is a failure only for a client of which there is nothing else to check."""
     hooks = check_hooks(client)
-    servers = [] if client in DIALECTS.keys() - CLIENTS else check_client(client, read, has_hook=bool(hooks))
+    servers = check_client(client, read, has_hook=bool(hooks), may_have_none=client in DIALECTS)
     if client in DIALECTS and not hooks:
         missing = (
             f"There is none, so the agent's shell and edits are UNCHECKED. See `pfc hook install {client}`."
         )
-        return [*servers, Finding(f"{client} hook", bool(servers), missing)]
+        return [*servers, Finding(f"{client} hook", any(each.checked for each in servers), missing)]
     return [*hooks, *servers]
 
 

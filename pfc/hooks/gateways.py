@@ -4,7 +4,6 @@ The answer is yes only if every definition that the client could mean is such a 
 costs a second receipt and never a check.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,15 +11,17 @@ from typing import Any
 
 from pfc import inputs
 from pfc.clients import jsonc
-from pfc.clients.configuration import ServerEntry
+from pfc.clients.configuration import claude_code_project
+from pfc.clients.entries import ServerEntry
 from pfc.errors import PfcError
 from pfc.format.canonical import JsonObject
 from pfc.hooks.dialects import CLAUDE_CODE, CODEX, GEMINI, Dialect, Environment, user_home
 from pfc.location import home_path
 from pfc.mcp.jsonrpc import member
 
-# For each server that is defined, whether it is behind a gateway.
-Servers = dict[str, bool]
+# For each server that is defined, whether it is behind a gateway. Beside its name stands whether the definition is
+# in Claude Code's local scope, which is the user's own for one project.
+Servers = dict[tuple[str, bool], bool]
 
 _RESOURCE_READERS = ("ReadMcpResourceTool", "read_mcp_resource")
 
@@ -38,10 +39,16 @@ def is_behind_gateway(dialect: Dialect, event: JsonObject, servers: Servers, hom
     if name := stated.get("name") or (
         tool in _RESOURCE_READERS and member(event, "tool_input").get("server")
     ):
-        return isinstance(name, str) and servers.get(name, False)
-    meant = [
-        guarded for name, guarded in servers.items() if _plain(tool).startswith(f"mcp__{_plain(name)}__")
-    ]
+        scopes = (True,) if stated.get("source") == "local" else (True, False)
+        meant = [
+            guarded for (each, is_local), guarded in servers.items() if each == name and is_local in scopes
+        ]
+    else:
+        meant = [
+            guarded
+            for (each, _), guarded in servers.items()
+            if _plain(tool).startswith(f"mcp__{_plain(each)}__")
+        ]
     return bool(meant) and all(meant)
 
 
@@ -49,26 +56,29 @@ def configured_servers(dialect: Dialect, environment: Environment, cwd: str, hom
     """As the client's files define them now. None at all if one of those cannot be read."""
     servers: Servers = {}
     try:
-        for table in _tables(dialect, environment, Path(environment.get("CLAUDE_PROJECT_DIR", cwd))):
+        for table, is_local in _tables(
+            dialect, environment, Path(environment.get("CLAUDE_PROJECT_DIR", cwd))
+        ):
             for name, entry in table.items():
-                servers[name] = servers.get(name, True) and _is_gateway(entry, home)
+                servers[name, is_local] = servers.get((name, is_local), True) and _is_gateway(entry, home)
     except (PfcError, OSError, ValueError):
         return {}
     return servers
 
 
-def _tables(dialect: Dialect, environment: Environment, project: Path) -> Iterator[JsonObject]:
+def _tables(dialect: Dialect, environment: Environment, project: Path) -> Iterator[tuple[JsonObject, bool]]:
     folders = [project, *project.parents]
     if dialect is CODEX:
         for folder in (dialect.user_folder(environment), *(each / ".codex" for each in folders)):
             if (path := folder / "config.toml").exists():
-                yield member(inputs.read_toml(path), "mcp_servers")
+                yield member(inputs.read_toml(path), "mcp_servers"), False
     elif dialect is CLAUDE_CODE:
         own = _json(Path(environment.get("CLAUDE_CONFIG_DIR") or user_home(environment), ".claude.json"))
-        yield member(own, "mcpServers")
+        yield member(own, "mcpServers"), False
         for folder in folders:
-            yield member(own, "projects", str(folder), "mcpServers")
-            yield member(_json(folder / ".mcp.json"), "mcpServers")
+            yield member(_json(folder / ".mcp.json"), "mcpServers"), False
+        for folder in (*folders, claude_code_project(project)):
+            yield member(own, "projects", str(folder), "mcpServers"), True
 
 
 def _json(path: Path) -> Any:
@@ -77,8 +87,8 @@ def _json(path: Path) -> Any:
 
 
 def _is_gateway(definition: Any, home: Path) -> bool:
-    entry = ServerEntry("", jsonc.parse(json.dumps(definition, default=str)))
-    if not entry.is_wrapped or {"url", "tcp"} & definition.keys():
+    entry = ServerEntry(("",), member(definition))
+    if not entry.is_wrapped:
         return False
     named = entry.option("--home") or member(definition, "env").get("PFC_HOME")
     return home_path(named and str(named)).resolve() == home.resolve()

@@ -13,7 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from pfc.clients.configuration import CLIENTS
+from pfc.clients.known import CLIENTS
 from pfc.errors import InputError
 from pfc.hooks.dialects import CLAUDE_CODE, CODEX, GEMINI, user_home
 from pfc.location import home_path
@@ -79,7 +79,7 @@ def _settings(project: Path) -> list[Path]:
         *(folder / ".git" for folder in project.parents if (folder / ".git").exists()),
         *(claude / name for name in _IN_CLAUDE_FOLDER),
         *(dialect.user_folder(os.environ) for dialect in (CODEX, GEMINI)),
-        *(path for places in CLIENTS.values() for path in places()),
+        *(path for client in CLIENTS.values() for path in client.files()),
         user / ".gitconfig",
         user / ".config/git",
     ]

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from pfc.clients import jsonc
-from pfc.clients.configuration import CLIENTS
+from pfc.clients.configuration import ClientFile
+from pfc.clients.known import CLIENTS
 from pfc.clients.wrap import plain_name, plan_undo, plan_wrap
 
 SERVERS = {
@@ -132,15 +133,18 @@ def test_wrap_writes_nothing_unconfirmed(cli, client_file):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_wrap_finds_each_clients_file_and_follows_a_link(cli, client_file, monkeypatch, client):
     monkeypatch.chdir(client_file.parent)
-    for variable in ("HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"):
+    for variable in ("HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.setenv(variable, str(client_file.parent))
+    if client == "codex":
+        client_file = client_file.rename(client_file.with_suffix(".toml"))
+        client_file.write_text('[mcp_servers.git]\ncommand = "uvx"\n')
     assert "Found no" in cli("wrap", client, "--yes").err
-    place = CLIENTS[client]()[-1]
+    place = CLIENTS[client].files()[-1]
     place.parent.mkdir(parents=True, exist_ok=True)
     place.symlink_to(client_file)
     cli("wrap", client, "--yes")
     assert place.is_symlink()
-    assert servers_in(client_file)["git"]["args"][0] == "gateway"
+    assert ClientFile(client_file).entries[0].is_wrapped
 
 
 def test_a_projects_file_does_not_hide_the_users_servers(cli, tmp_path, monkeypatch):

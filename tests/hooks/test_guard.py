@@ -131,6 +131,11 @@ def test_only_a_call_that_surely_meets_this_homes_gateway_is_left_to_it(home, co
     for server in ("bare", "theirs", "twice", "unknown", "my_git__x"):
         assert receipts(client(), f"mcp__{server}__status") == 1
     assert receipts(client("gemini"), "mcp_git_status", mcp_context=ours) == 0
+    local["projects"][str(project)]["mcpServers"]["bare"] = ours
+    (project.parent / "user/.claude.json").write_text(json.dumps(local))
+    for source, count in (("local", 0), ("project", 1)):
+        stated = {"name": "bare", "source": source}
+        assert receipts(client(), "mcp__bare__status", mcp_server=stated, session_id="copied") == count
     assert receipts(client("gemini"), "mcp_git_status", mcp_context=bare) == 1
 
     # Until the client is restarted, a server that has just been wrapped still runs bare.

@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import pfc
-from pfc.clients.configuration import CLIENTS
+from pfc.clients.known import CLIENTS
 from pfc.mcp.config import load_config
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, environment, shell
@@ -46,7 +46,7 @@ def at_a_terminal(script):
 
 def test_setting_up_calling_and_renewing(repository):
     setting_up, starting = blocks("docs/gateway.md", "sh")
-    [configuration] = CLIENTS["claude-desktop"]()
+    [configuration] = CLIENTS["claude-desktop"].files()
     configuration.parent.mkdir(parents=True)
     configuration.write_text('{"mcpServers": {"git": {"command": "mcp-server-git"}}}')
     assert "ok    git gateway" in at_a_terminal(setting_up)

@@ -53,8 +53,9 @@ def test_from_nothing_to_a_bundle_verified_elsewhere(clone, tmp_path):
     run("git commit --allow-empty -m first; echo a > a.txt; git add a.txt", work)
     [configuration] = blocks("README.md", "json")
     (work / ".mcp.json").write_text(configuration)
-    run(f"export HOME={tmp_path}\n{WRAPPING}", work)
-    entry = json.loads((work / ".mcp.json").read_text())["mcpServers"]["git"]
+    run(f"export HOME={tmp_path}; unset CLAUDE_CONFIG_DIR\n{WRAPPING}", work)
+    assert (work / ".mcp.json").read_text() == configuration
+    entry = json.loads((tmp_path / ".claude.json").read_text())["projects"][str(work)]["mcpServers"]["git"]
     here = {"repo_path": str(work)}
     commit = {**here, "message": "Add a"}
 
