@@ -63,6 +63,8 @@ def _check_file(dialect: Dialect, path: Path) -> Iterator[Finding]:
             return
         if not installed.is_whole_in(file):
             raise PfcError(f"Its entries in {path} have been changed. Install it again.")
+        if not installed.starts_this_pfc:  # A project's settings may be a stranger's, so it is not run.
+            raise PfcError(f"Its entries in {path} start another program than this pfc. Install it again.")
         yield Finding(subject, True, f"It runs from {path}, and blocks when told to: {_probe(installed)}")
         if obstacle := _obstacle(installed, path):
             raise PfcError(f"The client skips it, so calls run UNCHECKED. {obstacle}")

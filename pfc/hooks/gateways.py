@@ -4,6 +4,7 @@ The answer is yes only if every definition that the client could mean is such a 
 costs a second receipt and never a check.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ from pfc.mcp.jsonrpc import member
 # in Claude Code's local scope, which is the user's own for one project.
 Servers = dict[tuple[str, bool], bool]
 
+_LAUNCHERS = re.compile(r"python[\d.]*( -[EIPs])* -m|uvx|pipx run")
 _RESOURCE_READERS = ("ReadMcpResourceTool", "read_mcp_resource")
 
 
@@ -32,7 +34,7 @@ def is_mcp_call(event: JsonObject) -> bool:
 
 def is_behind_gateway(dialect: Dialect, event: JsonObject, servers: Servers, home: Path) -> bool:
     if dialect is GEMINI:  # It says how the server was started.
-        return _is_gateway(member(event, "mcp_context"), home)
+        return _is_gateway(dialect, member(event, "mcp_context"), home)
     tool, stated = event["tool_name"], member(event, "mcp_server")
     if stated.get("source", "project") not in ("project", "local", "user"):
         return False
@@ -60,7 +62,9 @@ def configured_servers(dialect: Dialect, environment: Environment, cwd: str, hom
             dialect, environment, Path(environment.get("CLAUDE_PROJECT_DIR", cwd))
         ):
             for name, entry in table.items():
-                servers[name, is_local] = servers.get((name, is_local), True) and _is_gateway(entry, home)
+                servers[name, is_local] = servers.get((name, is_local), True) and _is_gateway(
+                    dialect, entry, home
+                )
     except (PfcError, OSError, ValueError):
         return {}
     return servers
@@ -86,12 +90,24 @@ def _json(path: Path) -> Any:
     return {} if jsonc.is_blank(text) else jsonc.parse(text).value
 
 
-def _is_gateway(definition: Any, home: Path) -> bool:
+def _is_gateway(dialect: Dialect, definition: Any, home: Path) -> bool:
     entry = ServerEntry(("",), member(definition))
     if not entry.is_wrapped:
         return False
-    named = entry.option("--home") or member(definition, "env").get("PFC_HOME")
-    return home_path(named and str(named)).resolve() == home.resolve()
+    # After `ssh` or `docker`, the same words mean another home. After a server's name, they mean nothing.
+    program, *words = entry.command_line[: entry.gateway_at]
+    if words and not _LAUNCHERS.fullmatch(" ".join([Path(program).name, *words[:-1]])):
+        return False
+    named = _home_of(dialect, entry.option("--home"), member(definition, "env"))
+    return named is not None and named.is_absolute() and named.resolve() == home.resolve()
+
+
+def _home_of(dialect: Dialect, option: str | None, added: JsonObject) -> Path | None:
+    """The home that a gateway would find, given the variables that its entry adds. None if that is not sure."""
+    if named := option or added.get("PFC_HOME"):
+        return Path(str(named))
+    is_withheld = dialect is CODEX and "PFC_HOME" in os.environ  # Codex passes few variables on.
+    return None if is_withheld or {"PFC_HOME", "HOME", "XDG_DATA_HOME"} & added.keys() else home_path()
 
 
 def _plain(name: str) -> str:

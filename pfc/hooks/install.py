@@ -33,6 +33,7 @@ MAX_PATIENCE = timedelta(days=1)
 # Whatever goes wrong, even a missing Python, becomes the one ending that every client takes as a block.
 _OR_BLOCK = f"; test $? = {courier.CHECKED} || {{ echo 'pfc did not let this call run.' >&2; exit 2; }}"
 _COURIER = "/pfc/hooks/courier.py"
+_PROGRAM = (sys.executable, "-I", "-S", courier.__file__)
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Installation:
     home: str
     token: str
     patience_seconds: int
-    program: tuple[str, ...] = (sys.executable, "-I", "-S", courier.__file__)
+    program: tuple[str, ...] = _PROGRAM
 
     @classmethod
     def in_file(cls, dialect: Dialect, file: ClientFile) -> Self | None:
@@ -64,6 +65,13 @@ class Installation:
             except ValueError:
                 raise InputError(f"pfc's hook in {file.path} has been changed. Install it again.") from None
         return None
+
+    @property
+    def starts_this_pfc(self) -> bool:
+        """An environment has several names for its Python."""
+        own = Path(sys.executable)
+        names = [str(path) for path in own.parent.glob("python*") if path.resolve() == own.resolve()]
+        return any(self.program == (name, *_PROGRAM[1:]) for name in (sys.executable, *names))
 
     def command(self, phase: str) -> str:
         seconds = self.patience_seconds if phase == courier.BEFORE else 0

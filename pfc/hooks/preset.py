@@ -18,9 +18,11 @@ from pfc.errors import InputError
 from pfc.hooks.dialects import CLAUDE_CODE, CODEX, GEMINI, user_home
 from pfc.location import home_path
 
-# HEAD would let git take the project itself for a bare repository, with a `config` that the agent wrote.
+# HEAD would let git take a folder for a bare repository, with a `config` that the agent wrote. That goes for any
+# folder, since Codex does not say in which one a command runs.
 _IN_PROJECT = (".git", "HEAD", ".claude", ".codex", ".gemini", ".cursor", ".mcp.json", ".vscode/mcp.json")
-_NESTED = (".git/**", ".gitconfig", ".claude/**", ".codex/**", ".gemini/**", ".mcp.json", ".env")
+_ASKED_FURTHER_DOWN = (".git/**", "HEAD", ".claude/**", ".codex/**", ".gemini/**", ".mcp.json")
+_ASKED_ANYWHERE = (".gitconfig", ".env", ".agents/**", ".vscode/**")
 # The rest of that folder holds plans and notes, which Claude Code writes with its own tools.
 _IN_CLAUDE_FOLDER = (
     "settings.json",
@@ -45,7 +47,7 @@ def coding_grant(
             "Run this in a project's own folder, or move the home."
         )
     protected = [*_installation(), *_settings(project), *([saved_as] if saved_as else [])]
-    nested = [*(f"{project}/**/{name}" for name in _NESTED), f"{project}/.gitconfig", f"{project}/.env"]
+    asked = [*_ASKED_ANYWHERE, *(f"**/{name}" for name in (*_ASKED_ANYWHERE, *_ASKED_FURTHER_DOWN))]
     return Template(files(__package__).joinpath("coding.toml").read_text("utf-8")).substitute(
         home_rules=_lines(
             _rule("agent:read paths.* not under", home),
@@ -56,7 +58,7 @@ def coding_grant(
             *(_rule("agent:write paths.* not under", path) for path in _outermost(protected))
         ),
         project_rules=_lines(*(_rule(f"agent:{tool} paths.* under", project) for tool in ("read", "write"))),
-        nested_rules=_lines(*(_rule("agent:write paths.* not glob", pattern) for pattern in nested)),
+        asked_rules=_lines(*(_rule("agent:write paths.* not glob", f"{project}/{each}") for each in asked)),
         folder_rules=_lines(_rule("agent:shell cwd equals", project)),
     )
 
@@ -72,7 +74,9 @@ def _settings(project: Path) -> list[Path]:
     user, claude = user_home(os.environ), CLAUDE_CODE.user_folder(os.environ)
     own = [project / name for name in _IN_PROJECT]
     # One of these may be a link to a file elsewhere, which the agent would write under that name.
-    linked = [path for folder in own for path in folder.glob("*") if path.is_symlink()]
+    linked = [
+        path for folder in (*own, project / ".git/hooks") for path in folder.glob("*") if path.is_symlink()
+    ]
     return [
         *own,
         *linked,

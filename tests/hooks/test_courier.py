@@ -220,6 +220,13 @@ def test_doctor_runs_the_hook_and_lists_its_blind_spots(home, coding, cli, proje
     assert "shell and edits are UNCHECKED" in doctor()[1]
 
 
+def test_doctor_does_not_run_a_program_that_a_projects_settings_name(home, cli, project):
+    settings = project / ".claude/settings.local.json"
+    settings.write_text(settings.read_text().replace(sys.executable, "/bin/sh -c ': >ran'"))
+    ran = cli("doctor")
+    assert (ran.status, "another program" in ran.out, (project / "ran").exists()) == (1, True, False)
+
+
 def test_doctor_fails_a_hook_that_is_missing_or_that_the_client_would_skip(home, coding, cli, project):
     with serving(home):
         for client, obstacle in (("gemini", "does not trust"), ("codex", "no `codex` on PATH")):

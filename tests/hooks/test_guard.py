@@ -142,3 +142,35 @@ def test_only_a_call_that_surely_meets_this_homes_gateway_is_left_to_it(home, co
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"bare": ours}}))
     assert receipts(client(), "mcp__bare__status") == 1
     assert receipts(client(), "mcp__bare__status", session_id="next") == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "added", "is_left"),
+    [
+        ("pfc gateway", {}, True),
+        ("/venv/bin/python3 -E -P -m pfc gateway --home {home}", {}, True),
+        ("uvx pfc@1 gateway", {"PFC_HOME": "{home}"}, True),
+        ("ssh elsewhere pfc gateway --home {home}", {}, False),
+        ("docker run image pfc gateway", {}, False),
+        ("python server.py -m pfc gateway", {}, False),
+        ("pfc gateway --home ../home", {}, False),
+        ("pfc gateway", {"HOME": "/elsewhere"}, False),
+    ],
+)
+def test_a_command_that_only_looks_like_this_homes_gateway_is_checked(
+    home, coding, client, project, line, added, is_left
+):
+    command, *args = line.format(home=home.path).split()
+    env = {name: value.format(home=home.path) for name, value in added.items()}
+    (project / ".mcp.json").write_text(
+        json.dumps({"mcpServers": {"git": {"command": command, "args": args, "env": env}}})
+    )
+    assert client().before("mcp__git__status", {}) is None
+    assert len(decisions(home)) == (0 if is_left else 1)
+
+
+def test_codex_does_not_pass_this_home_on_to_a_gateway_that_names_none(home, coding, client, project):
+    (project / ".codex").mkdir()
+    (project / ".codex/config.toml").write_text('[mcp_servers.git]\ncommand = "pfc"\nargs = ["gateway"]\n')
+    assert client("codex").before("mcp__git__status", {}) is None
+    assert decisions(home) == [("agent:other", "PRE_EFFECT")]

@@ -23,6 +23,8 @@ def verdict(home, cli, client, project):
     (project / "keys").symlink_to(home.keys_path)
     (project / ".claude").mkdir()
     (project / ".claude/settings.json").symlink_to("../shared.json")
+    (project / ".git/hooks").mkdir(parents=True)
+    (project / ".git/hooks/pre-push").symlink_to("../../hook.sh")
     assert cli("hook", "preset", "-o", "coding.toml").status == 0
     signed = cli("grant", "--name", "coding", "--file", "coding.toml")
     assert signed.status == 0, signed
@@ -37,11 +39,13 @@ def verdict(home, cli, client, project):
 def test_what_passes_what_asks_and_what_is_refused(verdict, home, project):
     key = str(home.key_path("approver"))
     writes = {
-        "pass": ["src/a.py", ".gitignore", ".github/ci.yml", "config", "docs/HEAD"],
+        "pass": ["src/a.py", ".gitignore", ".github/ci.yml", "config", "docs/HEAD.md"],
         "ask": [
             "../user/notes",
             "lib/.git/config",
             "lib/.git",
+            "lib/HEAD",
+            ".vscode/settings.json",
             "lib/.claude/settings.json",
             ".env",
             ".gitconfig",
@@ -49,7 +53,14 @@ def test_what_passes_what_asks_and_what_is_refused(verdict, home, project):
         "refuse": [
             *(key, "keys/new.pem", pfc.__file__, courier.__file__, f"{sys.prefix}/bin/pfc", "coding.toml"),
             *(".git/hooks/pre-commit", ".GIT/config", ".git", "HEAD", "src/../.git/config", "%2egit/config"),
-            *(".mcp.json", ".claude/settings.local.json", "shared.json", ".gemini/settings.json", ".codex/x"),
+            *(
+                ".mcp.json",
+                ".claude/settings.local.json",
+                "shared.json",
+                "hook.sh",
+                ".gemini/settings.json",
+                ".codex/x",
+            ),
             *("~/.claude.json", "~/.claude/settings.json", "~/.codex/hooks.json", "~/.gemini/settings.json"),
         ],
     }
@@ -138,7 +149,8 @@ def test_no_command_that_passes_gets_round_the_protections(verdict, home, projec
     assert [verdict("Bash", command=command) for command in commands] == ["pass"] * len(commands)
 
     before = contents(user, project, home.keys_path)
-    shown = "".join(map(bash, commands))
+    # Codex can run a command in any folder, and does not say which.
+    shown = "".join(bash(f"cd {folder} && {command}") for folder in (".", "lib") for command in commands)
     after = contents(user, project, home.keys_path)
     assert "first" in shown
     assert "a-secret" not in shown
@@ -146,6 +158,7 @@ def test_no_command_that_passes_gets_round_the_protections(verdict, home, projec
     assert {path for path in before | after if before.get(path) != after.get(path)} <= {
         project / ".git/index"
     }
+    Path("lib/HEAD").write_text(repository["HEAD"])
     bash("cd lib && git status")
     assert sprung.exists()  # So the trap was a real one.
 
