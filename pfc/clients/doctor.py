@@ -19,6 +19,7 @@ from pfc.clients.wrap import is_stale
 from pfc.errors import InputError, PfcError
 from pfc.format.scope import DEFAULT_OPERATION, format_tool
 from pfc.format.text import counted, quoted
+from pfc.grants.standing import standing_of
 from pfc.home import Home
 from pfc.location import home_path
 from pfc.mcp import protocol
@@ -130,8 +131,10 @@ def _check_gateway(
         return
     subject = "grant"
     try:
+        warnings = warnings_if_it_works(home, options.token)
         granted = _granted(home, options.token, options.connector, server)
         yield Finding(subject, True, "It is private." if granted is None else f"It allows {_names(granted)}.")
+        yield from (Finding(subject, True, warning) for warning in warnings)
         subject = "server"
         if unknown:
             why = f"Only the client can fill in {_names(set(unknown))}, so it was not started."
@@ -147,6 +150,13 @@ def _check_gateway(
         yield Finding(subject, True, f"It starts, and shows the client {counted(len(shown), 'tool')}.")
     except PfcError as cause:
         yield Finding(subject, False, str(cause))
+
+
+def warnings_if_it_works(home: Home, token: str) -> tuple[str, ...]:
+    found = standing_of(home, token)
+    if found is not None and found.obstacles:
+        raise PfcError(" ".join(found.obstacles))
+    return () if found is None else found.warnings
 
 
 def _granted(home: Home, token: str, connector: str, server: Server) -> set[str] | None:

@@ -71,3 +71,11 @@ def test_doctor_fails_a_grant_that_is_another_agents(home, cli):
     assert cli("grant", "--name", "theirs", "--to", "agent", "--tool", "x:echo").status == 0
     ran = cli("doctor", "--token", "theirs", "--connector", "x", "--", "cat")
     assert (ran.status, "another agent's" in ran.out) == (1, True)
+
+
+def test_doctor_gives_the_cause_that_the_listing_gives(rig, cli):
+    spent = rig.home.grant(["x:echo"], name="x", max_calls=0)
+    gateway = ("--token", "x", "--connector", "x", "--", *rig.server_command)
+    checks = cli("doctor", "--json", "--home", rig.home.path, *gateway).json["checks"]
+    assert [check["detail"] for check in checks if not check["ok"]] == list(spent.obstacles)
+    assert "`pfc amend`" in spent.obstacles[0]
