@@ -14,8 +14,9 @@ from typing import Any
 
 from pfc.clients import jsonc
 from pfc.clients.configuration import ClientFile
-from pfc.clients.doctor import Finding, OptionReader, check_client
+from pfc.clients.doctor import Finding, OptionReader, check_client, warnings_if_it_works
 from pfc.errors import PfcError
+from pfc.home import Home
 from pfc.hooks import courier
 from pfc.hooks.dialects import CLAUDE_CODE, CODEX, DIALECTS, Dialect
 from pfc.hooks.guard import LIVE, PROBE
@@ -66,6 +67,8 @@ def _check_file(dialect: Dialect, path: Path) -> Iterator[Finding]:
         if not installed.starts_this_pfc:  # A project's settings may be a stranger's, so it is not run.
             raise PfcError(f"Its entries in {path} start another program than this pfc. Install it again.")
         yield Finding(subject, True, f"It runs from {path}, and blocks when told to: {_probe(installed)}")
+        warnings = warnings_if_it_works(Home(installed.home), installed.token)
+        yield from (Finding(subject, True, warning) for warning in warnings)
         if obstacle := _obstacle(installed, path):
             raise PfcError(f"The client skips it, so calls run UNCHECKED. {obstacle}")
     except (PfcError, OSError, subprocess.TimeoutExpired) as cause:

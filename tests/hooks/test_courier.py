@@ -211,6 +211,8 @@ def test_doctor_runs_the_hook_and_lists_its_blind_spots(home, coding, cli, proje
         (project / ".claude/settings.json").write_text('{"disableAllHooks": true}')
         assert (doctor()[0], "UNCHECKED" in doctor()[1]) == (1, True)
         (project / ".claude/settings.json").unlink()
+        home.amend("coding", max_calls=0)
+        assert (doctor()[0], "is spent" in doctor()[1]) == (1, True)
         home.revoke("coding")
         assert (doctor()[0], "has ended" in doctor()[1]) == (1, True)
         settings.write_text(settings.read_text().replace('"hooks": [', '"matcher": "Read", "hooks": [', 1))
