@@ -21,8 +21,8 @@ from pfc.cli.common import (
 )
 from pfc.cli.gateway import CommandArgument, UpstreamOption
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
-from pfc.errors import InputError
-from pfc.format.text import counted, quoted
+from pfc.cli.repeats import refuse_strays
+from pfc.format.text import counted
 
 if TYPE_CHECKING:
     from pfc.grants.standing import Standing
@@ -104,6 +104,9 @@ def grant(
         bool,
         typer.Option("--read-only", help="Expand patterns to the tools that the server calls read-only."),
     ] = False,
+    pin: Annotated[
+        bool, typer.Option("--pin", help="Sign each tool's definition, and refuse a tool that changes.")
+    ] = False,
     upstream: UpstreamOption = None,
     ttl: Annotated[
         str | None, typer.Option(metavar="DURATION", help="How long it lasts. Default: 8h.")
@@ -140,9 +143,9 @@ def grant(
     spec, words = GrantSpec.of(file, _spec_options(context)), command or []
     if policy is None and spec.tools and not any("*" in tool for tool in spec.tools):
         # `--tool a:b c:d` leaves the later names where a server's command would be.
-        if stray := [word for word in words if not re.fullmatch(r"[\w.-]+:[\w.#-]+", word)]:
-            raise InputError(f"{quoted(stray[0])} is not an option. Give each tool its own --tool.")
-        spec, words = spec.model_copy(update={"tools": [*spec.tools, *words]}), []
+        if all(re.fullmatch(r"[\w.-]+:[\w.#-]+", word) for word in words):
+            spec, words = spec.model_copy(update={"tools": [*spec.tools, *words]}), []
+        refuse_strays(context, words)
     folder = open_home(home)
     person, recorder = signing(folder, signer, key, governance_key)
     signed = folder.grant(
@@ -261,6 +264,7 @@ def _show(standing: "Standing", write: Callable[[str], None]) -> None:
         *(("budget", f"{budget} ({left} left)") for budget, left in standing.budgets.items()),
         *(("approval", text) for text in facts["approvals"]),
         ("group", standing.group),
+        ("pinned", standing.pinned and counted(len(standing.pinned), "tool")),
         ("holder", facts["holderKeyId"] and f"{facts['holderKeyId']} signs each request"),
         ("depth", facts["depth"] and f"may be delegated {counted(facts['depth'], 'more time')}"),
     ]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, YesOption, confirm, emit_json, open_home, warn
+from pfc.cli.gateway import CommandArgument, UpstreamOption
 from pfc.cli.grants import (
     ApproversOption,
     ApproveUnlessOption,
@@ -20,6 +21,7 @@ from pfc.cli.grants import (
     signed_json,
 )
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
+from pfc.cli.repeats import refuse_strays
 from pfc.errors import InputError
 
 
@@ -54,8 +56,15 @@ def renew(
 
 
 def amend(
+    context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The grant's name.")],
+    command: CommandArgument = None,
     tools: ToolsOption = None,
+    pin: Annotated[
+        bool,
+        typer.Option("--pin", help="Show how the server's tools have changed, and pin them as they are."),
+    ] = False,
+    upstream: UpstreamOption = None,
     drop_tools: Annotated[
         list[str] | None, repeatable("--drop-tool", "CONNECTOR:TOOL", "A tool to take away, or a pattern.")
     ] = None,
@@ -77,6 +86,7 @@ def amend(
     as_json: JsonOption = False,
 ) -> None:
     """Change a named grant's tools or terms, and end its earlier token. All else stays, what was spent included."""
+    refuse_strays(context, command or [])
     folder = open_home(home)
     person, recorder = signing(folder, signer, key, governance_key)
     signed = folder.amend(
@@ -84,6 +94,10 @@ def amend(
         tools or (),
         drop_tools=drop_tools or (),
         drop_terms=drop_terms or (),
+        pin=pin,
+        command=command or (),
+        upstream=upstream,
+        warn=warn,
         person=person,
         key=recorder,
         review=partial(_review, "Amend it?", yes),

@@ -8,6 +8,9 @@ from typer.core import TyperCommand, TyperOption
 
 from pfc.cli.common import warn
 from pfc.errors import InputError
+from pfc.format.text import quoted
+
+_MARKED = "pfc.words_after_the_mark"
 
 
 class _NoticingRepeats(TyperCommand):
@@ -18,7 +21,16 @@ class _NoticingRepeats(TyperCommand):
                 if "--connector" in option.opts:
                     raise InputError("--connector takes one name here. Run the command once for each server.")
                 warn(f"{option.opts[0]} takes one value, so only the last of the {count} counts.")
+        ctx.meta[_MARKED] = args[args.index("--") + 1 :] if "--" in args else []
         return super().parse_args(ctx, args)
+
+
+def refuse_strays(context: typer.Context, words: list[str]) -> None:
+    """A word that slipped out of an option must not be run as a server's command. Only those after `--` may."""
+    if len(words) > len(context.meta[_MARKED]):
+        raise InputError(
+            f"{quoted(words[0])} is not an option. Give each tool its own --tool, and put a server's command after --."
+        )
 
 
 def notice_repeats(app: typer.Typer) -> None:

@@ -15,6 +15,7 @@ from pfc.format.canonical import JsonObject, code_units, hash_of
 from pfc.format.commitments import CommittedPolicy
 from pfc.format.consents import SELF_ASSERTED, Consent, Consented, Signatory
 from pfc.format.keys import GOVERNANCE, Seal, Sealer
+from pfc.format.pins import Pin
 from pfc.format.terms.models import Terms
 from pfc.format.times import parse_time
 from pfc.format.wire import ClosedModel, Count, Hash, Many, Omittable, Signature, Time, WireModel
@@ -49,6 +50,7 @@ class RootExtensions(Terms):
     # An approval rule with `after` sees the calls under every root of the same group.
     group: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
     replaces: Omittable[Predecessor] = None
+    pins: Many[Pin] = ()
     recipient: Omittable[Recipient] = None
     consent: Omittable[Consent] = None
 

@@ -46,6 +46,7 @@ class BoundaryExtensions(ClosedModel):
     holder_signature: Omittable[Signature] = None
     policy_proof: Omittable[PolicyProof] = None
     run_by: Omittable[Literal["client"]] = None
+    definition_hash: Omittable[Hash] = None
 
     @property
     def rests_on(self) -> str | None:

@@ -32,6 +32,8 @@ class Call:
     leg_input: Any = field(default=None, repr=False)
     # The agent's client is to run it, so whoever completes it has only that client's report.
     run_by_client: bool = field(default=False, kw_only=True)
+    # The hash of the tool's definition, as its server now lists it. Only a pinned tool needs one.
+    definition_hash: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ _ADVICE: dict[str, str] = {
     Code.NONCE_ALREADY_SEEN: "Send it again with a new nonce.",
     Code.INVALID_REQUEST: "Correct the request.",
     Code.CONSTRAINT_VIOLATED: "Stay within the constraint. If the call is needed as it is, ask the user for authority.",
+    Code.TOOL_CHANGED: "Do not retry or work around this. Tell the user that `pfc doctor` shows what changed.",
     # One text for every denial under a private policy, whether or not an approval would help.
     Code.AUTHORIZATION_DENIED: (
         "Do not work around this. Tell the user, and send exactly the same call again only if they have approved it."

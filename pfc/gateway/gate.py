@@ -19,8 +19,9 @@ from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError
 from pfc.format.canonical import JsonObject, sha256_hex
 from pfc.format.codes import Code
 from pfc.format.envelopes import unwrap
-from pfc.format.grants import Token
+from pfc.format.grants import Root, Token
 from pfc.format.keys import Signer
+from pfc.format.pins import by_target
 from pfc.format.receipts import Boundary, CallerKind, Result
 from pfc.format.scope import Scope, text_fault
 from pfc.gateway import decisions, telemetry
@@ -230,6 +231,13 @@ class Gate:
             if token.grantee != owner_of(view.state, self.current_key()):
                 return Scope()
         return None if self._is_private(token_id) else Scope(token.actions, token.targets)
+
+    def pins(self, token_id: str) -> dict[str, str] | None:
+        """The hash that each of the token's pinned targets must have. None if there is no such token yet."""
+        with self.ledger.transaction() as view:
+            token = view.state.artifacts.find(token_id, Token)
+            root = view.state.artifacts.find(token.root_id, Root) if token else None
+        return None if root is None else by_target(root.extensions.pins)
 
     def token_for_bearer(self, secret: str) -> str | None:
         """The id of the token that carries this secret's hash, whether or not it is still in force."""

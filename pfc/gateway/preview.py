@@ -1,13 +1,17 @@
 """What a call would get.
 
 It is judged as the gateway would judge it. Nothing is recorded, spent or signed, so no private key is needed.
+No server is asked, so a pinned tool is taken to be unchanged.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure, codes_of, failure_json
+from pfc.format.grants import Root
+from pfc.format.pins import by_target
+from pfc.format.scope import target_of
 from pfc.format.text import quoted
 from pfc.gateway.admitter import Admitters
 from pfc.gateway.calls import Call
@@ -50,6 +54,10 @@ def preview(
         )
     with ledger.transaction() as view:
         key = view.state.keys.get(newest_key_id(view.state, token.grantee, view.now()))
+        root = view.state.artifacts.find(token.root_id, Root)
     assert key is not None
+    if root is not None and call.definition_hash is None:
+        pinned = by_target(root.extensions.pins).get(target_of(call.connector, call.tool))
+        call = replace(call, definition_hash=pinned)
     request = recorded_form(token_id, token, call, salt_secret, None)
     return Preview(admitter.preview(admitter.recordable(request), key))

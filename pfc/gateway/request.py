@@ -4,6 +4,7 @@ A request holds its own copy of the arguments, so that what is checked, hashed a
 becomes a request: what a receipt cannot hold gets a stand-in and a fault, so that its refusal can still be signed.
 """
 
+import re
 import secrets
 from dataclasses import dataclass, field, replace
 
@@ -100,6 +101,11 @@ def recorded_form(
     request = Request(call, token_id, token, new_id("bnd"), action, target, nonce, key, payload)
     if call.run_by_client:
         request.extensions["runBy"] = "client"
+    if call.definition_hash is not None:
+        if re.fullmatch("[0-9a-f]{64}", call.definition_hash):
+            request.extensions["definitionHash"] = call.definition_hash
+        else:
+            faults.append("the definition's hash is not 64 hex digits")
     if proof is not None and first_nonce is None:
         request.extensions["holderSignature"] = proof.signature
     if first_nonce is not None:

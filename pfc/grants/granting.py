@@ -25,8 +25,10 @@ from pfc.format.times import parse_duration
 from pfc.gateway.gate import bearer_hash
 from pfc.gateway.runs import token_in_use, using
 from pfc.grants.changes import said_by
+from pfc.grants.definitions import keep, pins_for
 from pfc.grants.issuing import check_signers, find_grant, issue_root, issue_token
 from pfc.grants.names import checked_grant_name
+from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import Confirm, expanded, matching
 from pfc.grants.standing import Standing, standing
 from pfc.grants.subagents import kept_token
@@ -56,6 +58,7 @@ def grant(
     caller: str | None = None,
     command: Sequence[str] = (),
     upstream: str | None = None,
+    list_tools: ListTools | None = None,
     read_only: bool = False,
     by: str | None = None,
     person: Person | None = None,
@@ -68,16 +71,18 @@ def grant(
 
     `person` consents to the root. Without one, it only names `by`.
     `confirm` is asked only when a pattern was expanded.
+    `list_tools` stands in for a server that is neither given nor in pfc.toml.
     """
-    if isinstance(command, str):
-        raise InputError("Give the server's command as a list of words.")
+    offers, definitions = Offers(home.path, command, upstream, list_tools), {}
     spec = _spec(file, tools, options)
     lifetime, issue = parse_duration(spec.ttl or DEFAULT_TTL), None
     if policy is not None:
         from pfc.grants.private import private_issuer  # The curve is slow to load.
 
-        if spec.tools or command or upstream or read_only:
-            raise InputError("With --policy the file names the tools, so leave out --tool and the server.")
+        if spec.tools or command or upstream or read_only or spec.pin:
+            raise InputError(
+                "With --policy the file names the tools, so leave out --tool, --pin and the server."
+            )
         issue = private_issuer(Path(policy), home.policies_path, spec, caller, warn)
         spec = spec.model_copy(update={"approvers": []})
     elif caller is not None:
@@ -85,8 +90,12 @@ def grant(
     with home.ledger() as ledger:
         terms = _checked_terms(ledger, spec, name, bearer)
         if issue is None:
-            names = expanded(spec.tools, home.path, command, upstream, read_only, confirm)
-            issue = partial(issue_root, tools=names, group=spec.group)
+            names = expanded(spec.tools, offers, read_only=read_only)
+            definitions = offers.examined(Scope.of(names).targets, terms, warn, pin=spec.pin)
+            if confirm is not None and any("*" in text for text in spec.tools):
+                confirm(names)
+            pins = {"pins": pins_for(definitions)} if spec.pin else {}
+            issue = partial(issue_root, tools=list(names), group=spec.group, extensions=pins)
         governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
         secret = new_secret(bearer)
         recipient = {"agentId": spec.delegatee, **of_the_caller(secret, caller)}
@@ -101,6 +110,7 @@ def grant(
             person=person,
             recipient=None if person is None else recipient,
         )
+        keep(home.path, root.receipt_id, definitions)
         whole = spec.model_copy(update={"tools": [], "ttl": None})
         signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, secret, caller)
         return _handed_out(home, ledger, signed, name, warn)
@@ -126,6 +136,8 @@ def delegate(
     spec = _spec(file, tools, options)
     if subagent is not None and (fault := text_fault(subagent, "sub-agent's name")):
         raise InputError(f"Cannot delegate: {fault}.")
+    if spec.pin:
+        raise InputError("A token has the pins of its root, so leave out `pin`.")
     if spec.group is not None:
         raise InputError("A token is in the group of its root, so leave out `group`.")
     if tools is not None and not spec.tools:  # A filter that kept nothing must not hand on everything.

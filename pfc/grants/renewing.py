@@ -6,7 +6,7 @@ until every new root has been judged, and one consent of a person covers them al
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -22,7 +22,9 @@ from pfc.format.text import counted, quoted
 from pfc.format.times import format_time, parse_duration
 from pfc.grants import issuing
 from pfc.grants.changes import amended, differences, said_by
-from pfc.grants.granting import current_user, new_secret, of_the_caller
+from pfc.grants.definitions import Definitions, Repinned, keep, kept_for, repinned
+from pfc.grants.granting import current_user, log, new_secret, of_the_caller
+from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import expanded, matching
 from pfc.grants.standing import Standing, standing
 from pfc.ledger.ledger import Ledger
@@ -57,6 +59,9 @@ class _Plan:
     terms: Terms
     secret: str | None
     lifetime: int | None = None
+    # What servers listed just now, and the root's pins if they are to change.
+    definitions: Definitions = field(default_factory=dict)
+    repinned: Repinned | None = None
 
 
 def renew(
@@ -96,35 +101,54 @@ def amend(
     *,
     drop_tools: Sequence[str] = (),
     drop_terms: Sequence[str] = (),
+    pin: bool = False,
+    command: Sequence[str] = (),
+    upstream: str | None = None,
+    list_tools: ListTools | None = None,
+    warn: Callable[[str], None] = log.warning,
     by: str | None = None,
     person: Person | None = None,
     key: KeyChoice = None,
     review: Review | None = None,
     **terms: Any,
 ) -> Standing:
-    """Add or drop tools and terms. The grant keeps its end, and what it has spent. `terms` are `parse_terms`'s."""
+    """Add or drop tools and terms. The grant keeps its end, and what it has spent. `terms` are `parse_terms`'s.
+
+    `pin` pins every tool as its server now lists it. The servers are found as for `grant`.
+    """
     from pfc.grants.terms_text import (
         parse_terms,
     )  # Every gateway loads this module, and none needs the parser.
 
     if any(isinstance(texts, str) for texts in (tools, drop_tools, drop_terms)):
         raise InputError("Give the tools and terms as lists of text, not as one string.")
-    added = expanded(tools, home.path, (), None, False, None) if tools else []
+    offers = Offers(home.path, command, upstream, list_tools)
+    added = expanded(tools, offers) if tools else {}
     with home.ledger() as ledger:
         with ledger.transaction() as view:
             plan = _unchanged(home, view, name)
+            kept = kept_for(home.path, view.state, plan.root)
             if view.now() >= plan.token.expires_at:
                 raise InputError(f"{quoted(name)} has expired. Run `pfc renew {name}` first.")
-        if plan.root.extensions.private_policy and (tools or drop_tools):
+        if plan.root.extensions.private_policy and (tools or drop_tools or pin):
             raise InputError("Its private policy names the tools. Grant it again with `pfc grant --policy`.")
         dropped = matching(drop_tools, plan.tools)
         if unknown := [tool for tool in dropped if tool not in plan.tools or tool in added]:
             raise InputError(f"Cannot drop {quoted(unknown[0])}: it is not granted, or is also being added.")
         scope = Scope.of(tool for tool in (*plan.tools, *added) if tool not in dropped)
         new_terms = amended(plan.terms, parse_terms(**terms), drop_terms, scope.targets)
-        if not differences(said_by(plan.tools, plan.terms), said_by(scope.tools(), new_terms)):
+        if plan.root.extensions.pins:
+            offers.require(scope.targets - plan.root.targets)
+        listed = offers.examined(scope.targets, new_terms, warn, pin=pin)
+        # A changed definition is taken only when it is asked for, and so shown.
+        taken = listed if pin else {target: listed[target] for target in listed.keys() - plan.root.targets}
+        pins = repinned(plan.root, scope.targets, kept, taken) if pin or plan.root.extensions.pins else None
+        said = differences(said_by(plan.tools, plan.terms), said_by(scope.tools(), new_terms))
+        if not (said or (pins and pins.lines)):
             raise InputError(f"That would not change {quoted(name)}. `pfc grants` shows what it says.")
-        plan = replace(plan, tools=scope.tools(), terms=new_terms)
+        plan = replace(
+            plan, tools=scope.tools(), terms=new_terms, definitions={**kept, **taken}, repinned=pins
+        )
         return _replace(home, ledger, [plan], by, person, key, review)[0]
 
 
@@ -152,7 +176,7 @@ def _unchanged(home: "Home", view: Transaction, name: str) -> _Plan:
         raise InputError(f"Cannot renew or amend {quoted(name)}: {reason}.")
     token = _found(state, token_id, Token)
     root = _found(state, token.root_id, Root)
-    terms = Terms.model_construct(**{field: getattr(token.extensions, field) for field in _TERMS})
+    terms = Terms.model_construct(**{key: getattr(token.extensions, key) for key in _TERMS})
     if (holder := state.keys.get(terms.holder_key_id or "")) and state.keys.inactivity(holder, view.now()):
         newest = governance.newest_key_id(state, holder.owner, view.now())
         terms = terms.model_copy(update={"holder_key_id": newest})
@@ -206,6 +230,8 @@ def _replace(
             _record(ledger, view, plan, body, recorder, orchestrator)
             for plan, body in zip(plans, bodies, strict=True)
         ]
+    for plan, body in zip(plans, bodies, strict=True):
+        keep(home.path, body["receiptId"], plan.definitions)
     names = home.token_names()
     for plan, token_id in zip(plans, signed, strict=True):
         for name in names.get(plan.token.id, ()):
@@ -231,6 +257,8 @@ def _draft(
     issuing.check_precedents(plan.terms, scope.targets, plan.root.extensions.group)
     issuing.check_signers(view.state, plan.terms, now, None if token.extensions.max_depth else token.grantee)
     kept = issuing.on_the_wire(plan.root.extensions, without=_TERMS | {"consent", "recipient"})
+    if plan.repinned is not None:
+        kept["pins"] = plan.repinned.pins
     recipient = {"recipient": {"agentId": token.grantee, **_caller_of(plan)}} if names_recipient else {}
     replaces = {"receiptId": plan.root.id, "keepsTotals": plan.lifetime is None}
     return documents.root(
@@ -251,6 +279,7 @@ def _changes(view: Transaction, plan: _Plan, body: JsonObject) -> list[str]:
     state, token, now = view.state, plan.token, view.now()
     before = said_by(Scope(token.actions, token.targets).tools(), token.extensions)
     lines = differences(before, said_by(plan.tools, plan.terms))
+    lines += plan.repinned.lines if plan.repinned else []
     if plan.lifetime is not None:
         lines.append(f"It lasts until {body['expiresAt']}, in place of {format_time(token.expires_at)}.")
     for budget in plan.terms.budgets:

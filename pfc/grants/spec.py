@@ -35,6 +35,7 @@ class GrantSpec(BaseModel):
 
     format: Literal["pfc-grant/1"] = "pfc-grant/1"
     tools: list[str] = []
+    pin: bool = False
     ttl: str | None = None
     to: str | None = None
     depth: Depth = 0
@@ -54,7 +55,7 @@ class GrantSpec(BaseModel):
     def of(cls, file: FilePath | None, options: dict[str, Any]) -> Self:
         """An option adds to a list of the file's, and replaces any other key. None undoes nothing.
 
-        Nor does False undo the file's `require-approval`, since that is how a flag that was left out arrives.
+        Nor does False undo the file's `require-approval` or `pin`, since that is how a flag that was left out arrives.
         """
         path = None if file is None else Path(file)
         document = {} if path is None else read_toml(path)
@@ -67,7 +68,7 @@ class GrantSpec(BaseModel):
                 document[key] = [*earlier, *value] if isinstance(earlier, list) else list(value)
             elif isinstance(value, timedelta):
                 document[key] = f"{value // timedelta(seconds=1)}s"
-            elif value is not None and not (value is False and name == "require_approval"):
+            elif value is not None and not (value is False and name in ("require_approval", "pin")):
                 document[key] = value
         return cls._checked(document, "the options")
 

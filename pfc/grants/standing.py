@@ -41,6 +41,8 @@ class Standing:
     group: str | None = None
     obstacles: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # Those of its targets that are refused once their definitions change.
+    pinned: tuple[str, ...] = ()
 
     @property
     def is_in_force(self) -> bool:
@@ -74,6 +76,7 @@ class Standing:
             **({} if self.group is None else {"group": self.group}),
             **({"obstacles": list(self.obstacles)} if self.obstacles else {}),
             **({"warnings": list(self.warnings)} if self.warnings else {}),
+            **({"pinned": list(self.pinned)} if self.pinned else {}),
         }
 
 
@@ -115,6 +118,7 @@ def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list
     amounts = {name: number_text(left) for name, left in budgets.items()}
     policy = private_policy_of(state, token)
     root = state.artifacts.find(token.root_id, Root)
+    pins = root.extensions.pins if root else ()
     return Standing(
         token,
         status,
@@ -125,4 +129,5 @@ def standing(state: LedgerState, stored: Stored, now: int, names: dict[str, list
         group=root.extensions.group if root else None,
         obstacles=health.obstacles,
         warnings=health.warnings,
+        pinned=tuple(pin.target for pin in pins if pin.target in token.targets),
     )

@@ -29,7 +29,6 @@ ALWAYS = "always"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _NAME = rf'{_STRING}|[^\s."<>=?:,]+'
 _FIELD = rf"(?P<field>(?:{_NAME})(?:\.(?:{_NAME}))*)"
-_TARGET = r'(?:(?P<target>[^\s":]+:[^\s"]+)(?:\s+|$))?'
 _WORDS = {check.word: name for name, check in CHECKS.items()} | {
     "equals": "oneOf",
     "=": "oneOf",
@@ -37,11 +36,16 @@ _WORDS = {check.word: name for name, check in CHECKS.items()} | {
 }
 _TESTS = "equals|in|between|under|host|domain|glob|only|runs"
 _WORD = rf"(?P<negated>(?<!\S)not\s+)?(?P<word>(?<![!<>=])(?:[<>=]=?)(?![<>=])|(?<!\S)(?:{_TESTS})(?!\S))"
+_TOOL = rf'(?:{_STRING}|[^\s":]+):(?:{_STRING}|[^\s"]+)'
+# Quoted whole, "a:b" is a tool unless a test follows, which makes it an argument's name.
+_QUOTED_TOOL = rf'(?="[^"]*:){_STRING}(?!\s*[<>=]|\s+(?:not|{_TESTS})\s)'
+_TARGET = rf"(?:(?P<target>{_TOOL}|{_QUOTED_TOOL})(?:\s+|$))?"
+_SPACES = 'Put a name that holds a space in double quotes, as in nas:"Create Share"'
 
 # `only host` names an argument. It is not a test of one called `only`.
 _CONSTRAINT = re.compile(rf"{_TARGET}(?:(?!only\s+\w+$){_FIELD}(?P<optional>\?)?\s*)?{_WORD}\s*(?P<rest>.*)")
 _BUDGET = re.compile(rf"{_TARGET}(?:calls|sum\s+{_FIELD})\s*<=\s*(?P<limit>\S+)(?:\s+per\s+(?P<period>.+))?")
-_AFTER = r"after\s+(?P<after>\S+)\s+within\s+(?P<within>.+)"
+_AFTER = rf"after\s+(?P<after>{_TOOL}|{_STRING}|\S+)\s+within\s+(?P<within>.+)"
 _APPROVAL = re.compile(rf"{_TARGET}(?:{ALWAYS}|{_FIELD}\s*>\s*(?P<above>\S+)|{_AFTER})?")
 _PERIODS = {"second": "1s", "minute": "1m", "hour": "1h", "day": "1d", "week": "1w"}
 
@@ -102,7 +106,8 @@ def _constraints(text: str) -> list[Constraint]:
     if match is None or not (match["field"] or match["word"] == "only"):
         raise ValueError(
             "write it as [CONNECTOR:TOOL] FIELD TEST VALUE, such as 'path under /srv/docs'. The tests are "
-            "equals, in, <, <=, >, >=, between, under, host, domain, glob, only and runs. Some may follow `not`"
+            "equals, in, <, <=, >, >=, between, under, host, domain, glob, only and runs. Some may follow `not`. "
+            + _SPACES
         )
     subject, word, rest = (
         _subject(match) | {"optional": bool(match["optional"])},
@@ -181,7 +186,7 @@ def _json_or_text(text: str) -> Any:
 def _budget(text: str) -> Budget:
     match = _BUDGET.fullmatch(text)
     if match is None:
-        raise ValueError("write it like 'calls <= 60 per 1m' or 'bank:pay sum amount <= 5000'")
+        raise ValueError("write it like 'calls <= 60 per 1m' or 'bank:pay sum amount <= 5000'. " + _SPACES)
     document = _subject(match) | {"limit": _amount(match["limit"])}
     if not match["field"] and "." in document["limit"]:
         raise ValueError("a number of calls is a whole number")
@@ -195,13 +200,13 @@ def _approval(text: str, signers: JsonObject) -> ApprovalRule:
     if match is None or not text:
         raise ValueError(
             f"write it like '{ALWAYS}', 'git:git_commit', 'bank:pay amount > 4000' or "
-            "'mail:send after web:fetch within 8h'"
+            "'mail:send after web:fetch within 8h'. " + _SPACES
         )
     condition: JsonObject = {"above": _amount(match["above"])} if match["above"] else {}
     if earlier := match["after"]:
-        if not re.fullmatch(r'[^:*?#",]+:[^*?#",]+', earlier):
+        if ":" not in earlier or re.search(r'[*?#",]|^:|:$', re.sub(_STRING, "_", earlier)):
             raise ValueError("`after` takes one tool, as CONNECTOR:TOOL, with no pattern or operation")
-        condition = {"after": {"target": earlier, "withinMs": _milliseconds(match["within"])}}
+        condition = {"after": {"target": _target(earlier), "withinMs": _milliseconds(match["within"])}}
     return ApprovalRule.model_validate(_subject(match) | condition | signers)
 
 
@@ -224,7 +229,11 @@ def _subject(match: re.Match[str]) -> JsonObject:
     if any(name[0] != '"' and name != "*" and re.search(r"[\[\]*]", name) for name in names):
         raise ValueError("write each item of a list as .*, such as files.*.path")
     field = [json.loads(name) if name.startswith('"') else name for name in names]
-    return {"field": field} | ({"target": match["target"]} if match["target"] else {})
+    return {"field": field} | ({"target": _target(match["target"])} if match["target"] else {})
+
+
+def _target(text: str) -> str:
+    return re.sub(_STRING, lambda name: _text(name[0], ""), text)
 
 
 def _number(text: str) -> str:

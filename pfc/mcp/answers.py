@@ -4,10 +4,11 @@ These are pure functions of their arguments. A shorter list only spares the mode
 each call.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from pfc.format.scope import Scope
+from pfc.format.pins import definition_hash
+from pfc.format.scope import Scope, target_of
 from pfc.gateway.calls import Admission, FirstOutcome
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.jsonrpc import Message, member
@@ -91,6 +92,16 @@ def filtered(request: Message, result: dict[str, Any], scope: Scope | None, conn
     )
 
 
+def without_changed(result: dict[str, Any], pins: Mapping[str, str], connector: str) -> dict[str, Any]:
+    """A filtered list of tools, less those that differ from their pins. A model must not read the new text."""
+
+    def is_unchanged(tool: Message) -> bool:
+        pinned = pins.get(target_of(connector, tool["name"]))
+        return pinned is None or pinned == definition_hash(tool)
+
+    return {**result, "tools": list(filter(is_unchanged, result["tools"]))}
+
+
 def may_complete(request: Message, scope: Scope | None, connector: str) -> bool:
     """A completion runs the server's code on the client's text, so one that is not granted is never sent."""
     params, ref = member(request, "params"), member(request, "params", "ref")
@@ -112,6 +123,15 @@ def announcing_changes(hello: dict[str, Any]) -> dict[str, Any]:
         return hello
     tools = {**member(capabilities, "tools"), "listChanged": True}
     return {**hello, "capabilities": {**capabilities, "tools": tools}}
+
+
+def acknowledging_tools(listen: Message, honoured: Message) -> Message:
+    """Tells a client that it will hear of changed tools, beside what the server has `honoured`."""
+    params = {
+        "notifications": {**honoured, "toolsListChanged": True},
+        "_meta": {protocol.SUBSCRIPTION_KEY: listen["id"]},
+    }
+    return {"jsonrpc": "2.0", "method": protocol.ACKNOWLEDGED, "params": params}
 
 
 def keeping(result: dict[str, Any], key: str, label: str, shown: Callable[[str], bool]) -> dict[str, Any]:

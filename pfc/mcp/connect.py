@@ -8,24 +8,29 @@ import itertools
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pfc.errors import PfcError
+from pfc.format.pins import definition_of
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.child import Child
 from pfc.mcp.config import Config, Server
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.protocol import MAX_PAGES
+from pfc.mcp.listing import TIMEOUT_SECONDS, read_tools
 from pfc.mcp.upstream import NoAnswer, StdioUpstream, Upstream
 
-TIMEOUT_SECONDS = 60
+# Some servers offer a tool only to a client that can do what it needs. Listing needs none of it.
+_CAPABILITIES: Message = {"roots": {}, "sampling": {}, "elicitation": {"form": {}, "url": {}}}
 _HANDSHAKE = {
     "protocolVersion": "2025-11-25",
-    "capabilities": {},
+    "capabilities": _CAPABILITIES,
     "clientInfo": {"name": "pfc", "version": "1"},
 }
-_ENVELOPE = {"_meta": {protocol.VERSION_KEY: protocol.STATELESS_VERSION, protocol.CAPABILITIES_KEY: {}}}
+_ENVELOPE = {
+    "_meta": {protocol.VERSION_KEY: protocol.STATELESS_VERSION, protocol.CAPABILITIES_KEY: _CAPABILITIES}
+}
+_ANSWERS: dict[str, Message] = {"ping": {}, "roots/list": {"roots": []}}
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class ToolInfo:
     name: str
     description: str
     read_only: bool  # The server's own claim, which nothing verifies.
+    definition: Message = field(default_factory=dict, repr=False, compare=False)  # What a pin covers.
 
 
 def connect(
@@ -98,20 +104,7 @@ class _Client:
         if "result" in await self._ask("initialize", _HANDSHAKE):
             self._upstream.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
             params = {}
-        tools: list[ToolInfo] = []
-        for _ in range(MAX_PAGES):
-            answer = await self._ask("tools/list", params)
-            if member(answer, "error").get("code") == jsonrpc.METHOD_NOT_FOUND:
-                return []
-            page = member(answer, "result")
-            if not isinstance(page.get("tools"), list):
-                reason = member(answer, "error").get("message", "its answer holds no list")
-                raise PfcError(f"The MCP server did not list its tools: {reason}")
-            tools += [_describe(tool) for tool in page["tools"] if isinstance(member(tool).get("name"), str)]
-            if page.get("nextCursor") is None:
-                return tools
-            params = {**params, "cursor": page["nextCursor"]}
-        raise PfcError(f"The MCP server's list of tools did not end within {MAX_PAGES} pages.")
+        return [_describe(tool) for tool in await read_tools(self._ask, params)]
 
     async def _ask(self, method: str, params: Message) -> Message:
         request_id = next(self._ids)
@@ -128,9 +121,8 @@ class _Client:
             self._answers.put_nowait(message)
         elif jsonrpc.is_request(message):
             unsupported = jsonrpc.error(message["id"], jsonrpc.METHOD_NOT_FOUND, "Method not found")
-            self._upstream.send(
-                jsonrpc.result(message["id"], {}) if message["method"] == "ping" else unsupported
-            )
+            known = _ANSWERS.get(message["method"])
+            self._upstream.send(unsupported if known is None else jsonrpc.result(message["id"], known))
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         self.on_closed(why.reason)
@@ -142,4 +134,6 @@ class _Client:
 def _describe(tool: dict[str, Any]) -> ToolInfo:
     description = tool.get("description")
     read_only = member(tool, "annotations").get("readOnlyHint") is True
-    return ToolInfo(tool["name"], description if isinstance(description, str) else "", read_only)
+    return ToolInfo(
+        tool["name"], description if isinstance(description, str) else "", read_only, definition_of(tool)
+    )

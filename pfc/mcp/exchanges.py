@@ -42,6 +42,7 @@ class Exchange:
     timer: asyncio.TimerHandle | None = None
     ending: str | None = None  # Why it is over, once it is.
     progress: float = 0  # What the client was last told while the call waited for an approval.
+    honoured: Message | None = None  # What the server has agreed to report, for a subscription.
     _waiter: asyncio.Task[object] | None = None
 
     async def unless_ended(self, step: Awaitable[object]) -> bool:
@@ -75,6 +76,11 @@ class Exchange:
     @property
     def is_subscription(self) -> bool:
         return bool(self.request["method"] == protocol.LISTEN)
+
+    @property
+    def wants_changed_tools(self) -> bool:
+        wanted = jsonrpc.member(self.request, "params", "notifications")
+        return self.is_subscription and wanted.get("toolsListChanged") is True
 
     def addressed(self, request: Message) -> Message:
         """`request` under the ids that the upstream is to see."""

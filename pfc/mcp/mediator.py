@@ -82,11 +82,14 @@ class Mediator:
         self._server = server
         self.token = token
         self._caller = caller
+        # Only a local client follows a grant's name, so only its tools change with the grant.
+        self.announces_changes = caller == "local"
         self._outcomes = Outcomes(gateway, connector)
         self.recorded = self._outcomes.recorded
         self.begin_wait = gateway.waiting.begin
         # The token and key that the ledger last vouched for, and when.
         self._vouched = ("", "", 0.0)
+        self._pinned: tuple[str, dict[str, str]] | None = None  # The last token asked about, and its pins.
         self.has_lapsed = False  # Whether the token was out of force when last seen.
 
     async def is_in_force(self) -> bool:
@@ -122,12 +125,24 @@ class Mediator:
         is_relayed = protocol.is_known(method) or method in self._server.pass_methods
         return method in protocol.GATED or method == protocol.COMPLETE or not is_relayed
 
+    async def pinned_tool(self, request: Message) -> str | None:
+        """The name of the tool that the request calls, if the grant pins it."""
+        name = member(request, "params").get("name")
+        if request["method"] == protocol.CALL_TOOL and isinstance(name, str):
+            with suppress(Exception):  # The decision meets the same fault, and reports it.
+                return name if target_of(self._connector, name) in await self._pins(self.token()) else None
+        return None
+
     @_never_raises
-    async def decide(self, request: Message, obstacle: Callable[[], str | None]) -> Ruling:
+    async def decide(
+        self, request: Message, obstacle: Callable[[], str | None], definition_hash: str | None = None
+    ) -> Ruling:
         """`obstacle` gives any reason to send nothing. It is asked at the last moment, from another thread."""
         token_id = self.token()
         return await nonblocking.decide(
-            self._gateway, token_id, lambda admitted: self._decide(token_id, request, obstacle(), admitted)
+            self._gateway,
+            token_id,
+            lambda admitted: self._decide(token_id, request, obstacle(), admitted, definition_hash),
         )
 
     def vouches_for(self, admission: Admission) -> bool:
@@ -161,9 +176,7 @@ class Mediator:
         """Records the server's answer, and returns it as the client is to see it."""
         method = request["method"]
         if method in protocol.LISTS and "error" not in response:
-            scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
-            listed = answers.filtered(request, member(response, "result"), scope, self._connector)
-            return {**response, "result": listed}
+            return {**response, "result": await self._listed(request, member(response, "result"))}
         if method == protocol.LISTEN:
             for admission in admissions:
                 self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
@@ -181,7 +194,7 @@ class Mediator:
         method, result = request["method"], member(response, "result")
         if "error" in response:
             return response
-        if method == "initialize" and self._caller == "local":
+        if method in ("initialize", "server/discover") and self.announces_changes:
             return {**response, "result": answers.announcing_changes(result)}
         if method == "tasks/list":
             own = answers.keeping(result, "tasks", "taskId", self._outcomes.owns_task)
@@ -224,6 +237,24 @@ class Mediator:
             self._gateway, token_id, lambda _: self._refuse(token_id, message, call, reason, code)
         )
 
+    async def _pins(self, token_id: str) -> dict[str, str]:
+        if self._pinned is None or self._pinned[0] != token_id:
+            if (pins := await nonblocking.read(self._gateway, partial(self._gateway.pins, token_id))) is None:
+                return {}
+            self._pinned = token_id, pins
+        return self._pinned[1]
+
+    async def _listed(self, request: Message, result: Message) -> Message:
+        token_id = self.token()
+        scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, token_id))
+        granted = answers.filtered(request, result, scope, self._connector)
+        if request["method"] != "tools/list" or scope is None or not (pins := await self._pins(token_id)):
+            return granted
+        unchanged = answers.without_changed(granted, pins, self._connector)
+        if hidden := len(granted["tools"]) - len(unchanged["tools"]):
+            log("tools-changed", hidden=hidden)
+        return unchanged
+
     def _is_in_force(self, token_id: str) -> bool:
         scope, prefix = self._gateway.scope(token_id), target_of(self._connector, "")
         self.has_lapsed = not (scope is None or any(target.startswith(prefix) for target in scope.targets))
@@ -237,11 +268,16 @@ class Mediator:
         self._vouched = (*_authority(admission), time.monotonic())
 
     def _decide(
-        self, token_id: str, request: Message, obstacle: str | None, admitted: list[Admission]
+        self,
+        token_id: str,
+        request: Message,
+        obstacle: str | None,
+        admitted: list[Admission],
+        definition_hash: str | None,
     ) -> Ruling:
         method, params = request["method"], member(request, "params")
         if method in protocol.GATED:
-            return self._admit(token_id, request, obstacle, admitted)
+            return self._admit(token_id, request, obstacle, admitted, definition_hash)
         if not protocol.is_known(method) and method not in self._server.pass_methods:
             call = Call(self._connector, method, arguments=params)
             return self._refuse(
@@ -262,9 +298,16 @@ class Mediator:
         return []
 
     def _admit(
-        self, token_id: str, request: Message, obstacle: str | None, admitted: list[Admission]
+        self,
+        token_id: str,
+        request: Message,
+        obstacle: str | None,
+        admitted: list[Admission],
+        definition_hash: str | None,
     ) -> Ruling:
         calls, fault = read_request(request, self._connector, self._server.operations)
+        if definition_hash is not None:
+            calls = [replace(call, definition_hash=definition_hash) for call in calls]
         if reason := fault or obstacle:
             return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
         if request["method"] == protocol.LISTEN and (reason := self._task_list_fault(token_id, request)):

@@ -9,6 +9,8 @@ import re
 STATELESS_VERSION = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+# What a stateless request says of its client, in place of a handshake.
+ENVELOPE_KEYS = (VERSION_KEY, CAPABILITIES_KEY, "io.modelcontextprotocol/clientInfo")
 SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 
 VERSION_HEADER = "mcp-protocol-version"
@@ -29,6 +31,7 @@ LISTEN = "subscriptions/listen"
 COMPLETE = "completion/complete"
 UPDATE_TASK = "tasks/update"
 RESOURCE_UPDATED = "notifications/resources/updated"
+TOOLS_CHANGED = "notifications/tools/list_changed"
 TASK_CHANGED = "notifications/tasks"
 
 # A token grants these as if they were tools, so no real tool may be called by one of these names.

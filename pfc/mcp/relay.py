@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pfc.gateway.backlog import PATIENCE_SECONDS
-from pfc.mcp import holding, jsonrpc, protocol
+from pfc.mcp import answers, holding, jsonrpc, protocol
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
 from pfc.mcp.jsonrpc import Message, RequestId, member
+from pfc.mcp.listing import Definitions
 from pfc.mcp.mediator import Mediator, Ruling, unavailable
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, Upstream
@@ -46,6 +47,7 @@ class Relay:
         self._unprompted = unprompted
         self._on_lost = on_lost
         self._exchanges = Exchanges()
+        self._definitions = Definitions(upstream.send)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closing = threading.Event()  # It also ends every wait for an approval.
         self._lost = False
@@ -74,12 +76,11 @@ class Relay:
 
     def grant_changed(self) -> None:
         """Tell a client that has listed the tools to list them again."""
-        notice = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+        notice = {"jsonrpc": "2.0", "method": protocol.TOOLS_CHANGED}
         if self._listed_in_session:
             self._unprompted.send(notice)
         for exchange in self._exchanges:
-            wanted = member(exchange.request, "params", "notifications")
-            if exchange.is_subscription and wanted.get("toolsListChanged") is True:
+            if exchange.wants_changed_tools:
                 meta = {protocol.SUBSCRIPTION_KEY: exchange.request["id"]}
                 exchange.channel.send(jsonrpc.with_params(notice, _meta=meta))
 
@@ -170,11 +171,21 @@ class Relay:
             await exchange.unless_ended(self._upstream.dispatch(request, _Departure(self, exchange)))
 
     async def _ruling(self, exchange: Exchange, obstacle: str | None) -> Ruling:
+        definition_hash = None
+
+        async def prepare() -> None:
+            nonlocal definition_hash
+            if (tool := await self._mediator.pinned_tool(exchange.request)) is not None:
+                definition_hash = (await self._definitions.current(exchange.request)).get(tool)
+            await self._upstream.room()
+
         if obstacle is None:
-            await exchange.unless_ended(self._upstream.room())
+            await exchange.unless_ended(prepare())
         # A call that has ended by the time of its decision gets a signed refusal, which spends nothing.
         return await self._mediator.decide(
-            exchange.request, lambda: obstacle or (exchange.ending and "it ended before it was sent")
+            exchange.request,
+            lambda: obstacle or (exchange.ending and "it ended before it was sent"),
+            definition_hash,
         )
 
     async def _refuse_without_id(self, message: Message, channel: Channel) -> None:
@@ -235,7 +246,11 @@ class Relay:
         if "method" in message:
             self._server_spoke(message, self._exchanges.by_id(related))
         elif (exchange := self._exchanges.by_id(message.get("id"))) and exchange.is_sent:
+            if self._keeps_listening(exchange, message):
+                return
             self._exchanges.close(exchange)
+            if exchange.request["method"] == "tools/list":  # The next call is judged by no older list.
+                self._definitions.doubt()
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
             if self._mediator.needs_ledger_to_answer(exchange.request, exchange.admissions):
@@ -245,6 +260,19 @@ class Relay:
         # An error would be the server's report of the cancellation, which says nothing of the effect.
         elif (late := self._exchanges.answered_late(message.get("id"))) and "result" in message:
             self._spawn(self._record_late_answer(late, message))
+        else:
+            self._definitions.answered(message.get("id"), message)
+
+    def _keeps_listening(self, exchange: Exchange, response: Message) -> bool:
+        """A server that never reports changed tools may end the subscription. The gateway still needs it."""
+        if not (self._mediator.announces_changes and exchange.wants_changed_tools) or exchange.admissions:
+            return False
+        if exchange.honoured is not None:
+            return "result" in response and not any(exchange.honoured.values())
+        if member(response, "error").get("code") != jsonrpc.METHOD_NOT_FOUND:
+            return False
+        exchange.channel.send(answers.acknowledging_tools(exchange.request, {}))
+        return True
 
     async def _relay_answer(self, exchange: Exchange, response: Message) -> None:
         _answer(exchange, await self._mediator.answered(exchange.request, exchange.admissions, response))
@@ -255,6 +283,8 @@ class Relay:
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if exchange := self._exchanges.by_id(request_id):
             self._answer_once_recorded(exchange, self._fail(exchange, why))
+        else:
+            self._definitions.answered(request_id, {})
 
     def on_closed(self, reason: str) -> None:
         if not self._lost:
@@ -265,6 +295,8 @@ class Relay:
 
     def _server_spoke(self, message: Message, exchange: Exchange | None) -> None:
         params = member(message, "params")
+        if message["method"] == protocol.TOOLS_CHANGED:
+            self._definitions.doubt()
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
                 exchange, message = owner, jsonrpc.with_params(message, progressToken=owner.progress_token)
@@ -279,6 +311,9 @@ class Relay:
             message = _under_client_subscription(message, "params", exchange)
             if message["method"] == protocol.ACKNOWLEDGED:
                 self._mediator.acknowledged(exchange.admissions, message)
+                exchange.honoured = member(params, "notifications")
+                if self._mediator.announces_changes and exchange.wants_changed_tools:
+                    message = answers.acknowledging_tools(exchange.request, exchange.honoured)
         if not self._mediator.is_guarded(message):
             self._channel_for(exchange).send(message)
         elif not self._is_swamped:

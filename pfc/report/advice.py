@@ -82,6 +82,9 @@ REMEDIES: dict[str, str] = {
         "Present the bearer secret or the holder's signature that the token asks for."
     ),
     Code.CONSTRAINT_VIOLATED: "Keep the arguments within the grant's constraints, or have a wider grant signed.",
+    Code.TOOL_CHANGED: (
+        "The server does not list the tool as it was pinned. `pfc amend NAME --pin` shows the change, to accept it."
+    ),
     Code.BUDGET_EXCEEDED: "Wait for the budget's period to pass, or make a new grant with `pfc grant`.",
     Code.SPENDING_MISSTATED: "The gateway recorded another amount than the call's. Stop it and revoke its key.",
     Code.APPROVAL_REQUIRED: (

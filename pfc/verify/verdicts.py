@@ -281,6 +281,8 @@ def tools_of(grant: Grant) -> list[str]:
 def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines = [f"tools: {', '.join(tools_of(grant)) or 'none'}", f"until {format_time(grant.expires_at)}"]
     lines += [str(term) for term in grant.extensions.listed()]
+    if isinstance(grant, Root):
+        lines += [f"{pin.target} is pinned to {pin.definition_hash[:16]}" for pin in grant.extensions.pins]
     if isinstance(grant, Root) and (group := grant.extensions.group):
         lines.append(f"in the group {quoted(group)}")
     if isinstance(grant, Root) and (link := grant.extensions.replaces):

@@ -28,3 +28,10 @@ def test_a_secret_that_no_gateway_would_take_is_not_issued(home, cli):
 def test_two_keys_for_one_signature_are_refused(home, cli):
     key = home.key_path("governance-layer")
     assert cli("grant", "--tool", "t:a", "--key", "other.pem", "--governance-key", key).status == 2
+
+
+@pytest.mark.parametrize("start", [("grant", "--tool", "t:a"), ("amend", "name")])
+def test_a_stray_word_is_not_run_as_a_server(home, cli, start):
+    done = cli(*start, "true")
+    assert (done.status, "'true' is not an option" in done.err) == (2, True)
+    assert "is not an option" not in cli(*start, "--", "true").err

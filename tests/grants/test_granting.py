@@ -42,7 +42,9 @@ def test_a_grant_takes_a_file_and_options_together(bench, tmp_path):
         {"max_calls": False},
         {"name": "dtk_1"},
         {"caller": "agent"},
-        {"command": ["server"]},
+        {"command": "server"},
+        {"read_only": True},
+        {"pin": True},
         {"policy": "policy.toml"},
     ],
 )

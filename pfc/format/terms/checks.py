@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pfc.format.terms import addresses, commands, exclusions, globs, misreadings, paths
+from pfc.format.terms.causes import OUTSIDE
 from pfc.format.terms.fields import DoubtError, as_double, is_number_text, number_of
 from pfc.limits import MAX_CHECKED_TEXT
 
@@ -41,7 +42,7 @@ class Check(NamedTuple):
             return f"the argument {doubt}"
         if self.word.startswith("not "):
             return "the argument is excluded"
-        return "there are other arguments" if self.word == "only" else "the argument is outside it"
+        return "there are other arguments" if self.word == "only" else OUTSIDE
 
 
 def _identity(value: Any) -> object:

@@ -71,6 +71,12 @@ def number_of(value: Any) -> Decimal | None:
     return Decimal(value) if type(value) in (int, Decimal) else None
 
 
+def kind_of(value: Any) -> str:
+    """A JSON value's type, in words."""
+    kinds = {str: "text", bool: "a boolean", list: "a list", dict: "an object", type(None): "null"}
+    return kinds.get(type(value), "a number")
+
+
 def as_double(number: Decimal) -> Decimal:
     """What is left of a number once a server has parsed it as most do. It may be infinite."""
     return Decimal(repr(float(number)))
@@ -81,7 +87,7 @@ def amount_at(arguments: Any, field: Sequence[str]) -> Decimal:
     amounts = []
     for value in values_at(arguments, field):
         if (number := number_of(value)) is None:
-            raise FieldError("is not a number")
+            raise FieldError(f"is {kind_of(value)}, not a number")
         if number < 0:
             raise FieldError("is negative")
         amounts.append(Decimal(number_text(number)))

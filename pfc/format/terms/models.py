@@ -39,8 +39,17 @@ Amount = Annotated[str, Field(pattern=AMOUNT_PATTERN)]
 FieldPath = Annotated[Many[str], Field(max_length=MAX_STRUCTURED_NESTING)]
 
 _NEEDS_QUOTES = re.compile(r"""[,\[\]{}]|^["'\s]|\s$""")
+_NOT_ONE_WORD = re.compile(r'[\s"]', re.ASCII)
 _EXCLUSIONS = frozenset(get_args(Exclusion))
 _BOUNDS = {"atMost": "upper", "below": "upper", "atLeast": "lower", "above": "lower"}
+
+
+def target_text(target: str) -> str:
+    """As a term writes it, with a name that holds a space or a quotation mark in double quotes."""
+    names = target.split(":", 1)
+    return ":".join(
+        json.dumps(name, ensure_ascii=False) if _NOT_ONE_WORD.search(name) else name for name in names
+    )
 
 
 class Term(ClosedModel):
@@ -62,7 +71,7 @@ class Term(ClosedModel):
         return False
 
     def _with_target(self, *words: str) -> str:
-        return " ".join(word for word in (self.target, *words) if word)
+        return " ".join(word for word in (self.target and target_text(self.target), *words) if word)
 
 
 class Constraint(Term):
@@ -96,7 +105,15 @@ class Constraint(Term):
             values = values_at(arguments, self.field, optional=self.optional)
         except FieldError as error:
             return f"the argument {error}"
-        return self.check.fault(values, self.values)
+        if (fault := self.check.fault(values, self.values)) is None:
+            return None
+        from pfc.format.terms.causes import real_cause
+
+        return real_cause(self, values, fault)
+
+    @property
+    def is_bound(self) -> bool:
+        return self.test in _BOUNDS
 
     def _passes(self, values: tuple[Any, ...]) -> bool:
         return self.check.fault(values, self.values) is None
@@ -172,7 +189,7 @@ class After(ClosedModel):
     within_ms: Annotated[int, Field(gt=0)]
 
     def __str__(self) -> str:
-        return f"after {self.target} within {duration_text(self.within_ms)}"
+        return f"after {target_text(self.target)} within {duration_text(self.within_ms)}"
 
 
 class ApprovalRule(Term):

@@ -74,6 +74,10 @@ def path_parts(text: str) -> tuple[str, ...]:
     return root, *names
 
 
+def is_absolute(text: str) -> bool:
+    return bool(_ROOT.findall(text.replace("\\", "/"))[0])
+
+
 def under_any(folders: Sequence[str]) -> Callable[[tuple[str, ...]], bool]:
     """Whether a path's parts start with those of one of the folders."""
     starts = tuple(_joined(path_parts(folder)) for folder in folders)

@@ -1,4 +1,4 @@
-"""Rules for the constraints and budgets that bind a call.
+"""Rules for the constraints, pins and budgets that bind a call.
 
 A valid token restates the terms above it, so one without terms has none to keep. Where it has some, those of
 every grant above it are checked as well, and nothing rests on the proof that a token narrows its parent.
@@ -40,6 +40,16 @@ def arguments_within_constraints(case: BoundaryCase) -> Findings:
         if (fault := term.fault(arguments))
     )
     return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)] or leg
+
+
+def definition_is_pinned(case: BoundaryCase) -> Findings:
+    """`definitionHash` is that of every pin that the root has on this tool."""
+    target, seen = case.boundary.target, case.boundary.extensions.definition_hash
+    pins = case.root.extensions.pins
+    if not pins or all(pin.definition_hash == seen for pin in pins if pin.target == target):
+        return HOLDS
+    why = "its server has changed its definition" if seen else "the gateway saw no definition of it"
+    return fails(Code.TOOL_CHANGED, f"the tool {quoted(target)} is pinned, and {why}")
 
 
 def spending_is_stated(case: BoundaryCase) -> Findings:
@@ -92,6 +102,7 @@ TERM_RULES: tuple[Rule[BoundaryCase], ...] = (
         (gaps.UNSEEN_ARGUMENTS, gaps.UNCHECKED_LEG),
         needs_disclosure=True,
     ),
+    Rule("K4", definition_is_pinned, (Code.TOOL_CHANGED,)),
     Rule(
         "Q1",
         spending_is_stated,
