@@ -245,18 +245,22 @@ def _warn_of_own_approver(ledger: Ledger, signed: Standing, warn: Callable[[str]
         warn(f"{quoted(holder.owner)} is both the holder and an approver, so it can approve its own calls.")
 
 
-def _warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable[[str], None]) -> None:
-    """The grant with that tool may be yet to come, or its name may be misspelt."""
+def warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable[[str], None]) -> None:
+    """That tool may be yet to be granted, or its name may be misspelt."""
     awaited = {rule.after.target for rule in signed.token.extensions.approvals if rule.after}
-    if not awaited or signed.group is None:
+    if not awaited:
         return
     with ledger.transaction() as view:
         for stored in view.state.artifacts.grants():
-            if isinstance(root := stored.artifact, Root) and root.extensions.group == signed.group:
+            if isinstance(root := stored.artifact, Root) and (
+                root.extensions.group == signed.group if signed.group else root.id == signed.token.root_id
+            ):
                 awaited -= root.targets
-    for target in sorted(awaited):
+    for target in map(quoted, sorted(awaited)):
         warn(
-            f"No grant of the group {quoted(signed.group)} has {quoted(target)} yet, so no call comes after it."
+            f"No grant of the group {quoted(signed.group)} has {target} yet, so no call comes after it."
+            if signed.group
+            else f"{target} is not granted, so no call comes after it. If another grant has it, give both one --group."
         )
 
 
@@ -273,7 +277,7 @@ def _handed_out(
     home: "Home", ledger: Ledger, signed: Standing, name: str | None, warn: Callable[[str], None]
 ) -> Standing:
     _warn_of_own_approver(ledger, signed, warn)
-    _warn_of_unknown_precedents(ledger, signed, warn)
+    warn_of_unknown_precedents(ledger, signed, warn)
     if name is None:
         return signed
     with ledger.transaction() as view:

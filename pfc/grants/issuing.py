@@ -63,7 +63,6 @@ def issue_root(
         raise InputError("A root that a person signs must name its recipient.")
     scope, terms = Scope.of(tools), terms or Terms()
     check_targets(terms, scope.targets)
-    check_precedents(terms, scope.targets, group)
     extensions = {
         **(extensions or {}),
         **on_the_wire(terms),
@@ -143,8 +142,6 @@ def issue_token(
         check_signers(view.state, terms, now, None if depth else delegatee)
         limits = on_the_wire(with_inherited(terms, parent.extensions, targets))
         root_id, root_hash, link = _hung_from(parent)
-        if (root := view.state.artifacts.find(root_id, Root)) is not None:
-            check_precedents(terms, root.targets, root.extensions.group)
         max_age_ms, risk_class = _freshness(parent, risk)
         body = documents.token(
             token_id=new_id("dtk"),
@@ -206,16 +203,6 @@ def check_targets(terms: Terms, targets: frozenset[str]) -> None:
         if not any(map(term.applies_to, targets)):
             raise InputError(
                 f"{quoted(str(term))} is about {quoted(term.target or '')}, which is not one of the tools granted."
-            )
-
-
-def check_precedents(terms: Terms, root_targets: frozenset[str], group: str | None) -> None:
-    """A rule about a tool that nobody in the group can call would never apply."""
-    for rule in terms.approvals:
-        if group is None and rule.after is not None and rule.after.target not in root_targets:
-            raise InputError(
-                f"{quoted(rule.after.target)} is not one of the tools granted, so no call comes after it. "
-                "If another grant has it, give both the same --group."
             )
 
 

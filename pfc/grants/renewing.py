@@ -23,7 +23,7 @@ from pfc.format.times import format_time, parse_duration
 from pfc.grants import issuing
 from pfc.grants.changes import amended, differences, said_by
 from pfc.grants.definitions import Definitions, Repinned, keep, kept_for, repinned
-from pfc.grants.granting import current_user, log, new_secret, of_the_caller
+from pfc.grants.granting import current_user, log, new_secret, of_the_caller, warn_of_unknown_precedents
 from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import expanded, matching
 from pfc.grants.standing import Standing, standing
@@ -149,7 +149,9 @@ def amend(
         plan = replace(
             plan, tools=scope.tools(), terms=new_terms, definitions={**kept, **taken}, repinned=pins
         )
-        return _replace(home, ledger, [plan], by, person, key, review)[0]
+        [signed] = _replace(home, ledger, [plan], by, person, key, review)
+        warn_of_unknown_precedents(ledger, signed, warn)
+        return signed
 
 
 def _why_not(state: LedgerState, token_id: str) -> str | None:
@@ -254,7 +256,6 @@ def _draft(
 ) -> JsonObject:
     scope, token, now = Scope.of(plan.tools), plan.token, view.now()
     issuing.check_targets(plan.terms, scope.targets)
-    issuing.check_precedents(plan.terms, scope.targets, plan.root.extensions.group)
     issuing.check_signers(view.state, plan.terms, now, None if token.extensions.max_depth else token.grantee)
     kept = issuing.on_the_wire(plan.root.extensions, without=_TERMS | {"consent", "recipient"})
     if plan.repinned is not None:

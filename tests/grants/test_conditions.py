@@ -158,12 +158,15 @@ def test_bundles_of_after_say_what_they_cannot_show(bench):
     assert ["unseen-precedent" in {gap.id for gap in each.gaps} for each in verdicts] == [True, False, False]
 
 
-def test_after_a_tool_that_nobody_could_call_is_an_error(home):
-    with pytest.raises(pfc.InputError, match="t:a"):
-        home.grant(["t:b"], approve_when=[AFTER])
-    home.grant(["t:b"], name="top", depth=1)
-    with pytest.raises(pfc.InputError, match="t:a"):
-        home.delegate("top", approve_when=[AFTER])
+def test_after_a_tool_that_nobody_could_call_is_warned_of(home):
+    warnings = []
+    home.grant(["t:a", "t:b"], name="top", depth=1, approve_when=[AFTER], warn=warnings.append)
+    home.delegate("top", ["t:b"], warn=warnings.append)
+    assert warnings == []
+    home.grant(["t:b"], name="alone", depth=1, approve_when=[AFTER], warn=warnings.append)
+    home.delegate("alone", warn=warnings.append)
+    home.amend("top", drop_tools=["t:a"], warn=warnings.append)
+    assert ["'t:a' is not granted" in each for each in warnings] == [True] * 3
     with pytest.raises(pfc.InputError, match="group"):
         home.delegate("top", group="other")
 
