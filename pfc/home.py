@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 import orjson
@@ -48,6 +48,9 @@ from pfc.signing.keyring import APPROVER, GATEWAY, ORCHESTRATOR, FilePath, KeyCh
 from pfc.signing.keys import Passphrase, SigningKey
 from pfc.tlog.checkpoint import Checkpoint
 from pfc.verify.rules.checkpoints import CHECKPOINT_SIGNER
+
+if TYPE_CHECKING:
+    from pfc.learning.simulating import Simulation
 
 __all__ = ["APPROVER", "GATEWAY", "ORCHESTRATOR", "Home"]
 
@@ -231,6 +234,18 @@ class Home:
         with self.ledger() as ledger:
             salt_secret = self._salt_secret() or secrets.token_bytes(32)
             return preview(ledger, token_id, call, salt_secret, self.policies_path)
+
+    def suggest(self, name: str) -> str:
+        """The text of a tight grant file, drafted from the calls that were allowed under a name or token."""
+        from pfc.learning.suggesting import suggest
+
+        return suggest(self, name)
+
+    def simulate(self, name: str, file: FilePath) -> "Simulation":
+        """What a grant file would have done to the past calls under a name or token. Nothing is recorded."""
+        from pfc.learning.simulating import simulate
+
+        return simulate(self, name, file)
 
     def checkpoint(
         self, ledger: Ledger | None = None, fallback: Signer | None = None, *, key: KeyChoice = None
