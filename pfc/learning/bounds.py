@@ -17,6 +17,7 @@ from pfc.errors import InputError
 from pfc.format.terms.addresses import domain_of, host_of
 from pfc.format.terms.commands import commands_in, read_entry
 from pfc.format.terms.fields import FieldError, field_text, number_of, number_text, values_at
+from pfc.format.terms.models import target_text
 from pfc.format.text import counted
 from pfc.grants.terms_text import parse_terms
 from pfc.limits import MAX_TERMS
@@ -50,7 +51,10 @@ def bounds_on(target: str, calls: Sequence[Any]) -> Iterator[Bound]:
         except FieldError:
             continue
         values = [value for each in found for value in each if value is not None]
-        subject, seen = f"{target} {name}{'' if all(found) else '?'}", counted(len(values), "value")
+        subject, seen = (
+            f"{target_text(target)} {name}{'' if all(found) else '?'}",
+            counted(len(values), "value"),
+        )
         if field[-1] in _COMMAND_FIELDS and (test := _commands(values)):
             yield Bound(f"{subject} {test}", f"{name} had {seen}. Any other command line asks.", asks=True)
         elif values and (test := _test_for(field, values)):

@@ -15,7 +15,7 @@ from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
 from pfc.format.grants import Root, Token
 from pfc.format.terms.fields import field_text
-from pfc.format.terms.models import ApprovalRule
+from pfc.format.terms.models import ApprovalRule, target_text
 from pfc.format.text import counted, printable, quoted
 from pfc.format.times import SECOND, duration_text, format_time
 from pfc.grants.definitions import Definitions, kept_for
@@ -119,7 +119,14 @@ def _kept_terms(token: Token, group: str | None, targets: frozenset[str]) -> Ite
 
 def _as_written(rule: ApprovalRule) -> str:
     threshold = rule.above and f"{field_text(rule.field)} > {rule.above}"
-    return " ".join(str(part) for part in (rule.target, threshold, rule.after, rule.unless) if part) or ALWAYS
+    return (
+        " ".join(
+            str(part)
+            for part in (rule.target and target_text(rule.target), threshold, rule.after, rule.unless)
+            if part
+        )
+        or ALWAYS
+    )
 
 
 def _learnt_terms(allowed: Sequence[PastCall], definitions: Definitions) -> Iterator[_Item]:
@@ -133,9 +140,9 @@ def _learnt_terms(allowed: Sequence[PastCall], definitions: Definitions) -> Iter
         for bound in bounds_on(target, kept):
             yield _Item("approve-unless" if bound.asks else "args", bound.rule, bound.evidence)
         if _is_declared_destructive(definitions.get(target, {})):
-            yield _Item("approve-when", target, "Its server declares it destructive.")
+            yield _Item("approve-when", target_text(target), "Its server declares it destructive.")
         elif len(calls) < USUAL_CALLS:
-            yield _Item("approve-when", target, f"Only {counted(len(calls), 'call')}.")
+            yield _Item("approve-when", target_text(target), f"Only {counted(len(calls), 'call')}.")
 
 
 def _pace(allowed: Sequence[PastCall]) -> _Item:

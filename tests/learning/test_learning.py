@@ -143,3 +143,13 @@ def test_a_tool_that_is_declared_destructive_asks_and_pins_are_kept(bench):
         assert bench.send(token, call) == "ran"
     draft = tomllib.loads(bench.home.suggest("work"))
     assert (draft["approve-when"], draft["pin"]) == (["t:a"], True)
+
+
+def test_a_tool_whose_name_has_a_space_gets_its_terms(bench, tmp_path):
+    assert (
+        bench.send(bench.home.grant(["t:pay bill"], name="work").token_id, {"n": 2}, tool="pay bill") == "ran"
+    )
+    (file := tmp_path / "grant.toml").write_text(bench.home.suggest("work"))
+    token = bench.home.grant(file=file).token_id
+    assert bench.send(token, {"n": 2}, tool="pay bill") == "APPROVAL_REQUIRED"
+    assert "CONSTRAINT_VIOLATED" in bench.send(token, {"n": 3}, tool="pay bill")
