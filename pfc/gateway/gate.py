@@ -220,13 +220,13 @@ class Gate:
         self._closing = True
         await asyncio.to_thread(self.close)
 
-    def scope(self, token_id: str) -> Scope | None:
+    def scope(self, token_id: str, *, even_expired: bool = False) -> Scope | None:
         """What the token allows here now, which is nothing if it is dead or another agent's. None if secret."""
         with self.ledger.transaction() as view:
             stored = view.state.artifacts.get(token_id)
             if not (stored and isinstance(token := stored.artifact, Token)):
                 return Scope()
-            if not is_usable(view.state, stored, view.now()):
+            if not is_usable(view.state, stored, token.issued_at if even_expired else view.now()):
                 return Scope()
             if token.grantee != owner_of(view.state, self.current_key()):
                 return Scope()

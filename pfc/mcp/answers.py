@@ -15,6 +15,7 @@ from pfc.mcp.jsonrpc import Message, member
 
 RECEIPT_KEY = "pfc/receipt"
 REFUSAL_KEY = "pfc/refusal"
+_EXPIRED = "pfc: the grant has expired, so calls to this tool are refused. Ask the user to renew it."
 _UNCACHED = {"cacheScope": "private", "ttlMs": 0}
 
 
@@ -100,6 +101,15 @@ def without_changed(result: dict[str, Any], pins: Mapping[str, str], connector: 
         return pinned is None or pinned == definition_hash(tool)
 
     return {**result, "tools": list(filter(is_unchanged, result["tools"]))}
+
+
+def marked_expired(result: dict[str, Any]) -> dict[str, Any]:
+    """A list of tools, each of whose descriptions starts by saying that the grant has expired."""
+    tools = map(member, result["tools"] if isinstance(result.get("tools"), list) else ())
+    marked = [
+        {**tool, "description": f"{_EXPIRED} {tool.get('description') or ''}".strip()} for tool in tools
+    ]
+    return {**result, "tools": marked}
 
 
 def may_complete(request: Message, scope: Scope | None, connector: str) -> bool:

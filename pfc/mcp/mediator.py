@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from pfc.errors import PfcError
 from pfc.format.receipts import CallerKind
-from pfc.format.scope import target_of
+from pfc.format.scope import Scope, target_of
 from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gate import FRESH_SECONDS
@@ -247,6 +247,15 @@ class Mediator:
     async def _listed(self, request: Message, result: Message) -> Message:
         token_id = self.token()
         scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, token_id))
+        if scope != Scope() or request["method"] != "tools/list" or self._caller != "local":
+            return await self._within(scope, token_id, request, result)
+        # An empty list would not tell an agent why its tools have gone.
+        scope = await nonblocking.read(
+            self._gateway, partial(self._gateway.scope, token_id, even_expired=True)
+        )
+        return answers.marked_expired(await self._within(scope, token_id, request, result))
+
+    async def _within(self, scope: Scope | None, token_id: str, request: Message, result: Message) -> Message:
         granted = answers.filtered(request, result, scope, self._connector)
         if request["method"] != "tools/list" or scope is None or not (pins := await self._pins(token_id)):
             return granted

@@ -92,7 +92,7 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
 
 
 async def _watch_for_renewal(mediator: Mediator, relay: Relay) -> None:
-    """A client that started under an expired grant would otherwise show no tools until it was restarted."""
+    """A client would otherwise keep the list of the earlier grant until it was restarted."""
     known = None
     while True:
         with suppress(PfcError, OSError):  # The next request reports it.

@@ -1,8 +1,10 @@
 """Starting, stopping, dying, and sharing a ledger."""
 
+import itertools
 import json
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -115,6 +117,26 @@ def test_a_renewed_grant_needs_no_restart(rig):
         rig.home.name_token("work", token)
         assert client.receive()["method"] == "notifications/tools/list_changed"
         assert rig.boundary(client.call("echo"))["delegation"]["tokenId"] == token
+
+
+def test_an_agent_is_told_that_its_grant_has_expired(rig):
+    rig.home.clock = itertools.repeat(time.time_ns()).__next__  # So that it cannot expire while it is signed.
+    token = rig.home.grant(["x:echo"], name="work", ttl="1s").token
+    rig.home.clock = time.time_ns
+    client = StdioClient(rig.launch("--token", "work", "--", *rig.server_command))
+
+    def descriptions():
+        pages = (client.ask(request("tools/list", params))["result"] for params in ({}, {"cursor": "page-2"}))
+        return {tool["name"]: tool.get("description", "") for page in pages for tool in page["tools"]}
+
+    time.sleep(max(0, token.expires_at - time.time_ns()) / 10**9 + 0.002)  # Until the instant itself.
+    listed = descriptions()
+    assert (list(listed), listed["echo"].startswith("pfc: the grant has expired")) == (["echo"], True)
+    refusal = client.call("echo")
+    assert "TOKEN_EXPIRED" in codes_of(refusal)
+    assert "expired at" in refusal["result"]["content"][0]["text"]
+    rig.home.revoke("work")
+    assert descriptions() == {}
 
 
 def test_with_no_token_every_call_gets_a_signed_refusal_even_from_a_file(rig):
