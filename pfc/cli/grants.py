@@ -19,13 +19,14 @@ from pfc.cli.common import (
     say,
     warn,
 )
-from pfc.cli.gateway import CommandArgument, UpstreamOption
+from pfc.cli.gateway import CommandArgument, UpstreamOption, read_gateway_options
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 from pfc.cli.repeats import refuse_strays
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
     from pfc.grants.standing import Standing
+    from pfc.mcp.connect import ToolInfo
 
 
 def repeatable(flag: str, metavar: str, text: str) -> Any:
@@ -155,6 +156,7 @@ def grant(
         caller=caller,
         command=words,
         upstream=upstream,
+        list_tools=partial(wrapped_tools, folder.path),
         read_only=read_only,
         person=person,
         key=recorder,
@@ -217,6 +219,12 @@ def grants(
     for each in known:
         if not everything and each.names and each.status == "expired":
             say(f"{each.names[0]}: {each.obstacles[0]}")
+
+
+def wrapped_tools(home: Path, connector: str) -> "list[ToolInfo] | None":
+    from pfc.clients.wrapped import tools_of_wrapped
+
+    return tools_of_wrapped(home, read_gateway_options, connector)
 
 
 def _spec_options(context: typer.Context) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from pfc.cli.grants import (
     repeatable,
     show_signed,
     signed_json,
+    wrapped_tools,
 )
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 from pfc.cli.repeats import refuse_strays
@@ -97,6 +98,7 @@ def amend(
         pin=pin,
         command=command or (),
         upstream=upstream,
+        list_tools=partial(wrapped_tools, folder.path),
         warn=warn,
         person=person,
         key=recorder,

@@ -5,6 +5,7 @@ It starts the real programs and lists their tools. It calls no tool, so it leave
 
 import asyncio
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir
@@ -17,17 +18,18 @@ from pfc.clients.entries import ServerEntry
 from pfc.clients.launching import launch_of
 from pfc.clients.wrap import is_stale
 from pfc.errors import InputError, PfcError
-from pfc.format.scope import DEFAULT_OPERATION, format_tool
+from pfc.format.scope import DEFAULT_OPERATION, format_tool, target_of
 from pfc.format.text import counted, quoted
+from pfc.grants.definitions import changes_under
 from pfc.grants.standing import standing_of
 from pfc.home import Home
 from pfc.location import home_path
 from pfc.mcp import protocol
 from pfc.mcp.child import Child
 from pfc.mcp.config import Server, load_config
-from pfc.mcp.connect import ask_for_tools, connect
+from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
 from pfc.mcp.start import GatewayOptions
-from pfc.mcp.upstream import StdioUpstream, Upstream
+from pfc.mcp.upstream import StdioUpstream
 
 
 @dataclass(frozen=True)
@@ -140,8 +142,13 @@ def _check_gateway(
             why = f"Only the client can fill in {_names(set(unknown))}, so it was not started."
             yield Finding(subject, True, why, checked=False)
             return
-        offered = _offered(connect(server, config, environment=environment), granted)
+        tools = asyncio.run(ask_for_tools(connect(server, config, environment=environment)))
+        offered = _offered(tools, granted)
         yield Finding(subject, True, f"It answers, with {counted(len(offered), 'tool')}.")
+        if finding_on_tools := _check_definitions(home, options.token, options.connector, tools):
+            yield finding_on_tools
+            if not finding_on_tools.ok:
+                return
         subject = "gateway"
         gateway = StdioUpstream(Child(line, environment), config.limits.message_bytes)
         shown = asyncio.run(ask_for_tools(gateway))
@@ -187,8 +194,23 @@ def _granted(home: Home, token: str, connector: str, server: Server) -> set[str]
     return {tool for _, tool, _ in calls}
 
 
-def _offered(server: Upstream, granted: set[str] | None) -> set[str]:
-    tools = asyncio.run(ask_for_tools(server))
+def _check_definitions(home: Home, token: str, connector: str, tools: list[ToolInfo]) -> Finding | None:
+    """A change fails the check only under a pin, where it stops the tool from working."""
+    listed = {target_of(connector, tool.name): tool.definition for tool in tools}
+    if not (changes := changes_under(home, home.resolve_token(token), listed)):
+        return None
+    is_pinned = any(change.is_pinned for change in changes)
+    effect = (
+        "They are hidden and refused" if is_pinned else "The grant has no pins, so they are still allowed"
+    )
+    detail = (
+        f"These have changed since the grant was made: {', '.join(map(str, changes))}. {effect}. "
+        f"To read the changes and accept them: pfc amend {shlex.quote(token)} --pin"
+    )
+    return Finding("tools", not is_pinned, detail, checked=is_pinned)
+
+
+def _offered(tools: list[ToolInfo], granted: set[str] | None) -> set[str]:
     offered = {tool.name for tool in tools} - set(protocol.PSEUDO_TOOLS)
     if missing := (granted or set()) - offered - set(protocol.PSEUDO_TOOLS):
         raise PfcError(f"The grant allows {_names(missing)}, which it does not offer. See `pfc tools`.")

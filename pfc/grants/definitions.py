@@ -44,6 +44,12 @@ class Change:
     after: JsonObject
     is_pinned: bool
 
+    def __str__(self) -> str:
+        if (before := self.before) is None:
+            return self.target
+        members = (name for name in before | self.after if before.get(name) != self.after.get(name))
+        return f"{self.target} ({', '.join(members)})"
+
     def lines(self) -> list[str]:
         """A server wrote these texts, so they are made safe for a terminal."""
         diff = difflib.unified_diff(_text(self.before), _text(self.after), n=2, lineterm="")

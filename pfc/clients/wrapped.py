@@ -1,0 +1,53 @@
+"""Finds the server behind a wrapped entry of a client, so that a grant needs no command for it.
+
+Only the user's own entries for this home are started. A file that a repository could have brought is never a source
+of commands.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import chdir, suppress
+from pathlib import Path
+
+from pfc.clients.configuration import Configuration
+from pfc.clients.doctor import OptionReader
+from pfc.clients.known import CLIENTS
+from pfc.clients.launching import Launch, launch_of
+from pfc.errors import PfcError
+from pfc.location import home_path
+from pfc.mcp.config import load_config
+from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
+from pfc.mcp.start import GatewayOptions
+
+
+def tools_of_wrapped(home: Path, read: OptionReader, connector: str) -> list[ToolInfo] | None:
+    """The first such server is started as its client would start it. None if there is none."""
+    for launch, options in _gateways(home, read):
+        if options.connector == connector and not launch.unknown:
+            try:
+                with chdir(launch.folder):
+                    config = load_config(options.config, home)
+                    server = config.server(connector, options.command, options.upstream)
+                    return asyncio.run(ask_for_tools(connect(server, config, environment=launch.environment)))
+            except OSError as cause:
+                raise PfcError(f"Cannot start the wrapped server: {cause}") from None
+    return None
+
+
+def _gateways(home: Path, read: OptionReader) -> Iterator[tuple[Launch, GatewayOptions]]:
+    """A file or an entry that cannot be read is passed over. `pfc doctor` reports it."""
+    for client in CLIENTS:
+        with suppress(PfcError, OSError):
+            found = Configuration(client)
+            own_files = {path.resolve() for path in found.client.user_files()}
+            for file, entry in found.servers():
+                if not entry.is_wrapped or found.is_switched_off(entry) or found.is_shared(file):
+                    continue
+                with suppress(PfcError, OSError):
+                    launch = launch_of(found.client, file, entry)
+                    options = read(launch.line[entry.gateway_at + 1 :])
+                    # In a project's file, `wrap` spells the home out. One that was downloaded would not.
+                    is_own = file.path in own_files or Path(entry.option("--home") or "").is_absolute()
+                    named = options.home or launch.environment.get("PFC_HOME")
+                    if is_own and home_path(named).resolve() == home.resolve():
+                        yield launch, options
