@@ -119,14 +119,8 @@ def _kept_terms(token: Token, group: str | None, targets: frozenset[str]) -> Ite
 
 def _as_written(rule: ApprovalRule) -> str:
     threshold = rule.above and f"{field_text(rule.field)} > {rule.above}"
-    return (
-        " ".join(
-            str(part)
-            for part in (rule.target and target_text(rule.target), threshold, rule.after, rule.unless)
-            if part
-        )
-        or ALWAYS
-    )
+    parts = (rule.target and target_text(rule.target), threshold, rule.after, rule.unless)
+    return " ".join(str(part) for part in parts if part) or ALWAYS
 
 
 def _learnt_terms(allowed: Sequence[PastCall], definitions: Definitions) -> Iterator[_Item]:
