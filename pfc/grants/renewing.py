@@ -116,9 +116,7 @@ def amend(
 
     `pin` pins every tool as its server now lists it. The servers are found as for `grant`.
     """
-    from pfc.grants.terms_text import (
-        parse_terms,
-    )  # Every gateway loads this module, and none needs the parser.
+    from pfc.grants.terms_text import parse_terms  # Every gateway loads this module, and none needs that.
 
     if any(isinstance(texts, str) for texts in (tools, drop_tools, drop_terms)):
         raise InputError("Give the tools and terms as lists of text, not as one string.")

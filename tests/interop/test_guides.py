@@ -62,7 +62,8 @@ def test_the_grants_page(tmp_path):
     exec(program, {})
     (tmp_path / "grant.toml").write_text(grant_file)
     shell("pfc grant --file grant.toml", tmp_path)
-    by_flags, child, _, by_file = json.loads(shell("pfc grants --all --json", tmp_path))
+    by_flags, amended, renewed, child, _, by_file = json.loads(shell("pfc grants --all --json", tmp_path))
+    assert amended["tools"] == renewed["tools"] == ["bank:balance", *by_flags["tools"]]
     assert child["status"] == "revoked"
     assert all(by_file[key] == by_flags[key] for key in ("tools", "constraints", "budgets", "approvals"))
 
