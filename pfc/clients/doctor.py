@@ -47,6 +47,7 @@ OptionReader = Callable[[list[str]], GatewayOptions]
 
 def check_home_and_settings(home: Path | None, config: Path | None) -> list[Finding]:
     findings = [_check_home(Home(home))]
+    findings += _troubles_of_grants(Home(home)) if findings[0].ok else []
     try:
         upstreams = load_config(config, home_path(home)).upstreams
     except PfcError as cause:
@@ -102,6 +103,15 @@ def _check_entry(
             return [replace(each, subject=f"{entry.name} {each.subject}") for each in findings]
     except (PfcError, OSError) as cause:
         return [Finding(entry.name, False, str(cause))]
+
+
+def _troubles_of_grants(home: Home) -> Iterator[Finding]:
+    """A sub-agent's token that has no name is meant to be used up, so it is passed over."""
+    for grant in home.grants():
+        if grant.names or grant.token.extensions.parent is None:
+            subject = f"grant {next(iter(grant.names), grant.token_id)}"
+            yield from (Finding(subject, False, text) for text in grant.obstacles)
+            yield from (Finding(subject, True, text) for text in grant.warnings)
 
 
 def _check_home(home: Home) -> Finding:

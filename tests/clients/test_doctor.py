@@ -76,6 +76,7 @@ def test_doctor_fails_a_grant_that_is_another_agents(home, cli):
 def test_doctor_gives_the_cause_that_the_listing_gives(rig, cli):
     spent = rig.home.grant(["x:echo"], name="x", max_calls=0)
     gateway = ("--token", "x", "--connector", "x", "--", *rig.server_command)
-    checks = cli("doctor", "--json", "--home", rig.home.path, *gateway).json["checks"]
-    assert [check["detail"] for check in checks if not check["ok"]] == list(spent.obstacles)
+    for options in (gateway, ()):
+        checks = cli("doctor", "--json", "--home", rig.home.path, *options).json["checks"]
+        assert [check["detail"] for check in checks if not check["ok"]] == list(spent.obstacles)
     assert "`pfc amend`" in spent.obstacles[0]
