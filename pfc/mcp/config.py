@@ -56,6 +56,9 @@ _Count = Annotated[StrictInt, _must_be("a whole number above 0", lambda n: n > 0
 _Seconds = Annotated[StrictInt | StrictFloat, _must_be("a number of seconds above 0", lambda n: 0 < n < 1e9)]
 _Command = Annotated[Sequence[str], _must_be('a list such as ["mcp-server-git", "-r", "."]', bool)]
 _Url = Annotated[str, _must_be("an http:// or https:// address", _is_url)]
+_File = Annotated[
+    str, _must_be("the full path of a file", lambda text: os.path.isabs(text) and text.isprintable())
+]
 _Headers = Annotated[
     Mapping[str, str],
     _must_be(
@@ -112,6 +115,13 @@ class Http:
 
 
 @dataclass(frozen=True)
+class Tls:
+    ca_file: _File | None = None
+    cert_file: _File | None = None
+    key_file: _File | None = None
+
+
+@dataclass(frozen=True)
 class Server:
     """One upstream: a command to start, or a URL."""
 
@@ -120,6 +130,7 @@ class Server:
     headers_from_env: _Headers = field(default_factory=dict)
     operations: _Operations = field(default_factory=dict)
     pass_methods: _Methods = ()
+    tls: Tls = Tls()
 
     def headers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         headers = {}
@@ -195,7 +206,8 @@ def _first_fault(cause: ValidationError) -> str:
     *tables, key = place = [str(part) for part in error["loc"]]
     if error["type"] != "unexpected_keyword_argument":
         return f"{'.'.join(place)} must be {error.get('ctx', {}).get('error', 'a table')}."
-    table = Config if not tables else Server if tables[0] == "upstreams" else getattr(Config, tables[0])
+    table, inner = (Server, tables[2:]) if tables[:1] == ["upstreams"] else (Config, tables)
+    table = getattr(table, inner[0]) if inner else table
     keys = [each.name for each in fields(table)]
     close = difflib.get_close_matches(key, keys, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys)}."

@@ -53,7 +53,7 @@ def connect(
         from pfc.mcp.http.client import HttpUpstream
     except ModuleNotFoundError as cause:
         raise missing_http_extra(cause) from None
-    return HttpUpstream(server.url, server.headers(environment), config.limits.message_bytes)
+    return HttpUpstream(server.url, server.headers(environment), config.limits.message_bytes, server.tls)
 
 
 def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:

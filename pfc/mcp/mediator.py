@@ -150,6 +150,10 @@ class Mediator:
         *authority, seen_at = self._vouched
         return tuple(authority) == _authority(admission) and time.monotonic() - seen_at < FRESH_SECONDS
 
+    def doubt(self) -> None:
+        """No call leaves before the ledger has been looked at again."""
+        self._vouched = ("", "", 0.0)
+
     async def check_again(self, admission: Admission) -> str | None:
         """Why an admitted call may not leave after all, if there is a reason."""
         seen_at = -math.inf

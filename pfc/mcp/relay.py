@@ -25,6 +25,7 @@ from pfc.mcp.upstream import NoAnswer, Upstream
 
 _CANCELLED = "The call was cancelled."
 _CLIENT_GONE = "The client has gone."
+_PIN_IN_DOUBT = "The tool is pinned, and may have changed while the call waited. Call it again."
 _STOPPING = "the gateway is stopping"
 # Room, beyond the calls in flight, for work that waits for the ledger: refusals, and what the server pushes.
 _MAX_CHORES = 4096
@@ -52,6 +53,7 @@ class Relay:
         self._closing = threading.Event()  # It also ends every wait for an approval.
         self._lost = False
         self._listed_in_session = False
+        self._tool_changes = 0  # How often the server has said that its tools changed, or has restarted.
         upstream.start(self)
 
     # From the client
@@ -168,7 +170,8 @@ class Relay:
         else:
             exchange.admissions = ruling
             request = exchange.addressed(outbound(exchange.request, ruling))
-            await exchange.unless_ended(self._upstream.dispatch(request, _Departure(self, exchange)))
+            departure = _Departure(self, exchange, self._tool_changes)
+            await exchange.unless_ended(self._upstream.dispatch(request, departure))
 
     async def _ruling(self, exchange: Exchange, obstacle: str | None) -> Ruling:
         definition_hash = None
@@ -296,6 +299,7 @@ class Relay:
     def _server_spoke(self, message: Message, exchange: Exchange | None) -> None:
         params = member(message, "params")
         if message["method"] == protocol.TOOLS_CHANGED:
+            self._tool_changes += 1
             self._definitions.doubt()
         if message["method"] == "notifications/progress":
             if owner := self._exchanges.by_progress(params.get("progressToken")):
@@ -339,17 +343,26 @@ class _Departure:
 
     relay: Relay
     exchange: Exchange
+    tool_changes: int
+
+    @property
+    def _is_pin_in_doubt(self) -> bool:
+        return self.tool_changes != self.relay._tool_changes and any(
+            each.call.definition_hash for each in self.exchange.admissions
+        )
 
     @property
     def is_cleared(self) -> bool:
         exchange = self.exchange
-        is_wanted = exchange.ending is None and exchange.channel.is_open
+        is_wanted = exchange.ending is None and exchange.channel.is_open and not self._is_pin_in_doubt
         return is_wanted and all(map(self.relay._mediator.vouches_for, exchange.admissions[:1]))
 
     async def renew(self) -> None:
         exchange = self.exchange
         if exchange.ending is None and exchange.channel.is_open:
-            reason = await self.relay._mediator.check_again(exchange.admissions[0])
+            reason: str | None = _PIN_IN_DOUBT
+            if not self._is_pin_in_doubt:
+                reason = await self.relay._mediator.check_again(exchange.admissions[0])
             if reason is None:
                 return
             if exchange.ending is None:
@@ -359,6 +372,13 @@ class _Departure:
 
     def leave(self) -> None:
         self.relay._leave(self.exchange)
+
+    def come_back(self) -> None:
+        if self.exchange.ending is None:
+            self.exchange.is_sent = False
+            self.relay._mediator.doubt()
+            if self.relay._closing.is_set():
+                self.relay._give_up(self.exchange, "The gateway is stopping.")
 
 
 def _answer(exchange: Exchange, response: Message) -> None:

@@ -54,6 +54,9 @@ class Departure(Protocol):
     def leave(self) -> None:
         """The last bytes are about to be written, with no wait in between."""
 
+    def come_back(self) -> None:
+        """The server rejected the call unread. It is held again, and must be cleared again to leave."""
+
 
 class Upstream(Protocol):
     def start(self, listener: Listener) -> None: ...

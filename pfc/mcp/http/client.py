@@ -1,81 +1,76 @@
-"""An upstream server reached over Streamable HTTP, in either protocol style.
+"""An upstream server reached over Streamable HTTP, in either protocol style, or over the older HTTP+SSE.
 
-A request is sent once only: a broken stream is resumed, and never asked for again.
+A request is sent again only if the server rejected it unread: it redirected it, or did not know its session. A broken
+stream is resumed, and never asked for again. A session that the server has lost is replaced by repeating the
+client's handshake, which the client does not see.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Mapping
-from contextlib import suppress
+from collections.abc import Coroutine, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import urlsplit
+from functools import partial
+from typing import Any, TypeVar
 
 import httpx2
 
-from pfc.errors import PfcError
-from pfc.format.jsontext import dumps_exact
 from pfc.mcp import jsonrpc, protocol
+from pfc.mcp.config import Tls
+from pfc.mcp.http.events import EVENT_STREAM, EventStream, OlderStream
+from pfc.mcp.http.failures import Failures, Unanswered
+from pfc.mcp.http.link import Link, content_type, read_body
 from pfc.mcp.http.mirror import Mirror
+from pfc.mcp.http.posts import Post
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.protocol import MAX_PAGES, SESSION_HEADER, VERSION_HEADER
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import MAX_QUEUED, Departure, Listener, NoAnswer, deliver, oversize
 
-_CONNECT_SECONDS = 10
 _NOTIFY_SECONDS = 10
+_HANDSHAKE_SECONDS = 30
 _CLOSE_SECONDS = 1
-_SHORT_BODY_BYTES = 4096
-_MAX_FRUITLESS_RESUMES = 3
+_INITIALIZED = "notifications/initialized"
+# What a server of the older transport answers to a handshake that is posted to its stream's address.
+_MAY_BE_OLDER = (400, 404, 405)
+
+_T = TypeVar("_T")
 
 
 @dataclass
-class _Stream:
-    """Where an event stream stands, so that it can be resumed."""
+class _Session:
+    headers: dict[str, str] = field(default_factory=dict)
+    older: OlderStream | None = None
+    is_forgotten: bool = False  # By the server.
 
-    last_event_id: str = ""
-    retry_seconds: float = 1
+    @property
+    def is_lost(self) -> bool:
+        return self.is_forgotten or (self.older is not None and self.older.ending is not None)
 
-
-@dataclass
-class _Post:
-    """One request in flight."""
-
-    request: Message
-    written: asyncio.Event = field(default_factory=asyncio.Event)
-    task: asyncio.Task[None] | None = None
-    answer: Message | None = None
-    own: bool = False  # Sent by this class, not by the client.
-    departure: Departure | None = None  # Of an admitted call that has not left yet.
-
-    async def cleared(self, body: bytes) -> AsyncIterator[bytes]:
-        """Connecting, and writing a long body, can each take any time. A body cut short is no request."""
-        if len(body) > _SHORT_BODY_BYTES:
-            yield body[:-1]
-            body = body[-1:]
-        assert self.departure is not None
-        while not self.departure.is_cleared:
-            await self.departure.renew()
-        self.departure.leave()
-        self.departure = None
-        yield body
-
-    async def trace(self, event: str, _details: Any) -> None:
-        if event.endswith("send_request_body.complete"):
-            self.written.set()
+    def notices_loss(self, status: int, body: bytes, post: Post) -> bool:
+        """Whether this response says that the server does not know the session."""
+        is_unknown = status == 404 or (status == 400 and b"session id" in body.lower())
+        if not (is_unknown and (SESSION_HEADER in self.headers or self.older)) or _answers(body, post):
+            return False
+        self.is_forgotten = True
+        return True
 
 
 class HttpUpstream:
     """Sends only `headers` and what the protocol needs: nothing from the caller's HTTP request."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], message_bytes: int) -> None:
-        self._url = url
+    def __init__(
+        self, url: str, headers: Mapping[str, str], message_bytes: int, tls: Tls | None = None
+    ) -> None:
         self._message_bytes = message_bytes
-        self._client = _http_client(url, headers)
-        self._session: dict[str, str] = {}
+        self._link = Link(url, headers, tls or Tls())
+        self._failures = Failures(self._link.url, headers)
+        self._session = _Session()
+        self._hello: Message = {}  # What the client said in its handshake.
+        self._renewal: asyncio.Task[NoAnswer | None] | None = None
         self._mirror = Mirror()
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
-        self._posts: dict[RequestId, _Post] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._posts: dict[str, Post] = {}  # By text, because some servers answer the id "1" with 1.
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, listener: Listener) -> None:
         self._listener = listener
@@ -91,14 +86,14 @@ class HttpUpstream:
 
     async def dispatch(self, request: Message, departure: Departure) -> None:
         await self.room()
-        post = self._posts[request["id"]] = _Post(request, departure=departure)
-        post.task = self._spawn(self._exchange(post))
+        task = self._begin(post := Post(request, departure))
         try:
-            await post.written.wait()
+            await post.final.wait()
         except asyncio.CancelledError:
-            if post.departure is not None:
-                post.task.cancel()
-                self._posts.pop(request["id"], None)
+            post.is_wanted = False
+            if post.is_held:
+                task.cancel()
+                self._forget(post)
             raise
 
     async def close(self) -> None:
@@ -107,58 +102,68 @@ class HttpUpstream:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if SESSION_HEADER in self._session:
+        if SESSION_HEADER in self._session.headers:
             with suppress(httpx2.HTTPError):
-                await self._client.delete(self._url, headers=self._session, timeout=_CLOSE_SECONDS)
-        await self._client.aclose()
+                async with self._link.request("DELETE", self._session.headers, timeout=_CLOSE_SECONDS):
+                    pass
+        await self._link.close()
 
     # Streams are read through `deliver`, which reports here first.
 
     def on_message(self, message: Message, related: RequestId | None) -> None:
-        post = None if related is None else self._posts.get(related)
+        named = message.get("id") if related is None and "method" not in message else related
+        post = None if named is None else self._posts.get(str(named))
         if post and self._is_answer(message, post):
-            post.answer = message = {**message, "id": related}
-            if post.request["method"] == "tools/list":
+            post.conclude(message := {**message, "id": post.message["id"]})
+            if post.message["method"] == "tools/list":
                 self._mirror.learn(message)
-            version = member(message, "result").get("protocolVersion")
-            if post.request["method"] == "initialize" and isinstance(version, str) and version.isascii():
-                self._session[VERSION_HEADER] = version
         if not (post and post.own):
             self._listener.on_message(message, related)
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
-        if post := self._posts.get(request_id):
-            post.answer = {}
+        if post := self._posts.get(str(request_id)):
+            post.conclude({})
         self._listener.on_no_answer(request_id, why)
 
     def on_closed(self, reason: str) -> None:
         self._listener.on_closed(reason)
 
-    def _is_answer(self, message: Message, post: _Post) -> bool:
+    def _deliver(self, related: RequestId | None, data: bytes) -> None:
+        deliver(data, self, self, related)
+
+    def _is_answer(self, message: Message, post: Post) -> bool:
         """An error may carry no id, or one of the server's own. It still answers the request on its stream."""
         if "method" in message:
             return False
         named = str(message.get("id"))
-        if named == str(post.request["id"]):
-            return True
-        return "error" in message and named not in map(str, self._posts)
+        return named == str(post.message["id"]) or ("error" in message and named not in self._posts)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    # Sending
+
+    def _spawn(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+    def _begin(self, post: Post) -> asyncio.Task[NoAnswer]:
+        self._posts[str(post.message["id"])] = post
+        post.task = task = self._spawn(self._exchange(post))
+        return task
+
+    def _forget(self, post: Post) -> None:
+        if self._posts.get(key := str(post.message["id"])) is post:
+            del self._posts[key]
 
     async def _send_in_order(self) -> None:
         """Requests overlap, but nothing overtakes the handshake or a notification."""
         while True:
             message = await self._outbox.get()
             if jsonrpc.is_request(message):
-                post = self._posts[message["id"]] = _Post(message)
-                post.task = self._spawn(self._exchange(post))
+                task = self._begin(Post(message))
                 await asyncio.sleep(0)
                 if message["method"] == "initialize":
-                    await asyncio.wait([post.task])
+                    await asyncio.wait([task])
             elif message.get("method") == protocol.CANCELLED:
                 self._spawn(self._cancel(message))
             else:
@@ -166,77 +171,95 @@ class HttpUpstream:
             self._outbox.task_done()
 
     async def _cancel(self, message: Message) -> None:
-        post = self._posts.get(message["params"]["requestId"])
+        post = self._posts.get(str(message["params"]["requestId"]))
         if post and post.task:
+            post.is_wanted = False
             await post.written.wait()
-            if not jsonrpc.is_stateless(post.request):  # There, closing the stream is the cancellation.
+            if not self._is_stateless(post.message):  # There, closing the stream is the cancellation.
                 await self._notify(message)
             post.task.cancel()
 
     async def _notify(self, message: Message) -> None:
+        session = self._session
         try:
-            async with self._post(_Post(message), self._session, timeout=_NOTIFY_SECONDS) as response:
-                if response.is_success and message.get("method") == "notifications/initialized":
-                    self._spawn(self._follow_server_stream())
+            async with self._post(Post(message), session, timeout=_NOTIFY_SECONDS) as response:
+                if response.is_success and message.get("method") == _INITIALIZED and not session.older:
+                    self._spawn(self._events(session).follow())
         except Exception:  # Whatever it was, the messages behind this one must still be sent.
             log("upstream-notification-lost")
 
-    def _post(self, post: _Post, headers: Mapping[str, str], **options: Any) -> Any:
-        body = dumps_exact(post.request)
-        return self._client.stream(
-            "POST",
-            self._url,
-            content=body if post.departure is None else post.cleared(body),
-            headers={**headers, "content-type": "application/json", "content-length": str(len(body))},
-            extensions={"trace": post.trace},
-            **options,
-        )
+    def _post(
+        self, post: Post, session: _Session, **options: Any
+    ) -> AbstractAsyncContextManager[httpx2.Response]:
+        endpoint = session.older.endpoint if session.older else None
+        return self._link.request("POST", session.headers, post, endpoint, **options)
 
-    async def _exchange(self, post: _Post) -> None:
-        request_id = post.request["id"]
+    def _events(self, session: _Session, post: Post | None = None) -> EventStream:
+        on_data = partial(self._deliver, post.message["id"] if post else None)
+        return EventStream(self._link, session.headers, self._message_bytes, on_data, post)
+
+    def _is_stateless(self, request: Message) -> bool:
+        return jsonrpc.is_stateless(request) and not self._session.older
+
+    async def _exchange(self, post: Post) -> NoAnswer:
+        """Send a request and relay what comes back. Returns what was reported if that held no answer."""
         try:
             why = await self._ask(post)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL) as cause:
-            # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
-            reason = f"pfc cannot reach the MCP server ({str(cause) or type(cause).__name__})."
-            why = NoAnswer(reason, None if post.written.is_set() else False)
         except httpx2.SSEError:
             why = oversize(self._message_bytes)
-        except Exception as cause:  # Its text could quote a header, so only its kind is passed on.
-            why = NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
+        except Exception as cause:
+            why = self._failures.of_error(cause, was_written=post.written.is_set())
         finally:
             post.written.set()
-            if self._posts.get(request_id) is post:
-                del self._posts[request_id]
-        if (post.answer is None or post.departure) and not post.own:
-            self._listener.on_no_answer(request_id, why)
+            post.final.set()
+            self._forget(post)
+        if (post.answer is None or post.is_held) and not post.own:
+            self._listener.on_no_answer(post.message["id"], why)
+        return why
 
-    async def _ask(self, post: _Post) -> NoAnswer:
-        """Send the request and relay what comes back. Returns what to report if that held no answer."""
-        request, stream = post.request, _Stream()
-        stateless = jsonrpc.is_stateless(request)
-        if stateless and request["method"] == protocol.CALL_TOOL:
-            await self._learn_mirrored_arguments(request)
-        headers = self._mirror.headers(request) if stateless else dict(self._session)
-        async with self._post(post, headers) as response:
-            if response.status_code == 404 and SESSION_HEADER in headers:
-                self.on_closed("The MCP server has ended the session.")
-            if request["method"] == "initialize" and SESSION_HEADER in response.headers:
-                self._session[SESSION_HEADER] = response.headers[SESSION_HEADER]
-            if _content_type(response) == "application/json":
-                if (body := await self._read_body(response)) is None:
-                    return oversize(self._message_bytes)
-                if b'"jsonrpc"' in body:
-                    deliver(body, self, self, request["id"])
-            elif _content_type(response) == "text/event-stream":
+    async def _ask(self, post: Post) -> NoAnswer:
+        request = post.message
+        if request["method"] == "initialize":
+            return await self._shake_hands(post)
+        if self._is_stateless(request):
+            if request["method"] == protocol.CALL_TOOL:
+                await self._learn_mirrored_arguments(request)
+            return await self._ask_in(_Session(self._mirror.headers(request)), post)
+        why = await self._ask_in(await self._live_session(), post, may_repeat=True)
+        return why if post.final.is_set() else await self._ask_in(await self._live_session(), post)
+
+    async def _ask_in(self, session: _Session, post: Post, *, may_repeat: bool = False) -> NoAnswer:
+        """Leaves `post` short of final only if it is to be sent again, in another session."""
+        if not post.is_wanted:
+            raise Unanswered(NoAnswer("The request was cancelled.", succeeded=False))
+        is_handshake, events, body = post.message["method"] == "initialize", self._events(session, post), b""
+        async with self._post(post, session) as response:
+            if is_handshake and SESSION_HEADER in response.headers:
+                session.headers[SESSION_HEADER] = response.headers[SESSION_HEADER]
+            if content_type(response) == EVENT_STREAM:
+                post.final.set()
                 with suppress(httpx2.ReadError, httpx2.RemoteProtocolError):
-                    await self._read_events(response, stream, post)
-        if stream.last_event_id and not stateless:
-            await self._resume(stream, post)
-        reason = f"The MCP server sent no answer (HTTP {response.status_code})."
-        if response.status_code in (401, 403):
-            reason += " Check its credentials under headers_from_env in pfc.toml."
-        return NoAnswer(reason, succeeded=False if response.is_client_error or response.is_redirect else None)
+                    await events.read(response)
+            elif (whole := await read_body(response, self._message_bytes)) is None:
+                raise Unanswered(oversize(self._message_bytes))
+            else:
+                body = whole
+        status = response.status_code
+        if is_handshake:
+            is_unread = status in _MAY_BE_OLDER and not _answers(body, post)
+        else:
+            # MCP promises only of 404 that the request went unread, though many servers say the same with 400.
+            is_unread = session.notices_loss(status, body, post) and status == 404
+        if may_repeat and is_unread and not post.final.is_set() and post.take_back():
+            return self._failures.of_response(response, body)
+        post.final.set()
+        if content_type(response) == "application/json" and b'"jsonrpc"' in body:
+            self._deliver(post.message["id"], body)
+        if session.older and response.is_success:
+            return await session.older.answer_to(post)
+        if not self._is_stateless(post.message):
+            await events.resume()
+        return self._failures.of_response(response, body if post.answer is None else b"")
 
     async def _learn_mirrored_arguments(self, call: Message) -> None:
         """A client on stdio may call a tool it never listed, but only the list says which headers it needs."""
@@ -247,83 +270,75 @@ class HttpUpstream:
         for _ in range(MAX_PAGES):
             if self._mirror.knows(call["params"]["name"]):
                 return
-            request_id = jsonrpc.fresh_id()
-            post = self._posts[request_id] = _Post(
-                jsonrpc.request(request_id, "tools/list", params), own=True
-            )
-            await self._exchange(post)
+            await self._begin(post := _own_request("tools/list", params))
             if (cursor := member(post.answer, "result").get("nextCursor")) is None:
                 return
             params = {**params, "cursor": cursor}
 
-    async def _read_body(self, response: httpx2.Response) -> bytes | None:
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > self._message_bytes:
-                return None
-        return bytes(body)
+    # Sessions
 
-    async def _read_events(self, response: httpx2.Response, stream: _Stream, post: _Post | None) -> None:
-        events = aiter(httpx2.EventSource(response, max_event_size=self._message_bytes))
-        async for event in events:
-            if event.id and event.id.isascii():
-                stream.last_event_id = event.id
-            if event.retry is not None:
-                stream.retry_seconds = min(max(event.retry, 10), 60_000) / 1000
-            if event.event == "message" and event.data:
-                deliver(event.data.encode(), self, self, post.request["id"] if post else None)
-            if post and post.answer is not None:
-                break
-        # Only a response that is read to its end leaves its connection free for the next call.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSE_SECONDS):
-                async for _ in events:
-                    pass
+    async def _shake_hands(self, post: Post) -> NoAnswer:
+        """Opens a session, over whichever transport the server has."""
+        why = await self._ask_in(session := _Session(), post, may_repeat=True)
+        if not post.final.is_set():
+            why = await self._shake_older_hands(session := _Session(), post) or why
+        if "result" in (post.answer or {}):
+            version = member(post.answer, "result").get("protocolVersion")
+            if isinstance(version, str) and version.isascii():
+                session.headers[VERSION_HEADER] = version
+            self._session, self._hello = session, member(post.message, "params")
+        return why
 
-    async def _get_events(self, stream: _Stream, post: _Post | None) -> bool:
-        """Read one GET stream to its end. False if the server offers none."""
-        headers = self._session | ({"last-event-id": stream.last_event_id} if stream.last_event_id else {})
-        with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError):
-            async with self._client.stream("GET", self._url, headers=headers) as response:
-                if _content_type(response) != "text/event-stream":
-                    return False
-                await self._read_events(response, stream, post)
-        return True
-
-    async def _resume(self, stream: _Stream, post: _Post) -> None:
-        fruitless = 0
-        while post.answer is None and fruitless < _MAX_FRUITLESS_RESUMES:
-            before = stream.last_event_id
-            await asyncio.sleep(stream.retry_seconds)
-            if not await self._get_events(stream, post):
-                return
-            fruitless = fruitless + 1 if stream.last_event_id == before else 0
-
-    async def _follow_server_stream(self) -> None:
-        stream = _Stream()
+    async def _shake_older_hands(self, session: _Session, post: Post) -> NoAnswer | None:
+        """None if the server does not offer that transport."""
+        older = session.older = OlderStream(self._link, self._message_bytes, partial(self._deliver, None))
+        self._tasks.add(older.task)
+        older.task.add_done_callback(self._tasks.discard)
         try:
-            while await self._get_events(stream, None):
-                await asyncio.sleep(stream.retry_seconds)
-        except httpx2.HTTPError:
-            log("upstream-stream-lost")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(older.opened.wait(), _NOTIFY_SECONDS)
+            if older.endpoint is None:
+                return older.ending if older.is_offered else None
+            return await self._ask_in(session, post)
+        finally:
+            if not member(post.answer, "result"):
+                older.task.cancel()
+
+    async def _live_session(self) -> _Session:
+        """Requests that find the session lost share one renewal, which outlives any that is cancelled."""
+        if self._session.is_lost and (self._renewal is None or self._renewal.done()):
+            self._renewal = self._spawn(self._renew())
+        if self._renewal and not self._renewal.done() and (why := await asyncio.shield(self._renewal)):
+            raise Unanswered(why)
+        return self._session
+
+    async def _renew(self) -> NoAnswer | None:
+        lost, post = self._session, _own_request("initialize", self._hello)
+        if lost.older:
+            lost.older.task.cancel()
+        try:
+            reason = (await asyncio.wait_for(self._begin(post), _HANDSHAKE_SECONDS)).reason
+        except TimeoutError:
+            reason = f"It did not answer within {_HANDSHAKE_SECONDS} seconds."
+        if self._session is lost:
+            if error := member(post.answer, "error"):
+                reason = self._failures.said(str(error.get("message")))
+            return NoAnswer(f"The MCP server has ended the session, and opens no new one. {reason}", False)
+        if self._session.headers.get(VERSION_HEADER) != lost.headers.get(VERSION_HEADER):
+            reason = "The MCP server has restarted with another version of MCP, so the client must reconnect."
+            self.on_closed(reason)
+            return NoAnswer(reason, succeeded=False)
+        await self._notify({"jsonrpc": "2.0", "method": _INITIALIZED})
+        log("upstream-session-renewed")
+        self._listener.on_message({"jsonrpc": "2.0", "method": protocol.TOOLS_CHANGED}, None)
+        return None
 
 
-def _http_client(url: str, headers: Mapping[str, str]) -> httpx2.AsyncClient:
-    try:
-        return httpx2.AsyncClient(
-            headers={**headers, "accept": "application/json, text/event-stream"},
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
-            trust_env=urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"),
-        )
-    except OSError as cause:
-        raise PfcError(f"Cannot load SSL_CERT_FILE or SSL_CERT_DIR: {cause.strerror}.") from None
-    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
-        raise PfcError(
-            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
-        ) from None
+def _own_request(method: str, params: Message) -> Post:
+    return Post(jsonrpc.request(jsonrpc.fresh_id(), method, params), own=True)
 
 
-def _content_type(response: httpx2.Response) -> str:
-    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+def _answers(body: bytes, post: Post) -> bool:
+    """Whether an error's body shows that the server read the request, and has no quarrel with its session."""
+    named = jsonrpc.answered_id(body)
+    return named is not None and str(named) == str(post.message["id"]) and b"session" not in body.lower()

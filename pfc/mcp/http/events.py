@@ -1,0 +1,133 @@
+"""Reads a server's event streams: those of Streamable HTTP, and the one stream of the older HTTP+SSE transport.
+
+A stream is resumed only in the session in which it began, and resuming never repeats the request.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import httpx2
+
+from pfc.mcp.http.failures import Unanswered
+from pfc.mcp.http.link import Link, content_type
+from pfc.mcp.http.posts import Post
+from pfc.mcp.streams import log
+from pfc.mcp.upstream import NoAnswer, oversize
+
+EVENT_STREAM = "text/event-stream"
+_END_SECONDS = 1
+_MAX_FRUITLESS_RESUMES = 3
+_CLOSED = NoAnswer("The MCP server closed its SSE stream before it answered.")
+
+
+@dataclass
+class EventStream:
+    """The stream that answers `post`, or with none, the stream of what the server says unasked."""
+
+    link: Link
+    session_headers: dict[str, str]
+    message_bytes: int
+    on_data: Callable[[bytes], None]
+    post: Post | None = None
+    last_event_id: str = ""
+    retry_seconds: float = 1
+
+    async def read(self, response: httpx2.Response) -> None:
+        events = aiter(httpx2.EventSource(response, max_event_size=self.message_bytes))
+        async for event in events:
+            if event.id and event.id.isascii():
+                self.last_event_id = event.id
+            if event.retry is not None:
+                self.retry_seconds = min(max(event.retry, 10), 60_000) / 1000
+            if event.event == "message" and event.data:
+                self.on_data(event.data.encode())
+            if self._is_answered:
+                break
+        # Only a response that is read to its end leaves its connection free for the next call.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_END_SECONDS):
+                async for _ in events:
+                    pass
+
+    async def resume(self) -> None:
+        fruitless = 0
+        while self.last_event_id and not self._is_answered and fruitless < _MAX_FRUITLESS_RESUMES:
+            before = self.last_event_id
+            await asyncio.sleep(self.retry_seconds)
+            if not await self._get():
+                return
+            fruitless = fruitless + 1 if self.last_event_id == before else 0
+
+    async def follow(self) -> None:
+        try:
+            while await self._get():
+                await asyncio.sleep(self.retry_seconds)
+        except httpx2.HTTPError:
+            log("upstream-stream-lost")
+
+    @property
+    def _is_answered(self) -> bool:
+        return self.post is not None and self.post.answer is not None
+
+    async def _get(self) -> bool:
+        """Read one GET stream to its end. False if the server offers none."""
+        position = {"last-event-id": self.last_event_id} if self.last_event_id else {}
+        with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError):
+            async with self.link.request("GET", self.session_headers | position) as response:
+                if content_type(response) != EVENT_STREAM:
+                    return False
+                await self.read(response)
+        return True
+
+
+class OlderStream:
+    """A session of HTTP+SSE (MCP 2024-11-05). Its first event says where to post, and it carries every answer."""
+
+    def __init__(self, link: Link, message_bytes: int, on_data: Callable[[bytes], None]) -> None:
+        self._link = link
+        self._message_bytes = message_bytes
+        self._on_data = on_data
+        self.endpoint: httpx2.URL | None = None
+        self.opened = asyncio.Event()  # Or it never will be.
+        self.ending: NoAnswer | None = None
+        self.is_offered = False
+        self.task = asyncio.create_task(self._run())
+
+    async def answer_to(self, post: Post) -> NoAnswer:
+        """Waits until `post` is answered or the stream ends. Returns what to report if it has no answer."""
+        answered = asyncio.create_task(post.answered.wait())
+        try:
+            await asyncio.wait([answered, self.task], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            answered.cancel()
+        return self.ending or _CLOSED
+
+    async def _run(self) -> None:
+        ending = _CLOSED
+        try:
+            async with self._link.request("GET", {}) as response:
+                if response.is_success and content_type(response) == EVENT_STREAM:
+                    await self._read(response)
+        except Unanswered as failure:
+            ending = failure.why
+        except httpx2.SSEError:
+            ending = oversize(self._message_bytes)
+        except (httpx2.HTTPError, httpx2.InvalidURL):
+            log("upstream-stream-lost")
+        finally:
+            self.ending = ending
+            self.opened.set()
+
+    async def _read(self, response: httpx2.Response) -> None:
+        async for event in httpx2.EventSource(response, max_event_size=self._message_bytes):
+            if event.event == "endpoint" and self.endpoint is None:
+                self.is_offered = True
+                self.endpoint = self._link.resolve(response, event.data.strip())
+                if self.endpoint is None:
+                    reason = "The MCP server's SSE stream names an endpoint on another origin, where pfc sends nothing."
+                    raise Unanswered(NoAnswer(reason, succeeded=False))
+                self.opened.set()
+            elif event.event == "message" and event.data:
+                self._on_data(event.data.encode())
