@@ -98,7 +98,7 @@ def remove_credential(
         document = {"kind": "CREDENTIAL_REMOVED", "credentialId": credential_id, "reason": reason}
         return document, [f"Remove {_described(enrolment)}."]
 
-    with home.ledger() as ledger:
+    with home.ledger(revoking=True) as ledger:
         recorder = _recorder(home, ledger, key, person)
         record_act(ledger, recorder, draft, person)
         return checkpointed(Revocation(credential_id, ()), home, ledger, recorder)

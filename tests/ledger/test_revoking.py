@@ -17,6 +17,7 @@ from pfc.ledger import ledger as ledger_module
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.reserve import RESERVE_BYTES, Reserve
 from pfc.ledger.rows import IndexUnwritableError, Rows
+from tests.conformance.credentials import FixedPerson
 from tests.ledger.support import READ, Files, audited, grant_read, index_of, quiet_gateway
 
 ONCE = replace(READ, nonce="once")
@@ -97,6 +98,17 @@ def test_a_stolen_key_is_replaced_on_a_full_disk(home, monkeypatch):
         with pytest.raises(pfc.PfcError, match="No space left"):
             home.rotate_key("gateway")
         assert home.rotate_key("gateway", stolen=True).new_key_id == home.key("gateway").key_id
+    audited(home)
+
+
+def test_a_credential_is_removed_during_a_rebuild(home, token, monkeypatch):
+    alice, bob = FixedPerson("alice"), FixedPerson("bob")
+    home.add_person("alice", alice.credential, admin=True)
+    home.add_person("bob", bob.credential, person=alice)
+    index_of(home).unlink()
+    with rebuild_under_way(home, token, monkeypatch):
+        assert home.remove_credential(bob.credential.id, person=alice).checkpoint
+    assert [each["name"] for each in home.people()] == ["alice"]
     audited(home)
 
 
