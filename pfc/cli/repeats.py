@@ -1,4 +1,7 @@
-"""No option is dropped in silence. Of an option that takes one value and is given twice, only the last counts."""
+"""No option is dropped in silence. Of an option that takes one value and is given twice, only the last counts.
+
+That is a warning and no error, since scripts add an option to override one that they were given.
+"""
 
 from collections import Counter
 from typing import Any
@@ -18,8 +21,6 @@ class _NoticingRepeats(TyperCommand):
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
             if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
-                if "--connector" in option.opts:
-                    raise InputError("--connector takes one name here. Run the command once for each server.")
                 warn(f"{option.opts[0]} takes one value, so only the last of the {count} counts.")
         ctx.meta[_MARKED] = args[args.index("--") + 1 :] if "--" in args else []
         return super().parse_args(ctx, args)
