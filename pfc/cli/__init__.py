@@ -27,6 +27,7 @@ from pfc.cli import (
     people,
     policy,
     renewing,
+    setup,
     ui,
     verify,
     witness,
@@ -62,6 +63,7 @@ def pfc(
 for command in (
     verify.verify,
     demo.demo,
+    setup.setup,
     operate.init,
     grants.grant,
     renewing.renew,

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from tests.manual import ROOT, blocks, shell
 from tests.mcp.sdk import receipt_id, refusal_codes
 
-TRYING, INSTALLING, WRAPPING, APPROVING, PROVING, GUARDING = blocks("README.md", "sh")
+INSTALLING, SETTING_UP, TRYING, WRAPPING, APPROVING, PROVING, GUARDING = blocks("README.md", "sh")
 
 
 @pytest.fixture
