@@ -90,6 +90,6 @@ def test_serving_http_clients(rig, repository, monkeypatch):
 
 @pytest.mark.parametrize(("page", "upstream"), [("gateway-settings", "db"), ("gateway-http", "wiki")])
 def test_the_settings_load(tmp_path, page, upstream):
-    [settings] = blocks(f"docs/{page}.md", "toml")
+    settings = "\n".join(blocks(f"docs/{page}.md", "toml"))
     (tmp_path / "pfc.toml").write_text(settings)
     assert list(load_config(None, tmp_path).upstreams) == [upstream]
