@@ -6,12 +6,15 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from pfc import load_trust, verify_ledger
 from pfc.audit import shards, storage, workers
 from pfc.audit.checkpoints import largest_size, merged_checkpoints
 from pfc.audit.run import open_audit
 from pfc.audit.watch import Watch
 from pfc.demo.forgery import jsonl
+from pfc.errors import InputError
 from tests.conformance.builder import GATEWAY, WRITE, Story
 
 RESUMED, AGAIN = "Unchanged since the earlier run", "Checking every entry again"
@@ -57,13 +60,19 @@ def check_resumed(case, folder, cuts):
     """Audit the case with a state file as its lines arrive, stopping short by each of `cuts` lines."""
     ledger, state = folder / "ledger.jsonl", folder / f"{case.name}.state"
     lines, options = (case / "ledger.jsonl").read_bytes().splitlines(keepends=True), options_of(case)
+    was_saved = False
     for cut in (cut for cut in cuts if cut < len(lines)):
         ledger.write_bytes(b"".join(lines[:-cut]))
-        watched(ledger, state, **options)
+        try:
+            watched(ledger, state, **options)
+            was_saved = True
+        except InputError:  # Evidence that cannot be read gives no verdict until there is a violation.
+            with pytest.raises(InputError):
+                verify_ledger(ledger, **options)
     ledger.write_bytes(b"".join(lines))
     report, told = watched(ledger, state, **options)
     assert report == verify_ledger(ledger, **options), case.name
-    assert RESUMED in told or len(lines) == 1, case.name
+    assert RESUMED in told or not was_saved, case.name
 
 
 def shrink(monkeypatch):

@@ -68,7 +68,7 @@ def test_restoring_in_place_needs_the_checkpoint_too(home, tmp_path):
 def test_rotating_a_key_and_closing_a_ledger(home, tmp_path):
     token = grant_read(home)
     with home.gateway([Files()]) as gateway:
-        shell(inline("pfc key rotate").replace("OWNER", "gateway"), tmp_path)
+        shell(inline("pfc key rotate OWNER").replace("OWNER", "gateway"), tmp_path)
         gateway.call(token, READ)
     shell(f"{inline('pfc init --home')}; {inline('pfc checkpoint -o')}", tmp_path)
     checkpoints = [tmp_path / "final.checkpoint"]
