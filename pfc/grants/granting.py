@@ -36,6 +36,7 @@ from pfc.ledger.ledger import Ledger
 from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
 from pfc.signing.keyring import GATEWAY, ORCHESTRATOR, FilePath, KeyChoice, signer_for
+from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable
 
 if TYPE_CHECKING:
@@ -264,9 +265,22 @@ def warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable[
         )
 
 
-def _warn_of_dropped(name: str, earlier: Token, signed: Standing, warn: Callable[[str], None]) -> None:
-    kept = said_by(signed.tools, signed.token.extensions)
-    before = said_by(Scope(earlier.actions, earlier.targets).tools(), earlier.extensions)
+def _binding(state: LedgerState, token: Token) -> list[str]:
+    """A line for each tool and term, and for what binds the token from its root."""
+    lines = said_by(Scope(token.actions, token.targets).tools(), token.extensions)
+    if (root := state.artifacts.find(token.root_id, Root)) is not None:
+        above = root.extensions
+        lines += ["the pins on its tools"] if above.pins else []
+        lines += [f"group {quoted(above.group)}"] if above.group else []
+        lines += ["its private policy"] if above.private_policy else []
+    return lines
+
+
+def _warn_of_dropped(
+    ledger: Ledger, name: str, earlier: Token, signed: Standing, warn: Callable[[str], None]
+) -> None:
+    with ledger.transaction() as view:
+        before, kept = _binding(view.state, earlier), _binding(view.state, signed.token)
     if dropped := [line for line in before if line not in kept]:
         warn(f"This drops from {quoted(name)} what `pfc amend` and `pfc renew` would have kept:")
         for line in dropped:
@@ -285,6 +299,6 @@ def _handed_out(
         if earlier is not None and is_usable(view.state, earlier, view.now()):
             warn(f"The name's earlier token stays in force. To end it: pfc revoke {earlier.artifact.id}")
     if earlier is not None and isinstance(earlier.artifact, Token):
-        _warn_of_dropped(name, earlier.artifact, signed, warn)
+        _warn_of_dropped(ledger, name, earlier.artifact, signed, warn)
     home.name_token(name, signed.token_id)
     return replace(signed, names=(name,))

@@ -36,7 +36,7 @@ class Setup:
     client: str
     home: Home
     grants: list[Proposal] = field(default_factory=list)
-    ending: dict[str, str] = field(default_factory=dict)  # The ids of tokens to revoke, by name.
+    ending: dict[str, list[str]] = field(default_factory=dict)  # The ids of tokens to revoke, by name.
     expired: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     wrapping: Plan = field(default_factory=Plan)
@@ -55,7 +55,7 @@ class Setup:
             *([] if has_ledger(self.home) else [f"A new home, with keys and a ledger: {self.home.path}"]),
             *(line for proposal in self.grants for line in proposal.lines()),
             *(f"The grant {name} has expired, and is renewed with the same terms." for name in self.expired),
-            *(f"The present grant {name} is revoked: {token}" for name, token in self.ending.items()),
+            *(f"The present grant {name} is revoked: {', '.join(ids)}" for name, ids in self.ending.items()),
             *([f"git is told to ignore {self.to_ignore}, in .git/info/exclude."] if self.to_ignore else []),
         ]
 
@@ -68,7 +68,7 @@ class Setup:
             pinning = {"list_tools": lambda _, tools=each.offered: tools} if each.spec.pin else {}
             options: dict[str, Any] = each.spec.model_dump() | pinning
             self.home.grant(name=each.name, person=person, key=key, warn=lambda _: None, **options)
-        for token in self.ending.values():
+        for token in itertools.chain(*self.ending.values()):
             self.home.revoke(token, reason="ended by pfc setup", key=key)
         for file, text in self.wrapping.changes.items():
             file.replace(text)
@@ -100,7 +100,7 @@ def plan_setup(client: str, home: Home, *, observe: bool, may_start: Callable[[l
 
     left += [name for name, (_, entry) in servers.items() if entry.is_wrapped and not _is_ours(entry, home)]
     if client in DIALECTS:
-        name = _plan_hook(setup, named)
+        name = _plan_hook(setup)
         left += [name] * (name in servers)
         if _needs_new(setup, name, named.get(name), observe):
             setup.grants.append(for_coding(name, home.path, group))
@@ -142,8 +142,9 @@ def plan_teardown(client: str, home: Home) -> Setup:
         setup.plan_hook = lambda: install.plan_remove(client)
         used |= {hook.token for _, hook in _hooks(client)}
     for name, grant in _named_grants(home).items():
-        if name in used and grant.is_in_force and grant.group in (client, client + OBSERVING):
-            setup.ending[name] = grant.token_id
+        if name in used and grant.group in (client, client + OBSERVING):
+            # Also if it has expired, or `pfc renew --all` would bring it back.
+            setup.ending[name] = [*dict.fromkeys([grant.token_id, *_in_force_as(home, name)])]
     return setup
 
 
@@ -158,6 +159,12 @@ def _named_grants(home: Home) -> dict[str, Standing]:
     return {name: each for each in grants for name in each.names if each.status not in ("revoked", "invalid")}
 
 
+def _in_force_as(home: Home, name: str) -> list[str]:
+    """The tokens in force that have had the name. Granting a name again does not end the earlier one."""
+    history = home.grant_names.history(name).token_ids
+    return [each.token_id for each in home.grants() if each.token_id in history]
+
+
 def _is_ours(entry: ServerEntry, home: Home) -> bool:
     """Whether it is wrapped as setup would have wrapped it."""
     names = {entry.option("--token"), entry.option("--connector")}
@@ -170,8 +177,8 @@ def _needs_new(setup: Setup, name: str, present: Standing | None, observe: bool)
     if present is None:
         return True
     if (present.group or "").endswith(OBSERVING) != observe:
-        if present.is_in_force:
-            setup.ending[name] = present.token_id
+        if in_force := _in_force_as(setup.home, name):
+            setup.ending[name] = in_force
         return True
     if present.status == "expired":
         setup.expired.append(name)
@@ -189,7 +196,7 @@ def _hooks(client: str) -> Iterator[tuple[Path, install.Installation]]:
             continue
 
 
-def _plan_hook(setup: Setup, named: dict[str, Standing]) -> str:
+def _plan_hook(setup: Setup) -> str:
     """Returns the name of the hook's grant. Each project has its own, since it names the project's folder."""
     dialect, home = DIALECTS[setup.client], setup.home.path
     paths = install.settings_paths(dialect)
@@ -201,7 +208,8 @@ def _plan_hook(setup: Setup, named: dict[str, Standing]) -> str:
             path = paths[-1]
     for_user = path == paths[-1]
     names = (f"coding{f'-{count}' if count > 1 else ''}" for count in itertools.count(1))
-    name = hook.token if hook else next(name for name in names if name not in named)
+    # Not even a revoked name is taken again: another project's hook may still use it, and would come back to life.
+    name = hook.token if hook else next(name for name in names if setup.home.resolve_token(name) == name)
     patience = timedelta(seconds=hook.patience_seconds) if hook else install.DEFAULT_PATIENCE
     setup.plan_hook = lambda: install.plan_install(
         setup.client, name, home=home, user=for_user, wait_for_approval=patience

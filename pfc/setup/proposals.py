@@ -48,7 +48,8 @@ def for_server(name: str, launch: Launch, command: list[str], home: Path, group:
         offered = [
             tool for tool in asyncio.run(ask_for_tools(upstream)) if tool.name not in protocol.PSEUDO_TOOLS
         ]
-        exposes_home = any(_overlaps(word, home) for word in command[1:])
+        values = [word.partition("=")[2] for word in command[1:]]  # As in `--root=DIR`.
+        exposes_home = any(_overlaps(word, home) for word in (*command[1:], *filter(None, values)))
     tools = {format_tool(name, tool.name, DEFAULT_OPERATION): tool.read_only for tool in offered}
     tools |= {f"{name}:{method}": True for method in protocol.PSEUDO_TOOLS}
     options: dict[str, Any] = {

@@ -1,11 +1,14 @@
 """Renewing and amending grants, and the history of a name."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import pfc
 from pfc.format.times import SECOND
+from pfc.grants.names import GrantNames
+from pfc.mcp.connect import ToolInfo
 from tests.conformance.credentials import FixedPerson
 
 HOUR = 3600
@@ -182,3 +185,23 @@ def test_a_request_that_a_name_left_behind_is_approved_only_once_it_is_sent_agai
     bench.send(first)
     desk.approve(request)
     assert bench.send(first) == "ran"
+
+
+def test_granting_a_name_again_says_that_its_pins_and_group_go(home):
+    def listed(_):
+        return [ToolInfo("a", "", False, {"name": "a"})]
+
+    said = []
+    for _ in range(2):
+        home.grant(["t:a"], name="work", group="g", pin=True, list_tools=listed, warn=said.append)
+    home.grant(["t:a"], name="work", warn=said.append)
+    assert [line for line in said if line.startswith("  - ")] == [
+        "  - the pins on its tools",
+        "  - group 'g'",
+    ]
+
+
+def test_the_frozen_history_of_a_name_is_read():
+    names = GrantNames(Path(__file__).parents[2] / "fixtures/formats/names-v1")
+    assert names.history("work") == (["dtk_1", "dtk_2"], True)
+    assert names.history("inherited") == (["dtk_3", "dtk_4"], False)

@@ -8,7 +8,7 @@ import pytest
 
 import pfc
 from pfc.hooks import doctor
-from pfc.setup.plans import plan_setup
+from pfc.setup.plans import plan_setup, plan_teardown
 from tests.clients.conftest import project as project
 from tests.clients.conftest import user as user
 from tests.clients.support import entries, files_in, write
@@ -94,3 +94,29 @@ def test_an_expired_grant_comes_back_with_the_terms_that_it_had(home, user, proj
     later = pfc.Home(clock=lambda: time.time_ns() + 2 * 3600 * 10**9)
     plan_setup("cursor", later, observe=False, may_start=pytest.fail).carry_out()
     assert [each.tools for each in later.grants()] == [["notes:look"]]
+
+
+def test_undoing_ends_earlier_tokens_and_leaves_nothing_to_renew(cli, user, project):
+    write(user / ".cursor/mcp.json", {"mcpServers": {"notes": NOTES}})
+    assert cli("setup", "cursor", "--observe", "--yes").status == 0
+    pfc.Home().grant(["notes:look"], name="notes", group="cursor", ttl="1h")
+    later = pfc.Home(clock=lambda: time.time_ns() + 2 * 3600 * 10**9)
+    assert [each.group for each in later.grants()] == ["cursor-observing"]
+    plan_teardown("cursor", later).carry_out()
+    assert later.grants() == []
+    with pytest.raises(pfc.InputError, match="no named grant to renew"):
+        later.renew()
+
+
+def test_a_revoked_name_is_not_given_to_another_project(home, user, project):
+    home.grant(["agent:shell"], name="coding")
+    home.revoke("coding")
+    setup = plan_setup("claude-code", home, observe=True, may_start=pytest.fail)
+    assert [each.name for each in setup.grants] == ["coding-2"]
+
+
+def test_a_folder_in_an_option_can_expose_the_home(home, user, project):
+    reaching = {**NOTES, "args": [*NOTES["args"], f"--root={home.path.parent}"]}
+    write(user / ".cursor/mcp.json", {"mcpServers": {"files": reaching, "notes": NOTES}})
+    setup = plan_setup("cursor", home, observe=False, may_start=lambda _: None)
+    assert {each.name: each.spec.require_approval for each in setup.grants} == {"files": True, "notes": False}
