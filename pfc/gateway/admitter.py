@@ -11,6 +11,7 @@ from pathlib import Path
 from pfc.format.codes import Failure
 from pfc.format.grants import Token
 from pfc.format.keys import Key, Signer
+from pfc.format.scope import target_of
 from pfc.gateway import decisions
 from pfc.gateway.calls import Admission
 from pfc.gateway.questions import with_question
@@ -46,6 +47,10 @@ class Admitter:
             for part in request.parts:
                 payloads.keep(boundary.id, part, refused=not (boundary.allowed or awaits_approval(boundary)))
         return admission
+
+    def may_serve(self, token: Token, connector: str) -> bool:
+        """Whether any call on this connector could be allowed under the token, were it in force."""
+        return any(target.startswith(target_of(connector, "")) for target in token.targets)
 
     def preview(self, request: Request, key: Key) -> tuple[Failure, ...]:
         """What stands in the call's way at the gateway that has `key`. Nothing is signed or written."""

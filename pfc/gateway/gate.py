@@ -239,6 +239,13 @@ class Gate:
             root = view.state.artifacts.find(token.root_id, Root) if token else None
         return None if root is None else by_target(root.extensions.pins)
 
+    def serves(self, token_id: str, connector: str) -> bool:
+        """Whether the token allows anything on this connector now."""
+        if (scope := self.scope(token_id)) is not None and not scope.targets:
+            return False
+        token, admitter = self._admitters.for_token(token_id)
+        return token is not None and admitter.may_serve(token, connector)
+
     def token_for_bearer(self, secret: str) -> str | None:
         """The id of the token that carries this secret's hash, whether or not it is still in force."""
         with self.ledger.transaction() as view:

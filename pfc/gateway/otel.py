@@ -1,6 +1,7 @@
 """The part of `telemetry` that imports OpenTelemetry: its providers, and the spans and metrics of a call.
 
-Every attribute comes from a receipt or is the kind of an error, so no argument, result or message is exported.
+Every attribute comes from a receipt or is the kind of an error, so no argument, result or message is exported. Of
+what a caller sends, only the ids in its `traceparent` are taken.
 """
 
 import functools
@@ -13,13 +14,16 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from opentelemetry import metrics, trace
+from opentelemetry.context import Context, get_current
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from pfc.format.canonical import JsonObject
+from pfc.format.commitments import PRIVATE_TARGET
 from pfc.format.text import quoted
 from pfc.format.times import SECOND
 from pfc.gateway.calls import Admission
@@ -29,6 +33,7 @@ log = logging.getLogger("pfc")
 Providers = tuple[trace.TracerProvider, metrics.MeterProvider]
 
 _OPEN_CALLS_KEPT = 4096
+_MCP_METHODS = ("resources/", "prompts/", "skills/")  # A grant names these as if they were tools.
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _OTLP_EXPORTERS = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 _PACKAGES = {
@@ -75,6 +80,24 @@ def _exporters(signal: str) -> list[Any]:
     return exporters
 
 
+def _callers_trace(admission: Admission) -> Context | None:
+    """A private call joins no trace, which would tie it to the caller's other work."""
+    parent = admission.call.meta.get("traceparent")
+    if not isinstance(parent, str) or admission.boundary.target == PRIVATE_TARGET:
+        return None
+    return TraceContextTextMapPropagator().extract({"traceparent": parent}, get_current())
+
+
+def _conventional(target: str) -> dict[str, str]:
+    """OpenTelemetry's own names for a call, by which a backend recognises it."""
+    tool = target.partition(":")[2]
+    if target == PRIVATE_TARGET:
+        return {}
+    if tool.startswith(_MCP_METHODS):
+        return {"mcp.method.name": tool}
+    return {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
+
+
 class Recorder:
     def __init__(self, tracers: trace.TracerProvider, meters: metrics.MeterProvider) -> None:
         self._tracer, meter = tracers.get_tracer("pfc"), meters.get_meter("pfc")
@@ -116,7 +139,9 @@ class Recorder:
             "pfc.action": boundary.action,
             "pfc.codes": boundary.recorded_codes,
         }
-        span = self._tracer.start_span("pfc.decision", start_time=started, attributes=attributes)
+        span = self._tracer.start_span(
+            "pfc.decision", _callers_trace(admission), start_time=started, attributes=attributes
+        )
         span.end(ended)
         # A refused caller chooses the target's name, and so could make time series without end.
         self._decisions.add(1, {**status, "pfc.target": boundary.target} if boundary.allowed else status)
@@ -135,7 +160,11 @@ class Recorder:
             "pfc.call",
             None if decision is None else trace.set_span_in_context(decision),
             start_time=began,
-            attributes={**labels, "pfc.receipt_id": receipt["boundaryReceiptId"]},
+            attributes={
+                **labels,
+                **_conventional(labels["pfc.target"]),
+                "pfc.receipt_id": receipt["boundaryReceiptId"],
+            },
         )
         if receipt["outcome"] != "SUCCESS":
             span.set_status(trace.StatusCode.ERROR)

@@ -50,9 +50,16 @@ class Connection:
                 "and write '%' as %25, '&' as %26 and a space as %20."
             ) from None
         patience = given.get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT") or CONNECT_SECONDS
+        # Of several hosts libpq takes the first that answers, and a standby would refuse every transaction.
+        has_several_hosts = "," in f"{given.get('host', '')}{given.get('hostaddr', '')}"
+        wanted = given.get("target_session_attrs") or os.environ.get("PGTARGETSESSIONATTRS")
         try:
             self._owner = psycopg.connect(
-                url.secret, connect_timeout=patience, client_encoding="UTF8", fallback_application_name="pfc"
+                url.secret,
+                target_session_attrs=wanted or ("primary" if has_several_hosts else None),
+                connect_timeout=patience,
+                client_encoding="UTF8",
+                fallback_application_name="pfc",
             )
         except (psycopg.Error, UnicodeError) as error:
             advice = ". Give it in PFC_LEDGER or ~/.pgpass" if "no password supplied" in str(error) else ""

@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, StrictFloat, StrictInt, TypeAdapter, ValidationError, WrapValidator
 
 from pfc.errors import PfcError
-from pfc.mcp.protocol import HEADER_NAME, is_known
+from pfc.mcp.protocol import HEADER_NAME, PASSABLE, is_known
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
@@ -76,7 +76,7 @@ _Methods = Annotated[
     Sequence[str],
     _must_be(
         "a list of methods other than those pfc handles itself",
-        lambda methods: not any(is_known(method.casefold()) for method in methods),
+        lambda methods: not any(is_known(method.casefold()) for method in set(methods) - PASSABLE),
     ),
 ]
 _Hosts = Annotated[

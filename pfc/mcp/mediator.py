@@ -122,8 +122,9 @@ class Mediator:
         method = request["method"]
         if method in protocol.TASK_METHODS:
             return method == protocol.UPDATE_TASK or not self._is_about_own_task(request)
-        is_relayed = protocol.is_known(method) or method in self._server.pass_methods
-        return method in protocol.GATED or method == protocol.COMPLETE or not is_relayed
+        if self._is_passed(method):
+            return False
+        return method in protocol.GATED or method == protocol.COMPLETE or not protocol.is_known(method)
 
     async def pinned_tool(self, request: Message) -> str | None:
         """The name of the tool that the request calls, if the grant pins it."""
@@ -173,7 +174,8 @@ class Mediator:
         return None
 
     def needs_ledger_to_answer(self, request: Message, admissions: list[Admission]) -> bool:
-        return bool(admissions) or request["method"] in (*protocol.LISTS, *protocol.TASK_METHODS)
+        is_watched = request["method"] in (*protocol.LISTS, *protocol.TASK_METHODS)
+        return bool(admissions) or (is_watched and not self._is_passed(request["method"]))
 
     @_never_raises
     async def answered(self, request: Message, admissions: list[Admission], response: Message) -> Message:
@@ -230,7 +232,7 @@ class Mediator:
         return answers.upstream_failed(reason + _NOT_SENT, admissions[0] if admissions else None)
 
     def relays_notification(self, message: Message) -> bool:
-        return message["method"] in protocol.NOTIFICATIONS or message["method"] in self._server.pass_methods
+        return message["method"] in protocol.NOTIFICATIONS or self._is_passed(message["method"])
 
     @_never_raises
     async def turn_away(self, message: Message, reason: str, code: int) -> Message:
@@ -269,9 +271,12 @@ class Mediator:
         return unchanged
 
     def _is_in_force(self, token_id: str) -> bool:
-        scope, prefix = self._gateway.scope(token_id), target_of(self._connector, "")
-        self.has_lapsed = not (scope is None or any(target.startswith(prefix) for target in scope.targets))
+        self.has_lapsed = not self._gateway.serves(token_id, self._connector)
         return not self.has_lapsed
+
+    def _is_passed(self, method: str) -> bool:
+        may_be = method in protocol.PASSABLE or not protocol.is_known(method)
+        return may_be and method in self._server.pass_methods
 
     def _is_about_own_task(self, request: Message) -> bool:
         params = member(request, "params")

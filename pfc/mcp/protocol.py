@@ -6,6 +6,7 @@ pfc.toml passes it. This module imports nothing heavy, because the settings are 
 
 import re
 
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSION = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
@@ -27,6 +28,9 @@ CALL_TOOL = "tools/call"
 READ_RESOURCE = "resources/read"
 SUBSCRIBE = "resources/subscribe"
 GET_PROMPT = "prompts/get"
+LIST_SKILLS = "skills/list"
+GET_SKILL = "skills/get"
+READ_DIRECTORY = "resources/directory/read"
 LISTEN = "subscriptions/listen"
 COMPLETE = "completion/complete"
 UPDATE_TASK = "tasks/update"
@@ -35,7 +39,10 @@ TOOLS_CHANGED = "notifications/tools/list_changed"
 TASK_CHANGED = "notifications/tasks"
 
 # A token grants these as if they were tools, so no real tool may be called by one of these names.
-PSEUDO_TOOLS = (READ_RESOURCE, SUBSCRIBE, GET_PROMPT)
+PSEUDO_TOOLS = (READ_RESOURCE, SUBSCRIBE, GET_PROMPT, GET_SKILL, READ_DIRECTORY)
+
+# These are of an extension, so pfc.toml may pass them unchecked, as it may a method that pfc does not know.
+PASSABLE = frozenset({LIST_SKILLS, GET_SKILL, READ_DIRECTORY})
 
 # Checked and receipted. A listen request subscribes to each resource that it names.
 GATED = frozenset({CALL_TOOL, LISTEN, *PSEUDO_TOOLS})
@@ -45,6 +52,7 @@ LISTS = {
     "tools/list": ("tools", None),
     "resources/list": ("resources", READ_RESOURCE),
     "resources/templates/list": ("resourceTemplates", READ_RESOURCE),
+    LIST_SKILLS: ("skills", READ_RESOURCE),
     "prompts/list": ("prompts", GET_PROMPT),
 }
 

@@ -17,6 +17,7 @@ from pfc.errors import InputError
 from pfc.format.codes import Code, Failure, RefusedError
 from pfc.format.commitments import PRIVATE_ACTION, PRIVATE_TARGET, PolicyProof
 from pfc.format.envelopes import OPENING_PART, Disclosed, wrap
+from pfc.format.grants import Token
 from pfc.format.jsontext import nests_deeper
 from pfc.format.keys import Key, Signer
 from pfc.format.receipts import Boundary
@@ -142,6 +143,17 @@ class PrivateAdmitter(Admitter):
                 continue
             except _Refusal as refusal:
                 return self._refuse(request, refusal, current_key)
+
+    def may_serve(self, token: Token, connector: str) -> bool:
+        """Only the policy names its connectors. One that this gateway does not hold allows nothing here."""
+        with self._ledger.transaction() as view:
+            grant = PrivateGrant.of(view.state, token.id)
+        if grant is None or self._store is None:
+            return False
+        try:
+            return self._store.held(grant.committed).may_serve(connector)
+        except InputError:
+            return False
 
     def preview(self, request: Request, key: Key) -> tuple[Failure, ...]:
         """As the policy's owner may know it, with the true cause of a denial. Nothing is proved."""

@@ -88,6 +88,10 @@ class HeldPolicy:
         named = [row for row in rows if self.policy.rules[row].connector is not None]
         return next(iter(named or (rows if may_claim else ())), None)
 
+    def may_serve(self, connector: str) -> bool:
+        named = {rule.connector for rule in self.policy.rules}
+        return connector in named or (None in named and self._claimant() in (None, connector))
+
     def claim(self, row: int, connector: str) -> bool:
         """Whether the rule may serve this connector, as it then does for good."""
         if self.policy.rules[row].connector is not None:

@@ -23,8 +23,10 @@ def test_spans_and_metrics_hold_only_what_receipts_hold(home, monkeypatch):
     monkeypatch.setattr(otel.metrics, "get_meter_provider", lambda: meters)
     token = grant_read(home)
     with quiet_gateway(home, Files()) as gateway:
-        receipt_id = gateway.call(token, READ).receipt_id
-        gateway.admit(token, replace(READ, tool="made-up"))
+        receipt_id = gateway.call(
+            token, replace(READ, meta={"traceparent": f"00-{7:032}-{9:016}-01"})
+        ).receipt_id
+        gateway.admit(token, replace(READ, tool="made-up", meta={"traceparent": "nonsense"}))
         gateway.ledger.close()
         with pytest.raises(LedgerError):
             gateway.admit(token, READ)
@@ -34,8 +36,11 @@ def test_spans_and_metrics_hold_only_what_receipts_hold(home, monkeypatch):
     assert (call.parent.span_id, call.attributes["pfc.outcome"]) == (decision.context.span_id, "SUCCESS")
     assert (dict(error.attributes), error.events) == ({"error.type": "LedgerError"}, ())
     recorded = home.ledger_path.read_text()
+    assert (call.context.trace_id, decision.parent.span_id, refusal.parent) == (7, 9, None)
+    conventional = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "read"}
+    assert conventional.items() <= call.attributes.items()
     for span in (decision, call, refusal):
-        for value in span.attributes.values():
+        for _, value in span.attributes.items() - conventional.items():
             assert all(f'"{text}"' in recorded for text in (value if isinstance(value, tuple) else [value]))
 
     [scope] = reader.get_metrics_data().resource_metrics[0].scope_metrics

@@ -48,7 +48,7 @@ class Cluster:
     def standby(self):
         """A second server that streams from this one, which is told to wait for it."""
         self.run("pg_basebackup", "-d", self.url("postgres"), "-D", "standby", "-R", "-N", "-c", "fast")
-        options = "-c listen_addresses='' -c unix_socket_directories=. -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses='' -c unix_socket_directories=. -c fsync=off"
         start = partial(self.run, "pg_ctl", "start", "-D", "standby", "-l", "standby.log", "-o", options)
         stop = partial(self.run, "pg_ctl", "stop", "-D", "standby", "-m", "immediate")
         sql(self.url("postgres"), "ALTER SYSTEM SET synchronous_standby_names = '*'")

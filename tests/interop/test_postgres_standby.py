@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pfc
 from tests.interop.postgres_support import running_cluster, sql
@@ -28,3 +29,13 @@ def test_a_call_does_not_run_while_the_standby_is_down(tmp_path):
                 standby.start()
                 gateway.call(token, READ)
         audited(home)
+
+
+def test_a_url_that_lists_the_standby_first_finds_the_primary(tmp_path):
+    with running_cluster() as cluster, cluster.standby():
+        standby = f"{quote(str(cluster.folder / 'standby'), safe='')}:{cluster.port}"
+        url = cluster.url("postgres").replace("@", f"@{standby},")
+        assert sql(url, "SELECT pg_is_in_recovery()") == [(True,)]
+        home = pfc.Home(tmp_path / "home", ledger=url).initialize()
+        with quiet_gateway(home, Files()) as gateway:
+            assert gateway.call(grant_read(home), READ).value == {"effect": 1}

@@ -15,7 +15,7 @@ from pfc.demo.private import DENIED, REFERENCES, approve_waiting, grant_privatel
 from tests.interop.test_guides import client_of
 from tests.manual import blocks, shell
 from tests.mcp.rig import Rig, json_lines, receipt_of
-from tests.mcp.wire import HttpClient, StdioClient, encoded, request, tool_call
+from tests.mcp.wire import HELLO, HttpClient, StdioClient, encoded, request, tool_call
 
 
 @pytest.fixture
@@ -203,3 +203,15 @@ def test_lists_are_not_filtered_until_the_grant_ends(rig):
     client.send(request("tools/list", id="list"))
     answer = next(each for each in iter(client.receive, None) if each.get("id") == "list")
     assert answer["result"]["tools"] == []
+
+
+def test_a_bearer_opens_a_session_only_where_its_policy_could_serve(rig, cli, monkeypatch):
+    monkeypatch.setenv("PFC_HOME", str(rig.home.path))
+    (rig.folder / "policy.toml").write_text('[[rule]]\nconnector = "y"\ntool = "echo"\n')
+    granted = cli("grant", "--policy", rig.folder / "policy.toml", "--bearer", "--json")
+    for connector, status in (("x", 401), ("y", 200)):
+        url = rig.listen("--connector", connector, "--", *rig.server_command)
+        assert (
+            HttpClient(url, granted.json["bearerSecret"]).exchange(request("initialize", HELLO))[0] == status
+        )
+        assert bool(rig.journal()) == (status == 200)

@@ -196,3 +196,17 @@ def test_header_values_are_encoded_as_the_sdk_encodes_them(name):
     assert headers["mcp-name"] == encode_header_value(name)
     assert Mirror().mismatch(call, headers.items()) is None
     assert Mirror().mismatch(call, [*headers.items(), ("mcp-name", "second")]) == "mcp-name"
+
+
+@pytest.mark.parametrize("running", ["http-stdio"], indirect=True)
+def test_a_missing_envelope_or_an_unknown_version_is_a_bad_request(running):
+    for missing in ENVELOPE:
+        meta = {key: value for key, value in ENVELOPE.items() if key != missing}
+        status, answer = HttpClient(running.url, running.secret).exchange(
+            request("tools/list", {"_meta": meta}), mcp_protocol_version="2026-07-28", mcp_method="tools/list"
+        )
+        assert (status, answer["error"]["code"]) == (400, -32602)
+    for version, status in (("1999-01-01", 400), ("2025-11-25", 200)):
+        assert running.client.exchange(request("ping"), mcp_protocol_version=version)[0] == status
+    with running.client.open(request("ping")).getresponse() as stream:
+        assert stream.getheader("x-accel-buffering") == "no"

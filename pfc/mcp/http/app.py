@@ -125,9 +125,13 @@ class App:
         if stateless and not jsonrpc.is_request(message) and message.get("method") not in protocol.GATED:
             # Such a client cancels by closing its stream. An id here could be another client's.
             return await Response(status_code=202)(request.scope, request.receive, send)
+        if stateless:
+            _check_envelope(message)
         session = await self._session_for(request, token_id, message, stateless)
         if "method" in message and (stateless or jsonrpc.is_stateless(message)):
             _check_mirrored_headers(request, session, message)
+        elif SESSION_HEADER in request.headers:
+            _check_version_header(request, session, message)
         had_lapsed = session.mediator.has_lapsed
         if had_lapsed and _would_be_receipted(message) and not self._allowances[token_id].take():
             raise _too_many(message.get("id"))
@@ -186,6 +190,8 @@ class App:
             if opening and "error" in answer:
                 self._sessions.end(session)
                 return json_response(answer, 200)
+            if opening:
+                session.version = member(answer, "result").get("protocolVersion")
             return json_response(answer, _status(answer) if stateless else 200, headers)
 
         streams = _accepts_events(request)
@@ -222,6 +228,21 @@ async def _read(request: Request, limit: int) -> Message:
         return jsonrpc.parse(bytes(body))
     except jsonrpc.MalformedError as malformed:
         raise _Rejected(400, malformed.answer) from None
+
+
+def _check_envelope(message: Message) -> None:
+    meta = jsonrpc.request_meta(message)
+    for key, kind in ((protocol.VERSION_KEY, str), (protocol.CAPABILITIES_KEY, dict)):
+        if jsonrpc.is_request(message) and not isinstance(meta.get(key), kind):
+            text = f"A request with no session needs {key} in params._meta."
+            raise _Rejected(400, jsonrpc.error(message["id"], jsonrpc.INVALID_PARAMS, text))
+
+
+def _check_version_header(request: Request, session: McpSession, message: Message) -> None:
+    if request.headers.get(VERSION_HEADER) not in (None, session.version, *protocol.HANDSHAKE_VERSIONS):
+        raise _reject(
+            400, "MCP-Protocol-Version names no version that a session can have.", message.get("id")
+        )
 
 
 def _check_mirrored_headers(request: Request, session: McpSession, message: Message) -> None:

@@ -30,6 +30,12 @@ KEEP_ALIVE_SECONDS = 15
 MAX_QUEUED_BYTES = 4 << 20
 # A session whose grant is out of force at two checks in a row ends. Until then its client is told why.
 LAPSE_CHECK_SECONDS = 5
+# Without the last, nginx holds events back until its buffer is full.
+_STREAM_HEADERS = {
+    "content-type": "text/event-stream",
+    "cache-control": "no-cache",
+    "x-accel-buffering": "no",
+}
 
 
 class Mailbox:
@@ -85,6 +91,7 @@ class McpSession:
         self.token_id = token_id
         self.unprompted = Mailbox()
         self.has_listener = False
+        self.version: object = None  # Of MCP, as the server named it in the handshake.
         self.mirror = Mirror()
         self.mediator = mediator
         self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self))
@@ -214,7 +221,7 @@ class MailboxResponse:
                 return await self.as_json(message)(scope, receive, send)
             if self.streams or not (message or self.mailbox.is_open):
                 break
-        headers = {"content-type": "text/event-stream", "cache-control": "no-cache", **self.headers}
+        headers = {**_STREAM_HEADERS, **self.headers}
         raw_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
         await send({"type": "http.response.start", "status": 200, "headers": raw_headers})
         while message or self.mailbox.is_open:
