@@ -31,11 +31,21 @@ def pairs(failures):
     return {(failure["rule"], failure["code"]) for failure in failures}
 
 
+def assert_explained(ran):
+    """The wording is free, but each finding has some, with no blank left in it."""
+    failures = ran.json["errors"] if "errors" in ran.json else ran.json["violations"]
+    texts = [*(failure["message"] for failure in failures), *ran.json["notEstablished"]]
+    assert all(text and "None" not in text for text in [*texts, *ran.json.get("notes", ())]), ran
+    assert all(isinstance(failure["artifactId"], str) for failure in failures), ran
+    assert len(ran.json["notEstablished"]) == len(ran.json["gaps"])
+
+
 def gap_ids(ran):
     return sorted({gap["id"] for gap in ran.json["gaps"]})
 
 
 def assert_verdict(ran, expected):
+    assert_explained(ran)
     assert pairs(ran.json["errors"]) == pairs(expected["failures"])
     assert {name: ran.json[name] for name in expected["verdict"]} == expected["verdict"]
     assert ran.status == (1 if not expected["auditOk"] else 0 if expected["verdict"]["valid"] else 3)
@@ -54,6 +64,7 @@ def test_ledger(case, cli, monkeypatch):
     audit = cli("verify", "ledger.jsonl", *expected["args"], "--json")
     assert (audit.status, audit.json["ok"]) == ((0, True) if expected["auditOk"] else (1, False)), audit
     assert gap_ids(audit) == expected["gaps"]
+    assert_explained(audit)
     if "subject" not in expected:
         assert pairs(audit.json["violations"]) == pairs(expected["failures"])
         return

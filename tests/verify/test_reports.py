@@ -1,11 +1,23 @@
-"""The parts of a verdict that the conformance suite leaves out: places, counts and summaries."""
+"""The parts of a verdict that the conformance suite leaves out: places, counts, summaries and limits."""
 
 import json
 
+import pytest
+
+import pfc
+from pfc.errors import InputError, LimitError
+from pfc.format.canonical import canonical_with_surrogates, sha256_hex
+from pfc.format.consents import SELF_ASSERTED
 from pfc.format.trust import Trust
+from pfc.home import APPROVER
 from pfc.verify import verify_bundle
-from tests.conformance.builder import WRITE, Story
-from tests.conformance.cases import bundles
+from pfc.verify.ledger import LedgerReplay
+from pfc.verify.replay import judge, record
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import is_usable, verdict_on
+from tests.conformance.builder import READ, WRITE, ReferenceStory, Story
+from tests.conformance.cases import bundles, consent
+from tests.conformance.cases.private import Private
 from tests.verify.replayed import Replayed
 
 
@@ -37,3 +49,161 @@ def test_a_bundle_that_lacks_its_call_still_names_it():
     assert (
         verify_bundle(json.dumps(bundle), Trust.model_validate(story.trust)).receipt_id == bundle["receiptId"]
     )
+
+
+def test_a_verdict_names_who_stands_behind_a_call_until_there_is_a_violation():
+    call = consent.approved_call(story := Story())
+    replayed = Replayed(story)
+    for verdict in (replayed.receipt(call["receiptId"]), replayed.bundle(call["receiptId"])):
+        stated = verdict.to_json()
+        assert (stated["grantedBy"]["name"], stated["grantedBy"]["signedWith"]) == (
+            "human:owner",
+            SELF_ASSERTED,
+        )
+        assert stated["approvedBy"] == [
+            {"name": APPROVER, "signedWith": SELF_ASSERTED, "id": story.keys[APPROVER].key_id}
+        ]
+    story.result(call, edits={"observedRequest.target": WRITE})
+    verdict = Replayed(story).receipt(call["receiptId"])
+    assert (verdict.violation, verdict.granted_by, verdict.approved_by) == (True, None, ())
+
+
+@pytest.mark.parametrize(("succeeded", "word"), [(True, "SUCCESS"), (False, "FAILURE")])
+def test_a_bundle_lists_its_chain_and_the_outcome(succeeded, word):
+    call = (story := Story()).call()
+    result = story.result(call, succeeded=succeeded)
+    stated = Replayed(story).bundle(call["receiptId"]).to_json()
+    assert [link["kind"] for link in stated["chain"]] == ["root", "token", "call", "result"]
+    assert stated["chain"][1]["summary"][1] == "tools: files:read"
+    assert stated["chain"][-1] == {
+        "kind": "result",
+        "id": result["receiptId"],
+        "summary": [f"{word} at {story.time()}"],
+    }
+    assert stated["receiptId"] == call["receiptId"]
+    [note] = stated["notes"]
+    assert note.startswith("The entries are among the first 8 of")
+
+
+def test_a_revocation_counts_once_against_the_result_of_a_later_call():
+    token = (story := Story()).token(root := story.root())
+    story.revoke(root)
+    result = story.result(call := story.call(token))
+    errors = Replayed(story).receipt(result["receiptId"]).errors
+    assert [(error.rule, error.artifact_id) for error in errors] == [("B11", call["receiptId"])]
+
+
+@pytest.mark.parametrize(("second_sighting", "backdated"), [(100, [4]), (101, [4, 5])])
+def test_backdating_is_reported_once_for_each_time_that_witnesses_give(tmp_path, second_sighting, backdated):
+    story, held = Story(), tmp_path / "held.checkpoint"
+    checkpoints = []
+    for seconds_later in (100, second_sighting):
+        checkpoints.append(str(story.cosigned(seconds_later)))
+        story.root()
+    ledger = story.write(tmp_path)
+    held.write_text("".join(checkpoints))
+    report = pfc.verify_ledger(ledger, trust=tmp_path / "trust.json", checkpoints=[held])
+    assert [(each.rule, each.sequence_number) for each in report.violations] == [("C5", n) for n in backdated]
+
+
+def test_a_grant_is_usable_only_while_it_is_valid_unexpired_and_unrevoked():
+    root = (story := Story()).root()
+    sound, too_wide, revoked = story.token(root), story.token(root, ["files:delete"]), story.token(root)
+    story.revoke(revoked)
+    state = Replayed(story).state
+    stored = [state.artifacts.get(token["tokenId"]) for token in (sound, too_wide, revoked)]
+    expiry = stored[0].artifact.expires_at
+    assert [is_usable(state, each, expiry - 1) for each in stored] == [True, False, False]
+    assert not is_usable(state, stored[0], expiry)
+
+
+def test_a_bundle_may_be_as_large_as_the_limit(monkeypatch):
+    text = json.dumps(bundles.honest_allowed(story := Story()))
+    trust = Trust.model_validate(story.trust)
+    monkeypatch.setattr("pfc.verify.bundle.BUNDLE_BYTES", len(text))
+    assert verify_bundle(text, trust).valid
+    with pytest.raises(LimitError, match="larger than the limit"):
+        verify_bundle(f"{text} ", trust)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("[]", "not a bundle"), ("{}", "not a bundle"), ('"\ud800"', "Cannot read")]
+)
+def test_text_that_is_no_bundle_gets_no_verdict(text, cause):
+    with pytest.raises(InputError, match=cause):
+        verify_bundle(text, Trust.model_validate(Story().trust))
+
+
+def test_a_result_that_has_no_canonical_form_matches_no_hash():
+    unpaired = {"salt": "\ud800"}
+    result = (story := Story()).result(edits={"resultHash": sha256_hex(canonical_with_surrogates(unpaired))})
+    story.payloads[-1]["result"] = unpaired
+    errors = Replayed(story).receipt(result["receiptId"]).errors
+    assert [(error.rule, error.code) for error in errors] == [("A6", "PAYLOAD_HASH_MISMATCH")]
+
+
+def test_an_unreadable_line_takes_one_place_and_one_number(tmp_path):
+    (story := Story()).root()
+    story.result()
+    story.entries[4] = {}
+    report = pfc.verify_ledger(story.write(tmp_path))
+    assert report.entries == 9
+    assert {(each.rule, each.line) for each in report.violations} == {("A7", 5), ("A7", 6)}
+    assert report.violations[-1].message.startswith("prevHash")
+
+
+def test_a_result_closes_its_call():
+    (story := Story()).result()
+    story.call()
+    assert Replayed(story).state.usage.open_calls(story.keys["gateway"].key_id) == 1
+
+
+def test_an_auditor_may_demand_a_person_behind_a_bundle():
+    bundle = json.dumps(bundles.honest_allowed(story := Story()))
+    verdict = verify_bundle(bundle, Trust.model_validate(story.trust), require_person=True)
+    assert {(error.rule, error.code) for error in verdict.errors} == {("N2", "CONSENT_REQUIRED")}
+
+
+def test_the_reference_hashes_an_unpaired_surrogate(tmp_path):
+    unpaired, story = {"salt": "\ud800"}, ReferenceStory()
+    story.result(edits={"resultHash": sha256_hex(canonical_with_surrogates(unpaired))})
+    ledger, _, artifacts, _, keys = story.save(tmp_path)
+    (payloads := tmp_path / "payloads.jsonl").write_text(
+        json.dumps(story.payloads[-1] | {"result": unpaired})
+    )
+    assert pfc.verify_ledger(ledger, artifacts=artifacts, keys=keys, payloads=payloads).ok
+
+
+@pytest.mark.parametrize(("amount", "rules"), [(2750, ([], [])), (4500, (["Z3"], ["Z2", "Z3"]))])
+def test_a_proof_that_a_writer_left_unchecked_is_checked_for_a_verdict(amount, rules):
+    private = Private(story := Story())
+    token = private.token()
+    call = private.call(token, amount, private.proof(token, amount), "k")
+    retry = private.call(token, amount, None, "k", retryOf=call["receiptId"])
+    state = LedgerState(replayed := Replayed(story))
+    for entry in replayed.entries:
+        record(state, entry, judge(state, entry, check_proof=None))
+    ids = [call["receiptId"], retry["receiptId"]]
+    verdicts = [verdict_on(state, state.artifacts.get(each)) for each in ids]
+    assert all(error.artifact_id in ids for error in verdicts[1].errors)
+    assert tuple([error.rule for error in verdict.errors] for verdict in verdicts) == rules
+
+
+def test_a_used_approval_of_another_request_is_reported_as_used():
+    token, approval = consent.approved(story := Story())
+    story.call(token, extensions={"approvals": [approval]})
+    call = story.call(token, READ, {"force": True}, extensions={"approvals": [approval]})
+    errors = Replayed(story).receipt(call["receiptId"]).errors
+    assert [error.code for error in errors if error.rule == "P1"] == ["APPROVAL_ALREADY_USED"]
+
+
+def test_a_replay_that_concluded_before_a_checkpoint_can_go_on_to_it():
+    (story := Story()).result()
+    whole = Replayed(story)
+    replay = LedgerReplay(LedgerState(whole), lambda _name: {}, whole, [whole.checkpoint])
+    *earlier, last = whole.entries
+    for entry in earlier:
+        replay.step(entry)
+    assert [violation.rule for violation in replay.conclude().report.violations] == ["C2"]
+    replay.step(last)
+    assert replay.conclude().report.ok

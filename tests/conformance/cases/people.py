@@ -485,6 +485,28 @@ def n6_admin_before_a_person_is_required(story: Story) -> None:
     _record(story, act["key"]["keyId"], act, "successor")
 
 
+@CASES.violates("L3 INVALID_SIGNATURE", **_PINNED)
+def l3_new_key_did_not_sign(story: Story) -> None:
+    """An admin consents to a key, whose registration is in its own name and has another entry's signature."""
+    other = _people_required(story)
+    act = _signed_by(story, OWNER, _key_registration(story, GATEWAY, "next"))
+    key_id = story.keys["next"].key_id
+    genuine = _record(story, key_id, act, by="next")
+    story.entries.pop()
+    story.append("KEY_REGISTERED", key_id, genuine | {"signature": other["signature"]})
+
+
+@CASES.passes(**_PINNED)
+def n7_approver_of_one_tool(story: Story) -> JsonObject:
+    """The rule that names the colleague is on the tool that they approve a call of."""
+    _people_required(story)
+    rule = parse_terms(approve_when=["always"], approvers=[COLLEAGUE.name])
+    [always] = rule.model_dump(mode="json", by_alias=True, exclude_defaults=True)["approvals"]
+    terms = {"approvals": [always | {"target": READ}]}
+    token = story.token(_root(story, terms=terms), extensions=terms)
+    return _call(story, token, _hand_in(story, _approval(story, token, COLLEAGUE)))
+
+
 @CASES.violates("N7 INVALID_CONSENT", **_PINNED)
 def n7_not_an_admin(story: Story) -> None:
     """The colleague consents to becoming an admin."""
