@@ -8,15 +8,17 @@ import pfc
 from pfc.errors import InputError, LimitError
 from pfc.format.canonical import canonical_with_surrogates, sha256_hex
 from pfc.format.consents import SELF_ASSERTED
+from pfc.format.times import SECOND
 from pfc.format.trust import Trust
 from pfc.home import APPROVER
 from pfc.verify import verify_bundle
 from pfc.verify.ledger import LedgerReplay
 from pfc.verify.replay import judge, record
+from pfc.verify.rules.checkpoints import authority_ends
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable, verdict_on
 from tests.conformance.builder import READ, WRITE, ReferenceStory, Story
-from tests.conformance.cases import bundles, consent
+from tests.conformance.cases import bundles, consent, people, terms
 from tests.conformance.cases.private import Private
 from tests.verify.replayed import Replayed
 
@@ -187,6 +189,7 @@ def test_a_proof_that_a_writer_left_unchecked_is_checked_for_a_verdict(amount, r
     verdicts = [verdict_on(state, state.artifacts.get(each)) for each in ids]
     assert all(error.artifact_id in ids for error in verdicts[1].errors)
     assert tuple([error.rule for error in verdict.errors] for verdict in verdicts) == rules
+    assert [error.rule for error in replayed.receipt(ids[1]).errors] == rules[1]
 
 
 def test_a_used_approval_of_another_request_is_reported_as_used():
@@ -207,3 +210,46 @@ def test_a_replay_that_concluded_before_a_checkpoint_can_go_on_to_it():
     assert [violation.rule for violation in replay.conclude().report.violations] == ["C2"]
     replay.step(last)
     assert replay.conclude().report.ok
+
+
+def failures_of(story):
+    return [(violation.rule, violation.code) for violation in Replayed(story).report.violations]
+
+
+def test_a_quorum_with_no_checkpoint_leaves_every_entry_unwitnessed(tmp_path):
+    (story := Story()).trust_witness()
+    report = pfc.verify_ledger(story.write(tmp_path), trust=tmp_path / "trust.json")
+    assert "unwitnessed-tail" in {gap.id for gap in report.gaps}
+
+
+def test_a_private_calls_authority_ends_with_its_approvers_key():
+    (story := Story()).register(APPROVER, name="brief", lasts=SECOND)
+    call = Private(story, "brief").pay(2750)
+    assert authority_ends(Replayed(story).state, story.facts_of(call)) == story.now + SECOND
+
+
+def test_an_admin_whom_the_grant_does_not_name_cannot_approve():
+    people._people_required(story := Story())
+    token = people._asking_token(story, [people.COLLEAGUE.name])
+    people._hand_in(story, people._approval(story, token, people.OWNER))
+    assert failures_of(story) == [("N7", "INVALID_CONSENT")]
+
+
+def test_a_denial_ends_at_the_instant_of_its_expiry():
+    token = terms.token_with(story := Story(), approve_when=["always"])
+    consent._answer(story, token, "DENIAL")
+    story.wait(consent._LIFETIME_MS)
+    story.call(token)
+    assert failures_of(story) == [("P2", "APPROVAL_REQUIRED")]
+
+
+def test_a_call_without_the_amount_is_taken_to_be_over_the_threshold():
+    (story := Story()).call(terms.token_with(story, approve_when=["amount > 4000"]), READ, {})
+    assert failures_of(story) == [("P2", "APPROVAL_REQUIRED")]
+
+
+def test_a_violation_elsewhere_in_a_bundle_counts_against_its_call():
+    (story := Story()).token(tools=["files:delete"])
+    bundle = json.dumps(bundles.honest_allowed(story))
+    verdict = verify_bundle(bundle, Trust.model_validate(story.trust))
+    assert {error.rule for error in verdict.errors} == {"T6", "T7"}
