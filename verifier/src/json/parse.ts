@@ -1,0 +1,150 @@
+// Strict JSON. `JSON.parse` alone would take the last of two equal keys, and has no limit on nesting.
+
+import { type Argument, type ArgumentObject, ExactNumber, type Json } from "./value.ts";
+
+export const MAX_DEPTH = 100;
+const MAX_EXACT_DEPTH = 200;
+const MAX_EXACT_NUMBER_LENGTH = 1000;
+
+export class JsonError extends Error {}
+
+/** The text may be sound JSON, but it nests too deeply to be judged. */
+export class TooDeepError extends JsonError {}
+
+const NUMBER = /-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?/y;
+const LITERALS = [
+  ["true", true],
+  ["false", false],
+  ["null", null],
+] as const;
+const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** Reads one JSON text, in which numbers are doubles. */
+export function parseJson(source: Uint8Array | string): Json {
+  const text = typeof source === "string" ? source : decodeUtf8(source);
+  return new Reader(text, MAX_DEPTH, toDouble).document() as Json;
+}
+
+/** Reads the `text` of an envelope, in which numbers keep their digits. */
+export function parseExactJson(text: string): Argument {
+  return new Reader(text, MAX_EXACT_DEPTH, toExact).document();
+}
+
+function decodeUtf8(bytes: Uint8Array): string {
+  try {
+    return UTF8.decode(bytes);
+  } catch {
+    throw new JsonError("it is not UTF-8");
+  }
+}
+
+function toDouble(text: string): number {
+  const number = Number(text);
+  if (!Number.isFinite(number)) throw new JsonError("a number is too large for a double");
+  return number;
+}
+
+function toExact(text: string): ExactNumber {
+  if (text.length > MAX_EXACT_NUMBER_LENGTH) throw new JsonError("a number is too long");
+  return new ExactNumber(text);
+}
+
+class Reader {
+  private readonly text: string;
+  private readonly maxDepth: number;
+  private readonly toNumber: (text: string) => Argument;
+  private at = 0;
+
+  constructor(text: string, maxDepth: number, toNumber: (text: string) => Argument) {
+    this.text = text;
+    this.maxDepth = maxDepth;
+    this.toNumber = toNumber;
+  }
+
+  document(): Argument {
+    const value = this.value(0);
+    if (this.peek() !== undefined) throw this.broken();
+    return value;
+  }
+
+  private value(depth: number): Argument {
+    const next = this.peek();
+    if (next === '"') return this.string();
+    if (next !== "{" && next !== "[") return this.scalar();
+    if (depth === this.maxDepth) throw new TooDeepError(`it nests deeper than ${this.maxDepth} levels`);
+    this.at += 1;
+    return next === "{" ? this.object(depth + 1) : this.array(depth + 1);
+  }
+
+  private object(depth: number): ArgumentObject {
+    const object: ArgumentObject = Object.create(null);
+    if (this.take("}")) return object;
+    do {
+      if (this.peek() !== '"') throw this.broken();
+      const key = this.string();
+      if (key in object) throw new JsonError("an object has one key twice");
+      this.expect(":");
+      object[key] = this.value(depth);
+    } while (this.take(","));
+    this.expect("}");
+    return object;
+  }
+
+  private array(depth: number): Argument[] {
+    const array: Argument[] = [];
+    if (this.take("]")) return array;
+    do array.push(this.value(depth));
+    while (this.take(","));
+    this.expect("]");
+    return array;
+  }
+
+  private string(): string {
+    const start = this.at;
+    let end = start + 1;
+    while (end < this.text.length && this.text[end] !== '"') end += this.text[end] === "\\" ? 2 : 1;
+    try {
+      // This checks the escapes. It also makes a copy, whereas a slice would keep its whole line in memory.
+      const string: string = JSON.parse(this.text.slice(start, end + 1));
+      this.at = end + 1;
+      return string;
+    } catch {
+      throw this.broken();
+    }
+  }
+
+  private scalar(): Argument {
+    for (const [word, value] of LITERALS) {
+      if (this.text.startsWith(word, this.at)) {
+        this.at += word.length;
+        return value;
+      }
+    }
+    NUMBER.lastIndex = this.at;
+    const number = NUMBER.exec(this.text)?.[0];
+    if (number === undefined) throw this.broken();
+    this.at += number.length;
+    return this.toNumber(number);
+  }
+
+  /** The next character that is not white space. */
+  private peek(): string | undefined {
+    let next = this.text[this.at];
+    while (next === " " || next === "\n" || next === "\r" || next === "\t") next = this.text[++this.at];
+    return next;
+  }
+
+  private take(character: string): boolean {
+    const found = this.peek() === character;
+    if (found) this.at += 1;
+    return found;
+  }
+
+  private expect(character: string): void {
+    if (!this.take(character)) throw this.broken();
+  }
+
+  private broken(): JsonError {
+    return new JsonError(`it is not JSON at character ${this.at + 1}`);
+  }
+}
