@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each process that a test starts would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: generate demo test test-interop test-vectors lint bench fuzz mutate
+.PHONY: generate verifier demo test test-interop test-vectors lint bench fuzz mutate
 
 demo: $(VENV)/.has-core
 	rm -rf pfc-demo
@@ -36,6 +36,11 @@ lint: $(VENV)/.has-dev
 # Makes the conformance suite, the demo's faulty ledgers, the JSON Schemas, docs/rules.md and docs/commands.md.
 generate: $(VENV)/.has-test
 	$(BIN)/python -m tests.generate
+
+# Builds pfc/verifier/verify.html and verify.mjs from verifier/. They are committed, so that users need no Node.
+verifier:
+	sh tests/interop/setup-verifier.sh
+	PATH="$(CURDIR)/.interop/node/bin:$$PATH" node verifier/build.ts
 
 bench: $(VENV)/.has-dev
 	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; $(BIN)/python "$$benchmark"; done
