@@ -16,6 +16,7 @@ from pfc.format.commitments import CommittedPolicy
 from pfc.format.consents import SELF_ASSERTED, Consent, Consented, Signatory
 from pfc.format.keys import GOVERNANCE, Seal, Sealer
 from pfc.format.pins import Pin
+from pfc.format.subjects import OAuthSubject
 from pfc.format.terms.models import Terms
 from pfc.format.times import parse_time
 from pfc.format.wire import ClosedModel, Count, Hash, Many, Omittable, Signature, Time, WireModel
@@ -33,6 +34,7 @@ class Recipient(ClosedModel):
     agent_id: str
     bearer_hash: Omittable[Hash] = None
     caller_name: Omittable[str] = None
+    subject: Omittable[OAuthSubject] = None
 
 
 class Predecessor(ClosedModel):
@@ -64,6 +66,8 @@ class TokenExtensions(Terms):
     parent: Omittable[ParentToken] = None
     max_depth: Depth = 0
     bearer_hash: Omittable[Hash] = None
+    # Who alone may call under it, once they have signed in.
+    subject: Omittable[OAuthSubject] = None
     # The agent that a private policy takes the caller to be.
     caller_name: Omittable[Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]] = None
     # What the issuer calls the sub-agent that it made the token for. It gives no authority.

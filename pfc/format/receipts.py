@@ -14,12 +14,15 @@ from pfc.format.grants import (
     FreshnessBound,
 )
 from pfc.format.keys import Seal, Sealer
+from pfc.format.subjects import OAuthSubject
 from pfc.format.terms.models import Amount, FieldPath
 from pfc.format.times import parse_time
 from pfc.format.wire import ClosedModel, Hash, Many, Omittable, Signature, Time, WireModel
 from pfc.limits import MAX_CALL_LEGS, MAX_TERMS
 
 CallerKind = Literal["none", "local", "bearer", "holder"]
+# How the gateway knows its caller. One who signed in is stated as `subject`, since `caller` is a closed list.
+Caller = CallerKind | OAuthSubject
 
 
 class Continuation(ClosedModel):
@@ -39,6 +42,7 @@ class Spent(ClosedModel):
 
 class BoundaryExtensions(ClosedModel):
     caller: Omittable[CallerKind] = None
+    subject: Omittable[OAuthSubject] = None
     retry_of: Omittable[str] = None
     continues: Omittable[Continuation] = None
     spent: Many[Spent] = ()

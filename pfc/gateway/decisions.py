@@ -10,7 +10,7 @@ from typing import cast
 
 from pfc.format import documents
 from pfc.format.acts import Settings
-from pfc.format.canonical import JsonObject
+from pfc.format.canonical import JsonObject, without
 from pfc.format.codes import Code, Failure, RefusedError
 from pfc.format.grants import Token
 from pfc.format.keys import Key, Signer
@@ -61,7 +61,7 @@ def decide(view: Transaction, request: Request, signer: Signer, *, record_refusa
         raise RefusedError("The call is refused.", failures)
     else:
         if any(HOLDER_SIGNED.gave(failure) for failure in failures):  # It was not the holder after all.
-            body["extensions"]["caller"] = request.extensions.get("caller", "local")
+            body["extensions"] = without(body["extensions"], "caller") | request.of_the_caller
         prepared = view.prepare("ARTIFACT_PUT", _refusal(body, failures), signer, now)
     view.append(prepared, judgement)
     return _admission(request, prepared, failures, signer, prepared.entry.sequence)

@@ -22,7 +22,7 @@ from pfc.format.envelopes import unwrap
 from pfc.format.grants import Root, Token
 from pfc.format.keys import Signer
 from pfc.format.pins import by_target
-from pfc.format.receipts import Boundary, CallerKind, Result
+from pfc.format.receipts import Boundary, Caller, Result
 from pfc.format.scope import Scope, text_fault
 from pfc.gateway import decisions, telemetry
 from pfc.gateway.admitter import Admitters
@@ -100,7 +100,7 @@ class Gate:
         token_id: str,
         call: Call,
         *,
-        caller: CallerKind = "local",
+        caller: Caller = "local",
         continues: str | None = None,
         refuse: str | None = None,
     ) -> Admission:
@@ -116,7 +116,7 @@ class Gate:
         token_id: str,
         call: Call,
         *,
-        caller: CallerKind = "local",
+        caller: Caller = "local",
         patience: timedelta | None = None,
         gone: threading.Event | None = None,
     ) -> Admission:
@@ -290,7 +290,7 @@ class Gate:
                     self._idle.notify_all()
 
     def _admit_waiting(
-        self, token_id: str, call: Call, caller: CallerKind, refuse: str | None, wait: Wait
+        self, token_id: str, call: Call, caller: Caller, refuse: str | None, wait: Wait
     ) -> Admission:
         admission = self._admit(token_id, call, caller, None, refuse)
         while wait.answered(admission):
@@ -298,7 +298,7 @@ class Gate:
         return admission
 
     def _admit(
-        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+        self, token_id: str, call: Call, caller: Caller, continues: str | None, refuse: str | None
     ) -> Admission:
         """A decision that took long to become durable may have outlived its grant."""
         started = time.monotonic()
@@ -316,7 +316,7 @@ class Gate:
 
     @observed
     def _decide(
-        self, token_id: str, call: Call, caller: CallerKind, continues: str | None, refuse: str | None
+        self, token_id: str, call: Call, caller: Caller, continues: str | None, refuse: str | None
     ) -> Admission:
         token_id = "" if text_fault(token_id, "token id") else token_id
         request: Request | None = None
@@ -353,13 +353,13 @@ class Gate:
         token_id: str,
         token: Token | None,
         call: Call,
-        caller: CallerKind,
+        caller: Caller,
         continues: str | None,
         refuse: str | None,
     ) -> Request:
         legs = [] if continues is None else self._legs_until(continues)
         request = recorded_form(token_id, token, call, self._salt_secret, legs[-1].nonce if legs else None)
-        request.extensions["caller"] = caller
+        request.state_caller(caller)
         if legs and leg_number(legs[0]) < MAX_CALL_LEGS and request.leg_input is not None:
             leg, request.first_leg_id = leg_number(legs[0]) + 1, legs[-1].id
             request.extensions["continues"] = {

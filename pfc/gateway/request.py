@@ -14,6 +14,7 @@ from pfc.format.canonical import JsonObject, sha256_hex
 from pfc.format.codes import Code, Failure
 from pfc.format.envelopes import Disclosed, derived_salt, snapshot, wrap
 from pfc.format.grants import Token
+from pfc.format.receipts import Caller
 from pfc.format.scope import action_of, name_fault, target_of, text_fault
 from pfc.gateway.calls import Call
 from pfc.gateway.holder import HOLDER_PROOF_KEY, HolderProof
@@ -49,6 +50,13 @@ class Request:
     @property
     def parts(self) -> list[Disclosed]:
         return [self.payload] if self.leg_input is None else [self.payload, self.leg_input]
+
+    @property
+    def of_the_caller(self) -> JsonObject:
+        return {key: value for key, value in self.extensions.items() if key in ("caller", "subject")}
+
+    def state_caller(self, caller: Caller) -> None:
+        self.extensions |= {"caller": caller} if isinstance(caller, str) else {"subject": caller.to_json()}
 
     def refuse(self, message: str, code: Code = Code.INVALID_REQUEST) -> None:
         self.faults.append(Failure(code, "gateway", self.receipt_id, message))

@@ -19,7 +19,7 @@ import orjson
 from pfc.errors import LedgerError
 
 # Raise this whenever a table's meaning changes. Each version has a file of its own.
-INDEX_VERSION = 9
+INDEX_VERSION = 10
 
 _HEADER, _FIRST_BUCKET, _FIRST_ITEM = 0, 1, 1 << 48
 _VALUES_PER_BUCKET = 6

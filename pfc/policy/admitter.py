@@ -285,7 +285,7 @@ class PrivateAdmitter(Admitter):
 
     def _refuse(self, concealed: Request, refusal: _Refusal, current_key: Callable[[], Signer]) -> Admission:
         # Without a leg's link, as without the key and the salt, so that it cannot be tied to another call.
-        request = replace(concealed, leg_input=None, extensions={"caller": concealed.extensions["caller"]})
+        request = replace(concealed, leg_input=None, extensions=concealed.of_the_caller)
         failures = [failure._replace(artifact_id=request.receipt_id) for failure in refusal.failures]
         with self._ledger.transaction() as view:
             admission = decisions.refuse(view, request, current_key(), failures)

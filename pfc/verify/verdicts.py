@@ -258,9 +258,9 @@ def summary(state: LedgerState, artifact: Artifact) -> list[str]:
         case Boundary():
             decision = "allowed" if artifact.allowed else "refused"
             lines = [f"{artifact.agent} {decision} {artifact.action} on {artifact.target}"]
-            lines.append(
-                f"at {format_time(artifact.issued_at)}, caller: {artifact.extensions.caller or 'not stated'}"
-            )
+            subject = artifact.extensions.subject
+            caller = f"{subject}, by the gateway's word" if subject else artifact.extensions.caller
+            lines.append(f"at {format_time(artifact.issued_at)}, caller: {caller or 'not stated'}")
             if artifact.extensions.retry_of:
                 lines.append(f"a retry of {artifact.extensions.retry_of}, not run again")
             for position in _approvals(state, artifact):
@@ -297,7 +297,10 @@ def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
             else f", with the secret whose hash is {recipient.bearer_hash[:16]}"
         )
         caller = "" if recipient.caller_name is None else f", as the caller {recipient.caller_name}"
-        lines.append(f"for {recipient.agent_id}{secret}{caller}")
+        subject = "" if recipient.subject is None else f", only when {recipient.subject} signs in"
+        lines.append(f"for {recipient.agent_id}{secret}{caller}{subject}")
+    if isinstance(grant, Token) and grant.extensions.subject is not None:
+        lines.append(f"only for {grant.extensions.subject}, who signs in")
     if grant.extensions.holder_key_id is not None:
         lines.append(f"{grant.extensions.holder_key_id} signs each request")
     if (position := _cut_short_at(state, grant)) is not None:

@@ -17,6 +17,7 @@ from pfc.verify.rules.cases import BoundaryCase
 from pfc.verify.rules.consent import CONSENT_RULES
 from pfc.verify.rules.people import NEEDED_A_PERSON
 from pfc.verify.rules.policies import PROOF_RULES
+from pfc.verify.rules.subjects import SUBJECT_IS_THE_TOKENS
 from pfc.verify.rules.terms import TERM_RULES
 
 
@@ -298,6 +299,7 @@ BOUNDARY_RULES: tuple[Rule[BoundaryCase], ...] = (
     Rule("X5", retry_repeats_a_call, (Code.INVALID_RETRY,), self_inflicted=(Code.INVALID_RETRY,)),
     Rule("X6", leg_continues_a_call, (Code.INVALID_CONTINUATION,)),
     Rule("X7", caller_is_admitted, (Code.CALLER_NOT_AUTHENTICATED,)),
+    SUBJECT_IS_THE_TOKENS,
     Rule("X9", run_by_its_signer, (), (gaps.CLIENT_RAN,)),
     *TERM_RULES,
     *CONSENT_RULES,

@@ -16,7 +16,7 @@ from pfc.format.acts import (
 )
 from pfc.format.codes import Code
 from pfc.format.consents import Consented, Purpose, granted_by
-from pfc.format.grants import Token
+from pfc.format.grants import Recipient, Token, TokenExtensions
 from pfc.format.text import quoted
 from pfc.format.times import format_time, parse_time
 from pfc.verify import gaps
@@ -101,12 +101,17 @@ def first_token_is_the_recipients(case: TokenCase) -> Findings:
     token, recipient = case.token, case.root.extensions.recipient
     if case.above:
         return HOLDS
-    stated = token.grantee, token.extensions.bearer_hash, token.extensions.caller_name
-    if recipient is not None and stated != (recipient.agent_id, recipient.bearer_hash, recipient.caller_name):
+    if recipient is not None and (
+        token.grantee != recipient.agent_id or _of_the_caller(token.extensions) != _of_the_caller(recipient)
+    ):
         return _invalid("the token goes to another recipient than its root names")
     if case.root.consented is None:
         return _required(case.state, "a root that has no consent issues no new token")
     return HOLDS
+
+
+def _of_the_caller(stated: Recipient | TokenExtensions) -> tuple[object, ...]:
+    return stated.bearer_hash, stated.caller_name, stated.subject
 
 
 def act_consent_holds(case: ActCase) -> Findings:

@@ -16,6 +16,7 @@ from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import TokenCase
 from pfc.verify.rules.people import GOES_TO_RECIPIENT
 from pfc.verify.rules.policies import TOKEN_FITS_POLICY
+from pfc.verify.rules.subjects import SUBJECT_IS_KEPT
 
 
 def root_resolves(case: TokenCase) -> Findings:
@@ -218,6 +219,7 @@ TOKEN_RULES: tuple[Rule[TokenCase], ...] = (
     Rule("X4", depth_and_freshness_narrow, _WIDER),
     Rule("K1", terms_narrow, _WIDER),
     Rule("K2", holder_key_is_registered, (Code.UNKNOWN_KEY,)),
+    SUBJECT_IS_KEPT,
     TOKEN_FITS_POLICY,
     GOES_TO_RECIPIENT,
 )
