@@ -19,6 +19,8 @@ OPENING_PART = "opening"
 
 CALL_PARTS = ("payload", "input", "opening")
 RESULT_PARTS = ("result",)
+# What people call each part that has an envelope, which is also the field there that holds the value.
+PART_NAMES = {"payload": "arguments", "input": "input", "result": "result"}
 
 
 class Disclosed(NamedTuple):
@@ -27,10 +29,6 @@ class Disclosed(NamedTuple):
     part: str
     hash: str | None
     value: Any
-
-
-# The field of each part's envelope that holds the value.
-_FIELDS = {"payload": "arguments", "input": "input", "result": "result"}
 
 
 def snapshot(value: Any) -> Any:
@@ -51,7 +49,7 @@ def derived_salt(secret: bytes, *inputs: Any) -> str:
 def wrap(part: str, salt: str, value: Any) -> Disclosed:
     """The envelope of a JSON value: the value itself where RFC 8785 holds it exactly, else its text."""
     if not nests_deeper(value, MAX_STRUCTURED_NESTING):
-        envelope = {"salt": salt, _FIELDS[part]: value}
+        envelope = {"salt": salt, PART_NAMES[part]: value}
         try:
             return Disclosed(part, hash_of(envelope), envelope)
         except NotCanonicalError:
@@ -68,11 +66,19 @@ NOT_RUN = wrap("result", "0" * 32, "not run")
 def unwrap(part: str, envelope: Any) -> Any:
     """The value inside an envelope. Raises ValueError if it is not one."""
     if isinstance(envelope, dict):
-        if envelope.keys() == {"salt", _FIELDS[part]}:
-            return envelope[_FIELDS[part]]
+        if envelope.keys() == {"salt", PART_NAMES[part]}:
+            return envelope[PART_NAMES[part]]
         if envelope.keys() == {"salt", "text"} and isinstance(envelope["text"], str):
             return loads_exact(envelope["text"].encode())
     raise ValueError(f"the {part} is not a salted envelope")
+
+
+def plain_value(part: str, value: Any) -> Any:
+    """What was disclosed, without its envelope if it has one. Other implementations hash the bare value."""
+    try:
+        return unwrap(part, value)
+    except ValueError:
+        return value
 
 
 def disclose(part: str, value: Any) -> Disclosed:

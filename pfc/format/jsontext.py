@@ -19,6 +19,7 @@ from pfc.format.text import quoted
 from pfc.limits import MAX_MESSAGE_NESTING, MAX_NESTING, MAX_NUMBER_CHARACTERS
 
 _BLANK_START = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
@@ -140,6 +141,13 @@ def dumps_exact(value: Any, *, sort_keys: bool = False) -> bytes:
     except (TypeError, RecursionError) as error:
         raise JsonError("the value is not JSON") from error
     return text.encode()
+
+
+def dumps_readable(value: Any) -> str:
+    """JSON for people: numbers keep every digit, and letters of any script stand as themselves."""
+    return _STRING.sub(
+        lambda text: json.dumps(json.loads(text[0]), ensure_ascii=False), dumps_exact(value).decode()
+    )
 
 
 def _with_decimals(value: Any, sort_keys: bool) -> str:

@@ -6,8 +6,9 @@
 4. Judge the call, and list what only the other entries could show.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -17,7 +18,7 @@ from pfc.format.bundles import BUNDLE_FORMAT, Bundle
 from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure
 from pfc.format.entries import Artifact, Entry, Fact, Tip, read_entry
-from pfc.format.envelopes import CALL_PARTS, RESULT_PARTS, Disclosed, disclose
+from pfc.format.envelopes import CALL_PARTS, PART_NAMES, RESULT_PARTS, Disclosed, disclose, plain_value
 from pfc.format.jsontext import JsonError, parse
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
@@ -68,10 +69,26 @@ class BundleVerdict(ChainVerificationResult):
     receipt_id: str = ""
     chain: tuple[Link, ...] = ()
     notes: tuple[str, ...] = ()
+    # The "arguments", "input" and "result" that the bundle discloses. It too is empty after a violation.
+    disclosed: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
     def to_json(self) -> JsonObject:
         chain = [{"kind": link.kind, "id": link.id, "summary": list(link.summary)} for link in self.chain]
-        return {"receiptId": self.receipt_id, **super().to_json(), "chain": chain, "notes": list(self.notes)}
+        # A number that a double would change is given as text.
+        disclosed = (
+            {"disclosed": json.loads(json.dumps(self.disclosed, default=str))} if self.disclosed else {}
+        )
+        shown = {"chain": chain, "notes": list(self.notes), **disclosed}
+        return {"receiptId": self.receipt_id, **super().to_json(), **shown}
+
+
+class ReplayedBundle(NamedTuple):
+    """The verdict, and what the bundle holds whether or not that is true. A malformed one has no state."""
+
+    verdict: BundleVerdict
+    state: LedgerState | None = None
+    positions: Sequence[int] = ()
+    disclosed: Sequence[Disclosed] = ()
 
 
 def verify_bundle(
@@ -81,14 +98,24 @@ def verify_bundle(
 
     Raises InputError only for text that is no bundle, is past the limits, or is from a newer pfc.
     """
-    document = _document(bundle.encode(errors="surrogatepass") if isinstance(bundle, str) else bundle)
+    data = bundle.encode(errors="surrogatepass") if isinstance(bundle, str) else bundle
+    return replay_bundle(data, trust, known_versions, require_person).verdict
+
+
+def replay_bundle(
+    data: bytes, trust: Trust | None, known_versions: Sequence[str] = (), require_person: bool = False
+) -> ReplayedBundle:
+    """With no trust file, the verdict says only that the bundle agrees with itself, and has the gap `unpinned`."""
     try:
-        replay = _BundleReplay(Bundle.model_validate(document), trust, known_versions)  # Step 1.
+        bundle = Bundle.model_validate(_document(data))
+        replay = _BundleReplay(bundle, trust, known_versions)  # Step 1.
     except (ValidationError, FormatError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
-        return BundleVerdict(tuple(run([READABLE], f"the bundle is malformed: {cause}", BUNDLE)), False, True)
+        failures = run([READABLE], f"the bundle is malformed: {cause}", BUNDLE)
+        return ReplayedBundle(BundleVerdict(tuple(failures), False, True))
     replay.state.settings.demands_person = require_person
-    return replay.verdict()
+    disclosed = [disclose(part, value) for part, value in bundle.disclosed.items()]
+    return ReplayedBundle(replay.verdict(), replay.state, list(replay.excerpt.entries), disclosed)
 
 
 def _document(data: bytes) -> Any:
@@ -130,30 +157,30 @@ class _Excerpt:
 
 
 class _BundleReplay(Replay):
-    def __init__(self, bundle: Bundle, trust: Trust, known_versions: Sequence[str]) -> None:
+    def __init__(self, bundle: Bundle, trust: Trust | None, known_versions: Sequence[str]) -> None:
         if len(bundle.checkpoint) > CHECKPOINT_BYTES:
             raise FormatError("its checkpoint is too long")
         self._bundle, self._checkpoint = bundle, Checkpoint.parse(bundle.checkpoint)
         self._proof = [decode_hash(node, "a proof hash") for node in bundle.proof]
-        self._excerpt = _Excerpt(bundle)
-        super().__init__(LedgerState(self._excerpt, trust=trust))
+        self.excerpt = _Excerpt(bundle)
+        super().__init__(LedgerState(self.excerpt, trust=trust))
         self.state.settings.other_versions = tuple(known_versions)
         self.state.is_excerpt = True
         self._unchecked = shown = dict(bundle.disclosed)
         self._payload = disclose("payload", shown["payload"]) if "payload" in shown else None
         self._faults: list[Failure] = []
-        self._gaps = [gaps.UNSEEN_REVOCATIONS, gaps.UNSEEN_ENTRIES]
+        self._gaps = [*([] if trust else [gaps.UNPINNED]), gaps.UNSEEN_REVOCATIONS, gaps.UNSEEN_ENTRIES]
 
     def verdict(self) -> BundleVerdict:
         state, receipt_id = self.state, self._bundle.receipt_id
-        for entry in self._excerpt.entries.values():  # Step 2.
+        for entry in self.excerpt.entries.values():  # Step 2.
             if entry.sequence > state.tip.size:
                 # The date is the entry's own, since governance may have set the clock back in between.
                 state.tip = Tip(entry.sequence, entry.sequence - 1, entry.prev_hash, entry.recorded_at)
             self.step(entry)
 
         checkpoint = CheckpointCase(self._checkpoint, state)  # Step 3.
-        inclusion = InclusionCase(self._checkpoint, self._excerpt.hashes, self._proof)
+        inclusion = InclusionCase(self._checkpoint, self.excerpt.hashes, self._proof)
         unsound = run(CHECKPOINT_RULES, checkpoint, CHECKPOINT) or run(
             [ENTRIES_ARE_INCLUDED], inclusion, CHECKPOINT
         )
@@ -209,6 +236,11 @@ class _BundleReplay(Replay):
             receipt_id=call.id,
             chain=tuple(Link(KINDS[type(link)], link.id, tuple(summary(state, link))) for link in links),
             notes=() if self._faults else (_placed(checkpoint, sighting),),
+            disclosed={
+                PART_NAMES[part]: plain_value(part, value)
+                for part, value in self._bundle.disclosed.items()
+                if part in PART_NAMES and not (self._faults or verdict.violation)
+            },
         )
 
     def _left_open(self, call: Boundary, sighting: Sighting | None) -> Iterator[Gap]:
