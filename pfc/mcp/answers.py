@@ -88,9 +88,11 @@ def filtered(request: Message, result: dict[str, Any], scope: Scope | None, conn
     key, pseudo_tool = protocol.LISTS[request["method"]]
     if pseudo_tool is not None:
         return result if scope.allows(connector, pseudo_tool) else {**result, key: []}
-    return keeping(
-        result, key, "name", lambda name: name not in protocol.PSEUDO_TOOLS and scope.allows(connector, name)
-    )
+    return keeping(result, key, "name", lambda name: is_granted(name, scope, connector))
+
+
+def is_granted(tool: str, scope: Scope, connector: str) -> bool:
+    return tool not in protocol.PSEUDO_TOOLS and scope.allows(connector, tool)
 
 
 def without_changed(result: dict[str, Any], pins: Mapping[str, str], connector: str) -> dict[str, Any]:

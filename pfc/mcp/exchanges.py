@@ -22,7 +22,8 @@ class Channel(Protocol):
     @property
     def is_open(self) -> bool: ...
 
-    def send(self, message: Message) -> None: ...
+    def send(self, message: Message | list[Message]) -> None:
+        """A list is the answer to a batch."""
 
     def keep_open(self) -> None:
         """The answer will take a while."""

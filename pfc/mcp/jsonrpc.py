@@ -1,6 +1,6 @@
 """JSON-RPC messages as plain dictionaries, and the strict reading of them.
 
-`parse` accepts only bytes that every peer would read alike: one object, with no repeated key and no key that
+`parse` accepts only bytes that every peer would read alike: objects with no repeated key and no key that
 differs from a known one only by case. What goes on is written anew from what was read, never copied.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 from pfc.format.jsontext import loads_exact
 from pfc.format.terms.fields import folded
 from pfc.limits import MAX_MESSAGE_VALUES
-from pfc.mcp.protocol import CANCELLED, VERSION_KEY
+from pfc.mcp.protocol import CANCELLED, VERSION_KEY, VERSION_WITH_BATCHES
 
 Message = dict[str, Any]
 RequestId = str | int
@@ -39,6 +39,8 @@ _ID_LAST = re.compile(
 )
 _RESPONSE_START = re.compile(_LEADING + rb'"(?:result|error)"\s*:')
 EDGE_BYTES = 1024
+# A batch's answers are all held until the last has come.
+MAX_BATCH = 100
 
 
 class MalformedError(Exception):
@@ -50,8 +52,9 @@ class MalformedError(Exception):
 
 
 def error(request_id: RequestId | None, code: int, text: str, data: Any = None) -> Message:
+    """Where the id is not known, MCP leaves it out, though plain JSON-RPC would give null."""
     detail = {"code": code, "message": text} | ({} if data is None else {"data": data})
-    return {"jsonrpc": "2.0", "id": request_id, "error": detail}
+    return {"jsonrpc": "2.0", **({} if request_id is None else {"id": request_id}), "error": detail}
 
 
 def result(request_id: RequestId, value: Mapping[str, Any]) -> Message:
@@ -116,6 +119,12 @@ def lookalike(keys: Collection[str], names: Collection[str]) -> str | None:
 
 def parse(data: bytes) -> Message:
     """Read one request, notification or response. Raises MalformedError for anything else."""
+    if isinstance(message := parse_one_or_batch(data), list):
+        raise no_batch()
+    return message
+
+
+def parse_one_or_batch(data: bytes) -> Message | list[Message]:
     if has_too_many_values(data):
         reason = f"The message holds more than pfc's limit of {MAX_MESSAGE_VALUES} values."
         raise MalformedError(INVALID_REQUEST, reason, _request_id(data))
@@ -124,8 +133,26 @@ def parse(data: bytes) -> Message:
     except ValueError as cause:
         reason = f"pfc cannot read this message: {cause}"
         raise MalformedError(PARSE_ERROR, reason, _request_id(data)) from None
+    if not isinstance(message, list):
+        return _checked(message, data)
+    if not 0 < len(message) <= MAX_BATCH:
+        raise MalformedError(INVALID_REQUEST, f"A batch must hold from 1 to {MAX_BATCH} messages.", None)
+    try:
+        return [_checked(each, data) for each in message]
+    except MalformedError as malformed:  # The fault is the whole batch's, so it names no one message.
+        raise MalformedError(
+            INVALID_REQUEST, f"No part of this batch was relayed. {malformed}", None
+        ) from None
+
+
+def no_batch() -> MalformedError:
+    reason = f"Send one message at a time. Only a session of MCP {VERSION_WITH_BATCHES} may send a batch."
+    return MalformedError(INVALID_REQUEST, reason, None)
+
+
+def _checked(message: object, data: bytes) -> Message:
     if not isinstance(message, dict):
-        raise MalformedError(INVALID_REQUEST, "Send one JSON-RPC object at a time, not a batch.", None)
+        raise MalformedError(INVALID_REQUEST, "A JSON-RPC message must be an object.", None)
     if fault := _envelope_fault(message):
         answerable = is_id(message.get("id")) and ("method" in message or not is_response(data))
         raise MalformedError(INVALID_REQUEST, fault, message["id"] if answerable else None)

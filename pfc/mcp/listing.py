@@ -1,16 +1,17 @@
 """Reading a server's whole list of tools, and a gateway's own view of that list on one connection.
 
-A gateway does not rely on its client to list the tools. Before a pinned call it asks the server itself, unless it
-has an answer that is recent and that nothing has put in doubt since.
+A gateway does not rely on its client to list the tools. Before a pinned call or the reading of a tool's view it asks
+the server itself, unless it has an answer that is recent and that nothing has put in doubt since.
 """
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from pfc.errors import PfcError
 from pfc.format.pins import definition_hash
-from pfc.mcp import jsonrpc, protocol
+from pfc.mcp import apps, jsonrpc, protocol
 from pfc.mcp.jsonrpc import Message, member
 from pfc.mcp.streams import log
 
@@ -43,17 +44,22 @@ async def read_tools(ask: Ask, params: Message) -> list[Message]:
     raise PfcError(f"The MCP server's list of tools did not end within {protocol.MAX_PAGES} pages.")
 
 
+class Definition(NamedTuple):
+    hash: str
+    view: str | None
+
+
 class Definitions:
-    """The hash of each tool's definition, as the server at the other end of `send` lists it."""
+    """Each tool's definition, as the server at the other end of `send` lists it."""
 
     def __init__(self, send: Callable[[Message], None]) -> None:
         self._send = send
         self._turn = asyncio.Lock()
         self._asked: dict[str, asyncio.Future[Message]] = {}
-        self._hashes: dict[str, str] = {}
+        self._tools: dict[str, Definition] = {}
         self._believed_until = 0.0
 
-    async def current(self, call: Message) -> dict[str, str]:
+    async def current(self, call: Message) -> dict[str, Definition]:
         """By the tool's name, and empty if the server does not say. It is asked in the style of `call`."""
         meta = jsonrpc.request_meta(call)
         envelope = {key: meta[key] for key in protocol.ENVELOPE_KEYS if key in meta}
@@ -61,17 +67,19 @@ class Definitions:
             if time.monotonic() >= self._believed_until:
                 # Set first, so that a change which is announced during the listing is not lost.
                 self._believed_until = time.monotonic() + BELIEVED_SECONDS
-                self._hashes = {}
+                self._tools = {}
                 try:
                     async with asyncio.timeout(TIMEOUT_SECONDS):
                         tools = await read_tools(self._ask, {"_meta": envelope} if envelope else {})
-                    self._hashes = {tool["name"]: definition_hash(tool) for tool in tools}
+                    self._tools = {
+                        tool["name"]: Definition(definition_hash(tool), apps.view_of(tool)) for tool in tools
+                    }
                 except (PfcError, TimeoutError, ValueError, RecursionError):
                     log("tools-not-listed")
                 finally:
-                    if not self._hashes:
+                    if not self._tools:
                         self.doubt()
-            return self._hashes
+            return self._tools
 
     def doubt(self) -> None:
         """The list may have changed."""

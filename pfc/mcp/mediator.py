@@ -9,7 +9,7 @@ batches, on another thread.
 
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,16 +17,18 @@ from typing import Any, ParamSpec, TypeVar
 
 from pfc.errors import PfcError
 from pfc.format.receipts import CallerKind
-from pfc.format.scope import Scope, target_of
+from pfc.format.scope import target_of
 from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gate import FRESH_SECONDS
 from pfc.gateway.gateway import ConnectorGateway
-from pfc.mcp import answers, jsonrpc, protocol
+from pfc.mcp import answers, apps, jsonrpc, protocol
 from pfc.mcp.calls import read_request
 from pfc.mcp.config import Server
 from pfc.mcp.holding import Asking
 from pfc.mcp.jsonrpc import Message, member
+from pfc.mcp.listing import Definition
+from pfc.mcp.offer import Offer
 from pfc.mcp.outcomes import Outcomes, log_call
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer
@@ -85,11 +87,11 @@ class Mediator:
         # Only a local client follows a grant's name, so only its tools change with the grant.
         self.announces_changes = caller == "local"
         self._outcomes = Outcomes(gateway, connector)
+        self._offer = Offer(gateway, connector, shows_expired=caller == "local")
         self.recorded = self._outcomes.recorded
         self.begin_wait = gateway.waiting.begin
         # The token and key that the ledger last vouched for, and when.
         self._vouched = ("", "", 0.0)
-        self._pinned: tuple[str, dict[str, str]] | None = None  # The last token asked about, and its pins.
         self.has_lapsed = False  # Whether the token was out of force when last seen.
 
     async def is_in_force(self) -> bool:
@@ -126,24 +128,24 @@ class Mediator:
             return False
         return method in protocol.GATED or method == protocol.COMPLETE or not protocol.is_known(method)
 
-    async def pinned_tool(self, request: Message) -> str | None:
-        """The name of the tool that the request calls, if the grant pins it."""
+    async def needs_definitions(self, request: Message) -> bool:
+        """Whether the request calls a tool that the grant pins, or may read a tool's view."""
         name = member(request, "params").get("name")
         if request["method"] == protocol.CALL_TOOL and isinstance(name, str):
             with suppress(Exception):  # The decision meets the same fault, and reports it.
-                return name if target_of(self._connector, name) in await self._pins(self.token()) else None
-        return None
+                return target_of(self._connector, name) in await self._offer.pins(self.token())
+        return apps.view_asked_for(request) is not None
 
     @_never_raises
     async def decide(
-        self, request: Message, obstacle: Callable[[], str | None], definition_hash: str | None = None
+        self, request: Message, obstacle: Callable[[], str | None], tools: Mapping[str, Definition]
     ) -> Ruling:
         """`obstacle` gives any reason to send nothing. It is asked at the last moment, from another thread."""
         token_id = self.token()
         return await nonblocking.decide(
             self._gateway,
             token_id,
-            lambda admitted: self._decide(token_id, request, obstacle(), admitted, definition_hash),
+            lambda admitted: self._decide(token_id, request, obstacle(), admitted, tools),
         )
 
     def vouches_for(self, admission: Admission) -> bool:
@@ -178,11 +180,18 @@ class Mediator:
         return bool(admissions) or (is_watched and not self._is_passed(request["method"]))
 
     @_never_raises
-    async def answered(self, request: Message, admissions: list[Admission], response: Message) -> Message:
+    async def answered(
+        self,
+        request: Message,
+        admissions: list[Admission],
+        response: Message,
+        tools: Mapping[str, Definition],
+    ) -> Message:
         """Records the server's answer, and returns it as the client is to see it."""
         method = request["method"]
         if method in protocol.LISTS and "error" not in response:
-            return {**response, "result": await self._listed(request, member(response, "result"))}
+            listed = await self._offer.listed(self.token(), request, member(response, "result"), tools)
+            return {**response, "result": listed}
         if method == protocol.LISTEN:
             for admission in admissions:
                 self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
@@ -205,7 +214,7 @@ class Mediator:
         if method == "tasks/list":
             own = answers.keeping(result, "tasks", "taskId", self._outcomes.owns_task)
             return {**response, "result": own}
-        if method == protocol.COMPLETE:
+        if method in (protocol.COMPLETE, protocol.READ_RESOURCE):
             return {**response, "result": answers.unshared(result)}
         return response
 
@@ -243,33 +252,6 @@ class Mediator:
             self._gateway, token_id, lambda _: self._refuse(token_id, message, call, reason, code)
         )
 
-    async def _pins(self, token_id: str) -> dict[str, str]:
-        if self._pinned is None or self._pinned[0] != token_id:
-            if (pins := await nonblocking.read(self._gateway, partial(self._gateway.pins, token_id))) is None:
-                return {}
-            self._pinned = token_id, pins
-        return self._pinned[1]
-
-    async def _listed(self, request: Message, result: Message) -> Message:
-        token_id = self.token()
-        scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, token_id))
-        if scope != Scope() or request["method"] != "tools/list" or self._caller != "local":
-            return await self._within(scope, token_id, request, result)
-        # An empty list would not tell an agent why its tools have gone.
-        scope = await nonblocking.read(
-            self._gateway, partial(self._gateway.scope, token_id, even_expired=True)
-        )
-        return answers.marked_expired(await self._within(scope, token_id, request, result))
-
-    async def _within(self, scope: Scope | None, token_id: str, request: Message, result: Message) -> Message:
-        granted = answers.filtered(request, result, scope, self._connector)
-        if request["method"] != "tools/list" or scope is None or not (pins := await self._pins(token_id)):
-            return granted
-        unchanged = answers.without_changed(granted, pins, self._connector)
-        if hidden := len(granted["tools"]) - len(unchanged["tools"]):
-            log("tools-changed", hidden=hidden)
-        return unchanged
-
     def _is_in_force(self, token_id: str) -> bool:
         self.has_lapsed = not self._gateway.serves(token_id, self._connector)
         return not self.has_lapsed
@@ -291,11 +273,17 @@ class Mediator:
         request: Message,
         obstacle: str | None,
         admitted: list[Admission],
-        definition_hash: str | None,
+        tools: Mapping[str, Definition],
     ) -> Ruling:
         method, params = request["method"], member(request, "params")
+        if (
+            not obstacle
+            and (view := apps.view_asked_for(request))
+            and view in self._offer.views(token_id, tools)
+        ):
+            return []
         if method in protocol.GATED:
-            return self._admit(token_id, request, obstacle, admitted, definition_hash)
+            return self._admit(token_id, request, obstacle, admitted, tools)
         if not protocol.is_known(method) and method not in self._server.pass_methods:
             call = Call(self._connector, method, arguments=params)
             return self._refuse(
@@ -321,11 +309,11 @@ class Mediator:
         request: Message,
         obstacle: str | None,
         admitted: list[Admission],
-        definition_hash: str | None,
+        tools: Mapping[str, Definition],
     ) -> Ruling:
         calls, fault = read_request(request, self._connector, self._server.operations)
-        if definition_hash is not None:
-            calls = [replace(call, definition_hash=definition_hash) for call in calls]
+        if request["method"] == protocol.CALL_TOOL and (tool := tools.get(calls[0].tool)):
+            calls = [replace(calls[0], definition_hash=tool.hash)]
         if reason := fault or obstacle:
             return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
         if request["method"] == protocol.LISTEN and (reason := self._task_list_fault(token_id, request)):

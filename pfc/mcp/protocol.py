@@ -7,6 +7,7 @@ pfc.toml passes it. This module imports nothing heavy, because the settings are 
 import re
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+VERSION_WITH_BATCHES = "2025-03-26"
 STATELESS_VERSION = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pfc.gateway.backlog import PATIENCE_SECONDS
-from pfc.mcp import answers, holding, jsonrpc, protocol
+from pfc.mcp import answers, apps, batches, holding, jsonrpc, protocol
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.listing import Definitions
+from pfc.mcp.listing import Definition, Definitions
 from pfc.mcp.mediator import Mediator, Ruling, unavailable
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, Upstream
@@ -52,6 +52,7 @@ class Relay:
         self._tasks: set[asyncio.Task[None]] = set()
         self._closing = threading.Event()  # It also ends every wait for an approval.
         self._lost = False
+        self.version: object = None  # Of MCP, as the server named it in the handshake.
         self._listed_in_session = False
         self._tool_changes = 0  # How often the server has said that its tools changed, or has restarted.
         upstream.start(self)
@@ -75,6 +76,13 @@ class Relay:
             log("notification-dropped")
         channel.end()
         return None
+
+    def receive_batch(self, messages: list[Message], channel: Channel) -> list[Exchange]:
+        """Raises MalformedError, and relays nothing, unless this connection's version of MCP has batches."""
+        if self.version != protocol.VERSION_WITH_BATCHES:
+            raise jsonrpc.no_batch()
+        opened = map(self.receive, messages, batches.split(channel, len(messages)))
+        return [exchange for exchange in opened if exchange]
 
     def grant_changed(self) -> None:
         """Tell a client that has listed the tools to list them again."""
@@ -174,12 +182,12 @@ class Relay:
             await exchange.unless_ended(self._upstream.dispatch(request, departure))
 
     async def _ruling(self, exchange: Exchange, obstacle: str | None) -> Ruling:
-        definition_hash = None
+        tools: dict[str, Definition] = {}
 
         async def prepare() -> None:
-            nonlocal definition_hash
-            if (tool := await self._mediator.pinned_tool(exchange.request)) is not None:
-                definition_hash = (await self._definitions.current(exchange.request)).get(tool)
+            nonlocal tools
+            if await self._mediator.needs_definitions(exchange.request):
+                tools = await self._definitions.current(exchange.request)
             await self._upstream.room()
 
         if obstacle is None:
@@ -188,7 +196,7 @@ class Relay:
         return await self._mediator.decide(
             exchange.request,
             lambda: obstacle or (exchange.ending and "it ended before it was sent"),
-            definition_hash,
+            tools,
         )
 
     async def _refuse_without_id(self, message: Message, channel: Channel) -> None:
@@ -254,6 +262,8 @@ class Relay:
             self._exchanges.close(exchange)
             if exchange.request["method"] == "tools/list":  # The next call is judged by no older list.
                 self._definitions.doubt()
+            if exchange.request["method"] == "initialize" and "result" in message:
+                self.version = member(message, "result").get("protocolVersion")
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
             if self._mediator.needs_ledger_to_answer(exchange.request, exchange.admissions):
@@ -278,10 +288,13 @@ class Relay:
         return True
 
     async def _relay_answer(self, exchange: Exchange, response: Message) -> None:
-        _answer(exchange, await self._mediator.answered(exchange.request, exchange.admissions, response))
+        request = exchange.request
+        has_views = request["method"] == "resources/list" and apps.lists_views(response)
+        tools = await self._definitions.current(request) if has_views else {}
+        _answer(exchange, await self._mediator.answered(request, exchange.admissions, response, tools))
 
     async def _record_late_answer(self, exchange: Exchange, response: Message) -> None:
-        await self._mediator.answered(exchange.request, exchange.admissions, response)
+        await self._mediator.answered(exchange.request, exchange.admissions, response, {})
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if exchange := self._exchanges.by_id(request_id):

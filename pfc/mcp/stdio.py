@@ -32,7 +32,7 @@ class _Output:
         """A client that has only ended its input, as a script does, still waits for its answers."""
         return self.writer.has_reader
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message | list[Message]) -> None:
         self.writer.write(dumps_exact(message))
 
     def keep_open(self) -> None:
@@ -54,18 +54,19 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
 
     def on_line(line: bytes) -> None:
         try:
-            message = jsonrpc.parse(line)
+            if isinstance(message := jsonrpc.parse_one_or_batch(line), list):
+                relay.receive_batch(message, output)
+            else:
+                relay.receive(message, output)
         except jsonrpc.MalformedError as malformed:
             reject(line, malformed.answer)
-        else:
-            relay.receive(message, output)
 
     def on_oversize(edges: bytes) -> None:
         reject(edges, jsonrpc.too_large(edges, config.limits.message_bytes))
 
     def reject(data: bytes, error: Message) -> None:
         output.send(error)
-        if error["id"] is None and (question := jsonrpc.answered_id(data)) is not None:
+        if "id" not in error and (question := jsonrpc.answered_id(data)) is not None:
             relay.receive({**error, "id": question}, output)  # Or the server would wait for ever.
 
     async def stop_sending() -> None:

@@ -75,7 +75,7 @@ class Upstream(Protocol):
 def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestId | None = None) -> None:
     """Hand what `server` wrote to `listener`, as a message or as the failure of the request it answers."""
     try:
-        message = jsonrpc.parse(data)
+        read = jsonrpc.parse_one_or_batch(data)
     except jsonrpc.MalformedError as malformed:
         if (request_id := jsonrpc.answered_id(data)) is not None and jsonrpc.has_too_many_values(data):
             reason = f"The server's answer holds more than pfc's limit of {MAX_MESSAGE_VALUES} values."
@@ -89,7 +89,8 @@ def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestI
         else:
             pass_on(data[:_BANNER_CHARS].decode(errors="replace"))
     else:
-        listener.on_message(message, related)
+        for message in read if isinstance(read, list) else [read]:
+            listener.on_message(message, related)
 
 
 def oversize(limit: int) -> NoAnswer:
@@ -99,7 +100,7 @@ def oversize(limit: int) -> NoAnswer:
 def _drop(data: bytes, server: Upstream, error: Message) -> None:
     """A server whose own request is dropped is told so. Its call would otherwise wait for ever."""
     log("upstream-message-dropped")
-    if error["id"] is not None and b'"method"' in data:
+    if "id" in error and b'"method"' in data:
         server.send(error)
 
 

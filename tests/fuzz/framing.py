@@ -13,7 +13,8 @@ NOTIFICATION = b'{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"
 
 def streams():
     too_long = CALL.replace(b'"a"', b'"%b"' % (b"a" * LIMIT))
-    return [CALL, RESULT, ERROR, NOTIFICATION, b"\r\n".join([CALL, b"", too_long, RESULT, b"[]", b""])]
+    mixed = b"\r\n".join([CALL, b"", too_long, RESULT, b"[]", b""])
+    return [CALL, RESULT, ERROR, NOTIFICATION, b"[%b,%b]" % (CALL, NOTIFICATION), mixed]
 
 
 def check_stream(data):
@@ -23,16 +24,16 @@ def check_stream(data):
     answers, accepted = [jsonrpc.too_large(edges, LIMIT) for edges in oversize], False
     for line in lines:
         try:
-            message = jsonrpc.parse(line)
+            message = jsonrpc.parse_one_or_batch(line)
         except jsonrpc.MalformedError as error:
             answers.append(error.answer)
             continue
         forwarded = dumps_exact(message)
         assert forwarded.decode("ascii").isprintable()
-        assert jsonrpc.parse(forwarded) == message
+        assert jsonrpc.parse_one_or_batch(forwarded) == message
         accepted = True
     for answer in answers:
-        assert answer["id"] is None or jsonrpc.is_id(answer["id"])
+        assert "id" not in answer or jsonrpc.is_id(answer["id"])
         assert jsonrpc.parse(dumps_exact(answer)) == answer
     return accepted
 

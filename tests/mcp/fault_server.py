@@ -60,6 +60,9 @@ def handle(raw, write, hung_up=lambda: False):
     elif message["method"] == "tools/call":
         if (result := call(message, params, send, write, hung_up)) is not None:
             send(result=result, id=message["id"])
+    elif message["method"] == "initialize" and params.get("protocolVersion") == "2025-03-26":
+        hello = {**FIXED["initialize"], "protocolVersion": "2025-03-26"}
+        write(json.dumps([{"jsonrpc": "2.0", "id": message["id"], "result": hello}]))
     elif message["method"] == "tools/list":
         names = TOOLS if params.get("cursor") == "page-2" else ["hidden"]
         tools = [describe(name) for name in names]

@@ -39,12 +39,12 @@ def mediator_for(rig, gateway):
 
 
 def decide(mediator, message):
-    ruling = asyncio.run(mediator.decide(message, lambda: None))
+    ruling = asyncio.run(mediator.decide(message, lambda: None, {}))
     return ruling.answer if isinstance(ruling, Asking) else ruling
 
 
 def answered(mediator, message, admissions, response):
-    return asyncio.run(mediator.answered(message, admissions, response))
+    return asyncio.run(mediator.answered(message, admissions, response, {}))
 
 
 def through(mediator, message, response=DONE):
@@ -297,7 +297,7 @@ def test_listening_to_a_resource_is_a_subscription(rig, mediator_for):
 
     async def acknowledge():
         mediator.acknowledged(admissions, {"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
-        await mediator.answered(message, admissions, {"result": {}})
+        await mediator.answered(message, admissions, {"result": {}}, {})
 
     asyncio.run(acknowledge())
     assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == ["FAILURE", "SUCCESS"]

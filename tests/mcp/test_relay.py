@@ -86,7 +86,7 @@ def test_nor_is_one_whose_answer_cannot_be_read(running):
     for roots, code in ((float("nan"), -32700), ("x" * 6_000_000, -32600)):
         asked = running.client.ask(tool_call("roots"))
         told = running.client.ask({"jsonrpc": "2.0", "id": asked["id"], "result": {"roots": roots}})
-        assert (told["id"], told["error"]["code"]) == (None, code)
+        assert ("id" in told, told["error"]["code"]) == (False, code)
         assert text_of(running.client.receive()) == str(code)
 
 
@@ -224,7 +224,8 @@ MALFORMED = {
 def test_malformed_messages_get_an_error_and_the_gateway_goes_on(running):
     for name, (message, code, request_id) in MALFORMED.items():
         answer = running.client.ask(message)
-        assert (answer["error"]["code"], answer["id"]) == (code, request_id), name
+        assert (answer["error"]["code"], answer.get("id")) == (code, request_id), name
+        assert ("id" in answer) == (request_id is not None), name
     assert "result" in running.client.call("echo")
     assert not running.received("smuggled")
 
