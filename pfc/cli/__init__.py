@@ -82,6 +82,7 @@ for command in (
     ui.ui,
     page.page,
     gateway.gateway,
+    gateway.serve,
     mcp_setup.tools,
     mcp_setup.wrap,
     mcp_setup.doctor,

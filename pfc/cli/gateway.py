@@ -1,4 +1,4 @@
-"""`pfc gateway`."""
+"""`pfc gateway` and `pfc serve`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +7,7 @@ import typer
 
 from pfc.cli.common import HomeOption
 from pfc.cli.ledger import split_url
+from pfc.cli.page import TlsKeyOption, needing_http
 from pfc.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +31,19 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="Default: pfc.toml in the home folder, if any."),
 ]
+_PayloadsOption = Annotated[bool, typer.Option(help="Keep arguments and results in payloads.jsonl.")]
+_WaitOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DURATION", help="Hold a call that lacks only an approval for this long, such as 50s."
+    ),
+]
+_PrivateWaitOption = Annotated[
+    bool,
+    typer.Option(
+        "--wait-under-private-policy", help="Do that too under a private policy, though the agent can tell."
+    ),
+]
 
 
 def gateway(
@@ -42,20 +56,9 @@ def gateway(
     listen: Annotated[
         str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Streamable HTTP in place of stdio.")
     ] = None,
-    payloads: Annotated[bool, typer.Option(help="Keep arguments and results in payloads.jsonl.")] = True,
-    wait_for_approval: Annotated[
-        str | None,
-        typer.Option(
-            metavar="DURATION", help="Hold a call that lacks only an approval for this long, such as 50s."
-        ),
-    ] = None,
-    wait_under_private_policy: Annotated[
-        bool,
-        typer.Option(
-            "--wait-under-private-policy",
-            help="Do that too under a private policy, though the agent can tell.",
-        ),
-    ] = False,
+    payloads: _PayloadsOption = True,
+    wait_for_approval: _WaitOption = None,
+    wait_under_private_policy: _PrivateWaitOption = False,
     config: ConfigOption = None,
     home: HomeOption = None,
 ) -> None:
@@ -68,15 +71,44 @@ def gateway(
         token,
         upstream,
         listen,
-        payloads,
-        config,
-        home,
-        None,
-        wait_for_approval,
-        wait_under_private_policy,
+        payloads=payloads,
+        config=config,
+        home=home,
+        wait_for_approval=wait_for_approval,
+        wait_under_private_policy=wait_under_private_policy,
     )
     if not run_gateway(options):
         raise typer.Exit(1)
+
+
+def serve(
+    listen: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="The default host is 127.0.0.1.")],
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Speak TLS, with this certificate chain, as PEM.")
+    ] = None,
+    tls_key: TlsKeyOption = None,
+    payloads: _PayloadsOption = True,
+    wait_for_approval: _WaitOption = None,
+    wait_under_private_policy: _PrivateWaitOption = False,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Serve every upstream of pfc.toml at /mcp/NAME on one port, with the approvers' page and metrics."""
+    with needing_http("pfc serve"):
+        from pfc.service.running import ServiceOptions, run_service
+
+    run_service(
+        ServiceOptions(
+            listen,
+            tls_cert,
+            tls_key,
+            payloads=payloads,
+            config=config,
+            home=home,
+            wait_for_approval=wait_for_approval,
+            wait_under_private_policy=wait_under_private_policy,
+        )
+    )
 
 
 def read_gateway_options(arguments: list[str]) -> "GatewayOptions":

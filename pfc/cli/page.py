@@ -23,6 +23,7 @@ CaFileOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="With --server, certificates to trust in place of the system's."),
 ]
+TlsKeyOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")]
 
 
 def page(
@@ -31,9 +32,7 @@ def page(
         Path | None,
         typer.Option(metavar="FILE", help="The certificate chain, as PEM. Needed beyond this host."),
     ] = None,
-    tls_key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")
-    ] = None,
+    tls_key: TlsKeyOption = None,
     home: HomeOption = None,
 ) -> None:
     """Serve the approvers' page, where people answer from any device with a passkey or an SSH key."""

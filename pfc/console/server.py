@@ -35,7 +35,7 @@ def open_console(home: Home, port: int, key_files: Sequence[Path], user: str) ->
             yield Console(access.login_link, quiet_server(console_app(api, access)), listener)
 
 
-def quiet_server(app: ASGIApp, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Server:
+def quiet_server(app: ASGIApp) -> uvicorn.Server:
     """It logs no request, and believes no proxy's headers."""
     config = uvicorn.Config(
         app,
@@ -46,8 +46,6 @@ def quiet_server(app: ASGIApp, certificate: Path | None = None, key: Path | None
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=10,
-        ssl_certfile=certificate,
-        ssl_keyfile=key,
     )
     return uvicorn.Server(config)
 

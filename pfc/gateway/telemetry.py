@@ -9,13 +9,10 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from pfc.format.canonical import JsonObject
 from pfc.gateway.calls import Admission
-
-if TYPE_CHECKING:
-    from pfc.gateway.otel import Recorder
 
 log = logging.getLogger("pfc")
 
@@ -28,8 +25,16 @@ _SWITCHES = (
 )
 
 
+class Observer(Protocol):
+    """`started` is in nanoseconds since the epoch."""
+
+    def recorded(self, outcome: Admission | JsonObject, started: int) -> None: ...
+
+    def failed(self, error: Exception, started: int) -> None: ...
+
+
 class Observed(Protocol):
-    telemetry: "Recorder | None"
+    telemetry: Observer | None
 
 
 P = ParamSpec("P")
@@ -37,7 +42,7 @@ G = TypeVar("G", bound=Observed)
 R = TypeVar("R", Admission, JsonObject)
 
 
-def recorder() -> "Recorder | None":
+def recorder() -> Observer | None:
     """None if telemetry is off. A set-up that cannot work is logged, and never stops a gateway."""
     wanted = any(os.environ.get(name, "none").strip() not in ("", "none") for name in _SWITCHES)
     in_use = "opentelemetry.sdk.trace" in sys.modules or "opentelemetry.sdk.metrics" in sys.modules

@@ -5,8 +5,10 @@ On stdio the token is the one named at the start. Over HTTP each caller's bearer
 
 import asyncio
 import gc
+import os
 import shutil
 import signal
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,18 +23,19 @@ from pfc.mcp.connect import connect, missing_http_extra
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.stdio import serve_stdio
 from pfc.mcp.streams import log, log_fault
+from pfc.mcp.upstream import Upstream
 
 
 @dataclass(frozen=True)
-class Service:
-    """`token` is an id or a grant's name. Over HTTP it narrows the callers to that grant's."""
+class GuardedServer:
+    """One upstream behind a gateway. `token` is an id or a grant's name. Over HTTP it admits no other's callers."""
 
     home: Home
     gateway: ConnectorGateway
     connector: str
     server: Server
-    config: Config
-    token: str | None
+    token: str | None = None
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     # By the hash of the secret. Whether a token is in force is asked afresh, but which token it is never changes.
     _bearers: dict[str, str] = field(default_factory=dict)
 
@@ -47,36 +50,43 @@ class Service:
         caller: CallerKind = "bearer" if token_id else "none"
         return Mediator(self.gateway, self.connector, self.server, lambda: token_id or "", caller)
 
-    def on_stdio(self, child: Child | None) -> bool:
+    def connect(self, config: Config, child: Child | None = None) -> Upstream:
+        return connect(self.server, config, child, self.environment)
+
+    async def check(self, config: Config) -> None:
+        """Raises for a wrong setting, so that it is reported now and not to the first caller."""
+        if self.server.url:
+            await self.connect(config).close()
+        elif shutil.which(program := self.server.command[0]) is None:
+            raise cannot_start(program, "there is no such program")
+
+    def on_stdio(self, config: Config, child: Child | None) -> bool:
         """False if the upstream stopped first."""
-        return asyncio.run(self._on_stdio(child))
+        return asyncio.run(self._on_stdio(config, child))
 
-    def on_http(self, address: str) -> None:
-        asyncio.run(self._on_http(address))
+    def on_http(self, config: Config, address: str) -> None:
+        asyncio.run(self._on_http(config, address))
 
-    async def _on_stdio(self, child: Child | None) -> bool:
+    async def _on_stdio(self, config: Config, child: Child | None) -> bool:
         mediator = Mediator(self.gateway, self.connector, self.server, self._own_token, "local")
         if not await mediator.is_in_force():
             log("warning", reason="--token names no grant in force on this connector. Calls will be refused.")
-        return await serve_stdio(mediator, connect(self.server, self.config, child), self.config, _begin())
+        return await serve_stdio(mediator, self.connect(config, child), config, begin())
 
-    async def _on_http(self, address: str) -> None:
+    async def _on_http(self, config: Config, address: str) -> None:
         try:
-            from pfc.mcp.http.server import serve_http
+            from pfc.mcp.http.app import Endpoint
+            from pfc.mcp.http.server import serve_one
         except ModuleNotFoundError as cause:
             raise missing_http_extra(cause) from None
-        # A wrong setting is reported now, not to the first caller.
-        if self.server.url:
-            await connect(self.server, self.config).close()
-        elif shutil.which(program := self.server.command[0]) is None:
-            raise cannot_start(program, "there is no such program")
-        await serve_http(address, self, lambda: connect(self.server, self.config), self.config, _begin())
+        await self.check(config)
+        await serve_one(address, Endpoint(self, self.connect, config), config, begin())
 
     def _own_token(self) -> str:
         return self.home.resolve_token(self.token) if self.token else ""
 
 
-def _begin() -> asyncio.Event:
+def begin() -> asyncio.Event:
     """Returns the event that asks the gateway to stop."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -1,6 +1,7 @@
 """Serving the page by itself: where its owner says, or on this host while one command waits for a passkey."""
 
 import socket
+import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.routing import Mount, Router
+from starlette.types import ASGIApp
 
 from pfc.console.server import quiet_server
 from pfc.errors import InputError
@@ -44,8 +46,6 @@ def open_page(
 ) -> Iterator[Page]:
     """It takes connections from now on, and answers them once it runs."""
     address = load_settings(home.path).page
-    if key is not None and certificate is None:
-        raise InputError("--tls-key goes with --tls-cert.")
     _, listener = bind(listen)
     with listener:
         host, port = listener.getsockname()[:2]
@@ -61,14 +61,32 @@ def open_page(
             )
         address = address or f"http://localhost:{port}/"
         with approvers_app(home, address) as app:
-            server = quiet_server(Router([Mount(urlsplit(address).path.rstrip("/"), app)]), certificate, key)
-            try:
-                server.config.load()
-            except OSError as error:
-                raise InputError(
-                    f"Cannot use the certificate {certificate} and its key, which must be PEM files: {error.strerror}."
-                ) from None
+            server = quiet_server(at_its_path(app, address))
+            server.config.load()
+            server.config.ssl = load_certificate(certificate, key)
             yield Page(address, server, listener)
+
+
+def at_its_path(app: ASGIApp, address: str) -> ASGIApp:
+    return Router([Mount(urlsplit(address).path.rstrip("/"), app)])
+
+
+def load_certificate(
+    certificate: Path | None, key: Path | None, password: str | None = None
+) -> ssl.SSLContext | None:
+    """With no `password`, a key that needs one has it asked for on the terminal."""
+    if certificate is None:
+        if key is not None:
+            raise InputError("--tls-key goes with --tls-cert.")
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate, key, password)
+    except OSError as error:
+        raise InputError(
+            f"Cannot use the certificate {certificate} and its key, which must be PEM files: {error.strerror}."
+        ) from None
+    return context
 
 
 @contextmanager

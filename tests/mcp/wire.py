@@ -93,7 +93,9 @@ class HttpClient(Client):
         merged = {**self.headers, **_mirrored(message), **given}
         connection = http.client.HTTPConnection(self._address.netloc, timeout=PATIENCE)
         body = None if message is None else encoded(message)
-        connection.request(method, "/mcp", body, {name: value for name, value in merged.items() if value})
+        connection.request(
+            method, self._address.path, body, {name: value for name, value in merged.items() if value}
+        )
         return connection
 
     def exchange(self, message=None, method="POST", **headers):

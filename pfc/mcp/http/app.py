@@ -1,11 +1,11 @@
-"""The Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further.
+"""One server's Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further.
 
 A caller without a grant in force starts no server, and gets signed refusals only at a limited rate.
 """
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Protocol
 
@@ -16,14 +16,14 @@ from starlette.types import Receive, Scope, Send
 from pfc.errors import PfcError
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.config import Config
-from pfc.mcp.http.access import Allowance, SiteCheck, bearer_secret
+from pfc.mcp.http.access import Allowance, bearer_secret
 from pfc.mcp.http.sessions import Mailbox, MailboxResponse, McpSession, Sessions, json_response
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.protocol import SESSION_HEADER, VERSION_HEADER
 from pfc.mcp.streams import log, log_fault
+from pfc.mcp.upstream import Upstream
 
-PATH = "/mcp"
 # Signed refusals for callers without authority: this many at once, then one a minute.
 STRANGER_BURST = 20
 _STRANGER_SECONDS = 60
@@ -49,16 +49,31 @@ def _reject(status: int, text: str, request_id: RequestId | None = None, **heade
     return _Rejected(status, jsonrpc.error(request_id, jsonrpc.INVALID_REQUEST, text), named)
 
 
-class App:
-    def __init__(self, callers: Callers, sessions: Sessions, site: SiteCheck, config: Config) -> None:
+class Endpoint:
+    """It shares no session, connection or limit with another endpoint. Make it on the event loop."""
+
+    def __init__(self, callers: Callers, connect: Callable[[Config], Upstream], config: Config) -> None:
         self._callers = callers
-        self._sessions = sessions
-        self._site = site
+        self.sessions = Sessions(callers.mediator_for, lambda: connect(self._config), config)
         self._config = config
         self._allowances: defaultdict[str | None, Allowance] = defaultdict(
             lambda: Allowance(STRANGER_BURST, _STRANGER_SECONDS)
         )
-        self.stopping = False
+        self._stopping = False
+        self._expiring = [
+            asyncio.create_task(each) for each in (self.sessions.expire_idle(), self.sessions.expire_lapsed())
+        ]
+
+    def configure(self, config: Config) -> None:
+        """A session that is open keeps the limits and timeouts of its calls."""
+        self._config = self.sessions.config = config
+
+    async def close(self) -> None:
+        """Refuse new messages, and wait until the running calls have ended and are recorded."""
+        self._stopping = True
+        for task in self._expiring:
+            task.cancel()
+        await self.sessions.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -78,10 +93,6 @@ class App:
             await json_response(answer, 500)(scope, receive, send)
 
     async def _serve(self, request: Request, send: Send) -> None:
-        if fault := self._site.fault(request.headers):
-            raise _reject(403, fault)
-        if request.scope["path"].rstrip("/") != PATH:
-            raise _reject(404, f"The MCP endpoint is {PATH}.")
         secret = bearer_secret(request.headers.getlist("authorization"))
         token_id = await self._callers.token_for(secret) if secret else None
         if token_id is None:
@@ -91,7 +102,7 @@ class App:
         elif request.method == "GET" and SESSION_HEADER in request.headers:
             await self._listen(request, self._named_session(request, token_id, None), send)
         elif request.method == "DELETE":
-            self._sessions.end(self._named_session(request, token_id, None))
+            self.sessions.end(self._named_session(request, token_id, None))
             await Response()(request.scope, request.receive, send)
         else:
             raise _reject(405, "Send messages with POST.", allow="POST")
@@ -148,7 +159,7 @@ class App:
         self._refuse_if_stopping(request_id)
         if not stateless and (message.get("method") != "initialize" or SESSION_HEADER in request.headers):
             return self._named_session(request, token_id, request_id)
-        if stateless and (session := self._sessions.find(token_id, None)):
+        if stateless and (session := self.sessions.find(token_id, None)):
             return session
         # The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger.
         if not await self._callers.mediator_for(token_id).is_in_force():
@@ -156,19 +167,19 @@ class App:
         self._refuse_if_stopping(request_id)
         if await request.is_disconnected():
             raise ClientDisconnect
-        if (session := self._sessions.open(token_id, stateless=stateless)) is None:
+        if (session := self.sessions.open(token_id, stateless=stateless)) is None:
             text = "This grant or this gateway has as many sessions as it may, and all of them are busy."
             raise _reject(503, text, request_id)
         return session
 
     def _refuse_if_stopping(self, request_id: RequestId | None) -> None:
-        if self.stopping:
+        if self._stopping:
             raise _reject(503, "The gateway is stopping.", request_id)
 
     def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> McpSession:
         if SESSION_HEADER not in request.headers:
             raise _reject(400, "Mcp-Session-Id is missing. Send initialize first.", request_id)
-        if (session := self._sessions.find(token_id, request.headers[SESSION_HEADER])) is None:
+        if (session := self.sessions.find(token_id, request.headers[SESSION_HEADER])) is None:
             raise _reject(404, "No such session. Send initialize again.", request_id)
         return session
 
@@ -188,7 +199,7 @@ class App:
         def as_json(answer: Message) -> Response:
             session.mirror.learn(answer if message["method"] == "tools/list" else {})
             if opening and "error" in answer:
-                self._sessions.end(session)
+                self.sessions.end(session)
                 return json_response(answer, 200)
             if opening:
                 session.version = member(answer, "result").get("protocolVersion")

@@ -4,20 +4,23 @@ import asyncio
 import logging
 import re
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from pfc.errors import PfcError
 from pfc.mcp.config import Config
-from pfc.mcp.http.access import LOOPBACK, SiteCheck
-from pfc.mcp.http.app import PATH, App, Callers
-from pfc.mcp.http.sessions import Sessions
+from pfc.mcp.http.access import LOOPBACK
+from pfc.mcp.http.app import Endpoint
+from pfc.mcp.http.front import PATH, Front
 from pfc.mcp.streams import log, log_fault
-from pfc.mcp.upstream import Upstream
 
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\w:.]+\])?:)?([0-9]{1,5})")
+_MAX_THREADS = 1024
 
 
 class _Server(uvicorn.Server):
@@ -35,39 +38,55 @@ class _KindOnly(logging.Handler):
             log_fault(record.exc_info[1])
 
 
-async def serve_http(
-    address: str, callers: Callers, connect: Callable[[], Upstream], config: Config, stop: asyncio.Event
-) -> None:
+async def serve_one(address: str, endpoint: Endpoint, config: Config, stop: asyncio.Event) -> None:
+    """`pfc gateway --listen`: a front with a single endpoint, and nothing beside it."""
     host, listener = bind(address)
-    sessions = Sessions(callers.mediator_for, connect, config)
-    app = App(callers, sessions, SiteCheck(host, config), config)
+    front = Front(host, config, f"The MCP endpoint is {PATH}.")
+    front.endpoints[PATH] = endpoint
+    async with listening(front, host, listener, stop, path=PATH):
+        await stop.wait()
+        await front.close()
+
+
+@asynccontextmanager
+async def listening(
+    app: ASGIApp,
+    host: str,
+    listener: socket.socket,
+    stop: asyncio.Event,
+    *,
+    path: str = "",
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[None]:
+    """Answers requests until the block ends. It sets `stop` if it can no longer do so."""
     logging.getLogger("uvicorn").handlers = [_KindOnly()]
-    server = _Server(
-        uvicorn.Config(
-            app,
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=2,
-        )
+    # A server that will not stop holds a thread for seconds. In the usual small pool, a few such would hold up
+    # the name look-ups of every other server. Threads are made only as they are needed.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
+    settings = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=2,
     )
+    settings.load()
+    settings.ssl = tls
+    server = _Server(settings)
     serving = asyncio.create_task(server.serve([listener]))
     serving.add_done_callback(lambda _: stop.set())
-    expiring = [asyncio.create_task(each) for each in (sessions.expire_idle(), sessions.expire_lapsed())]
-    log("listening", url=f"http://{host}:{listener.getsockname()[1]}{PATH}")
-    if host not in LOOPBACK:
+    log("listening", url=f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}{path}")
+    if tls is None and host not in LOOPBACK:
         log("warning", reason="Bearer secrets travel in clear text unless a TLS proxy stands in front.")
-    await stop.wait()
-    app.stopping = True
-    for task in expiring:
-        task.cancel()
-    await sessions.close()
-    server.should_exit = True
-    await serving
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving
 
 
 def bind(address: str) -> tuple[str, socket.socket]:

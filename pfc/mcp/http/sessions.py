@@ -120,10 +120,15 @@ class Sessions:
     ) -> None:
         self._mediator_for = mediator_for
         self._connect = connect
-        self._config = config
+        self.config = config
         self._sessions: dict[str, McpSession] = {}
         self._stateless: dict[str, McpSession] = {}
         self._closing: set[asyncio.Task[None]] = set()
+        self.failures = 0  # How often the server could not be started, or was lost in a session.
+
+    @property
+    def count(self) -> int:
+        return len(self._sessions)
 
     def find(self, token_id: str, session_id: str | None) -> McpSession | None:
         """With no id, the connection for this token's stateless requests."""
@@ -135,14 +140,19 @@ class Sessions:
         if stateless and (opened_meanwhile := self.find(token_id, None)):
             return opened_meanwhile
         own = [session for session in self._sessions.values() if session.token_id == token_id]
-        limits = self._config.limits
+        limits = self.config.limits
         if len(own) >= limits.sessions or len(self._sessions) >= limits.total_sessions:
             rivals = own if len(own) >= limits.sessions else self._sessions.values()
             idlest = max(rivals, key=lambda session: session.idle_seconds)
             if not idlest.idle_seconds:
                 return None
             self.end(idlest)
-        session = McpSession(token_id, self._mediator_for(token_id), self._connect(), self._config, self.end)
+        try:
+            upstream = self._connect()
+        except PfcError:
+            self.failures += 1
+            raise
+        session = McpSession(token_id, self._mediator_for(token_id), upstream, self.config, self._lose)
         self._sessions[session.id] = session
         if stateless:
             self._stateless[token_id] = session
@@ -158,11 +168,15 @@ class Sessions:
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
 
+    def _lose(self, session: McpSession) -> None:
+        self.failures += session.id in self._sessions
+        self.end(session)
+
     async def expire_idle(self) -> None:
         while True:
-            await asyncio.sleep(min(self._config.timeouts.idle_seconds, 10))
+            await asyncio.sleep(min(self.config.timeouts.idle_seconds, 10))
             for session in list(self._sessions.values()):
-                if session.idle_seconds >= self._config.timeouts.idle_seconds:
+                if session.idle_seconds >= self.config.timeouts.idle_seconds:
                     self.end(session)
 
     async def expire_lapsed(self) -> None:
