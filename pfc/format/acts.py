@@ -1,11 +1,13 @@
 """A ledger's first entry, and its acts: the signed entries that are not artifacts.
 
-An act changes a key or a person, revokes a grant, resets the clock, or answers a request for approval. It signs
-its own kind and the entry before it, so it is good in one place only. Some acts carry a person's consent.
+An act changes a key or a person, revokes a grant, resets the clock, answers a request for approval, or records an
+erasure. It signs its own kind and the entry before it, so it is good in one place only. Some carry a person's consent.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from pfc.format.consents import Consent, Consented, Name
 from pfc.format.credentials import Credential
@@ -122,6 +124,14 @@ class PersonRequiredPayload(ActPayload, ClosedModel):
     consent: Consent
 
 
+class ErasurePayload(ActPayload, ClosedModel):
+    """`calls` are the ids of the calls whose arguments and results are no longer kept."""
+
+    calls: Annotated[Many[str], Field(min_length=1)]
+    reason: str
+    consent: Omittable[Consent] = None
+
+
 ACT_MODELS: dict[str, type[ActPayload]] = {
     "KEY_REGISTERED": KeyRegisteredPayload,
     "KEY_REVOKED": KeyRevokedPayload,
@@ -134,6 +144,7 @@ ACT_MODELS: dict[str, type[ActPayload]] = {
     "CREDENTIAL_ADDED": CredentialAddedPayload,
     "CREDENTIAL_REMOVED": CredentialRemovedPayload,
     "PERSON_REQUIRED": PersonRequiredPayload,
+    "ERASURE": ErasurePayload,
 }
 
 
@@ -225,6 +236,12 @@ class Requirement(Act):
 
 
 @dataclass(frozen=True)
+class Erasure(Act):
+    calls: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
 class UnsignedRevocation:
     """A revocation in a reference ledger."""
 
@@ -250,6 +267,8 @@ def act_facts(act: ActPayload, seal: Seal, head: Head) -> Act:
             return CredentialRemoval(seal, head, act.credential_id, act.reason)
         case PersonRequiredPayload():
             return Requirement(seal, head, frozenset(act.survivors))
+        case ErasurePayload():
+            return Erasure(seal, head, act.calls, act.reason)
         case AnswerPayload():
             return Answer(
                 seal,

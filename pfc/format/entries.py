@@ -20,6 +20,7 @@ from pfc.format.acts import (
     ClockReset,
     CredentialRemoval,
     Enrolment,
+    Erasure,
     Genesis,
     GenesisPayload,
     Head,
@@ -263,6 +264,8 @@ def subject_of(fact: Fact, otherwise: str) -> str:
             return fact.credential_id
         case Requirement():
             return "people"
+        case Erasure():
+            return "payloads"
     return otherwise
 
 

@@ -30,7 +30,7 @@ log = logging.getLogger("pfc")
 
 SAVE_EVERY = 16 * 1024
 _CALLS = ("BoundaryReceipt", "ExecutionResultReceipt")
-_ANSWERS = ("APPROVAL", "DENIAL")
+_ACTS_ON_CALLS = ("APPROVAL", "DENIAL", "ERASURE")
 
 
 def read_quickly(line: bytes) -> Entry:
@@ -79,7 +79,7 @@ def passed_over(index: Index, offset: int, line: bytes) -> bool:
     with suppress(ValueError, KeyError, TypeError):
         entry = orjson.loads(line)
         if (
-            (entry["kind"] in _ANSWERS or entry["payload"]["artifactType"] in _CALLS)
+            (entry["kind"] in _ACTS_ON_CALLS or entry["payload"]["artifactType"] in _CALLS)
             and (entry["sequenceNumber"], entry["prevHash"]) == (tip.size, tip.hash)
             and len(bytes.fromhex(entry_hash := entry["entryHash"])) == len(tip.hash) // 2
         ):

@@ -125,6 +125,24 @@ UNDISCLOSED_INPUT = _call_gap(
 )
 UNDISCLOSED_RESULT = _call_gap("undisclosed-result", "What the result was: the evidence has only its hash")
 
+# A call whose erasure is recorded.
+ERASED_ARGUMENTS = _call_gap("erased-arguments", "What the arguments were: the ledger records their erasure")
+ERASED_RESULT = _call_gap("erased-result", "What the result was: the ledger records its erasure")
+ERASED_TERMS = _call_gap(
+    "erased-terms",
+    "That the arguments kept to the grant's constraints, budgets and approval rules: the ledger records their erasure",
+)
+# An erasure says why something is missing and establishes nothing, so it only puts one gap in another's place.
+ONCE_ERASED = {
+    UNDISCLOSED_ARGUMENTS.id: ERASED_ARGUMENTS.id,
+    UNDISCLOSED_INPUT.id: ERASED_ARGUMENTS.id,
+    UNDISCLOSED_RESULT.id: ERASED_RESULT.id,
+    UNSEEN_ARGUMENTS.id: ERASED_TERMS.id,
+    UNSEEN_AMOUNT.id: ERASED_TERMS.id,
+    UNSEEN_THRESHOLD.id: ERASED_TERMS.id,
+    UNSEEN_EXEMPTION.id: ERASED_TERMS.id,
+}
+
 # A call under a private policy.
 UNOPENED_POLICY = _call_gap(
     "unopened-policy", "What the private policy allows: a proof shows only that it was obeyed"

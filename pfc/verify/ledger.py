@@ -11,7 +11,7 @@ from itertools import islice, starmap
 from typing import Protocol
 
 from pfc.errors import InputError
-from pfc.format.acts import Answer
+from pfc.format.acts import Answer, Erasure
 from pfc.format.codes import Code, Failure
 from pfc.format.consents import Signatory
 from pfc.format.entries import Artifact, Entry, Fact
@@ -125,6 +125,8 @@ class LedgerReplay(Replay):
         elif entry.readable and entry.recorded_at < state.tip.recorded_at and not state.is_reference:
             times = f"from {format_time(state.tip.recorded_at)} to {format_time(entry.recorded_at)}"
             self.tally.report.add_note(f"Entry {entry.sequence} sets the ledger's time back {times}")
+        if isinstance(fact, Erasure) and not judgement.voids_act:
+            self._count_erasure(entry, fact)
         if self.coverage.has_work:
             self.coverage.observe(entry)
         if self._observer is not None:
@@ -249,12 +251,38 @@ class LedgerReplay(Replay):
             left_open = [*left_open, *withheld(receipt, [item.part for item in self._disclosed])]
         if not left_open:
             return
-        ids = list(dict.fromkeys(gap.id for gap in left_open))
+        ids = [gap.id for gap in left_open]
+        is_erased = isinstance(receipt, Result) and receipt.boundary_id in self.state.erasures
+        self._add_gaps(self.state.tip.size, _once_erased(ids) if is_erased else ids)
+
+    def _count_erasure(self, entry: Entry, erasure: Erasure) -> None:
+        report, artifacts = self.tally.report, self.state.artifacts
+        report.erased_calls += len(erasure.calls)
+        calls, signer = counted(len(erasure.calls), "call"), answerer(self.state, erasure)
+        report.add_note(f"Entry {entry.sequence} records the erasure of {calls}, by {quoted(signer.name)}")
+        for call_id in erasure.calls:
+            for receipt in filter(None, (artifacts.get(call_id), *artifacts.results_of(call_id))):
+                if (number := self._gap_set_at.get(str(receipt.position))) is not None:
+                    self._add_gaps(receipt.position, _once_erased(self.tally.gap_sets[number]))
+                    self._uncount(self.tally.gap_sets[number])
+
+    def _add_gaps(self, position: int, gap_ids: Iterable[str]) -> None:
+        ids = list(dict.fromkeys(gap_ids))
         for gap_id in ids:
             self.tally.gaps[gap_id] = self.tally.gaps.get(gap_id, 0) + 1
         if ids not in self.tally.gap_sets:
             self.tally.gap_sets.append(ids)
-        self._gap_set_at[str(self.state.tip.size)] = self.tally.gap_sets.index(ids)
+        self._gap_set_at[str(position)] = self.tally.gap_sets.index(ids)
+
+    def _uncount(self, gap_ids: Iterable[str]) -> None:
+        for gap_id in gap_ids:
+            self.tally.gaps[gap_id] -= 1
+            if not self.tally.gaps[gap_id]:
+                del self.tally.gaps[gap_id]
+
+
+def _once_erased(gap_ids: Iterable[str]) -> list[str]:
+    return [gaps.ONCE_ERASED.get(gap_id, gap_id) for gap_id in gap_ids]
 
 
 def _list_once(listed: list[Signatory], signatory: Signatory) -> None:

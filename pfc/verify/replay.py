@@ -18,6 +18,7 @@ from pfc.format.acts import (
     ClockReset,
     CredentialRemoval,
     Enrolment,
+    Erasure,
     Genesis,
     KeyRegistration,
     KeyRevocation,
@@ -48,6 +49,11 @@ class Judgement(NamedTuple):
     ledger_failures: list[Failure]
     failures: list[Failure]
     gaps: list[Gap]
+
+    @property
+    def voids_act(self) -> bool:
+        """An authentic act counts even where the chain around it is broken, so that one fault is reported once."""
+        return any(rule.gave(failure) for failure in self.ledger_failures for rule in _VOIDING)
 
 
 class Replay(ABC):
@@ -153,8 +159,7 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
         if position == 0:
             state.settings.adopt(fact)
             state.keys.register(fact.key, position)
-    elif not any(rule.gave(failure) for failure in judgement.ledger_failures for rule in _VOIDING):
-        # An authentic act counts even where the chain around it is broken, so that one fault is reported once.
+    elif not judgement.voids_act:
         _record_act(state, fact, position, entry.recorded_at)
     if entry.sequence != position:
         state.misplaced.add(f"{entry.sequence}:{entry.hash}", position)
@@ -229,6 +234,8 @@ def _record_act(state: LedgerState, fact: Fact, position: int, recorded_at: int)
             state.people.enrol(fact, position)
         case CredentialRemoval():
             state.people.removals.add(fact.credential_id, position)
+        case Erasure():
+            state.erasures.note(fact, position)
         case Requirement():
             state.people.require(position)
             _end_all_but(state, fact.survivors, position)

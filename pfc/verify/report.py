@@ -46,6 +46,7 @@ class AuditReport:
     # The first thousand who signed a root, and an approval. After a violation, no view names them.
     granted_by: list[Signatory] = field(default_factory=list)
     approved_by: list[Signatory] = field(default_factory=list)
+    erased_calls: int = 0
 
     @property
     def ok(self) -> bool:
@@ -82,6 +83,7 @@ class AuditReport:
                 "blocked": self.blocked,
                 "outcomeUnknown": self.outcome_unknown,
             },
+            "erasedCalls": self.erased_calls,
             "violationCount": self.violation_count,
             "violations": [violation.to_json() for violation in self.violations],
             "noteCount": self.note_count,

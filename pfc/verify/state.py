@@ -18,6 +18,7 @@ from pfc.format.trust import Trust
 from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
 from pfc.verify.budgets import Spending
+from pfc.verify.erasures import Erasures
 from pfc.verify.people import People
 from pfc.verify.precedents import Precedents
 from pfc.verify.tables import Entries, FirstSeen, Listing, Table, scoped
@@ -280,6 +281,7 @@ class LedgerState:
         self.approvals = ApprovalLog(table, entries)
         self.people = People(table, entries)
         self.precedents = Precedents(table("precedents"))
+        self.erasures = Erasures(table, entries)
         self.continued = FirstSeen(table("continued"))
         self.bearers = FirstSeen(table("bearers"))
         self.nullifiers = FirstSeen(table("nullifiers"))

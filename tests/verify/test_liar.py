@@ -7,7 +7,7 @@ import pytest
 
 from pfc.format.entries import Artifact
 from pfc.format.receipts import Boundary, Result
-from pfc.verify.gaps import GAPS
+from pfc.verify.gaps import GAPS, ONCE_ERASED
 from tests.conformance.builder import Story
 from tests.conformance.case import LedgerCase
 from tests.conformance.cases import all_cases
@@ -19,8 +19,8 @@ FIELDS = list(signed_fields())
 MEANS_NOTHING, IS_A_CHOICE = "Fields that no rule reads", "Fields that their signer chooses"
 # The rules that may fail by an entry that a bundle lacks, as its gap `unseen-entries` says.
 NEED_OTHER_ENTRIES = {"T13", "B12", "B13", "B16", "X6", "Q2", "P1", "P2", "P3", "Z4"}
-# A bundle has that gap, or `unseen-precedent`, in the place of these.
-GAPS_OF_OTHER_ENTRIES = {"own-interval", "reset-pace"}
+# A bundle has that gap, `unseen-precedent` or the gaps of a call that is not disclosed, in the place of these.
+GAPS_OF_OTHER_ENTRIES = {"own-interval", "reset-pace", *ONCE_ERASED.values()}
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pfc.format import receipts
-from pfc.format.acts import Answer
+from pfc.format.acts import Act, Answer
 from pfc.format.canonical import canonical
 from pfc.format.codes import Code
 from pfc.format.consents import SELF_ASSERTED, Signatory
@@ -59,7 +59,7 @@ def _signer_fault(state: LedgerState, answer: Answer, gateway: str, now: int) ->
     return "" if state.people.required_at is None else "is by a key, and only a person's counts"
 
 
-def answerer(state: LedgerState, answer: Answer) -> Signatory:
+def answerer(state: LedgerState, answer: Act) -> Signatory:
     """The person who consented, or else the owner of the key that signed."""
     if answer.consented is not None:
         return answer.consented.signatory

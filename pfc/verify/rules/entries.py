@@ -3,7 +3,7 @@
 A failure of an entry or an act puts the whole ledger in doubt, since it may hide a revocation.
 """
 
-from pfc.format.acts import Act, Answer, Genesis, KeyRegistration, KeyRevocation, Revocation
+from pfc.format.acts import Act, Answer, Erasure, Genesis, KeyRegistration, KeyRevocation, Revocation
 from pfc.format.codes import Code
 from pfc.format.entries import Malformed
 from pfc.format.grants import Root, Token
@@ -158,6 +158,20 @@ def subject_fits(case: ActCase) -> Findings:
     return HOLDS
 
 
+def erased_calls_exist(case: ActCase) -> Findings:
+    """An erasure names only earlier calls, none of them twice, and none whose erasure is already recorded."""
+    if not isinstance(case.act, Erasure):
+        return HOLDS
+    named: set[str] = set()
+    for call_id in case.act.calls:
+        if call_id in named or call_id in case.state.erasures:
+            return fails(Code.CHAIN_INTEGRITY_VIOLATION, f"the call {quoted(call_id)} is erased already")
+        if case.state.artifacts.find(call_id, Boundary) is None:
+            return fails(Code.CHAIN_INTEGRITY_VIOLATION, f"there is no call {quoted(call_id)} to erase")
+        named.add(call_id)
+    return HOLDS
+
+
 ENTRY_RULES: tuple[Rule[EntryCase], ...] = (
     Rule("A7", entry_links, (Code.CHAIN_INTEGRITY_VIOLATION, Code.MALFORMED_ARTIFACT)),
     Rule("L1", genesis_is_self_signed, (Code.KEY_OWNER_MISMATCH, Code.INVALID_SIGNATURE)),
@@ -176,6 +190,7 @@ ACT_RULES: tuple[Rule[ActCase], ...] = (
         (Code.CHAIN_INTEGRITY_VIOLATION, Code.UNKNOWN_KEY, Code.TOKEN_NOT_FOUND),
         voids_act=True,
     ),
+    Rule("L7", erased_calls_exist, (Code.CHAIN_INTEGRITY_VIOLATION,), voids_act=True),
     *ACT_CONSENT_RULES,
 )
 

@@ -10,6 +10,7 @@ from pfc.format.acts import (
     ClockReset,
     CredentialRemoval,
     Enrolment,
+    Erasure,
     KeyRegistration,
     Requirement,
     SeenEntry,
@@ -122,13 +123,13 @@ def act_consent_holds(case: ActCase) -> Findings:
 
 
 def act_has_consent(case: ActCase) -> Findings:
-    """Once a person is required, a new key or credential, a reset of the clock and an approval have a consent."""
+    """Once a person is required, a new key or credential, a clock reset, an erasure and an approval have a consent."""
     act = case.act
     if act.consented is not None:
         return HOLDS
     if isinstance(act, Answer) and act.approves:
         return _required(case.state, "only a person's approval counts")
-    if isinstance(act, KeyRegistration | Enrolment | ClockReset):
+    if isinstance(act, KeyRegistration | Enrolment | ClockReset | Erasure):
         return _required(case.state, "this needs an admin's consent")
     return HOLDS
 
