@@ -15,7 +15,8 @@ from pfc.format.text import quoted
 from pfc.format.trust import Trust
 from pfc.inputs import StrPath, is_blank, load_trust, open_input, read_document
 from pfc.limits import BUNDLE_BYTES, MAX_LEDGER_LINE_BYTES
-from pfc.verify import BundleVerdict, verify_bundle
+from pfc.report.verdicts import Account, account_of
+from pfc.verify.bundle import BundleVerdict, replay_bundle
 from pfc.verify.ledger import Observer
 from pfc.verify.report import AuditReport, Conclusion
 from pfc.verify.verdicts import ChainVerificationResult
@@ -68,7 +69,8 @@ def verify_receipt(
 ) -> ChainVerificationResult:
     """Audit a ledger, and give the verdict on one of its artifacts."""
     evidence = Evidence(path, trust, checkpoints, payloads, artifacts, keys, known_versions, require_person)
-    return evidence.receipt(artifact_id, Method(jobs, state, cluster), html)
+    verdict, _ = evidence.receipt(artifact_id, Method(jobs, state, cluster), html)
+    return verdict
 
 
 class Method(NamedTuple):
@@ -130,17 +132,20 @@ class Evidence:
 
     def receipt(
         self, artifact_id: str, method: Method, html: StrPath | None = None
-    ) -> ChainVerificationResult:
+    ) -> tuple[ChainVerificationResult, Account]:
         page = self._page(html, method)
         if method.follow is not None:
             raise InputError("--follow watches a whole ledger, so it does not go with --receipt.")
         with self.audited(method) as (audit, conclusion):
             verdict = audit.replay.verdict(artifact_id, conclusion)
+            account = account_of(audit.state, artifact_id, verdict)
             if page is not None:
-                page.write_receipt(audit.state, artifact_id, verdict)
-            return verdict
+                page.write_receipt(audit.state, artifact_id, verdict, account)
+            return verdict, account
 
-    def bundle(self, receipt_id: str | None, method: Method, html: StrPath | None = None) -> BundleVerdict:
+    def bundle(
+        self, receipt_id: str | None, method: Method, html: StrPath | None = None
+    ) -> tuple[BundleVerdict, Account]:
         """`receipt_id`, if given, must be that of the bundle's call or result."""
         page = self._page(html, method)
         files = {"checkpoint": self.checkpoints, "payloads": self.payloads, "artifacts": self.artifacts}
@@ -149,18 +154,15 @@ class Evidence:
             raise InputError(f"--{given[0]} is for a ledger. A bundle holds its own evidence.")
         if self.pinned is None:
             raise InputError("A bundle cannot vouch for itself. Name the ledger's trust file with --trust.")
-        verdict = verify_bundle(
-            self.bundle_text,
-            self.pinned,
-            known_versions=self.known_versions,
-            require_person=self.require_person,
-        )
+        replayed = replay_bundle(self.bundle_text, self.pinned, self.known_versions, self.require_person)
+        verdict = replayed.verdict
         results = [link.id for link in verdict.chain if link.kind == "result"]
         if receipt_id not in (None, verdict.receipt_id, *results) and not verdict.violation:
             raise InputError(f"{self.path} is the bundle of another call, {quoted(verdict.receipt_id)}.")
+        account = account_of(replayed.state, verdict.receipt_id, verdict)
         if page is not None:
-            page.write_bundle(verdict)
-        return verdict
+            page.write_bundle(replayed.state, verdict, account)
+        return verdict, account
 
     @contextmanager
     def audited(self, method: Method, observer: Observer | None = None) -> Iterator[tuple[Audit, Conclusion]]:

@@ -7,6 +7,7 @@ from pfc.cli.common import NOT_VALID, VIOLATION, say
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
+    from pfc.report.verdicts import Account
     from pfc.verify.bundle import BundleVerdict
     from pfc.verify.report import AuditReport, Violation
     from pfc.verify.verdicts import ChainVerificationResult
@@ -61,9 +62,16 @@ def headline(verdict: "ChainVerificationResult") -> tuple[str, str]:
     return f"{finding.upper()}{bracket}{aside}", _COLOURS[tone]
 
 
-def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
-    words, colour = headline(verdict)
-    say(f"{words}: {artifact_id}", colour)
+def show_account(account: "Account") -> None:
+    say(f"{account.finding.upper()}: {account.subject}", _COLOURS[account.tone])
+    for sentence in (*account.sentences, *account.since):
+        say(sentence)
+
+
+def show_verdict(artifact_id: str, verdict: "ChainVerificationResult", account: "Account") -> None:
+    show_account(account)
+    say()
+    say(f"{'Valid' if verdict.valid else 'Not valid'}: {artifact_id}")
     flags = {
         "Chain intact": verdict.chain_intact,
         "Freshness satisfied": verdict.freshness_satisfied,
@@ -74,17 +82,22 @@ def show_verdict(artifact_id: str, verdict: "ChainVerificationResult") -> None:
         say(f"Granted by {verdict.granted_by}.")
     for approver in verdict.approved_by:
         say(f"Approved by {approver}.")
-    if verdict.errors:
+    if account.reasons:
         say()
-    for error in verdict.errors[:_SHOWN_VIOLATIONS]:
-        say(f"rule {error.rule}: {error.code} {error.artifact_id[:120]}", colour)
+    for error in account.reasons[:_SHOWN_VIOLATIONS]:
+        say(f"rule {error.rule}: {error.code} {error.artifact_id[:120]}", _COLOURS[account.tone])
         say(f"    {error.message}")
-    _say_more(len(verdict.errors) - _SHOWN_VIOLATIONS)
+    _say_more(len(account.reasons) - _SHOWN_VIOLATIONS)
     _show_list("Not established:", verdict.not_established)
 
 
-def show_bundle(verdict: "BundleVerdict") -> None:
-    show_verdict(verdict.receipt_id, verdict)
+def show_bundle(verdict: "BundleVerdict", account: "Account") -> None:
+    from pfc.format.jsontext import dumps_readable
+
+    show_verdict(verdict.receipt_id, verdict, account)
+    _show_list(
+        "Disclosed:", [f"{part}: {dumps_readable(value)}" for part, value in verdict.disclosed.items()]
+    )
     _show_list("The chain:", [f"{link.kind}: {'; '.join(link.summary)}" for link in verdict.chain])
     _show_list("Notes:", verdict.notes)
 

@@ -76,14 +76,14 @@ def verify(
     following = _stop_signals if follow else None
     method = Method(jobs or available_cores(), state, cluster, following, _progress_bar, warn)
     if evidence.is_bundle:
-        bundle = evidence.bundle(receipt, method, html)
-        emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle)
+        bundle, account = evidence.bundle(receipt, method, html)
+        emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle, account)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     warn_if_local_copy(file)
     collect_garbage_rarely()
     if receipt is not None:
-        verdict = evidence.receipt(receipt, method, html)
-        emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict)
+        verdict, account = evidence.receipt(receipt, method, html)
+        emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict, account)
         raise typer.Exit(verdicts.verdict_status(verdict, strict=strict))
     report = evidence.report(method, html)
     emit_json(report.to_json()) if as_json else verdicts.show_report(report)

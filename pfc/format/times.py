@@ -38,6 +38,11 @@ def format_time(instant: int) -> str:
     return f"{_clock_text(seconds)}.{nanoseconds // MILLISECOND:03}Z"
 
 
+def plain_time(instant: int) -> str:
+    """UTC to the second, for a sentence."""
+    return _clock_text(instant // SECOND).replace("T", " ")
+
+
 @lru_cache(maxsize=64)
 def _clock_text(seconds: int) -> str:
     # An offset can carry a valid time just past the years that datetime holds.

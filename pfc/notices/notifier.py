@@ -20,6 +20,7 @@ from pfc.disk import descriptor_of
 from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
 from pfc.format.scope import tool_of
+from pfc.format.text import spelled_out
 from pfc.gateway.calls import Admission
 from pfc.notices.settings import FILE_NAME, ApprovalSettings, load_settings
 
@@ -87,7 +88,7 @@ def _lines(admission: Admission, names: list[str], settings: ApprovalSettings) -
     named = question.is_private and settings.notices.arguments
     tool = f"{call.connector}:{call.tool}" if named else tool_of(refusal.action, refusal.target)
     lines = [
-        f"Tool: {tool.encode('unicode_escape').decode()}",
+        f"Tool: {spelled_out(tool)}",
         f"Grant: {', '.join(names) or refusal.token_id}",
     ]
     if settings.notices.arguments:

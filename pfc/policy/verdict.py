@@ -131,7 +131,7 @@ def _judged(
             stored = audit.state.artifacts.get(artifact_id)
             subject = None if stored is None else stored.artifact
             return subject, audit.replay.verdict(artifact_id, found), found.report.violation_count
-    verdict = given.bundle(None, Method())
+    verdict, _ = given.bundle(None, Method())
     if verdict.violation:
         return None, verdict, 0
     if artifact_id in (link.id for link in verdict.chain):

@@ -1,9 +1,11 @@
 """What to do about each failure code, and about a verdict."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Collection, Iterable
 
 from pfc.format.codes import Code
+from pfc.report.causes import may_be_an_edit
+from pfc.verify.state import LedgerState
+from pfc.verify.verdicts import ChainVerificationResult
 
 REMEDIES: dict[str, str] = {
     Code.INVALID_SIGNATURE: (
@@ -34,7 +36,7 @@ REMEDIES: dict[str, str] = {
         "The gateway ran something other than what it checked. Stop it and revoke its key."
     ),
     Code.RESULT_WITHOUT_VALID_BOUNDARY: (
-        "The gateway reports an effect that no check came before. Stop it and revoke its key."
+        "The call's entry was removed or damaged, or the gateway never wrote it. Compare with a copy that you trust."
     ),
     Code.RESULT_FOR_BLOCKED_BOUNDARY: (
         "The gateway ran a call that it had refused. Stop it and revoke its key."
@@ -144,17 +146,26 @@ _NOT_REFUSED = (
     "Keep these files, and compare them with a copy that you trust. If an authentic entry allows what had to be "
     "refused, stop whatever signed it, revoke its key, and find out what was done."
 )
+_MAY_BE_EDITED = (
+    "Keep these files as they are, and do not rely on them. Get another copy, from the ledger's owner or a backup, "
+    "and verify that. Find out who could change this one."
+)
+# Their remedies say which file to doubt. Those of other codes would take an edit's consequences at face value.
+_OF_ANOTHER_FILE = (Code.OPENING_MISMATCH, Code.PAYLOAD_HASH_MISMATCH, Code.TRUST_ROOT_MISMATCH)
 
 
-class Broken(Protocol):
-    @property
-    def rule(self) -> str: ...
-    @property
-    def code(self) -> str: ...
+def after_an_edit(codes: Iterable[str]) -> list[str]:
+    return [_MAY_BE_EDITED, *remedies(code for code in codes if code in _OF_ANOTHER_FILE)]
 
 
-def what_to_do(failures: Iterable[Broken], violation: bool) -> list[str]:
-    codes = [failure.code for failure in failures]
-    if not violation or _GROUNDS_FOR_REFUSAL.isdisjoint(codes):
+def after_a_breach(codes: Collection[str]) -> list[str]:
+    if _GROUNDS_FOR_REFUSAL.isdisjoint(codes):
         return remedies(codes)
     return [_NOT_REFUSED, *remedies(code for code in codes if code not in _GROUNDS_FOR_REFUSAL)]
+
+
+def what_to_do(state: LedgerState | None, verdict: ChainVerificationResult) -> list[str]:
+    codes = [error.code for error in verdict.errors]
+    if not verdict.violation:
+        return remedies(codes)
+    return after_an_edit(codes) if may_be_an_edit(state, verdict.errors) else after_a_breach(codes)

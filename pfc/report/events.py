@@ -1,7 +1,7 @@
 """A ledger entry as one row of a list."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pfc.format.acts import (
     Act,
@@ -25,6 +25,8 @@ from pfc.format.scope import tool_of
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import violations
 
+Ending = Literal["succeeded", "asked for input", "failed", "not run", "outcome unknown"]
+
 
 class Event(NamedTuple):
     """`subject` is a tool or an id, and `artifact_id` is what has a chain to show, if anything."""
@@ -43,9 +45,7 @@ def event_of(entry: Entry) -> Event:
             what, detail = ("allowed", retry) if fact.allowed else ("refused", ", ".join(fact.recorded_codes))
             return Event(what, tool_of(fact.action, fact.target), detail, fact.id)
         case Result():
-            failed = "not run" if fact.result_hash == NOT_RUN.hash else "failed"
-            outcome = "succeeded" if fact.succeeded else failed
-            return Event("result", tool_of(*fact.request[:2]), outcome, fact.id)
+            return Event("result", tool_of(*fact.request[:2]), ending_of(fact), fact.id)
         case Root():
             return Event("granted", fact.id, f"{fact.grantor} to {fact.grantee}", fact.id)
         case Token():
@@ -72,6 +72,15 @@ def event_of(entry: Entry) -> Event:
         case Genesis():
             return Event("ledger begun", fact.origin)
     return Event("other", entry.ref_id, entry.kind)
+
+
+def ending_of(result: Artifact | None) -> Ending:
+    """What a result says came of its call."""
+    if not isinstance(result, Result):
+        return "outcome unknown"
+    if result.succeeded:
+        return "asked for input" if result.unfinished else "succeeded"
+    return "not run" if result.result_hash == NOT_RUN.hash else "failed"
 
 
 def _consented(act: Act, detail: str) -> str:

@@ -5,12 +5,14 @@ from typing import Any
 
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
+from pfc.format.codes import Failure
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
-from pfc.report.advice import Broken, what_to_do
+from pfc.report.advice import what_to_do
 from pfc.verify import gaps
 from pfc.verify.approvals import awaits_approval
 from pfc.verify.gaps import Gap
+from pfc.verify.report import Violation
 from pfc.verify.rules.base import Rule
 from pfc.verify.rules.catalogue import TABLES
 from pfc.verify.rules.consent import answerer
@@ -40,7 +42,7 @@ def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationRe
         "id": stored.artifact.id,
         "verdict": verdict.to_json(),
         "chain": [_link(state, link) for link in with_result(state, stored)],
-        "whatToDo": _closed_request(state, stored, verdict) or what_to_do(verdict.errors, verdict.violation),
+        "whatToDo": _closed_request(state, stored, verdict) or what_to_do(state, verdict),
     }
 
 
@@ -90,7 +92,7 @@ def _outcomes(rules: Sequence[Rule[Any]], stored: Stored) -> list[JsonObject]:
     return outcomes
 
 
-def statements(failures: Iterable[Broken]) -> list[tuple[str, str]]:
+def statements(failures: Iterable[Failure | Violation]) -> list[tuple[str, str]]:
     """The id and the words of each rule that these break."""
     broken = {(failure.rule, failure.code) for failure in failures}
     rules = (

@@ -8,10 +8,11 @@ from pathlib import Path
 from pfc.errors import InputError
 from pfc.format.keys import public_key_from_pem, public_key_to_pem
 from pfc.format.trust import Trust
+from pfc.report.advice import after_a_breach, what_to_do
 from pfc.report.explanation import explanation
 from pfc.report.render import render
 from pfc.report.survey import Survey
-from pfc.report.verdicts import headline
+from pfc.report.verdicts import Account
 from pfc.verify.bundle import BundleVerdict
 from pfc.verify.report import AuditReport
 from pfc.verify.state import LedgerState
@@ -34,26 +35,21 @@ class ReportFile:
     def write_ledger(self, state: LedgerState, report: AuditReport) -> None:
         """For an audit that `survey` observed."""
         self.survey.finish(state)
-        self._write("ledger.html", "Ledger", report=report, survey=self.survey)
+        advice = after_a_breach([each.code for each in report.violations])
+        self._write("ledger.html", "Ledger", report=report, survey=self.survey, advice=advice)
 
-    def write_receipt(self, state: LedgerState, artifact_id: str, verdict: ChainVerificationResult) -> None:
+    def write_receipt(
+        self, state: LedgerState, artifact_id: str, verdict: ChainVerificationResult, account: Account
+    ) -> None:
         stored = state.artifacts.get(artifact_id)
         chain = [] if stored is None else explanation(state, stored, verdict)["chain"]
-        self._write_verdict("Ledger", artifact_id, verdict, chain, ())
+        values = {"verdict": verdict, "account": account, "advice": what_to_do(state, verdict)}
+        self._write("receipt.html", "Ledger", artifact_id=artifact_id, chain=chain, notes=(), **values)
 
-    def write_bundle(self, verdict: BundleVerdict) -> None:
-        self._write_verdict("Bundle", verdict.receipt_id, verdict, verdict.to_json()["chain"], verdict.notes)
-
-    def _write_verdict(
-        self,
-        role: str,
-        artifact_id: str,
-        verdict: ChainVerificationResult,
-        chain: object,
-        notes: Sequence[str],
-    ) -> None:
-        values = {"verdict": verdict, "headline": headline(verdict), "chain": chain, "notes": notes}
-        self._write("receipt.html", role, artifact_id=artifact_id, **values)
+    def write_bundle(self, state: LedgerState | None, verdict: BundleVerdict, account: Account) -> None:
+        values = {"verdict": verdict, "account": account, "advice": what_to_do(state, verdict)}
+        values |= {"chain": verdict.to_json()["chain"], "notes": verdict.notes}
+        self._write("receipt.html", "Bundle", artifact_id=verdict.receipt_id, **values)
 
     def _write(self, template: str, role: str, **values: object) -> None:
         # Names only: the page is handed on, and folders say who and where its maker is.

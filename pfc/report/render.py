@@ -8,9 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pfc.format.scope import tool_of
-from pfc.format.text import counted, printable
+from pfc.format.text import counted, printable, spelled_out
 from pfc.format.times import MILLISECOND, duration_text, format_time
-from pfc.report.advice import what_to_do
 from pfc.report.events import event_of
 from pfc.report.explanation import statements
 
@@ -20,11 +19,6 @@ _LONGEST_TEXT = 400
 def stylesheet() -> str:
     """The look that the report and the console share."""
     return (files("pfc.report") / "style.css").read_text(encoding="utf-8")
-
-
-def spelled_out(name: str) -> str:
-    """In ASCII, where no character can hide or pass for another."""
-    return name.encode("unicode_escape").decode()
 
 
 def render(template: str, **values: object) -> str:
@@ -45,7 +39,6 @@ def render(template: str, **values: object) -> str:
         "statements": statements,
         "time": lambda instant: format_time(instant).replace("T", " ").removesuffix("Z"),
         "tool": lambda names: tool_of(*names[:2]),
-        "what_to_do": what_to_do,
     }
     style = stylesheet()
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()

@@ -81,7 +81,7 @@ def test_from_nothing_to_a_bundle_verified_elsewhere(clone, tmp_path):
     shutil.copy(work / "call.json", stranger)
     shutil.copy(f"{os.environ['PFC_HOME']}/trust.json", stranger)
     shutil.rmtree(os.environ["PFC_HOME"])
-    assert run(f"export HOME={stranger}; unset PFC_HOME\n{verifying}", stranger).startswith("VALID")
+    assert run(f"export HOME={stranger}; unset PFC_HOME\n{verifying}", stranger).startswith("RAN: ")
 
 
 @pytest.mark.parametrize(

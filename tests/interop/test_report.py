@@ -60,7 +60,10 @@ def test_the_page_says_what_the_json_says(case, cli, tmp_path, monkeypatch):
     for options in [[], ["--receipt", expected["subject"]]] if "subject" in expected else [[]]:
         ran = cli("verify", "ledger.jsonl", *expected["args"], *options, "--json", "--html", page)
         text = unescape(page.read_text("utf-8"))
-        assert re.findall(r'class="verdict (\w+)"', text) == [{0: "good", 1: "bad", 3: "warn"}[ran.status]]
+        assert (
+            re.findall(r'class="verdict (\w+)"', text)
+            in {0: [["good"], ["warn"]], 1: [["bad"]], 3: [["warn"]]}[ran.status]
+        )
         assert (ran.status != 1) == expected["auditOk"]
         for failure in ran.json["errors" if options else "violations"]:
             assert re.search(

@@ -58,7 +58,7 @@ def test_a_violation_is_shown_with_its_rule_for_the_ledger_and_for_the_receipt(c
     assert "No violation" not in words(page)
     assert f"B15 TARGET_NOT_PERMITTED {lie}" in words(page, "violations")
     assert cli("verify", ledger, "--html", page, "--receipt", lie).status == 1
-    assert words(page).startswith(f"pfc Receipt report Violation {lie}")
+    assert words(page).startswith("pfc Receipt report Allowed, with a violation: files:write")
     assert f"B15 TARGET_NOT_PERMITTED {lie}" in words(page, "errors")
 
 
@@ -100,7 +100,7 @@ def test_a_bundle_gets_a_page(cli, page):
         "verify", EVIDENCE / "bundle.json", "--trust", EVIDENCE / "trust.json", "--html", page, "--json"
     )
     assert ran.status == 0
-    assert words(page).startswith("pfc Receipt report Valid")
+    assert words(page).startswith("pfc Receipt report Ran")
     assert [link["kind"] for link in ran.json["chain"] if link["id"] in words(page, "chain")][:3] == [
         "root",
         "token",
