@@ -87,6 +87,16 @@ NameOption = Annotated[
     typer.Option("--name", metavar="NAME", help="A name to use for the token. Reusing one moves it here."),
 ]
 BearerOption = Annotated[bool, typer.Option("--bearer", help="Make a secret for callers over HTTP.")]
+SubjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--subject", metavar="SUBJECT", help="The only caller who may use it, after signing in with OAuth."
+    ),
+]
+IssuerOption = Annotated[
+    str | None,
+    typer.Option("--issuer", metavar="URL", help="Where the subject signs in. Default: as pfc.toml says."),
+]
 
 
 def grant(
@@ -131,6 +141,8 @@ def grant(
     file: FileOption = None,
     name: NameOption = None,
     bearer: BearerOption = False,
+    subject: SubjectOption = None,
+    issuer: IssuerOption = None,
     signer: AsPersonOption = None,
     key: PersonKeyOption = None,
     governance_key: GovernanceKeyOption = None,
@@ -152,6 +164,8 @@ def grant(
     signed = folder.grant(
         name=name,
         bearer=bearer,
+        subject=subject,
+        issuer=issuer,
         policy=policy,
         caller=caller,
         command=words,
@@ -189,6 +203,8 @@ def delegate(
     file: FileOption = None,
     name: NameOption = None,
     bearer: BearerOption = False,
+    subject: SubjectOption = None,
+    issuer: IssuerOption = None,
     key: KeyOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -196,18 +212,32 @@ def delegate(
     """Sign a narrower token under a token, as the agent that holds it. What is left out is as the parent has it."""
     options: dict[str, Any] = _spec_options(context) | {"tools": tools or None}
     signed = open_home(home).delegate(
-        parent, file=file, name=name, bearer=bearer, key=key, warn=warn, **options
+        parent,
+        file=file,
+        name=name,
+        bearer=bearer,
+        subject=subject,
+        issuer=issuer,
+        key=key,
+        warn=warn,
+        **options,
     )
     show_signed(signed, as_json)
 
 
 def grants(
     everything: Annotated[bool, typer.Option("--all", help="Also list expired and revoked tokens.")] = False,
+    subject: Annotated[
+        str | None,
+        typer.Option("--subject", metavar="SUBJECT", help="List only the tokens that name this subject."),
+    ] = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the tokens in force, with their terms and what is left of their budgets."""
     known = open_home(home).grants(ended=True)
+    if subject is not None:
+        known = [each for each in known if (named := each.token.extensions.subject) and named.id == subject]
     listed = [each for each in known if everything or each.is_in_force]
     if as_json:
         emit_json([each.to_json() | {"names": each.names} for each in listed])
@@ -266,6 +296,7 @@ def _show(standing: "Standing", write: Callable[[str], None]) -> None:
         *(("warning", text) for text in standing.warnings),
         ("by", standing.granted_by),
         ("from", f"{facts['issuer']} to {facts['delegatee']}, under {facts['parentId']}"),
+        ("subject", standing.token.extensions.subject),
         ("until", facts["expiresAt"]),
         ("tools", ", ".join(standing.tools)),
         *(("argument", text) for text in facts["constraints"]),

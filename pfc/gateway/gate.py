@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError, RollbackError
 from pfc.format.canonical import JsonObject, sha256_hex
-from pfc.format.codes import Code
+from pfc.format.codes import Code, Failure
 from pfc.format.envelopes import unwrap
 from pfc.format.grants import Root, Token
 from pfc.format.keys import Signer
@@ -245,6 +245,12 @@ class Gate:
             return False
         token, admitter = self._admitters.for_token(token_id)
         return token is not None and admitter.may_serve(token, connector)
+
+    def objections(self, token_id: str, call: Call, caller: Caller) -> tuple[Failure, ...]:
+        """Why `admit` would refuse the call under a token with no private policy. Nothing is signed."""
+        request = self._request(token_id, self._admitters.for_token(token_id)[0], call, caller, None, None)
+        with self.ledger.transaction() as view:
+            return decisions.objections(view, request, decisions.registered(view.state, self.current_key()))
 
     def token_for_bearer(self, secret: str) -> str | None:
         """The id of the token that carries this secret's hash, whether or not it is still in force."""

@@ -1,7 +1,7 @@
 """What a call would get.
 
 It is judged as the gateway would judge it. Nothing is recorded, spent or signed, so no private key is needed.
-No server is asked, so a pinned tool is taken to be unchanged.
+No server is asked, so a pinned tool is taken to be unchanged. A token's subject is taken to have signed in.
 """
 
 from dataclasses import dataclass, replace
@@ -60,4 +60,6 @@ def preview(
         pinned = by_target(root.extensions.pins).get(target_of(call.connector, call.tool))
         call = replace(call, definition_hash=pinned)
     request = recorded_form(token_id, token, call, salt_secret, None)
+    if token.extensions.subject is not None:
+        request.state_caller(token.extensions.subject)
     return Preview(admitter.preview(admitter.recordable(request), key))

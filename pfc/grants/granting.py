@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pfc.errors import InputError
+from pfc.format.canonical import JsonObject
 from pfc.format.grants import Root, Token
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.scope import Scope, text_fault
+from pfc.format.subjects import OAuthSubject
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import parse_duration
@@ -32,6 +34,7 @@ from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import Confirm, expanded, matching
 from pfc.grants.standing import Standing, standing
 from pfc.grants.subagents import kept_token
+from pfc.grants.subjects import named_subject
 from pfc.ledger.ledger import Ledger
 from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
@@ -55,6 +58,8 @@ def grant(
     file: FilePath | None = None,
     name: str | None = None,
     bearer: bool = False,
+    subject: str | None = None,
+    issuer: str | None = None,
     policy: FilePath | None = None,
     caller: str | None = None,
     command: Sequence[str] = (),
@@ -71,11 +76,13 @@ def grant(
     """Sign a root, and a token under it, as `pfc grant` does. `options` are the keys of a grant file.
 
     `person` consents to the root. Without one, it only names `by`.
+    `subject` is the only caller who may use it, after signing in at `issuer` or else at that of pfc.toml.
     `confirm` is asked only when a pattern was expanded.
     `list_tools` stands in for a server that is neither given nor in pfc.toml.
     """
     offers, definitions = Offers(home.path, command, upstream, list_tools), {}
     spec = _spec(file, tools, options)
+    named = named_subject(home.path, subject, issuer, bearer=bearer)
     lifetime, issue = parse_duration(spec.ttl or DEFAULT_TTL), None
     if policy is not None:
         from pfc.grants.private import private_issuer  # The curve is slow to load.
@@ -99,7 +106,7 @@ def grant(
             issue = partial(issue_root, tools=list(names), group=spec.group, extensions=pins)
         governance, orchestrator = signer_for(home, GOVERNANCE, key), home.key(ORCHESTRATOR)
         secret = new_secret(bearer)
-        recipient = {"agentId": spec.delegatee, **of_the_caller(secret, caller)}
+        stated = of_the_caller(secret, caller, named)
         root = issue(
             ledger,
             governance,
@@ -109,11 +116,11 @@ def grant(
             terms=terms,
             depth=spec.depth,
             person=person,
-            recipient=None if person is None else recipient,
+            recipient=None if person is None else {"agentId": spec.delegatee, **stated},
         )
         keep(home.path, root.receipt_id, definitions)
         whole = spec.model_copy(update={"tools": [], "ttl": None})
-        signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, secret, caller)
+        signed = _sign_token(ledger, orchestrator, root.receipt_id, whole, None, secret, stated)
         return _handed_out(home, ledger, signed, name, warn)
 
 
@@ -125,6 +132,8 @@ def delegate(
     file: FilePath | None = None,
     name: str | None = None,
     bearer: bool = False,
+    subject: str | None = None,
+    issuer: str | None = None,
     subagent: str | None = None,
     key: KeyChoice = None,
     warn: Callable[[str], None] = log.warning,
@@ -135,6 +144,7 @@ def delegate(
     A `subagent` is named in the token. It keeps the token that it has, if nothing about that would change.
     """
     spec = _spec(file, tools, options)
+    named = named_subject(home.path, subject, issuer, bearer=bearer)
     if subagent is not None and (fault := text_fault(subagent, "sub-agent's name")):
         raise InputError(f"Cannot delegate: {fault}.")
     if spec.pin:
@@ -148,11 +158,11 @@ def delegate(
         with ledger.transaction() as view:
             above = find_grant(view.state, home.resolve_token(parent))
         names = matching(spec.tools, Scope(above.actions, above.targets).tools())
-        spec, issuer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
-        kept = None if subagent is None or bearer else kept_token(ledger, above, subagent, spec, terms)
-        signed = kept or _sign_token(
-            ledger, issuer, above.id, spec, terms, new_secret(bearer), subagent=subagent
-        )
+        spec, signer = spec.model_copy(update={"tools": names}), signer_for(home, above.grantee, key)
+        stated = of_the_caller(secret := new_secret(bearer), None, named)
+        kept = None if subagent is None or stated else kept_token(ledger, above, subagent, spec, terms)
+        stated |= {"subagent": subagent} if subagent else {}
+        signed = kept or _sign_token(ledger, signer, above.id, spec, terms, secret, stated)
         return _handed_out(home, ledger, signed, name, warn)
 
 
@@ -203,11 +213,14 @@ def new_secret(bearer: bool) -> str | None:
     return f"pfc_{secrets.token_urlsafe(32)}" if bearer else None
 
 
-def of_the_caller(secret: str | None, caller: str | None) -> dict[str, str]:
+def of_the_caller(secret: str | None, caller: str | None, subject: OAuthSubject | None) -> JsonObject:
     """What a token states of its caller. A root that a person signs states the same."""
-    return ({"bearerHash": bearer_hash(secret)} if secret else {}) | (
-        {"callerName": caller} if caller else {}
-    )
+    stated = {
+        "bearerHash": secret and bearer_hash(secret),
+        "callerName": caller,
+        "subject": subject and subject.to_json(),
+    }
+    return {key: value for key, value in stated.items() if value}
 
 
 def _sign_token(
@@ -217,8 +230,7 @@ def _sign_token(
     spec: "GrantSpec",
     terms: Terms | None,
     secret: str | None,
-    caller: str | None = None,
-    subagent: str | None = None,
+    extensions: JsonObject,
 ) -> Standing:
     token_id = issue_token(
         ledger,
@@ -230,7 +242,7 @@ def _sign_token(
         risk=spec.risk,
         terms=terms,
         depth=spec.depth,
-        extensions=of_the_caller(secret, caller) | ({"subagent": subagent} if subagent else {}),
+        extensions=extensions,
     ).token_id
     with ledger.transaction() as view:
         stored = view.state.artifacts.get(token_id)
@@ -268,6 +280,7 @@ def warn_of_unknown_precedents(ledger: Ledger, signed: Standing, warn: Callable[
 def _binding(state: LedgerState, token: Token) -> list[str]:
     """A line for each tool and term, and for what binds the token from its root."""
     lines = said_by(Scope(token.actions, token.targets).tools(), token.extensions)
+    lines += [f"that it is only for {token.extensions.subject}"] if token.extensions.subject else []
     if (root := state.artifacts.find(token.root_id, Root)) is not None:
         above = root.extensions
         lines += ["the pins on its tools"] if above.pins else []

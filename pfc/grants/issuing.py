@@ -55,7 +55,7 @@ def issue_root(
     `terms` bind every call under it. `depth` is how often those tokens may be delegated on (None: as they say).
     An approval rule with `after` sees the calls under every root of the same `group`.
     A `person` who consents takes the place of `granted_by`. The root then names its `recipient`, which is the
-    `agentId` that gets those tokens, with their `bearerHash` and `callerName` if they have any.
+    `agentId` that gets those tokens, with their `bearerHash`, `callerName` and `subject` if they have any.
     """
     if max_tokens is not None and max_tokens < 1:
         raise InputError("A root must allow at least one token.")
@@ -141,6 +141,8 @@ def issue_token(
         check_targets(terms, targets)
         check_signers(view.state, terms, now, None if depth else delegatee)
         limits = on_the_wire(with_inherited(terms, parent.extensions, targets))
+        if isinstance(parent, Token) and parent.extensions.subject is not None:
+            limits["subject"] = parent.extensions.subject.to_json()
         root_id, root_hash, link = _hung_from(parent)
         max_age_ms, risk_class = _freshness(parent, risk)
         body = documents.token(

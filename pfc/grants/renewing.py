@@ -245,8 +245,9 @@ def _replace(
         ]
 
 
-def _caller_of(plan: _Plan) -> dict[str, str]:
-    return of_the_caller(plan.secret, plan.token.extensions.caller_name)
+def _caller_of(plan: _Plan) -> JsonObject:
+    earlier = plan.token.extensions
+    return of_the_caller(plan.secret, earlier.caller_name, earlier.subject)
 
 
 def _draft(

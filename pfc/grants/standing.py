@@ -73,6 +73,7 @@ class Standing:
             "approvals": [str(term) for term in terms.approvals],
             "holderKeyId": terms.holder_key_id,
             "depth": terms.max_depth,
+            **({} if terms.subject is None else {"subject": terms.subject.to_json()}),
             **({} if self.group is None else {"group": self.group}),
             **({"obstacles": list(self.obstacles)} if self.obstacles else {}),
             **({"warnings": list(self.warnings)} if self.warnings else {}),

@@ -31,6 +31,7 @@ def kept_token(
         return (
             (own.subagent, own.parent and own.parent.token_id) == (name, parent.id)
             and (token.grantee, own.max_depth, own.bearer_hash) == (spec.delegatee, spec.depth, None)
+            and own.subject == parent.extensions.subject
             and (token.expires_at, token.max_age_ms) == (parent.expires_at, parent.max_age_ms)
             and Scope(token.actions, token.targets) == scope
             and (own.listed(), own.holder_key_id) == (limits.listed(), limits.holder_key_id)

@@ -21,10 +21,13 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, StrictFloat, StrictInt, TypeAdapter, ValidationError, WrapValidator
 
 from pfc.errors import PfcError
+from pfc.limits import MAX_NAME_LENGTH
 from pfc.mcp.protocol import HEADER_NAME, PASSABLE, is_known
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
+_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+ISSUER_IS = "an https:// address with no query, written exactly as the `iss` of the issuer's tokens"
 
 
 def _must_be(expected: str, holds: Callable[[Any], object]) -> WrapValidator:
@@ -49,6 +52,15 @@ def _is_url(text: str) -> bool:
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
+
+
+def is_protected_url(text: str) -> bool:
+    """Whether nobody on the network can read or change what goes to it."""
+    return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in _LOOPBACK_HOSTS)
+
+
+def is_issuer(text: str) -> bool:
+    return is_protected_url(text) and len(text) <= MAX_NAME_LENGTH and not re.search(r"[\s?#@]", text)
 
 
 _Version = Annotated[StrictInt, _must_be("the number 1; a higher one is for a newer pfc", lambda n: n == 1)]
@@ -91,6 +103,16 @@ _Origins = Annotated[
         'a list of origins without paths, such as ["https://app.example.com"]', _each(r"[\w+.-]+://[^/]+")
     ),
 ]
+_Issuer = Annotated[str, _must_be(ISSUER_IS, is_issuer)]
+_PublicUrl = Annotated[
+    str,
+    _must_be(
+        'an https:// address in lower case with no path, such as "https://mcp.example.com"',
+        lambda text: is_protected_url(text) and re.fullmatch(r"https?://[a-z0-9.:\[\]-]+/?", text),
+    ),
+]
+_Text = Annotated[str, _must_be("one line of text", lambda text: text and text.isprintable())]
+_Scopes = Annotated[Sequence[str], _must_be('a list such as ["mcp"]', _each(r"[!#-\[\]-~]+"))]
 
 
 @dataclass(frozen=True)
@@ -112,6 +134,18 @@ class Timeouts:
 class Http:
     allowed_hosts: _Hosts = ()
     allowed_origins: _Origins = ()
+
+
+@dataclass(frozen=True)
+class SignIn:
+    """The OAuth issuer at which callers sign in."""
+
+    issuer: _Issuer
+    public_url: _PublicUrl | None = None
+    audience: _Text | None = None
+    scopes: _Scopes = ()
+    subject_claim: _Text = "sub"
+    ca_file: _File | None = None
 
 
 @dataclass(frozen=True)
@@ -153,6 +187,7 @@ class Config:
     limits: Limits = Limits()
     timeouts: Timeouts = Timeouts()
     http: Http = Http()
+    sign_in: SignIn | None = None
 
     def for_servers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         """`environment` without pfc's own variables, or the secrets that it holds for HTTP upstreams."""
@@ -204,10 +239,13 @@ def load_config(path: Path | None, home: Path) -> Config:
 def _first_fault(cause: ValidationError) -> str:
     error = cause.errors()[0]
     *tables, key = place = [str(part) for part in error["loc"]]
+    if error["type"] == "missing":
+        return f"{'.'.join(place)} is missing."
     if error["type"] != "unexpected_keyword_argument":
         return f"{'.'.join(place)} must be {error.get('ctx', {}).get('error', 'a table')}."
     table, inner = (Server, tables[2:]) if tables[:1] == ["upstreams"] else (Config, tables)
-    table = getattr(table, inner[0]) if inner else table
+    if inner:
+        table = SignIn if inner == ["sign_in"] else getattr(table, inner[0])
     keys = [each.name for each in fields(table)]
     close = difflib.get_close_matches(key, keys, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys)}."
