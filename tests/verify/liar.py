@@ -106,7 +106,7 @@ def lies_about(field):
             return False
         return other != value
 
-    ways = [[choice] for choice in field.choices] or _ways_to_change(value, dice)
+    ways = [[choice] for choice in field.choices] or ways_to_change(value, dice)
     if isinstance(value, str) and not field.choices and not re.fullmatch(TIME_PATTERN, value):
         # What the field says elsewhere, which a rule that only looks a name up would take.
         ways.append(
@@ -119,14 +119,14 @@ def lies_about(field):
             break
 
 
-def _ways_to_change(value, dice):
+def ways_to_change(value, dice):
     """Each way is a list of tries, of which the first that is well formed is used."""
     if isinstance(value, bool):
         return [[not value]]
     if isinstance(value, int | float):
         return [[0, 1, 2], [value * dice.randint(2, 9) + 1, value + 1]]
     if isinstance(value, list):
-        others = [[*value[:-1], other] for item in value[-1:] for other in _ways_to_change(item, dice)[0]]
+        others = [[*value[:-1], other] for item in value[-1:] for other in ways_to_change(item, dice)[0]]
         return [[value[:-1]], others or [["another"]]]
     if not isinstance(value, str):
         return [[{}, "another"]]
