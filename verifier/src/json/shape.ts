@@ -9,7 +9,9 @@ export type Shape<T> = (value: unknown) => value is T;
 export type Shaped<S> = S extends Shape<infer T> ? T : never;
 
 type Fields = Record<string, Shape<unknown>>;
-type ObjectOf<Required extends Fields, Optional extends Fields> = { [K in keyof Required]: Shaped<Required[K]> } & {
+type ObjectOf<Required extends Fields, Optional extends Fields> = {
+  [K in keyof Required]: Shaped<Required[K]>;
+} & {
   [K in keyof Optional]?: Shaped<Optional[K]>;
 };
 
@@ -33,7 +35,10 @@ export function whole(least = -Infinity, most = Infinity): Shape<number> {
 
 /** Text of so many code points. */
 export function sized(least: number, most: number): Shape<string> {
-  return where(text, (value) => value.length >= least && value.length <= 2 * most && [...value].length <= most);
+  return where(
+    text,
+    (value) => value.length >= least && value.length <= 2 * most && [...value].length <= most,
+  );
 }
 
 /** So many hex digits, in lower case. */
@@ -43,7 +48,10 @@ export function hex(digits: number): Shape<string> {
 
 export function list<T>(item: Shape<T>, least = 0, most = Infinity): Shape<T[]> {
   return (value): value is T[] =>
-    Array.isArray(value) && least <= value.length && value.length <= most && value.every((each) => item(each));
+    Array.isArray(value) &&
+    least <= value.length &&
+    value.length <= most &&
+    value.every((each) => item(each));
 }
 
 /** An object with these fields, and any others. An optional field may be absent, but not `null`. */

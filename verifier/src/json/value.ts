@@ -26,7 +26,9 @@ export interface ArgumentObject {
 export function isObject(value: Json | undefined): value is JsonObject;
 export function isObject(value: unknown): value is ArgumentObject;
 export function isObject(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+  return (
+    typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber)
+  );
 }
 
 /** A copy of an object that lacks some of its keys. */
