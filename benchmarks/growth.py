@@ -17,7 +17,8 @@ from _ledgers import cached, copy_as_home
 
 import pfc
 from pfc.approvals.desk import ApprovalDesk
-from pfc.audit.decision_log import RowFilter, newest_decisions
+from pfc.audit.decision_log import newest_decisions
+from pfc.audit.rows import RowFilter
 from pfc.format.keys import GOVERNANCE
 from pfc.ledger.copying import copy_ledger
 from pfc.ledger.index import index_path

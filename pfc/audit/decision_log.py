@@ -1,4 +1,4 @@
-"""The decisions in a ledger as plain rows. This reads what the gateway wrote; it verifies nothing."""
+"""A ledger file's calls and answers as rows. This reads what the gateway wrote; it verifies nothing."""
 
 import mmap
 import sys
@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import orjson
 
+from pfc.audit.rows import Answered, Authority, Row, RowFilter, answer_row, ending
 from pfc.audit.shards import check_length, split
 from pfc.audit.sources import seekable_input, size_of
 from pfc.errors import InputError
-from pfc.format.acts import Answer, Genesis, KeyRegistration
+from pfc.format.acts import Answer, Erasure, Genesis, KeyRegistration
 from pfc.format.canonical import JsonObject
-from pfc.format.consents import SELF_ASSERTED, Consented, Signatory
+from pfc.format.consents import SELF_ASSERTED, Signatory
 from pfc.format.entries import read_line
-from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Root
 from pfc.format.jsontext import JsonError, parse
+from pfc.format.subjects import OAuthSubject
 from pfc.format.times import parse_time
 from pfc.inputs import lines_backwards
 from pfc.limits import MAX_LEDGER_LINE_BYTES
@@ -28,75 +29,33 @@ from pfc.limits import MAX_LEDGER_LINE_BYTES
 _FIRST_REACH_BYTES = 16 * 1024
 
 
-class Row(NamedTuple):
-    """`agents` are the holders of the call's token and of those above it, nearest first, or their sub-agents."""
-
-    sequence_number: int
-    time: str
-    receipt_id: str
-    token_id: str
-    agents: tuple[str, ...]
-    target: str
-    action: str
-    outcome: str
-    codes: tuple[str, ...]
-    granted_by: Signatory | None
-    approved_by: tuple[Signatory, ...]
-    subagent: str | None
-
-    def to_json(self) -> JsonObject:
-        return {
-            "sequenceNumber": self.sequence_number,
-            "time": self.time,
-            "receiptId": self.receipt_id,
-            "tokenId": self.token_id,
-            "agents": self.agents,
-            "target": self.target,
-            "action": self.action,
-            "status": "BLOCKED" if self.outcome == "refused" else "PRE_EFFECT",
-            "outcome": self.outcome,
-            "codes": self.codes,
-            "grantedBy": self.granted_by and self.granted_by.to_json(),
-            "approvedBy": [each.to_json() for each in self.approved_by],
-        }
-
-
-@dataclass(frozen=True)
-class RowFilter:
-    since: int | None = None
-    until: int | None = None
-    agent: str | None = None
-    tool: str | None = None
-    outcome: str | None = None
-
-    def admits(self, row: Row) -> bool:
-        outcomes = (None, row.outcome) if row.outcome == "refused" else (None, row.outcome, "allowed")
-        return (
-            (self.since is None or parse_time(row.time) >= self.since)
-            and (self.until is None or parse_time(row.time) < self.until)
-            and self.agent in (None, *row.agents)
-            and self.tool in (None, row.target, row.target.partition(":")[2])
-            and self.outcome in outcomes
-        )
-
-
 @dataclass
 class _Context:
-    """What a row needs from other lines: how calls ended, who holds each token, and who signed what."""
+    """What a row needs from other lines: how calls ended, what is above each token, and who signed what."""
 
     unsuccessful: dict[str, str] = field(default_factory=dict)
-    holders: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    subagents: dict[str, str] = field(default_factory=dict)
-    # By the id of a root or an approval.
-    signatories: dict[str, Signatory] = field(default_factory=dict)
+    # By the call's id. None if they are not wanted, since there is one for nearly every call.
+    result_hashes: dict[str, str] | None = None
+    authorities: dict[str, Authority] = field(default_factory=dict)
+    grantors: dict[str, Signatory] = field(default_factory=dict)
+    answers: dict[str, Answered] = field(default_factory=dict)
     key_owners: dict[str, str] = field(default_factory=dict)
+    erased: set[str] = field(default_factory=set)
     complete: bool = False
 
 
 def decisions(path: Path) -> Iterator[Row]:
-    """Oldest first. The file is read twice, so that only the calls that did not succeed are remembered."""
+    """The calls, oldest first."""
+    return filter(RowFilter().admits, logged(path))
+
+
+def logged(path: Path, *, with_results: bool = False) -> Iterator[Row]:
+    """The calls and answers, oldest first. Only `with_results` does a row have its result's hash.
+
+    The file is read twice, so that otherwise only the calls that did not succeed are remembered.
+    """
     with seekable_input(path) as file:
-        size, context = size_of(file), _Context()
+        size, context = size_of(file), _Context(result_hashes={} if with_results else None)
         # The first reading also makes each row, so that a damaged file is refused before any is shown.
         for _ in _rows(file, path, size, context):
             pass
@@ -104,26 +63,32 @@ def decisions(path: Path) -> Iterator[Row]:
         yield from _rows(file, path, size, context)
 
 
-def newest_decisions(path: Path, wanted: RowFilter, count: int) -> Iterable[Row]:
+def newest_decisions(
+    path: Path, wanted: RowFilter, count: int, *, with_results: bool = False
+) -> Iterable[Row]:
     """The last `count` that are wanted, oldest first. The file is read from its end, as far back as that takes."""
-    count = min(count, sys.maxsize)
     # Whatever is odd, the reading of the whole file below either copes with or names.
     with suppress(InputError, KeyError, TypeError, ValueError, AttributeError):
-        if path.is_file() and (rows := _near_the_end(path, wanted, count)) is not None:
+        if path.is_file() and (rows := _near_the_end(path, wanted, count, with_results)) is not None:
             return rows
-    return deque(filter(wanted.admits, decisions(path)), maxlen=count)
+    return newest(filter(wanted.admits, logged(path, with_results=with_results)), count)
 
 
-def _near_the_end(path: Path, wanted: RowFilter, count: int) -> Iterable[Row] | None:
+def newest(rows: Iterable[Row], count: int) -> deque[Row]:
+    return deque(rows, maxlen=min(count, sys.maxsize))
+
+
+def _near_the_end(path: Path, wanted: RowFilter, count: int, with_results: bool) -> Iterable[Row] | None:
     with seekable_input(path) as file:
         size, reach = size_of(file), _FIRST_REACH_BYTES
         first = check_length(file.readline(MAX_LEDGER_LINE_BYTES + 1))
         while reach < size // 2 and isinstance(read_line(first).fact, Genesis):
             start = next(offset for offset, _ in lines_backwards(file) if offset <= size - reach)
             context = _looking_back(file, start)
+            context.result_hashes = {} if with_results else None
             deque(_rows(file, path, size, context, start), maxlen=0)
             context.complete = True
-            rows = deque(filter(wanted.admits, _rows(file, path, size, context, start)), maxlen=count)
+            rows = newest(filter(wanted.admits, _rows(file, path, size, context, start)), count)
             if len(rows) == count:
                 return rows
             reach *= 8
@@ -154,7 +119,12 @@ def _looking_back(file: BinaryIO, end: int) -> _Context:
         else:
             _note_signer(entry, line, context)
 
-    context = _Context(holders=_Recalled(recall), signatories=_Recalled(recall), key_owners=_Recalled(recall))
+    context = _Context(
+        authorities=_Recalled(recall),
+        grantors=_Recalled(recall),
+        answers=_Recalled(recall),
+        key_owners=_Recalled(recall),
+    )
     return context
 
 
@@ -177,7 +147,8 @@ def _rows(file: BinaryIO, path: Path, size: int, context: _Context, start: int =
                 entry = parse(line)
                 kind, started = entry["kind"], True
                 if kind != "ARTIFACT_PUT" or entry["payload"]["artifactType"] == "HumanAuthReceipt":
-                    _note_signer(entry, line, context)
+                    if answer := _note_signer(entry, line, context):
+                        yield answer
                     continue
                 if not context.complete:
                     _note(entry["payload"], context)
@@ -196,42 +167,53 @@ def _rows(file: BinaryIO, path: Path, size: int, context: _Context, start: int =
         raise InputError(f"{path} is empty.")
 
 
-def _note_signer(entry: JsonObject, line: bytes, context: _Context) -> None:
+def _note_signer(entry: JsonObject, line: bytes, context: _Context) -> Row | None:
+    """Returns the row of an answer."""
     if entry["kind"] == "GENESIS" and "payload" not in entry:
-        raise InputError(
-            "this is a reference ledger, which holds only hashes and so has no decisions to list"
-        )
-    match fact := read_line(line).fact:  # Refuses a kind or format from a newer pfc.
+        raise InputError("this is a reference ledger, which holds only hashes. Add --artifacts and --keys")
+    read = read_line(line)  # Refuses a kind or format from a newer pfc.
+    match fact := read.fact:
         case Root():
-            context.signatories[fact.id] = fact.grantor
+            context.grantors[fact.id] = fact.grantor
         case Genesis() | KeyRegistration():
             context.key_owners[fact.key.id] = fact.key.owner
-        case Answer(consented=Consented() as consented):
-            context.signatories[fact.id] = consented.signatory
-        case Answer():
-            key_id = fact.seal.key_id
-            context.signatories[fact.id] = Signatory(
-                context.key_owners.get(key_id, ""), SELF_ASSERTED, key_id
+        case Erasure():
+            context.erased.update(fact.calls)
+        case Answer(consented=consented, seal=seal):
+            owner = Signatory(context.key_owners.get(seal.key_id, ""), SELF_ASSERTED, seal.key_id)
+            by = owner if consented is None else consented.signatory
+            context.answers[fact.id] = Answered(fact.id, by, fact.reason)
+            authority = context.authorities.get(fact.token_id)
+            grantor = context.grantors.get(authority.grant_ids[-1]) if authority else None
+            return answer_row(
+                read, fact, by, context.erased, authority or Authority((fact.token_id,), ()), grantor
             )
+    return None
 
 
 def _note(artifact: JsonObject, context: _Context) -> None:
-    unsuccessful, holders = context.unsuccessful, context.holders
     extensions = artifact.get("extensions", {})
     match artifact["artifactType"]:
         case "BoundaryReceipt" if artifact["status"] == "PRE_EFFECT":
-            unsuccessful[artifact["receiptId"]] = "replayed" if "retryOf" in extensions else "unknown"
-        case "ExecutionResultReceipt" if artifact["outcome"] == "SUCCESS":
-            unsuccessful.pop(artifact["boundaryReceiptId"], None)
+            context.unsuccessful[artifact["receiptId"]] = "replayed" if "retryOf" in extensions else "unknown"
         case "ExecutionResultReceipt":
-            has_run = artifact["resultHash"] != NOT_RUN.hash
-            unsuccessful[artifact["boundaryReceiptId"]] = "failure" if has_run else "not-run"
+            call_id, result_hash = artifact["boundaryReceiptId"], artifact["resultHash"]
+            if artifact["outcome"] == "SUCCESS":
+                context.unsuccessful.pop(call_id, None)
+            else:
+                context.unsuccessful[call_id] = ending(False, result_hash)
+            if context.result_hashes is not None:
+                context.result_hashes[call_id] = result_hash
         case "DelegationToken":
-            above = holders.get(extensions.get("parent", {}).get("tokenId"), (artifact["issuer"]["agentId"],))
-            holder = artifact["delegatee"]["agentId"]
-            if "subagent" in extensions:
-                holder = context.subagents[artifact["tokenId"]] = _texts([extensions["subagent"]])[0]
-            holders[artifact["tokenId"]] = _texts([holder, *above])
+            issuer, subagent = artifact["issuer"], extensions.get("subagent")
+            above = context.authorities.get(extensions.get("parent", {}).get("tokenId")) or Authority(
+                (issuer["parentReceiptId"],), (issuer["agentId"],)
+            )
+            context.authorities[artifact["tokenId"]] = Authority(
+                _texts([artifact["tokenId"], *above.grant_ids]),
+                _texts([subagent or artifact["delegatee"]["agentId"], *above.agents]),
+                subagent,
+            )
 
 
 def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
@@ -245,20 +227,25 @@ def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
         ]
     )
     parse_time(time)
-    approvals = map(context.signatories.get, call.get("extensions", {}).get("approvals", ()))
+    extensions, hashes = call.get("extensions", {}), {"payload": call["payloadHash"]}
+    if "continues" in extensions:
+        hashes["input"] = extensions["continues"]["inputHash"]
+    if context.result_hashes and receipt_id in context.result_hashes:
+        hashes["result"] = context.result_hashes[receipt_id]
     return Row(
         int(entry["sequenceNumber"]),
         time,
         receipt_id,
-        token_id,
-        context.holders.get(token_id) or _texts([call["executingAgent"]]),
+        context.authorities.get(token_id) or Authority((token_id,), _texts([call["executingAgent"]])),
+        context.grantors.get(call["root"]["receiptId"]),
         target,
         action,
         context.unsuccessful.get(receipt_id, "success") if call["status"] == "PRE_EFFECT" else "refused",
         _texts(call["verification"]["errors"]),
-        context.signatories.get(call["root"]["receiptId"]),
-        tuple(filter(None, approvals)),
-        context.subagents.get(token_id),
+        tuple(filter(None, map(context.answers.get, extensions.get("approvals", ())))),
+        hashes,
+        receipt_id in context.erased,
+        OAuthSubject.model_validate(extensions["subject"]) if "subject" in extensions else None,
     )
 
 

@@ -20,8 +20,10 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.gateway import CommandArgument, UpstreamOption, read_gateway_options
+from pfc.cli.handed_over import LedgerOption, TrustOption, refuse_without_ledger, replayed
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
 from pfc.cli.repeats import refuse_strays
+from pfc.cli.verify import ArtifactsOption, KeysOption
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
@@ -231,11 +233,28 @@ def grants(
         str | None,
         typer.Option("--subject", metavar="SUBJECT", help="List only the tokens that name this subject."),
     ] = None,
+    ledger: LedgerOption = None,
+    trust: TrustOption = None,
+    artifacts: ArtifactsOption = None,
+    keys: KeysOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the tokens in force, with their terms and what is left of their budgets."""
-    known = open_home(home).grants(ended=True)
+    from pfc.grants.listing import grants_in
+
+    if ledger is None:
+        refuse_without_ledger(trust=trust, artifacts=artifacts, keys=keys)
+        _list(open_home(home).grants(ended=True), subject, everything, as_json, "`pfc grant` makes one.")
+        return
+    with replayed(ledger, trust, artifacts=artifacts, keys=keys) as given:
+        known, everything = grants_in(given.state, given.now()), everything or given.state.is_excerpt
+        _list(known, subject, everything, as_json, "--all lists those that have ended.")
+
+
+def _list(
+    known: "list[Standing]", subject: str | None, everything: bool, as_json: bool, if_none: str
+) -> None:
     if subject is not None:
         known = [each for each in known if (named := each.token.extensions.subject) and named.id == subject]
     listed = [each for each in known if everything or each.is_in_force]
@@ -245,7 +264,7 @@ def grants(
     for each in listed:
         _show(each, say)
     if not listed:
-        say("No token is in force. `pfc grant` makes one.")
+        say(f"No token is in force. {if_none}")
     for each in known:
         if not everything and each.names and each.status == "expired":
             say(f"{each.names[0]}: {each.obstacles[0]}")

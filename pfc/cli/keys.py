@@ -17,7 +17,9 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
+from pfc.cli.handed_over import LedgerOption, TrustOption, refuse_without_ledger, replayed
 from pfc.cli.people import AlwaysYesOption, AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
+from pfc.cli.verify import ArtifactsOption, KeysOption
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
@@ -146,9 +148,26 @@ def _report(home: "Home", done: "Revocation", output: Path | None, key: Path | N
 
 
 @app.command("list")
-def list_keys(home: HomeOption = None, as_json: JsonOption = False) -> None:
+def list_keys(
+    ledger: LedgerOption = None,
+    trust: TrustOption = None,
+    artifacts: ArtifactsOption = None,
+    keys: KeysOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """List every registered key, oldest first."""
-    rows = open_home(home).keys()
+    from pfc.signing.keyring import keys_in
+
+    if ledger is None:
+        refuse_without_ledger(trust=trust, artifacts=artifacts, keys=keys)
+        _show_keys(open_home(home).keys(), as_json)
+        return
+    with replayed(ledger, trust, artifacts=artifacts, keys=keys) as given:
+        _show_keys(keys_in(given.state, given.now()), as_json)
+
+
+def _show_keys(rows: list[dict[str, str]], as_json: bool) -> None:
     if as_json:
         emit_json(rows)
         return

@@ -1,38 +1,24 @@
 """`pfc log`."""
 
-import csv
-import json
-import sys
-import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pfc.cli.common import HomeOption, JsonOption, say, warn
+from pfc.cli.common import HomeOption, JsonOption, warn
+from pfc.cli.handed_over import LedgerOption, PayloadsOption, TrustOption, replayed
 from pfc.cli.ledger import current_file
+from pfc.cli.verify import ArtifactsOption, KeysOption
 from pfc.errors import InputError
-from pfc.format.text import printable, quoted
-from pfc.format.times import nanoseconds, parse_duration, parse_time
+from pfc.format.text import quoted
+from pfc.location import home_path
 
 if TYPE_CHECKING:
-    from pfc.audit.decision_log import Row
+    from pfc.audit.rows import Row
 
-_COLOURS = {"refused": "red", "failure": "yellow", "unknown": "yellow"}
-_COLUMNS = (
-    "sequenceNumber",
-    "time",
-    "outcome",
-    "target",
-    "action",
-    "codes",
-    "agents",
-    "receiptId",
-    "tokenId",
-)
 _WHEN = "A date or time (UTC unless it has an offset), or a while ago such as 2h."
 
 
@@ -44,6 +30,8 @@ class Outcome(StrEnum):
     NOT_RUN = "not-run"
     UNKNOWN = "unknown"
     REPLAYED = "replayed"
+    APPROVED = "approved"
+    DENIED = "denied"
 
 
 def log(
@@ -55,14 +43,44 @@ def log(
     tool: Annotated[str | None, typer.Option(metavar="NAME", help="TOOL or CONNECTOR:TOOL.")] = None,
     outcome: Annotated[
         Outcome | None,
-        typer.Option(case_sensitive=False, metavar="HOW", help=f"Calls that ended so: {', '.join(Outcome)}."),
+        typer.Option(case_sensitive=False, metavar="HOW", help=f"Those that ended so: {', '.join(Outcome)}."),
     ] = None,
+    grant: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Calls under this name, token or root, or delegated from it."),
+    ] = None,
+    person: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Calls that this person granted, or whose agent called."),
+    ] = None,
+    subject: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Calls by whoever signed in with exactly this OAuth subject."),
+    ] = None,
+    approver: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Calls that this person approved.")
+    ] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Part of a refusal's code, or of an approver's reason.")
+    ] = None,
+    contains: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Calls whose arguments or result hold this, in any case."),
+    ] = None,
+    approvals: Annotated[
+        bool, typer.Option("--approvals", help="List approvals and denials in place of calls.")
+    ] = False,
+    arguments: Annotated[
+        bool, typer.Option("--arguments", help="Also show each call's arguments and result.")
+    ] = False,
     last: Annotated[
         int | None, typer.Option("--last", "-n", min=0, metavar="N", help="Only the newest N.")
     ] = None,
-    ledger: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Another ledger than the home's.")
-    ] = None,
+    ledger: LedgerOption = None,
+    payloads: PayloadsOption = None,
+    trust: TrustOption = None,
+    artifacts: ArtifactsOption = None,
+    keys: KeysOption = None,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print CSV in which no cell can become a formula.")
     ] = False,
@@ -70,7 +88,11 @@ def log(
     home: HomeOption = None,
 ) -> None:
     """List the decisions so far, newest last. This shows what was recorded; `pfc verify` checks it."""
-    from pfc.audit.decision_log import RowFilter, decisions, newest_decisions
+    from pfc.audit.contents import no_copies, payload_copies
+    from pfc.audit.decision_log import logged, newest, newest_decisions
+    from pfc.audit.rows import RowFilter, instant
+    from pfc.audit.search import Search
+    from pfc.cli.log_output import Output
 
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
@@ -79,67 +101,69 @@ def log(
         raise InputError(
             f"There is no ledger in {path.parent}. Run `pfc init`, or name the home with --home."
         )
-    wanted = RowFilter(_instant(since), _instant(until), agent, tool, outcome)
-    rows: Iterable[Row] = filter(wanted.admits, decisions(path))
-    if last is not None:
-        rows = newest_decisions(path, wanted, last)
-    (_print_json if as_json else _print_csv if as_csv else _print_text)(rows)
-
-
-def _instant(text: str | None) -> int | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        return parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())
-    except ValueError:
-        try:
-            return time.time_ns() - nanoseconds(parse_duration(text))
-        except InputError:
-            raise InputError(
-                f"{quoted(text)} is not a time. Write it like 2026-03-01, 2026-03-01T09:30 or 2h."
-            ) from None
-
-
-def _print_text(rows: "Iterable[Row]") -> None:
-    from pfc.format.scope import tool_of
-
-    row = None
-    for row in rows:
-        tool = tool_of(row.action, row.target)
-        words = [row.time, f"{row.outcome:<8}", row.receipt_id, tool, " ".join(row.codes)]
-        words += [f"by the sub-agent {quoted(row.subagent)}"] if row.subagent else []
-        words += [f"granted by {row.granted_by.brief}"] if row.granted_by else []
-        words += [f"approved by {each.brief}" for each in row.approved_by]
-        say("  ".join(filter(None, words)), _COLOURS.get(row.outcome))
-    if row is None:
-        warn("No decisions to show.")
-
-
-def _print_json(rows: "Iterable[Row]") -> None:
-    opening = "["
-    for row in rows:
-        sys.stdout.write(f"{opening}\n  {json.dumps(row.to_json())}")
-        opening = ","
-    sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
-
-
-def _print_csv(rows: "Iterable[Row]") -> None:
-    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerow([*_COLUMNS, "grantedBy", "approvedBy"])
-    for row in rows:
-        fields = row.to_json()
-        signers = row.granted_by or "", "; ".join(map(str, row.approved_by))
-        writer.writerow(map(inert_cell, [*(fields[column] for column in _COLUMNS), *map(str, signers)]))
-
-
-def inert_cell(value: object) -> str:
-    """Spreadsheets run a cell that starts like a formula. Where they split on ';', so can text after one."""
-    text = printable(" ".join(value) if isinstance(value, tuple) else str(value))
-    pieces = text.split(";")
-    return ";".join(
-        f"'{piece}" if piece.lstrip(' "').startswith(tuple(_FORMULA_STARTS)) else piece for piece in pieces
+    if ledger is None and payloads is None and path.with_name("payloads.jsonl").exists():
+        payloads = path.with_name("payloads.jsonl")
+    answers = approvals or outcome in (Outcome.APPROVED, Outcome.DENIED)
+    grant_ids = () if grant is None else _grant_ids(grant, home)
+    wanted = RowFilter(
+        instant(since),
+        instant(until),
+        agent,
+        tool,
+        outcome,
+        grant_ids,
+        person,
+        approver,
+        reason,
+        subject,
+        answers,
     )
+    reads_contents = arguments or contains is not None
+    with ExitStack() as opened:
+        rows: Iterable[Row]
+        given = None
+        if trust or artifacts or keys or (ledger and _is_bundle(ledger)):
+            given = opened.enter_context(
+                replayed(path, trust, payloads=payloads, artifacts=artifacts, keys=keys)
+            )
+            rows, copies = given.rows(), given.copies
+        else:
+            if last is None or contains is not None:
+                rows = logged(path, with_results=reads_contents)
+            else:
+                rows = newest_decisions(path, wanted, last, with_results=reads_contents)
+            copies = (
+                opened.enter_context(payload_copies(payloads)) if payloads and reads_contents else no_copies
+            )
+        rows = filter(wanted.admits, rows)
+        if search := None if contains is None else Search(contains, copies):
+            rows = filter(search.admits, rows)
+        output = Output(answers, copies if arguments else None, given and given.breaks_a_rule)
+        show = output.as_json if as_json else output.as_csv if as_csv else output.as_text
+        show(rows if last is None else newest(rows, last))
+        if search and (shortfall := search.shortfall()):
+            warn(shortfall)
+        if ledger and reads_contents and copies is no_copies:
+            warn("A ledger holds only the hashes of arguments and results. Name their file with --payloads.")
+        if ledger and given is None:
+            warn(f"Not verified: this is what {ledger} says. Add --trust FILE, or run `pfc verify`.")
 
 
-_FORMULA_STARTS = "=+-@\uff1d\uff0b\uff0d\uff20"
+def _is_bundle(path: Path) -> bool:
+    from pfc.audit.files import Evidence
+
+    return Evidence(path).is_bundle
+
+
+def _grant_ids(grant: str, home: Path | None) -> tuple[str, ...]:
+    """A name stands for every token that has had it."""
+    from pfc.grants.names import GrantNames
+
+    if token_ids := GrantNames(home_path(home) / "grants").history(grant).token_ids:
+        return tuple(token_ids)
+    if not grant.startswith(("dtk_", "har_")):
+        raise InputError(
+            f"{quoted(grant)} is no id of a token or root, and no name in this home. `pfc grants --all` lists "
+            "them. A file that was handed over has only ids."
+        )
+    return (grant,)

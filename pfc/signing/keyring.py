@@ -24,6 +24,7 @@ from pfc.ledger.ledger import Ledger
 from pfc.signing import governance
 from pfc.signing.consents import Person
 from pfc.signing.keys import Passphrase, SigningKey, is_protected
+from pfc.verify.state import LedgerState
 
 if TYPE_CHECKING:
     from pfc.home import Home
@@ -81,17 +82,23 @@ def checked_owner(name: str) -> str:
 def list_keys(home: "Home") -> list[dict[str, str]]:
     """Every registered key, oldest first, as `pfc key list --json` gives them."""
     with home.ledger() as ledger, ledger.transaction() as view:
-        return [
-            {
-                "keyId": key.id,
-                "owner": key.owner,
-                "status": (view.state.keys.inactivity(key, view.ledger_time()) or "active").lower(),
-                "registeredAt": format_time(key.registered_at),
-                "expiresAt": format_time(key.expires_at),
-                "publicKeyPem": public_key_to_pem(key.public),
-            }
-            for key in view.state.keys
-        ]
+        return keys_in(view.state, view.ledger_time())
+
+
+def keys_in(state: LedgerState, now: int) -> list[dict[str, str]]:
+    """A bundle need not hold a key's revocation, so it cannot show that one is active."""
+    unended = "unknown" if state.is_excerpt else "active"
+    return [
+        {
+            "keyId": key.id,
+            "owner": key.owner,
+            "status": (state.keys.inactivity(key, now) or unended).lower(),
+            "registeredAt": format_time(key.registered_at),
+            "expiresAt": format_time(key.expires_at),
+            "publicKeyPem": public_key_to_pem(key.public),
+        }
+        for key in state.keys
+    ]
 
 
 def register_key(

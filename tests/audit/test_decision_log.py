@@ -5,7 +5,8 @@ import json
 import pytest
 
 from pfc.audit import decision_log
-from pfc.audit.decision_log import RowFilter, decisions, newest_decisions
+from pfc.audit.decision_log import decisions, newest_decisions
+from pfc.audit.rows import RowFilter
 from pfc.gateway.calls import Call
 from tests.ledger.support import READ, Files, quiet_gateway
 
@@ -38,5 +39,5 @@ def test_the_newest_are_the_last_of_all(ledger, saved):
 
 def test_the_newest_one_needs_no_reading_of_the_whole(ledger, monkeypatch):
     *_, last = decisions(ledger)
-    monkeypatch.delattr(decision_log, "decisions")
+    monkeypatch.delattr(decision_log, "logged")
     assert list(newest_decisions(ledger, RowFilter(), 1)) == [last]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pfc.cli.log import inert_cell
+from pfc.cli.log_output import inert_cell
 
 
 @pytest.mark.parametrize("start", "=+-@\uff1d\uff0b\uff0d\uff20")
