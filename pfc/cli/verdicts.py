@@ -53,15 +53,6 @@ def report_status(report: "AuditReport", *, strict: bool) -> int:
     return NOT_VALID if strict and (report.gaps or report.outcome_unknown) else 0
 
 
-def headline(verdict: "ChainVerificationResult") -> tuple[str, str]:
-    """The verdict in a few words, and its colour."""
-    from pfc.report import verdicts
-
-    words, tone = verdicts.headline(verdict)
-    finding, bracket, aside = words.partition("(")
-    return f"{finding.upper()}{bracket}{aside}", _COLOURS[tone]
-
-
 def show_account(account: "Account") -> None:
     say(f"{account.finding.upper()}: {account.subject}", _COLOURS[account.tone])
     for sentence in (*account.sentences, *account.since):

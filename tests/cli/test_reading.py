@@ -129,7 +129,12 @@ def test_explain_shows_the_chain_the_failing_rule_and_the_remedy(cli, day):
     ]
     assert failing == ["B14", "B15"]
     text = cli("explain", day.ids[2], "--ledger", day.path).out
-    for part in (f"└─ token {day.token['tokenId']}", "B15 fails", "NOT VALID", "What to do: Use a connector"):
+    for part in (
+        f"└─ token {day.token['tokenId']}",
+        "B15 fails",
+        "REFUSED: files:write",
+        "What to do: Use a connector",
+    ):
         assert part in text
     assert "R4 holds: It is signed" in cli("explain", day.ids[0], "--ledger", day.path, "--all").out
 
@@ -157,7 +162,10 @@ def test_grant_call_revoke_and_explain_in_a_home(cli, home):
         False,
         True,
     ]
-    assert "REVOKED SINCE" in cli("explain", call).out
+    text = cli("explain", call).out
+    assert text.startswith("RAN: files:read")
+    assert "was revoked (human:" in text
+    assert "The call had authority at the time." in text
     for unknown in ("bnd_unknown", "\udcff"):
         assert cli("explain", unknown).status == cli("revoke", unknown).status == 2
     with home.ledger_path.open("ab") as ledger:
