@@ -84,8 +84,8 @@ def test_every_view_names_the_people(required, cli, tmp_path):
         assert "self-asserted" not in view
     assert "alice (passkey" in cli("grants").out
     heading, *_, ran = csv.reader(cli("log", "--csv").out.splitlines())
-    assert heading[-3:] == ["tokenId", "grantedBy", "approvedBy"]
-    assert ran[-2:] == [f"alice (passkey, {ALICE.credential.id})", f"bob (SSH key, {BOB.credential.id})"]
+    assert heading[8:11] == ["tokenId", "grantedBy", "approvedBy"]
+    assert ran[9:11] == [f"alice (passkey, {ALICE.credential.id})", f"bob (SSH key, {BOB.credential.id})"]
     alice = {"name": "alice", "signedWith": "passkey", "id": ALICE.credential.id}
     assert cli("grants", "--json").json[0]["grantedBy"] == alice
     assert cli("verify", bundle, *trust, "--json").json["grantedBy"] == alice
