@@ -32,9 +32,10 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.preview import Preview, preview
 from pfc.grants import granting, renewing, revoking, standing
 from pfc.grants.names import GrantNames
-from pfc.ledger.ledger import RECOVERY, Ledger
+from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.prefixes import whole_id
+from pfc.ledger.replica import RECOVERY
 from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from pfc import disk, inputs
 from pfc.audit.checkpoints import read_checkpoints
 from pfc.errors import InputError, LedgerError, RollbackError
-from pfc.ledger.ledger import RECOVERY
+from pfc.ledger.replica import RECOVERY
 from pfc.ledger.transaction import Transaction
 from pfc.limits import CHECKPOINT_BYTES, LOCK_TIMEOUT_SECONDS
 from pfc.tlog.checkpoint import Checkpoint

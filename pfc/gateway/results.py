@@ -62,7 +62,8 @@ class Outcome:
         now = view.ledger_time()
         # The key that admitted the call, even if it has been rotated since.
         receipt = view.prepare("ARTIFACT_PUT", self._body(now), self.admission._signer, now)
-        self.keep(payloads)  # Before its receipt is written, so that a retry that sees one finds the result.
+        if not view.state.erasures.covers(receipt_id):
+            self.keep(payloads)  # Before its receipt, so that a retry that sees one finds the result.
         view.append(receipt)
         return receipt.payload
 

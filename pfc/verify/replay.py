@@ -177,6 +177,7 @@ def _record_use(
             state.approvals.refused(artifact, position)
     elif isinstance(artifact, Result):
         state.usage.count_open_call(artifact.seal.key_id, -1)
+        state.erasures.note_result(artifact.boundary_id, position)
     elif isinstance(artifact, Root) and valid:
         _record_root(state, artifact, position, recorded_at)
     elif isinstance(artifact, Token) and valid:

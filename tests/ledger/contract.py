@@ -11,7 +11,7 @@ import pfc
 from pfc.errors import LedgerError
 from pfc.format import documents
 from pfc.gateway.calls import Call
-from pfc.ledger import ledger as ledger_module
+from pfc.ledger import replica
 from pfc.signing.governance import append_act
 from pfc.tlog import merkle
 from tests.ledger.support import READ, Files, audited, entries, grant_read, index_of, quiet_gateway, revoke
@@ -53,7 +53,7 @@ class StoreContract:
         audited(homes[0])
 
     def test_threads_and_hosts_make_one_chain_while_the_index_is_saved(self, hosts, monkeypatch):
-        monkeypatch.setattr(ledger_module, "_FLUSH_EVERY", 7)
+        monkeypatch.setattr(replica, "_FLUSH_EVERY", 7)
         first, second = hosts(2)
         token = grant_read(first)
         with quiet_gateway(first, Files()) as one, quiet_gateway(second, Files()) as other:
@@ -135,7 +135,7 @@ class StoreContract:
             assert retry.first_outcome.outcome == "SUCCESS"
 
     def test_a_host_far_behind_catches_up_to_the_same_merkle_root(self, hosts, monkeypatch):
-        monkeypatch.setattr(ledger_module, "_FLUSH_EVERY", 10)
+        monkeypatch.setattr(replica, "_FLUSH_EVERY", 10)
         first, second = hosts(2)
         token = grant_read(first)
         with quiet_gateway(second) as behind, quiet_gateway(first) as ahead:

@@ -9,14 +9,14 @@ import signal
 import time
 import traceback
 
-from pfc.ledger import ledger as ledger_module
+from pfc.ledger import replica
 from tests.ledger.support import READ, audited, entries, grant_read, quiet_gateway
 
 WRITERS = 4
 
 
 def _work(home, token, journal):
-    ledger_module._FLUSH_EVERY = 40  # So that many kills land while the index is being saved.
+    replica._FLUSH_EVERY = 40  # So that many kills land while the index is being saved.
     notes = os.open(journal, os.O_WRONLY | os.O_APPEND)
     with quiet_gateway(home) as gateway:
         while True:

@@ -17,7 +17,7 @@ from pfc import disk as files
 from pfc.errors import LedgerError
 from pfc.format.envelopes import wrap
 from pfc.gateway.calls import ResultNotRecordedError
-from pfc.ledger import file_store
+from pfc.ledger import file_store, replica
 from pfc.ledger import ledger as ledger_module
 from pfc.ledger.payloads import PayloadFile
 from tests.ledger.kills import WRITERS, survive_kills
@@ -87,7 +87,7 @@ def test_a_disk_that_fills_during_the_effect_says_that_it_ran(home, gateway, tok
 
 def test_a_disk_too_full_for_the_index_refuses_and_keeps_it(home, gateway, token, tool, monkeypatch, caplog):
     gateway.call(token, READ)
-    monkeypatch.setattr(ledger_module, "_FLUSH_EVERY", 1)
+    monkeypatch.setattr(replica, "_FLUSH_EVERY", 1)
     before = home.ledger_path.read_bytes()
     with pytest.raises(LedgerError, match="its disk has room"), files_limited_to(600):
         gateway.call(token, READ)

@@ -12,8 +12,7 @@ import pytest
 import pfc
 from pfc import disk
 from pfc.errors import LedgerError
-from pfc.ledger import file_store, reading_ahead
-from pfc.ledger import ledger as ledger_module
+from pfc.ledger import file_store, reading_ahead, replica
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.reserve import RESERVE_BYTES, Reserve
 from pfc.ledger.rows import IndexUnwritableError, Rows
@@ -32,7 +31,7 @@ def token(home, monkeypatch):
             gateway.call(token, call)
     home.checkpoint()
     index_of(home).unlink()
-    monkeypatch.setattr(ledger_module, "_MOST_READ_UNDER_LOCK", 8)
+    monkeypatch.setattr(replica, "_MOST_READ_UNDER_LOCK", 8)
     monkeypatch.setattr(reading_ahead, "SAVE_EVERY", 10)
     return token
 
