@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from pfc.errors import PfcError
-from pfc.format.receipts import CallerKind
+from pfc.format.receipts import Caller
 from pfc.format.scope import target_of
 from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
@@ -47,7 +47,7 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-def _never_raises(step: Callable[_P, Awaitable[_T]]) -> Callable[_P, Coroutine[Any, Any, _T | Message]]:
+def never_raises(step: Callable[_P, Awaitable[_T]]) -> Callable[_P, Coroutine[Any, Any, _T | Message]]:
     """Whatever goes wrong, the client gets an answer."""
 
     async def guarded(*given: _P.args, **named: _P.kwargs) -> _T | Message:
@@ -77,14 +77,14 @@ class Mediator:
         connector: str,
         server: Server,
         token: Callable[[], str],
-        caller: CallerKind,
+        caller: Caller,
     ) -> None:
         self._gateway = gateway
         self._connector = connector
         self._server = server
         self.token = token
         self._caller = caller
-        # Only a local client follows a grant's name, so only its tools change with the grant.
+        # A local client follows a grant's name, so its tools change with the grant. A bearer's never do.
         self.announces_changes = caller == "local"
         self._outcomes = Outcomes(gateway, connector)
         self._offer = Offer(gateway, connector, shows_expired=caller == "local")
@@ -97,6 +97,10 @@ class Mediator:
     async def is_in_force(self) -> bool:
         """Whether the token allows anything on this connector."""
         return await nonblocking.read(self._gateway, partial(self._is_in_force, self.token()))
+
+    def has_other_grants(self) -> bool:
+        """True once for each change in what the caller holds, as `is_in_force` last saw it. One token is no change."""
+        return False
 
     def is_guarded(self, notice: Message) -> bool:
         """Whether what the server says unasked tells of a resource, or of a task's result."""
@@ -136,7 +140,7 @@ class Mediator:
                 return target_of(self._connector, name) in await self._offer.pins(self.token())
         return apps.view_asked_for(request) is not None
 
-    @_never_raises
+    @never_raises
     async def decide(
         self, request: Message, obstacle: Callable[[], str | None], tools: Mapping[str, Definition]
     ) -> Ruling:
@@ -179,7 +183,7 @@ class Mediator:
         is_watched = request["method"] in (*protocol.LISTS, *protocol.TASK_METHODS)
         return bool(admissions) or (is_watched and not self._is_passed(request["method"]))
 
-    @_never_raises
+    @never_raises
     async def answered(
         self,
         request: Message,
@@ -190,8 +194,7 @@ class Mediator:
         """Records the server's answer, and returns it as the client is to see it."""
         method = request["method"]
         if method in protocol.LISTS and "error" not in response:
-            listed = await self._offer.listed(self.token(), request, member(response, "result"), tools)
-            return {**response, "result": listed}
+            return {**response, "result": await self._listed(request, member(response, "result"), tools)}
         if method == protocol.LISTEN:
             for admission in admissions:
                 self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
@@ -243,7 +246,7 @@ class Mediator:
     def relays_notification(self, message: Message) -> bool:
         return message["method"] in protocol.NOTIFICATIONS or self._is_passed(message["method"])
 
-    @_never_raises
+    @never_raises
     async def turn_away(self, message: Message, reason: str, code: int) -> Message:
         """A signed refusal of a gated message, as a JSON-RPC error."""
         calls, _ = read_request(message, self._connector, self._server.operations)
@@ -251,6 +254,9 @@ class Mediator:
         return await nonblocking.decide(
             self._gateway, token_id, lambda _: self._refuse(token_id, message, call, reason, code)
         )
+
+    async def _listed(self, request: Message, result: Message, tools: Mapping[str, Definition]) -> Message:
+        return await self._offer.listed(self.token(), request, result, tools)
 
     def _is_in_force(self, token_id: str) -> bool:
         self.has_lapsed = not self._gateway.serves(token_id, self._connector)
@@ -303,6 +309,12 @@ class Mediator:
             return answers.no_completions(request)
         return []
 
+    def _calls_in(self, request: Message, tools: Mapping[str, Definition]) -> tuple[list[Call], str | None]:
+        calls, fault = read_request(request, self._connector, self._server.operations)
+        if request["method"] == protocol.CALL_TOOL and (tool := tools.get(calls[0].tool)):
+            calls = [replace(calls[0], definition_hash=tool.hash)]
+        return calls, fault
+
     def _admit(
         self,
         token_id: str,
@@ -311,9 +323,7 @@ class Mediator:
         admitted: list[Admission],
         tools: Mapping[str, Definition],
     ) -> Ruling:
-        calls, fault = read_request(request, self._connector, self._server.operations)
-        if request["method"] == protocol.CALL_TOOL and (tool := tools.get(calls[0].tool)):
-            calls = [replace(calls[0], definition_hash=tool.hash)]
+        calls, fault = self._calls_in(request, tools)
         if reason := fault or obstacle:
             return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
         if request["method"] == protocol.LISTEN and (reason := self._task_list_fault(token_id, request)):

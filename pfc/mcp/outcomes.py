@@ -111,6 +111,14 @@ class Outcomes:
             self._record_response(admission, response)
         return answers.with_receipt(response, admission)
 
+    def awaits_leg(self, token_id: str, call: Call) -> bool:
+        if call.leg_input is None:
+            return False
+        with self._lock:
+            return (
+                _leg_key(token_id, call, call.leg_input.get("requestState")) in self._awaiting_input.values()
+            )
+
     def claim_last_leg(self, token_id: str, call: Call) -> str | None:
         """The receipt of the leg that `call` answers, once only."""
         if call.leg_input is None:

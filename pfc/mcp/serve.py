@@ -1,6 +1,6 @@
 """Joins a home folder, a server and the clients' transport, and runs until the input ends or a signal arrives.
 
-On stdio the token is the one named at the start. Over HTTP each caller's bearer secret selects it.
+On stdio the token is the one named at the start. Over HTTP each caller's bearer secret or subject selects it.
 """
 
 import asyncio
@@ -10,12 +10,15 @@ import shutil
 import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pfc.format.receipts import CallerKind
+from pfc.format.subjects import OAuthSubject
 from pfc.gateway import nonblocking
 from pfc.gateway.gate import bearer_hash
 from pfc.gateway.gateway import ConnectorGateway
+from pfc.gateway.subjects import SubjectGrants
 from pfc.home import Home
 from pfc.mcp.child import Child, cannot_start
 from pfc.mcp.config import Config, Server
@@ -23,6 +26,7 @@ from pfc.mcp.connect import connect, missing_http_extra
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.stdio import serve_stdio
 from pfc.mcp.streams import log, log_fault
+from pfc.mcp.subject_mediator import SubjectMediator
 from pfc.mcp.upstream import Upstream
 
 
@@ -44,11 +48,16 @@ class GuardedServer:
             token_id = await nonblocking.read(self.gateway, lambda: self.gateway.token_for_bearer(secret))
             if token_id is not None:
                 self._bearers[bearer_hash(secret)] = token_id
-        return token_id if self.token is None or token_id == self._own_token() else None
+        return token_id if token_id and self._serves(token_id) else None
 
-    def mediator_for(self, token_id: str | None) -> Mediator:
-        caller: CallerKind = "bearer" if token_id else "none"
-        return Mediator(self.gateway, self.connector, self.server, lambda: token_id or "", caller)
+    def mediator_for(self, owner: str | OAuthSubject | None) -> Mediator:
+        """`owner` is the id of a bearer's token, a subject who has signed in, or None for a stranger."""
+        if isinstance(owner, OAuthSubject):
+            return SubjectMediator(
+                self.gateway, self.connector, self.server, owner, self._subjects, self._serves
+            )
+        caller: CallerKind = "bearer" if owner else "none"
+        return Mediator(self.gateway, self.connector, self.server, lambda: owner or "", caller)
 
     def connect(self, config: Config, child: Child | None = None) -> Upstream:
         return connect(self.server, config, child, self.environment)
@@ -81,6 +90,13 @@ class GuardedServer:
             raise missing_http_extra(cause) from None
         await self.check(config)
         await serve_one(address, Endpoint(self, self.connect, config), config, begin())
+
+    @cached_property
+    def _subjects(self) -> SubjectGrants:
+        return SubjectGrants(self.gateway, self.connector)
+
+    def _serves(self, token_id: str) -> bool:
+        return self.token is None or token_id == self._own_token()
 
     def _own_token(self) -> str:
         return self.home.resolve_token(self.token) if self.token else ""

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
@@ -17,6 +18,8 @@ class SiteCheck:
 
     def __init__(self, listen_host: str, config: Config) -> None:
         self._hosts = {host.lower() for host in (*LOOPBACK, listen_host, *config.http.allowed_hosts)}
+        if config.sign_in and config.sign_in.public_url:
+            self._hosts.add(_host_name(urlsplit(config.sign_in.public_url).netloc) or listen_host)
         self._origins = {origin.lower() for origin in config.http.allowed_origins}
 
     def fault(self, headers: Headers) -> str | None:

@@ -1,9 +1,11 @@
-"""One server's Streamable HTTP endpoint. A caller's bearer secret selects its token and goes no further.
+"""One server's Streamable HTTP endpoint. A caller's bearer secret or access token goes no further than this.
 
 A caller without a grant in force starts no server, and gets signed refusals only at a limited rate.
 """
 
 import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -17,7 +19,9 @@ from pfc.errors import PfcError
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.config import Config
 from pfc.mcp.http.access import Allowance, bearer_secret
-from pfc.mcp.http.sessions import Mailbox, MailboxResponse, McpSession, Sessions, json_response
+from pfc.mcp.http.issuer import REFETCH_SECONDS, IssuerUnavailableError
+from pfc.mcp.http.sessions import Mailbox, MailboxResponse, McpSession, Owner, Sessions, json_response
+from pfc.mcp.http.sign_in import AccessTokenError, ResourceServer
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.protocol import SESSION_HEADER, VERSION_HEADER
@@ -29,14 +33,18 @@ STRANGER_BURST = 20
 _STRANGER_SECONDS = 60
 _STRANGER_BYTES = 64 << 10
 _STRANGER_READ_SECONDS = 5
+# How long after the end of its access token a request may still be arriving.
+_LATE_SECONDS = 5
 _NO_AUTHORITY = "the request does not carry the bearer secret of a grant in force"
+_NOT_SIGNED_IN = "sign in, or send the bearer secret of a grant"
+_BEARERS_ONLY = 'Bearer realm="pfc"'
 _STATELESS_STATUS = {jsonrpc.METHOD_NOT_FOUND: 404, jsonrpc.HEADER_MISMATCH: 400, -32021: 400, -32022: 400}
 
 
 class Callers(Protocol):
     async def token_for(self, secret: str) -> str | None: ...
 
-    def mediator_for(self, token_id: str | None) -> Mediator: ...
+    def mediator_for(self, owner: Owner | None) -> Mediator: ...
 
 
 class _Rejected(Exception):
@@ -56,7 +64,7 @@ class Endpoint:
         self._callers = callers
         self.sessions = Sessions(callers.mediator_for, lambda: connect(self._config), config)
         self._config = config
-        self._allowances: defaultdict[str | None, Allowance] = defaultdict(
+        self._allowances: defaultdict[Owner | None, Allowance] = defaultdict(
             lambda: Allowance(STRANGER_BURST, _STRANGER_SECONDS)
         )
         self._stopping = False
@@ -75,9 +83,11 @@ class Endpoint:
             task.cancel()
         await self.sessions.close()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(
+        self, scope: Scope, receive: Receive, send: Send, sign_in: ResourceServer | None = None
+    ) -> None:
         try:
-            await self._serve(Request(scope, receive), send)
+            await self._serve(Request(scope, receive), sign_in, send)
         except _Rejected as rejected:
             await rejected.response(scope, receive, send)
         except ClientDisconnect:
@@ -92,43 +102,69 @@ class Endpoint:
             answer = jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, "The gateway failed. Its log says why.")
             await json_response(answer, 500)(scope, receive, send)
 
-    async def _serve(self, request: Request, send: Send) -> None:
-        secret = bearer_secret(request.headers.getlist("authorization"))
-        token_id = await self._callers.token_for(secret) if secret else None
-        if token_id is None:
-            raise await self._refuse_stranger(request)
+    async def _serve(self, request: Request, sign_in: ResourceServer | None, send: Send) -> None:
+        owner, until = await self._authenticate(request, sign_in)
         if request.method == "POST":
-            await self._post(request, token_id, send)
+            await self._post(request, owner, until, send)
         elif request.method == "GET" and SESSION_HEADER in request.headers:
-            await self._listen(request, self._named_session(request, token_id, None), send)
+            await self._listen(request, self._named_session(request, owner, None), until, send)
         elif request.method == "DELETE":
-            self.sessions.end(self._named_session(request, token_id, None))
+            self.sessions.end(self._named_session(request, owner, None))
             await Response()(request.scope, request.receive, send)
         else:
             raise _reject(405, "Send messages with POST.", allow="POST")
 
-    async def _refuse_stranger(self, request: Request) -> _Rejected:
-        with suppress(_Rejected, TimeoutError):
-            async with asyncio.timeout(_STRANGER_READ_SECONDS):
-                message = await _read(request, _STRANGER_BYTES)
-            if message.get("method") in protocol.GATED:
-                return await self._turn_away(None, message)
-        return await self._turn_away(None, {})
+    async def _authenticate(self, request: Request, sign_in: ResourceServer | None) -> tuple[Owner, float]:
+        """Who calls, and the time at which their credential ends."""
+        secret, fault = bearer_secret(request.headers.getlist("authorization")), None
+        if secret and sign_in and secret.count(".") == 2:
+            try:
+                return await sign_in.signed_in(request.scope, secret)
+            except AccessTokenError as error:  # A program may have made a bearer secret of that shape.
+                fault = error
+            except IssuerUnavailableError as error:
+                raise _reject(503, str(error), retry_after=str(REFETCH_SECONDS)) from None
+        if secret and (token_id := await self._callers.token_for(secret)):
+            return token_id, math.inf
+        message, stranger = await _strangers_message(request), self._callers.mediator_for(None)
+        if sign_in is None:
+            raise await self._turn_away(None, stranger, message, _NO_AUTHORITY, _BEARERS_ONLY)
+        if secret and fault is None:
+            fault = AccessTokenError("is neither a JWT nor the bearer secret of a grant")
+        challenge = sign_in.challenge(request.scope, fault)
+        raise await self._turn_away(None, stranger, message, str(fault or _NOT_SIGNED_IN), challenge)
 
-    async def _turn_away(self, token_id: str | None, message: Message) -> _Rejected:
+    async def _require_a_grant(self, owner: Owner, message: Message) -> None:
+        """The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger."""
+        mediator = self._callers.mediator_for(owner)
+        if await mediator.is_in_force():
+            return
+        if isinstance(owner, str):
+            raise await self._turn_away(owner, mediator, message, _NO_AUTHORITY, _BEARERS_ONLY)
+        reason = f"you are signed in as {owner}, who has no grant in force on this server. Ask its operator for one"
+        raise await self._turn_away(owner, mediator, message, reason, None)
+
+    async def _turn_away(
+        self, owner: Owner | None, mediator: Mediator, message: Message, reason: str, challenge: str | None
+    ) -> _Rejected:
+        """Without a `challenge` the status is 403, since a 401 would have the client sign in again and again."""
         request_id = message.get("id")
-        answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {_NO_AUTHORITY}.")
+        answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {reason}.")
         if message.get("method") in protocol.GATED:
-            if not self._allowances[token_id].take():
+            if self._allowances[owner].take():
+                answer = await mediator.turn_away(message, reason, jsonrpc.REFUSED)
+            elif challenge in (None, _BEARERS_ONLY):  # Only a 401 has a client refresh its access token.
                 return _too_many(request_id)
-            mediator = self._callers.mediator_for(token_id)
-            answer = await mediator.turn_away(message, _NO_AUTHORITY, jsonrpc.REFUSED)
-        return _Rejected(401, answer, {"www-authenticate": 'Bearer realm="pfc"'})
+        return (
+            _Rejected(401, answer, {"www-authenticate": challenge}) if challenge else _Rejected(403, answer)
+        )
 
-    async def _post(self, request: Request, token_id: str, send: Send) -> None:
+    async def _post(self, request: Request, owner: Owner, until: float, send: Send) -> None:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise _reject(415, "Content-Type must be application/json.")
         message = await _read(request, self._config.limits.message_bytes)
+        if time.time() >= until + _LATE_SECONDS:
+            raise _reject(408, "The access token expired long before the request's body arrived.")
         stateless = SESSION_HEADER not in request.headers and (
             jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == protocol.STATELESS_VERSION
         )
@@ -138,36 +174,34 @@ class Endpoint:
             return await Response(status_code=202)(request.scope, request.receive, send)
         if stateless:
             _check_envelope(message)
-        session = await self._session_for(request, token_id, message, stateless)
+        session = await self._session_for(request, owner, message, stateless)
         if "method" in message and (stateless or jsonrpc.is_stateless(message)):
             _check_mirrored_headers(request, session, message)
         elif SESSION_HEADER in request.headers:
             _check_version_header(request, session, message)
         had_lapsed = session.mediator.has_lapsed
-        if had_lapsed and _would_be_receipted(message) and not self._allowances[token_id].take():
+        if had_lapsed and _would_be_receipted(message) and not self._allowances[owner].take():
             raise _too_many(message.get("id"))
         with session.in_use():
-            await self._relay(request, session, message, stateless, send)
+            await self._relay(request, session, message, stateless, until, send)
         if session.mediator.has_lapsed and not had_lapsed:
-            self._allowances[token_id].take()
+            self._allowances[owner].take()
 
     async def _session_for(
-        self, request: Request, token_id: str, message: Message, stateless: bool
+        self, request: Request, owner: Owner, message: Message, stateless: bool
     ) -> McpSession:
         """Finding a session never waits, so a ping needs no ledger and a cancellation cannot overtake its call."""
         request_id = message.get("id")
         self._refuse_if_stopping(request_id)
         if not stateless and (message.get("method") != "initialize" or SESSION_HEADER in request.headers):
-            return self._named_session(request, token_id, request_id)
-        if stateless and (session := self.sessions.find(token_id, None)):
+            return self._named_session(request, owner, request_id)
+        if stateless and (session := self.sessions.find(owner, None)):
             return session
-        # The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger.
-        if not await self._callers.mediator_for(token_id).is_in_force():
-            raise await self._turn_away(token_id, message)
+        await self._require_a_grant(owner, message)
         self._refuse_if_stopping(request_id)
         if await request.is_disconnected():
             raise ClientDisconnect
-        if (session := self.sessions.open(token_id, stateless=stateless)) is None:
+        if (session := self.sessions.open(owner, stateless=stateless)) is None:
             text = "This grant or this gateway has as many sessions as it may, and all of them are busy."
             raise _reject(503, text, request_id)
         return session
@@ -176,15 +210,21 @@ class Endpoint:
         if self._stopping:
             raise _reject(503, "The gateway is stopping.", request_id)
 
-    def _named_session(self, request: Request, token_id: str, request_id: RequestId | None) -> McpSession:
+    def _named_session(self, request: Request, owner: Owner, request_id: RequestId | None) -> McpSession:
         if SESSION_HEADER not in request.headers:
             raise _reject(400, "Mcp-Session-Id is missing. Send initialize first.", request_id)
-        if (session := self.sessions.find(token_id, request.headers[SESSION_HEADER])) is None:
+        if (session := self.sessions.find(owner, request.headers[SESSION_HEADER])) is None:
             raise _reject(404, "No such session. Send initialize again.", request_id)
         return session
 
     async def _relay(
-        self, request: Request, session: McpSession, message: Message, stateless: bool, send: Send
+        self,
+        request: Request,
+        session: McpSession,
+        message: Message,
+        stateless: bool,
+        until: float,
+        send: Send,
     ) -> None:
         mailbox = Mailbox()
         exchange = session.relay.receive(message, mailbox)
@@ -209,7 +249,9 @@ class Endpoint:
         # Within a session no status or header depends on the answer, so the stream can start at once.
         at_once = streams and not (stateless or opening)
         try:
-            response_stream = MailboxResponse(mailbox, None if at_once else as_json, streams, headers)
+            # A call gets its answer however long it takes. Only what has no end of its own ends with the credential.
+            until = until if exchange.is_subscription else math.inf
+            response_stream = MailboxResponse(mailbox, None if at_once else as_json, streams, headers, until)
             await response_stream(request.scope, request.receive, send)
         finally:
             mailbox.end()
@@ -218,15 +260,25 @@ class Endpoint:
             else:
                 session.relay.withdraw(exchange)
 
-    async def _listen(self, request: Request, session: McpSession, send: Send) -> None:
+    async def _listen(self, request: Request, session: McpSession, until: float, send: Send) -> None:
         if session.has_listener:
             raise _reject(409, "This session already has a stream open.")
         session.has_listener = True
         try:
             with session.in_use():
-                await MailboxResponse(session.unprompted)(request.scope, request.receive, send)
+                await MailboxResponse(session.unprompted, until=until)(request.scope, request.receive, send)
         finally:
             session.has_listener = False
+
+
+async def _strangers_message(request: Request) -> Message:
+    """Empty unless it is one that gets a signed refusal."""
+    with suppress(_Rejected, TimeoutError):
+        async with asyncio.timeout(_STRANGER_READ_SECONDS):
+            message = await _read(request, _STRANGER_BYTES)
+        if message.get("method") in protocol.GATED:
+            return message
+    return {}
 
 
 async def _read(request: Request, limit: int) -> Message:

@@ -1,4 +1,4 @@
-"""What stands before the MCP endpoints on one port: the Host and Origin checks, CORS, and finding the endpoint."""
+"""What stands before the MCP endpoints on one port: the Host and Origin checks, CORS, OAuth's metadata, and routing."""
 
 import asyncio
 
@@ -11,6 +11,7 @@ from pfc.mcp.config import Config
 from pfc.mcp.http.access import SiteCheck
 from pfc.mcp.http.app import Endpoint
 from pfc.mcp.http.sessions import json_response
+from pfc.mcp.http.sign_in import METADATA_PATH, ResourceServer
 from pfc.mcp.protocol import SESSION_HEADER
 
 PATH = "/mcp"
@@ -23,10 +24,15 @@ class Front:
         self._host, self._where = host, where
         self.endpoints: dict[str, Endpoint] = {}  # By path.
         self._closing: set[asyncio.Task[None]] = set()
+        self._sign_in: ResourceServer | None = None
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         self.site = SiteCheck(self._host, config)
+        if config.sign_in != (
+            self._sign_in and self._sign_in.settings
+        ):  # Or else the issuer's keys are kept.
+            self._sign_in = config.sign_in and ResourceServer(config.sign_in)
         self._behind_site_check: ASGIApp = CORSMiddleware(
             self._route,
             allow_origins=[origin.lower() for origin in config.http.allowed_origins],
@@ -52,8 +58,13 @@ class Front:
         await (refusal(403, fault) if fault else self._behind_site_check)(scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
-        endpoint = self.endpoints.get(scope["path"].rstrip("/"))
-        await (endpoint or refusal(404, self._where))(scope, receive, send)
+        path = scope["path"].rstrip("/")
+        if endpoint := self.endpoints.get(path):
+            await endpoint(scope, receive, send, self._sign_in)
+        elif self._sign_in and (described := path.removeprefix(METADATA_PATH)) in self.endpoints:
+            await json_response(self._sign_in.metadata(scope, described), 200)(scope, receive, send)
+        else:
+            await refusal(404, self._where)(scope, receive, send)
 
 
 def refusal(status: int, text: str) -> ASGIApp:

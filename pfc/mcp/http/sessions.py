@@ -1,11 +1,12 @@
 """The sessions of HTTP clients, and the responses that carry their messages.
 
-A session is one relay with its own connection to the server, and only the token that opened it can find it.
+A session is one relay with its own connection to the server, and only the owner who opened it can find it.
 The relay writes into mailboxes. A response empties one, as a JSON body where that is enough and else as an event
 stream. A full mailbox drops what the server says meanwhile, but never an answer.
 """
 
 import asyncio
+import math
 import secrets
 import time
 from collections import deque
@@ -18,12 +19,16 @@ from starlette.types import Receive, Scope, Send
 
 from pfc.errors import PfcError
 from pfc.format.jsontext import dumps_exact
+from pfc.format.subjects import OAuthSubject
 from pfc.mcp.config import Config
 from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.jsonrpc import Message
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
 from pfc.mcp.upstream import Upstream
+
+# The id of a bearer's token, or a subject who has signed in. A subject's next access token finds the same sessions.
+Owner = str | OAuthSubject
 
 KEEP_ALIVE_SECONDS = 15
 # Of what the server says while nobody reads. The message that passes this is the last to be kept.
@@ -81,14 +86,14 @@ class Mailbox:
 class McpSession:
     def __init__(
         self,
-        token_id: str,
+        owner: Owner,
         mediator: Mediator,
         upstream: Upstream,
         config: Config,
         on_lost: Callable[["McpSession"], None],
     ) -> None:
         self.id = secrets.token_urlsafe(24)
-        self.token_id = token_id
+        self.owner = owner
         self.unprompted = Mailbox()
         self.has_listener = False
         self.version: object = None  # Of MCP, as the server named it in the handshake.
@@ -113,10 +118,10 @@ class McpSession:
 
 
 class Sessions:
-    """A handshake client has a connection of its own. A token's stateless requests share one."""
+    """A handshake client has a connection of its own. An owner's stateless requests share one."""
 
     def __init__(
-        self, mediator_for: Callable[[str], Mediator], connect: Callable[[], Upstream], config: Config
+        self, mediator_for: Callable[[Owner], Mediator], connect: Callable[[], Upstream], config: Config
     ) -> None:
         self._mediator_for = mediator_for
         self._connect = connect
@@ -130,16 +135,16 @@ class Sessions:
     def count(self) -> int:
         return len(self._sessions)
 
-    def find(self, token_id: str, session_id: str | None) -> McpSession | None:
-        """With no id, the connection for this token's stateless requests."""
-        session = self._stateless.get(token_id) if session_id is None else self._sessions.get(session_id)
-        return session if session and session.token_id == token_id else None
+    def find(self, owner: Owner, session_id: str | None) -> McpSession | None:
+        """With no id, the connection for this owner's stateless requests."""
+        session = self._stateless.get(owner) if session_id is None else self._sessions.get(session_id)
+        return session if session and session.owner == owner else None
 
-    def open(self, token_id: str, *, stateless: bool) -> McpSession | None:
-        """At the token's limit or the gateway's, the longest idle session makes room. None if all are busy."""
-        if stateless and (opened_meanwhile := self.find(token_id, None)):
+    def open(self, owner: Owner, *, stateless: bool) -> McpSession | None:
+        """At the owner's limit or the gateway's, the longest idle session makes room. None if all are busy."""
+        if stateless and (opened_meanwhile := self.find(owner, None)):
             return opened_meanwhile
-        own = [session for session in self._sessions.values() if session.token_id == token_id]
+        own = [session for session in self._sessions.values() if session.owner == owner]
         limits = self.config.limits
         if len(own) >= limits.sessions or len(self._sessions) >= limits.total_sessions:
             rivals = own if len(own) >= limits.sessions else self._sessions.values()
@@ -152,16 +157,16 @@ class Sessions:
         except PfcError:
             self.failures += 1
             raise
-        session = McpSession(token_id, self._mediator_for(token_id), upstream, self.config, self._lose)
+        session = McpSession(owner, self._mediator_for(owner), upstream, self.config, self._lose)
         self._sessions[session.id] = session
         if stateless:
-            self._stateless[token_id] = session
+            self._stateless[owner] = session
         return session
 
     def end(self, session: McpSession) -> None:
         if self._sessions.pop(session.id, None):
-            if self._stateless.get(session.token_id) is session:
-                del self._stateless[session.token_id]
+            if self._stateless.get(session.owner) is session:
+                del self._stateless[session.owner]
             session.unprompted.end()
             session.relay.stop_sending()
             task = asyncio.create_task(session.relay.close())
@@ -191,6 +196,9 @@ class Sessions:
                     lapsed,
                     {each for each, holds in zip(sessions, in_force, strict=True) if not holds},
                 )
+                for session in sessions:
+                    if session.mediator.has_other_grants():
+                        session.relay.grant_changed()
                 for session in before & lapsed:
                     if not session.relay.has_calls_at_the_server:
                         self.end(session)
@@ -207,13 +215,14 @@ def json_response(message: Message, status: int, headers: Mapping[str, str] | No
 
 @dataclass
 class MailboxResponse:
-    """Ends when the mailbox does, or when the client goes away."""
+    """Ends when the mailbox does, when the client goes away, or at the time `until`."""
 
     mailbox: Mailbox
     # Makes the response when the answer is the first message. Without it, the stream starts at once.
     as_json: Callable[[Message], Response] | None = None
     streams: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
+    until: float = math.inf  # In seconds since 1970.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         writing = asyncio.create_task(self._write(scope, receive, send))
@@ -229,7 +238,8 @@ class MailboxResponse:
     async def _write(self, scope: Scope, receive: Receive, send: Send) -> None:
         message = None if self.as_json else self.mailbox.take()
         while self.as_json:
-            await self.mailbox.wait(KEEP_ALIVE_SECONDS)
+            if not await self._wait():
+                break
             message = self.mailbox.take()
             if isinstance(message, dict):
                 return await self.as_json(message)(scope, receive, send)
@@ -242,9 +252,15 @@ class MailboxResponse:
             text = dumps_exact(message) if isinstance(message, dict) else message
             event = b"event: message\ndata: %b\n\n" % text if text else b":\n\n"
             await send({"type": "http.response.body", "body": event, "more_body": True})
-            await self.mailbox.wait(KEEP_ALIVE_SECONDS)
+            if not await self._wait():
+                break
             message = self.mailbox.take()
         await send({"type": "http.response.body"})
+
+    async def _wait(self) -> bool:
+        """False once the time is up. What is left in the mailbox is then for the client's next stream."""
+        await self.mailbox.wait(min(KEEP_ALIVE_SECONDS, self.until - time.time()))
+        return time.time() < self.until
 
 
 async def _disconnect(receive: Receive) -> None:

@@ -1,0 +1,121 @@
+"""pfc as an OAuth resource server: what it tells a client about signing in, and which access tokens it accepts.
+
+An access token says who calls, and nothing more: what they may do is in their grants. It goes no further than this
+module, and nothing of a token that was refused is repeated to anyone.
+"""
+
+import time
+from typing import NamedTuple
+from urllib.parse import quote
+
+import jwt
+from starlette.types import Scope
+
+from pfc.format.canonical import JsonObject
+from pfc.format.subjects import OAuthSubject
+from pfc.limits import MAX_NAME_LENGTH
+from pfc.mcp.config import SignIn
+from pfc.mcp.http.issuer import ALGORITHMS, IssuerKeys
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+# How far the issuer's clock may be ahead. A token's end gets no such grace.
+_SKEW_SECONDS = 60
+_FAULTS = {
+    jwt.ExpiredSignatureError: "has expired",
+    jwt.ImmatureSignatureError: "is not valid yet",
+    jwt.InvalidAudienceError: "is for another audience",
+    jwt.InvalidIssuerError: "is from another issuer",
+    jwt.MissingRequiredClaimError: "lacks its issuer, audience or expiry",
+}
+_UNREADABLE = "is not a signed JWT that pfc can read"
+
+
+class AccessTokenError(Exception):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"the access token {fault}")
+
+
+class SignedIn(NamedTuple):
+    subject: OAuthSubject
+    until: float  # In seconds since 1970.
+
+
+class ResourceServer:
+    """Each endpoint is a resource of its own, so a token for one upstream is refused at another."""
+
+    def __init__(self, settings: SignIn, keys: IssuerKeys | None = None) -> None:
+        self.settings = settings
+        self._keys = keys or IssuerKeys(settings)
+
+    def metadata(self, scope: Scope, path: str) -> JsonObject:
+        """RFC 9728's document for the endpoint at `path`."""
+        return {
+            "resource": self._origin(scope) + quote(path),
+            "authorization_servers": [self.settings.issuer],
+            "bearer_methods_supported": ["header"],
+            **({"scopes_supported": list(self.settings.scopes)} if self.settings.scopes else {}),
+        }
+
+    def challenge(self, scope: Scope, fault: AccessTokenError | None) -> str:
+        """The value of WWW-Authenticate."""
+        fields = {"realm": "pfc", "resource_metadata": self._origin(scope) + METADATA_PATH + _path(scope)}
+        if self.settings.scopes:
+            fields["scope"] = " ".join(self.settings.scopes)
+        if fault is not None:
+            fields |= {"error": "invalid_token", "error_description": str(fault)}
+        return "Bearer " + ", ".join(f'{name}="{value}"' for name, value in fields.items())
+
+    async def signed_in(self, scope: Scope, access_token: str) -> SignedIn:
+        """Raises AccessTokenError, or IssuerUnavailableError if the token cannot be checked now."""
+        claims = await self._claims(
+            access_token, self.settings.audience or self._origin(scope) + _path(scope)
+        )
+        if type(until := claims["exp"]) not in (int, float) or not time.time() < until:
+            raise AccessTokenError(_FAULTS[jwt.ExpiredSignatureError])
+        if "cnf" in claims:
+            raise AccessTokenError("is bound to a key, and pfc takes only bearer tokens")
+        name = claims.get(claim := self.settings.subject_claim)
+        if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+            raise AccessTokenError("names no subject in the claim that pfc reads")
+        if claim == "email" and claims.get("email_verified") is not True:
+            raise AccessTokenError("does not say that its email is verified")
+        return SignedIn(OAuthSubject(issuer=self.settings.issuer, id=name), min(until, 1e12))
+
+    async def _claims(self, access_token: str, audience: str) -> JsonObject:
+        try:
+            unchecked = jwt.decode_complete(access_token, options={"verify_signature": False})
+            header = unchecked["header"]
+            if unchecked["payload"].get("iss") != self.settings.issuer:  # Its key need not be looked for.
+                raise jwt.InvalidIssuerError
+            if header.get("alg") not in ALGORITHMS:
+                raise AccessTokenError("is not signed with a public-key algorithm that pfc accepts")
+            for key in await self._keys.matching(header.get("kid"), header["alg"]):
+                try:
+                    return self._checked(access_token, key, audience)
+                except jwt.InvalidSignatureError:
+                    continue
+        except (jwt.PyJWTError, ValueError, RecursionError) as cause:
+            raise AccessTokenError(_FAULTS.get(type(cause), _UNREADABLE)) from None
+        raise AccessTokenError("is not signed by a key of the issuer")
+
+    def _checked(self, access_token: str, key: jwt.PyJWK, audience: str) -> JsonObject:
+        return jwt.decode(
+            access_token,
+            key,
+            ALGORITHMS,
+            {"require": ["iss", "aud", "exp"], "enforce_minimum_key_length": True},
+            issuer=self.settings.issuer,
+            audience=[audience] if self.settings.audience else [audience, f"{audience}/"],
+            leeway=_SKEW_SECONDS,
+        )
+
+    def _origin(self, scope: Scope) -> str:
+        """Never from the Host header, or a caller could choose the audience."""
+        if self.settings.public_url:
+            return self.settings.public_url.rstrip("/")
+        host, port = scope["server"]
+        return f"{scope['scheme']}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _path(scope: Scope) -> str:
+    return quote(scope["path"].rstrip("/"))
