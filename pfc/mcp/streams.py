@@ -18,9 +18,11 @@ from datetime import UTC, datetime
 
 from pfc.format.text import printable
 from pfc.mcp.jsonrpc import EDGE_BYTES
+from pfc.mcp.pace import Pace
 
 _STDERR = 2
 _CHUNK_BYTES = 1 << 16
+_PACED_CHUNK_BYTES = 1 << 12
 _REPEAT_SECONDS = 10
 _quiet_until: dict[str, float] = {}
 MAX_BACKLOG_BYTES = 256 << 20
@@ -66,9 +68,12 @@ class LineSplitter:
 class LineReader:
     """Feeds `lines` from `fd` until its end, then calls `on_end`."""
 
-    def __init__(self, fd: int, lines: LineSplitter, on_end: Callable[[], None]) -> None:
+    def __init__(
+        self, fd: int, lines: LineSplitter, on_end: Callable[[], None], pace: Pace | None = None
+    ) -> None:
         self._fd = fd
         self._lines = lines
+        self._pace = pace
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
         self._open = True
@@ -89,17 +94,26 @@ class LineReader:
 
     def _read(self) -> None:
         try:
-            chunk = os.read(self._fd, _CHUNK_BYTES)
+            chunk = os.read(
+                self._fd, _PACED_CHUNK_BYTES if self._pace and self._pace.is_spent else _CHUNK_BYTES
+            )
         except BlockingIOError:
             return
         except OSError:
             chunk = b""
         if chunk:
             self._lines.feed(chunk)
+            if self._open and self._pace and (rest := self._pace.rest_after(chunk.count(b"\n"), len(chunk))):
+                self._loop.remove_reader(self._fd)
+                self._loop.call_later(rest, self._resume)
         else:
             self.close()
             self._lines.end_line()
             self._on_end()
+
+    def _resume(self) -> None:
+        if self._open:
+            self._loop.add_reader(self._fd, self._read)
 
 
 class LineWriter:

@@ -17,6 +17,7 @@ from pfc.limits import MAX_MESSAGE_VALUES
 from pfc.mcp import jsonrpc
 from pfc.mcp.child import Child
 from pfc.mcp.jsonrpc import Message, RequestId
+from pfc.mcp.pace import Pace
 from pfc.mcp.streams import ATOMIC_BYTES, LineReader, LineSplitter, LineWriter, log, pass_on
 
 MAX_QUEUED = 4096
@@ -119,6 +120,7 @@ class StdioUpstream:
     def __init__(self, child: Child, message_bytes: int) -> None:
         self._child = child
         self._message_bytes = message_bytes
+        self._pace = Pace()
         self._turn = asyncio.Lock()  # Calls leave in the order in which they came.
         self._behind_a_line: list[bytes] | None = None  # What must wait, while a long call is half-written.
 
@@ -127,11 +129,12 @@ class StdioUpstream:
         lines = LineSplitter(
             self._message_bytes, lambda line: deliver(line, self, listener), self._on_oversize
         )
-        self._reader = LineReader(self._child.stdout.fileno(), lines, self._on_end)
+        self._reader = LineReader(self._child.stdout.fileno(), lines, self._on_end, self._pace)
         self._writer = LineWriter(self._child.stdin.fileno(), self._on_end)
         self._watch = asyncio.create_task(self._watch_for_exit())
 
     def send(self, message: Message) -> None:
+        self._pace.sent()
         if self._behind_a_line is None:
             self._writer.write(dumps_exact(message))
         elif len(self._behind_a_line) < MAX_QUEUED or jsonrpc.is_request(message):
@@ -143,6 +146,7 @@ class StdioUpstream:
 
     async def dispatch(self, request: Message, departure: Departure) -> None:
         line = dumps_exact(request)
+        self._pace.sent()
         async with self._turn:
             await self._until_cleared(departure)
             if len(line) < ATOMIC_BYTES:

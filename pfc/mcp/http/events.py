@@ -6,13 +6,14 @@ A stream is resumed only in the session in which it began, and resuming never re
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import httpx2
 
 from pfc.mcp.http.failures import Unanswered
 from pfc.mcp.http.link import Link, content_type
 from pfc.mcp.http.posts import Post
+from pfc.mcp.pace import Pace
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, oversize
 
@@ -33,6 +34,7 @@ class EventStream:
     post: Post | None = None
     last_event_id: str = ""
     retry_seconds: float = 1
+    pace: Pace = field(default_factory=Pace)
 
     async def read(self, response: httpx2.Response) -> None:
         events = aiter(httpx2.EventSource(response, max_event_size=self.message_bytes))
@@ -45,6 +47,7 @@ class EventStream:
                 self.on_data(event.data.encode())
             if self._is_answered:
                 break
+            await self.pace.after_event(len(event.data))
         # Only a response that is read to its end leaves its connection free for the next call.
         with suppress(TimeoutError):
             async with asyncio.timeout(_END_SECONDS):
@@ -93,10 +96,12 @@ class OlderStream:
         self.opened = asyncio.Event()  # Or it never will be.
         self.ending: NoAnswer | None = None
         self.is_offered = False
+        self._pace = Pace()
         self.task = asyncio.create_task(self._run())
 
     async def answer_to(self, post: Post) -> NoAnswer:
         """Waits until `post` is answered or the stream ends. Returns what to report if it has no answer."""
+        self._pace.sent()
         answered = asyncio.create_task(post.answered.wait())
         try:
             await asyncio.wait([answered, self.task], return_when=asyncio.FIRST_COMPLETED)
@@ -131,3 +136,4 @@ class OlderStream:
                 self.opened.set()
             elif event.event == "message" and event.data:
                 self._on_data(event.data.encode())
+            await self._pace.after_event(len(event.data))
