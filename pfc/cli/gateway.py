@@ -87,6 +87,12 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="Speak TLS, with this certificate chain, as PEM.")
     ] = None,
     tls_key: TlsKeyOption = None,
+    unready_for: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="When told to stop, first go on serving this long while /readyz fails."
+        ),
+    ] = None,
     payloads: _PayloadsOption = True,
     wait_for_approval: _WaitOption = None,
     wait_under_private_policy: _PrivateWaitOption = False,
@@ -94,14 +100,18 @@ def serve(
     home: HomeOption = None,
 ) -> None:
     """Serve every upstream of pfc.toml at /mcp/NAME on one port, with the approvers' page and metrics."""
+    from pfc.format.times import parse_duration
+
     with needing_http("pfc serve"):
-        from pfc.service.running import ServiceOptions, run_service
+        from pfc.service.running import run_service
+        from pfc.service.settings import ServiceOptions
 
     run_service(
         ServiceOptions(
             listen,
             tls_cert,
             tls_key,
+            None if unready_for is None else parse_duration(unready_for),
             payloads=payloads,
             config=config,
             home=home,

@@ -66,7 +66,7 @@ class Service:
         for guarded in new:
             try:
                 await guarded.check(settings.config)
-            except PfcError as cause:
+            except (PfcError, OSError) as cause:
                 log("warning", upstream=guarded.connector, reason=str(cause))
 
     async def drain(self) -> None:

@@ -1,10 +1,11 @@
 """The life of the service's process: it starts, reloads its settings on SIGHUP, and drains when told to stop."""
 
 import asyncio
+import os
 import signal
 import socket
 import ssl
-from contextlib import closing
+from contextlib import closing, suppress
 
 from pfc.errors import PfcError
 from pfc.mcp.http.server import bind, listening
@@ -14,17 +15,31 @@ from pfc.mcp.streams import log, log_fault
 from pfc.service.app import Service
 from pfc.service.settings import ServiceOptions, Settings, read_settings
 
-__all__ = ["ServiceOptions", "run_service"]
+_ENOUGH_DESCRIPTORS = 65536
 
 
 def run_service(options: ServiceOptions) -> None:
+    if os.name != "posix":
+        raise PfcError("pfc serve needs Linux or macOS. On Windows, run it under WSL.")
     fill_closed_streams()
+    _allow_more_descriptors()
     settings = read_settings(options)
     host, listener = bind(options.listen)
     with listener, options.open_gateway() as (home, gateway):
         service = Service(home, gateway, host, listener.getsockname()[1])
         with closing(service):
             asyncio.run(_Run(service, options, settings).until_stopped(host, listener))
+
+
+def _allow_more_descriptors() -> None:
+    """With the usual 1,024, the sessions of one upstream could leave none for the others."""
+    import resource
+
+    now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _ENOUGH_DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, _ENOUGH_DESCRIPTORS)
+    if 0 <= now < wanted:
+        with suppress(ValueError, OSError):  # The kernel may have a lower limit still.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 class _Run:
@@ -44,6 +59,10 @@ class _Run:
             reloading.cancel()
             self._service.readiness.is_stopping = True
             log("stopping")
+            if notice := self._options.unready_for:
+                stop.clear()  # A second signal cuts this short.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), notice.total_seconds())
             await self._service.drain()
 
     async def _reload_when(self, asked: asyncio.Event) -> None:

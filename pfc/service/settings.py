@@ -2,6 +2,7 @@
 
 import ssl
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from pfc.errors import PfcError
@@ -17,6 +18,7 @@ class ServiceOptions(CommonOptions):
     listen: str
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    unready_for: timedelta | None = None
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ def test_it_is_not_ready_while_the_ledger_cannot_be_used(rig):
 
 @pytest.mark.slow
 def test_readiness_fails_first_and_running_calls_are_answered_and_recorded(rig):
-    rig.serve(rig.upstreams("a", "b") + "[timeouts]\nunready_seconds = 600\nshutdown_seconds = 600\n")
+    rig.serve(rig.upstreams("a", "b") + "[timeouts]\nshutdown_seconds = 600\n", "--unready-for", "10m")
     busy, other = rig.caller("a").shake_hands(), rig.caller("b").shake_hands()
     release = rig.start_slow_call(busy)
 
