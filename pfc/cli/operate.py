@@ -18,6 +18,7 @@ from pfc.cli.common import (
 )
 from pfc.cli.evidence import CheckpointOption, hand_over
 from pfc.cli.people import AlwaysYesOption, AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
+from pfc.errors import InputError
 
 if TYPE_CHECKING:
     from pfc.signing.keyring import Revocation
@@ -55,7 +56,15 @@ def init(
 
 
 def revoke(
-    artifact: Annotated[str, typer.Argument(metavar="ID", help="A root's or token's id, or a grant's name.")],
+    artifact: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A root's or token's id, or a grant's name.")
+    ] = None,
+    subject: Annotated[
+        str | None,
+        typer.Option(
+            "--subject", metavar="SUBJECT", help="In place of ID: every token that names this subject."
+        ),
+    ] = None,
     reason: ReasonOption = "",
     output: CheckpointOption = None,
     key: KeyOption = None,
@@ -63,8 +72,15 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a root, a token or all that have had a name, and everything below. The very next call is refused."""
-    folder = open_home(home)
-    done = folder.revoke(artifact, reason=reason, key=key, announce=None if as_json else _say_revoked)
+    from pfc.grants.revoking import revoke_subject
+
+    folder, announce = open_home(home), None if as_json else _say_revoked
+    if artifact is not None and subject is None:
+        done = folder.revoke(artifact, reason=reason, key=key, announce=announce)
+    elif subject is not None and artifact is None:
+        done = revoke_subject(folder, subject, reason=reason, key=key, announce=announce)
+    else:
+        raise InputError("Say what to revoke: either an id or a grant's name, or --subject.")
     hand_over(folder, done, output, key, as_json)
     if as_json:
         facts = {"revoked": done.id, "alreadyRevoked": not done.grants, "checkpoint": done.checkpoint}

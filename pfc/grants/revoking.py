@@ -53,6 +53,40 @@ def revoke(
         return checkpointed(done, home, ledger, signer)
 
 
+def revoke_subject(
+    home: "Home",
+    subject: str,
+    *,
+    reason: str = "",
+    key: KeyChoice = None,
+    announce: Callable[[Revocation], None] | None = None,
+) -> Revocation:
+    """As `revoke`, for each token that names a subject of this id. One that has expired could yet be renewed."""
+    with home.ledger(revoking=True) as ledger:
+        with ledger.transaction() as view:
+            named = [
+                (token.id, is_usable(view.state, stored, token.issued_at))
+                for stored in view.state.artifacts.grants()
+                if isinstance(token := stored.artifact, Token)
+                and (own := token.extensions.subject)
+                and own.id == subject
+            ]
+        if not named:
+            raise InputError(f"No token names the subject {quoted(subject)}. See `pfc grants --all`.")
+        # All keys are loaded first, so that none is found missing when only some tokens have ended.
+        signer = _revoker(home, ledger, named[-1][0], key)
+        revokers = {each: _revoker(home, ledger, each, key) for each, stands in named if stands}
+        ended = [
+            each
+            for each, revoker in revokers.items()
+            if governance.revoke(ledger, revoker, each, reason=reason, by=current_user())
+        ]
+        done = Revocation(subject, tuple(ended))
+        if announce is not None:
+            announce(done)
+        return checkpointed(done, home, ledger, signer)
+
+
 def _revoker(home: "Home", ledger: Ledger, grant_id: str, key: KeyChoice) -> Signer:
     here = (owner for owner in revokers(home, ledger, grant_id) if home.key_path(owner).exists())
     return signer_for(home, next(here, GOVERNANCE), key)

@@ -32,7 +32,7 @@ class Front:
         if config.sign_in != (
             self._sign_in and self._sign_in.settings
         ):  # Or else the issuer's keys are kept.
-            self._sign_in = config.sign_in and ResourceServer(config.sign_in)
+            self._sign_in = ResourceServer(config.sign_in) if config.sign_in else None
         self._behind_site_check: ASGIApp = CORSMiddleware(
             self._route,
             allow_origins=[origin.lower() for origin in config.http.allowed_origins],

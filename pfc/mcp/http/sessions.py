@@ -127,7 +127,7 @@ class Sessions:
         self._connect = connect
         self.config = config
         self._sessions: dict[str, McpSession] = {}
-        self._stateless: dict[str, McpSession] = {}
+        self._stateless: dict[Owner, McpSession] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self.failures = 0  # How often the server could not be started, or was lost in a session.
 

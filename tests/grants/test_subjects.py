@@ -1,0 +1,108 @@
+"""Grants that name a subject: making, delegating, renewing and revoking them."""
+
+import pytest
+
+import pfc
+from pfc.format.subjects import OAuthSubject
+from pfc.grants.revoking import revoke_subject
+from tests.conformance.credentials import FixedPerson
+
+ISSUER = "https://id.example.com"
+ANALYST = OAuthSubject(issuer=ISSUER, id="analyst")
+CALL = pfc.Call("t", "a")
+
+
+@pytest.fixture(autouse=True)
+def _with_an_issuer(home):
+    (home.path / "pfc.toml").write_text(f'[sign_in]\nissuer = "{ISSUER}"\n')
+
+
+def test_a_subjects_grant_serves_no_local_caller(bench, home):
+    token = home.grant(["t:a"], subject="analyst").token_id
+    assert bench.send(token) == "CALLER_NOT_AUTHENTICATED"
+    for stranger in ({"id": "intern"}, {"issuer": "https://id.example.org"}):
+        caller = ANALYST.model_copy(update=stranger)
+        assert bench.gateway.admit(token, CALL, caller=caller).codes == ("CALLER_NOT_AUTHENTICATED",)
+    assert home.check(token, CALL).allowed
+
+
+def test_who_signed_in_is_the_word_of_the_gateway(bench, home):
+    admission = bench.gateway.admit(home.grant(["t:a"], subject="analyst").token_id, CALL, caller=ANALYST)
+    bench.gateway.complete(admission, True, {})
+    assert admission.allowed
+    assert bench.audit().ok
+
+
+def test_a_holder_signs_beside_the_subject(bench, home):
+    key, origin = bench.register("laptop"), bench.gateway.ledger.settings.origin
+    token = home.grant(["t:a"], subject="analyst", holder="laptop").token_id
+    unsigned = bench.gateway.admit(token, CALL, caller=ANALYST)
+    assert (unsigned.allowed, unsigned.receipt["extensions"]) == (False, {"subject": ANALYST.to_json()})
+    signed = bench.gateway.admit(token, pfc.Holder(key, origin, token).sign(CALL), caller=ANALYST)
+    assert (signed.allowed, signed.boundary.extensions.caller) == (True, "holder")
+
+
+def test_delegating_keeps_the_subject(home):
+    own = home.grant(["t:a"], subject="analyst", depth=1).token_id
+    assert home.delegate(own).token.extensions.subject == ANALYST
+    for widening in ({"subject": "intern"}, {"bearer": True}):
+        with pytest.raises(pfc.RefusedError, match="subject"):
+            home.delegate(own, **widening)
+    team = home.grant(["t:a"], depth=1).token_id
+    assert home.delegate(team, subject="analyst").token.extensions.subject == ANALYST
+
+
+def test_a_person_is_shown_the_subject_and_signs_it_at_each_renewal(home):
+    owner, shown = FixedPerson("owner"), []
+
+    class Reader:
+        name = owner.name
+
+        def consent(self, proposal):
+            shown.append(" ".join(proposal.lines))
+            return owner.consent(proposal)
+
+    home.add_person("owner", owner.credential, admin=True)
+    home.grant(["t:a"], subject="analyst", name="own", person=Reader())
+    (home.path / "pfc.toml").write_text('[sign_in]\nissuer = "https://id.example.org"\n')
+    [renewed] = home.renew(["own"], person=Reader())
+    assert (renewed.token.extensions.subject, renewed.bearer_secret) == (ANALYST, None)
+    assert [str(ANALYST) in text for text in shown] == [True, True]
+
+
+def test_revoking_a_subject_ends_all_that_is_theirs_and_nothing_else(home, cli):
+    given = [home.grant([tool], subject="analyst").token_id for tool in ("t:a", "u:a")]
+    other = home.grant(["t:a"], subject="intern").token_id
+    listed = cli("grants", "--subject", "analyst", "--json").json
+    assert [(each["tokenId"], each["subject"]) for each in listed] == [
+        (each, ANALYST.to_json()) for each in given
+    ]
+    assert cli("revoke", "--subject", "analyst", "--json").json["alsoRevoked"] == given
+    assert [each.token_id for each in home.grants()] == [other]
+    for wrong in (["--subject", "Intern"], [], [other, "--subject", "intern"]):
+        assert cli("revoke", *wrong).status == 2
+
+
+def test_an_expired_grant_of_a_revoked_subject_is_not_renewed(bench, home):
+    home.grant(["t:a"], subject="analyst", name="own", ttl="1m")
+    bench.clock.wait(120)
+    revoke_subject(home, "analyst")
+    with pytest.raises(pfc.InputError, match="no named grant"):
+        home.renew()
+
+
+def test_a_doubtful_subject_is_refused_before_anything_is_signed(home):
+    before = home.ledger_path.read_bytes()
+    for options, error in (
+        ({"subject": ""}, "is no subject"),
+        ({"subject": "analyst\r"}, "is no subject"),
+        ({"subject": "analyst", "bearer": True}, "Leave out --bearer"),
+        ({"subject": "analyst", "issuer": "id.example.com"}, "--issuer must be"),
+        ({"issuer": ISSUER}, "goes with --subject"),
+    ):
+        with pytest.raises(pfc.InputError, match=error):
+            home.grant(["t:a"], **options)
+    (home.path / "pfc.toml").unlink()
+    with pytest.raises(pfc.InputError, match="needs an issuer"):
+        home.grant(["t:a"], subject="analyst")
+    assert home.ledger_path.read_bytes() == before
