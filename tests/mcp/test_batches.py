@@ -9,7 +9,7 @@ from tests.mcp.wire import HELLO, notification, request, tool_call
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=["stdio-stdio"])
+@pytest.fixture(params=["stdio-stdio", "http-http"])
 def client(rig, request):
     rig.start(request.param)
     return shake_hands(rig.connect())
@@ -54,3 +54,12 @@ def test_each_message_is_checked_alone(rig, client):
     assert client.ask(request("ping"))["result"] == {}
     assert not rig.received("smuggled")
     rig.audit()
+
+
+def test_over_http_a_batch_is_answered_in_json_or_only_accepted(rig):
+    rig.start("http-stdio")
+    client = shake_hands(rig.connect())
+    status, answers = client.exchange([request("ping", id=1), tool_call("echo", id=2)])
+    assert (status, sorted(each["id"] for each in answers)) == (200, [1, 2])
+    assert client.exchange([notification("notifications/initialized")]) == (202, None)
+    assert client.exchange([request("ping")], mcp_session_id=None)[0] == 400

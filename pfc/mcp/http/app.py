@@ -7,8 +7,9 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Protocol
 
 from starlette.requests import ClientDisconnect, Request
@@ -90,6 +91,8 @@ class Endpoint:
             await self._serve(Request(scope, receive), sign_in, send)
         except _Rejected as rejected:
             await rejected.response(scope, receive, send)
+        except jsonrpc.MalformedError as malformed:
+            await json_response(malformed.answer, 400)(scope, receive, send)
         except ClientDisconnect:
             pass
         except OSError as cause:  # Such as running out of descriptors.
@@ -162,9 +165,11 @@ class Endpoint:
     async def _post(self, request: Request, owner: Owner, until: float, send: Send) -> None:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise _reject(415, "Content-Type must be application/json.")
-        message = await _read(request, self._config.limits.message_bytes)
+        message = jsonrpc.parse_one_or_batch(await _read(request, self._config.limits.message_bytes))
         if time.time() >= until + _LATE_SECONDS:
             raise _reject(408, "The access token expired long before the request's body arrived.")
+        if isinstance(message, list):
+            return await self._post_batch(request, owner, message, until, send)
         stateless = SESSION_HEADER not in request.headers and (
             jsonrpc.is_stateless(message) or request.headers.get(VERSION_HEADER) == protocol.STATELESS_VERSION
         )
@@ -179,11 +184,42 @@ class Endpoint:
             _check_mirrored_headers(request, session, message)
         elif SESSION_HEADER in request.headers:
             _check_version_header(request, session, message)
-        had_lapsed = session.mediator.has_lapsed
-        if had_lapsed and _would_be_receipted(message) and not self._allowances[owner].take():
-            raise _too_many(message.get("id"))
-        with session.in_use():
+        with self._using(session, owner, [message]):
             await self._relay(request, session, message, stateless, until, send)
+
+    async def _post_batch(
+        self, request: Request, owner: Owner, batch: list[Message], until: float, send: Send
+    ) -> None:
+        self._refuse_if_stopping(None)
+        if SESSION_HEADER not in request.headers or any(map(jsonrpc.is_stateless, batch)):
+            raise jsonrpc.no_batch()
+        session, mailbox = self._named_session(request, owner, None), Mailbox()
+        _check_version_header(request, session, {})
+        with self._using(session, owner, batch):
+            exchanges = session.relay.receive_batch(batch, mailbox)
+            if not exchanges:
+                return await _acknowledge(request, mailbox, send)
+            streams = _accepts_events(request)
+            as_json = None if streams else partial(json_response, status=200)
+            until = until if any(each.is_subscription for each in exchanges) else math.inf
+            try:
+                await MailboxResponse(mailbox, as_json, streams, until=until)(
+                    request.scope, request.receive, send
+                )
+            finally:
+                mailbox.end()
+                for exchange in exchanges:
+                    session.relay.withdraw(exchange)
+
+    @contextmanager
+    def _using(self, session: McpSession, owner: Owner, messages: list[Message]) -> Iterator[None]:
+        """Once its grant has ended, a session gets signed refusals only at a stranger's rate."""
+        had_lapsed = session.mediator.has_lapsed
+        for message in filter(_would_be_receipted, messages) if had_lapsed else ():
+            if not self._allowances[owner].take():
+                raise _too_many(message.get("id"))
+        with session.in_use():
+            yield
         if session.mediator.has_lapsed and not had_lapsed:
             self._allowances[owner].take()
 
@@ -229,10 +265,7 @@ class Endpoint:
         mailbox = Mailbox()
         exchange = session.relay.receive(message, mailbox)
         if exchange is None:
-            await mailbox.wait(None)
-            refusal = mailbox.take()
-            response = json_response(refusal, 400) if isinstance(refusal, dict) else Response(status_code=202)
-            return await response(request.scope, request.receive, send)
+            return await _acknowledge(request, mailbox, send)
         opening = not stateless and SESSION_HEADER not in request.headers
         headers = {SESSION_HEADER: session.id} if opening else {}
 
@@ -241,8 +274,6 @@ class Endpoint:
             if opening and "error" in answer:
                 self.sessions.end(session)
                 return json_response(answer, 200)
-            if opening:
-                session.version = member(answer, "result").get("protocolVersion")
             return json_response(answer, _status(answer) if stateless else 200, headers)
 
         streams = _accepts_events(request)
@@ -271,26 +302,31 @@ class Endpoint:
             session.has_listener = False
 
 
+async def _acknowledge(request: Request, mailbox: Mailbox, send: Send) -> None:
+    """Answers a POST that held no request. Only a call that lacks an id leaves anything in the mailbox."""
+    await mailbox.wait(None)
+    refusal = mailbox.take()
+    response = json_response(refusal, 400) if isinstance(refusal, dict | list) else Response(status_code=202)
+    await response(request.scope, request.receive, send)
+
+
 async def _strangers_message(request: Request) -> Message:
     """Empty unless it is one that gets a signed refusal."""
-    with suppress(_Rejected, TimeoutError):
+    with suppress(_Rejected, jsonrpc.MalformedError, TimeoutError):
         async with asyncio.timeout(_STRANGER_READ_SECONDS):
-            message = await _read(request, _STRANGER_BYTES)
+            message = jsonrpc.parse(await _read(request, _STRANGER_BYTES))
         if message.get("method") in protocol.GATED:
             return message
     return {}
 
 
-async def _read(request: Request, limit: int) -> Message:
+async def _read(request: Request, limit: int) -> bytes:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > limit:
             raise _Rejected(413, jsonrpc.too_large(bytes(body[: jsonrpc.EDGE_BYTES]), limit))
-    try:
-        return jsonrpc.parse(bytes(body))
-    except jsonrpc.MalformedError as malformed:
-        raise _Rejected(400, malformed.answer) from None
+    return bytes(body)
 
 
 def _check_envelope(message: Message) -> None:
@@ -302,7 +338,7 @@ def _check_envelope(message: Message) -> None:
 
 
 def _check_version_header(request: Request, session: McpSession, message: Message) -> None:
-    if request.headers.get(VERSION_HEADER) not in (None, session.version, *protocol.HANDSHAKE_VERSIONS):
+    if request.headers.get(VERSION_HEADER) not in (None, session.relay.version, *protocol.HANDSHAKE_VERSIONS):
         raise _reject(
             400, "MCP-Protocol-Version names no version that a session can have.", message.get("id")
         )

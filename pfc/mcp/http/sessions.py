@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -42,17 +43,19 @@ _STREAM_HEADERS = {
     "x-accel-buffering": "no",
 }
 
+Answer = Message | list[Message]  # A list answers a batch.
+
 
 class Mailbox:
     """Messages waiting for one HTTP response to carry them. All but an answer are held as their bytes."""
 
     def __init__(self) -> None:
         self.is_open = True
-        self._messages: deque[Message | bytes] = deque()
+        self._messages: deque[Answer | bytes] = deque()
         self._queued_bytes = 0
         self._changed = asyncio.Event()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message | list[Message]) -> None:
         if self.is_open and "method" not in message:
             self._messages.append(message)
         elif self.is_open and self._queued_bytes < MAX_QUEUED_BYTES:
@@ -68,7 +71,7 @@ class Mailbox:
         self.is_open = False
         self._changed.set()
 
-    def take(self) -> Message | bytes | None:
+    def take(self) -> Answer | bytes | None:
         message = self._messages.popleft() if self._messages else None
         if isinstance(message, bytes):
             self._queued_bytes -= len(message)
@@ -96,7 +99,6 @@ class McpSession:
         self.owner = owner
         self.unprompted = Mailbox()
         self.has_listener = False
-        self.version: object = None  # Of MCP, as the server named it in the handshake.
         self.mirror = Mirror()
         self.mediator = mediator
         self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self))
@@ -209,7 +211,7 @@ class Sessions:
         await asyncio.gather(*self._closing)
 
 
-def json_response(message: Message, status: int, headers: Mapping[str, str] | None = None) -> Response:
+def json_response(message: Answer, status: int, headers: Mapping[str, str] | None = None) -> Response:
     return Response(dumps_exact(message), status, headers, media_type="application/json")
 
 
@@ -219,7 +221,7 @@ class MailboxResponse:
 
     mailbox: Mailbox
     # Makes the response when the answer is the first message. Without it, the stream starts at once.
-    as_json: Callable[[Message], Response] | None = None
+    as_json: Callable[[Any], Response] | None = None
     streams: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
     until: float = math.inf  # In seconds since 1970.
@@ -241,7 +243,7 @@ class MailboxResponse:
             if not await self._wait():
                 break
             message = self.mailbox.take()
-            if isinstance(message, dict):
+            if isinstance(message, dict | list):
                 return await self.as_json(message)(scope, receive, send)
             if self.streams or not (message or self.mailbox.is_open):
                 break
@@ -249,7 +251,7 @@ class MailboxResponse:
         raw_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
         await send({"type": "http.response.start", "status": 200, "headers": raw_headers})
         while message or self.mailbox.is_open:
-            text = dumps_exact(message) if isinstance(message, dict) else message
+            text = dumps_exact(message) if isinstance(message, dict | list) else message
             event = b"event: message\ndata: %b\n\n" % text if text else b":\n\n"
             await send({"type": "http.response.body", "body": event, "more_body": True})
             if not await self._wait():
