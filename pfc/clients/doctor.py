@@ -28,6 +28,7 @@ from pfc.mcp import protocol
 from pfc.mcp.child import Child
 from pfc.mcp.config import Server, load_config
 from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
+from pfc.mcp.logins.commands import missing_sign_in
 from pfc.mcp.start import GatewayOptions
 from pfc.mcp.upstream import StdioUpstream
 
@@ -52,7 +53,14 @@ def check_home_and_settings(home: Path | None, config: Path | None) -> list[Find
         upstreams = load_config(config, home_path(home)).upstreams
     except PfcError as cause:
         return [*findings, Finding("settings", False, str(cause))]
-    return [*findings, Finding("settings", True, f"They name {counted(len(upstreams), 'upstream')}.")]
+    findings.append(Finding("settings", True, f"They name {counted(len(upstreams), 'upstream')}."))
+    for name, server in upstreams.items():
+        try:
+            trouble = missing_sign_in(server, home_path(home))
+        except PfcError as cause:
+            trouble = str(cause)
+        findings += [Finding(f"{name} sign-in", False, trouble)] if trouble else []
+    return findings
 
 
 def check_arguments(arguments: list[str], read: OptionReader) -> list[Finding]:
@@ -137,7 +145,7 @@ def _check_gateway(
     )
     config = load_config(options.config, home.path)
     options.patience()
-    server = config.server(options.connector, options.command, options.upstream)
+    server = config.server(options.connector, options.command, options.upstream, environment)
     yield (finding := _check_home(home))
     if not finding.ok:
         return

@@ -1,11 +1,12 @@
-"""Finds the server behind a wrapped entry of a client, so that a grant needs no command for it.
+"""Finds the server behind a wrapped entry of a client, so that a grant or a sign-in needs no command or URL for it.
 
 Only the user's own entries for this home are started. A file that a repository could have brought is never a source
 of commands.
 """
 
 import asyncio
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from pfc.clients.configuration import Configuration
 from pfc.clients.doctor import OptionReader
 from pfc.clients.known import CLIENTS
 from pfc.clients.launching import Launch, launch_of
-from pfc.errors import PfcError
+from pfc.errors import InputError, PfcError
 from pfc.location import home_path
-from pfc.mcp.config import load_config
+from pfc.mcp.config import Server, load_config
 from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
 from pfc.mcp.start import GatewayOptions
 
@@ -27,11 +28,39 @@ def tools_of_wrapped(home: Path, read: OptionReader, connector: str) -> list[Too
             try:
                 with chdir(launch.folder):
                     config = load_config(options.config, home)
-                    server = config.server(connector, options.command, options.upstream)
+                    server = config.server(connector, options.command, options.upstream, launch.environment)
                     return asyncio.run(ask_for_tools(connect(server, config, environment=launch.environment)))
             except OSError as cause:
                 raise PfcError(f"Cannot start the wrapped server: {cause}") from None
     return None
+
+
+def find_server(
+    home: Path, read: OptionReader, connector: str, settings: Path | None, client: str | None, url: str | None
+) -> tuple[Server, Mapping[str, str]]:
+    """The connector's server, and the environment in which its gateway runs. Nothing is started."""
+    config = load_config(settings, home)
+    described = config.described(connector)
+    if url or (not client and (described.url or described.command)):
+        return config.server(connector, (), url), os.environ
+    gateways = _gateways(home, read)
+    found = {}
+    for launch, options in gateways:
+        if options.connector == connector:
+            with chdir(launch.folder):
+                config = load_config(settings or options.config, home)
+            server = config.server(connector, options.command, options.upstream, launch.environment)
+            if unknown := [each for each in launch.unknown if each in (server.url or "")]:
+                raise InputError(f"Only the client can fill in {unknown[0]}. Give --upstream URL.")
+            found[server.url] = server, launch.environment
+    if len(found) > 1:
+        raise InputError(f"Several servers are called {connector}. Choose with --client or --upstream.")
+    if not found:
+        raise InputError(
+            f"Found no server {connector}. Give --client CLIENT or --upstream URL, "
+            f"or describe it under [upstreams.{connector}] in pfc.toml."
+        )
+    return found.popitem()[1]
 
 
 def _gateways(home: Path, read: OptionReader) -> Iterator[tuple[Launch, GatewayOptions]]:

@@ -22,10 +22,12 @@ from pydantic import ConfigDict, StrictFloat, StrictInt, TypeAdapter, Validation
 
 from pfc.errors import PfcError
 from pfc.limits import MAX_NAME_LENGTH
+from pfc.mcp import handover
 from pfc.mcp.protocol import HEADER_NAME, PASSABLE, is_known
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
+_MAX_SECRET_BYTES = 1 << 16
 _LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 ISSUER_IS = "an https:// address with no query, written exactly as the `iss` of the issuer's tokens"
 
@@ -113,6 +115,11 @@ _PublicUrl = Annotated[
 ]
 _Text = Annotated[str, _must_be("one line of text", lambda text: text and text.isprintable())]
 _Scopes = Annotated[Sequence[str], _must_be('a list such as ["mcp"]', _each(r"[!#-\[\]-~]+"))]
+_Variable = Annotated[str, _must_be("the name of an environment variable", str.isidentifier)]
+_GRANTS = ("authorization_code", "client_credentials")
+_Grant = Annotated[str, _must_be(" or ".join(f'"{each}"' for each in _GRANTS), _GRANTS.__contains__)]
+# For a field that pfc fills in. It takes no part in comparisons, and no file may set it.
+_NO_SETTING = _must_be("left out", lambda _: False)
 
 
 @dataclass(frozen=True)
@@ -156,6 +163,47 @@ class Tls:
 
 
 @dataclass(frozen=True)
+class OAuth:
+    """How pfc signs in to an upstream, where what the server says of itself is not enough."""
+
+    grant: _Grant = "authorization_code"
+    issuer: _Issuer | None = None
+    client_id: _Text | None = None
+    client_secret_env: _Variable | None = None
+    client_secret_file: _File | None = None
+    scopes: _Scopes | None = None
+    redirect_uri: _Url | None = None
+
+    @property
+    def is_machine(self) -> bool:
+        return self.grant == "client_credentials"
+
+    def fault(self) -> str | None:
+        has_secret = self.client_secret_env or self.client_secret_file
+        if self.client_secret_env and self.client_secret_file:
+            return "has both client_secret_env and client_secret_file. Keep one."
+        if self.is_machine and not has_secret:
+            return "needs client_secret_env or client_secret_file for client credentials."
+        if has_secret and not self.client_id:
+            return "needs the client_id that the secret belongs to."
+        if (self.client_id or self.redirect_uri) and not self.issuer:
+            return "needs the issuer that the client is registered with, so that no other can ask for its secret."
+        return None
+
+    def client_secret(self, environment: Mapping[str, str] = os.environ) -> str | None:
+        if self.client_secret_file:
+            secret = read_text(Path(self.client_secret_file), _MAX_SECRET_BYTES).removeprefix("\ufeff")
+        elif self.client_secret_env:
+            secret = environment.get(self.client_secret_env, "")
+        else:
+            return None
+        if not ((secret := secret.strip()) and secret.isprintable()):
+            place = self.client_secret_file or "the variable that client_secret_env names"
+            raise PfcError(f"The OAuth client's secret must be one line of text in {place}.")
+        return secret
+
+
+@dataclass(frozen=True)
 class Server:
     """One upstream: a command to start, or a URL."""
 
@@ -165,16 +213,35 @@ class Server:
     operations: _Operations = field(default_factory=dict)
     pass_methods: _Methods = ()
     tls: Tls = Tls()
+    bearer_from_env: _Variable | None = None
+    oauth: OAuth | None = None
+    connector: Annotated[str, _NO_SETTING] = field(default="", compare=False)
+
+    @property
+    def has_authorization(self) -> bool:
+        """Whether it is given an Authorization header, which a sign-in would have to replace."""
+        is_named = "authorization" in map(str.lower, self.headers_from_env)
+        return bool(is_named or self.bearer_from_env or "@" in urlsplit(self.url or "").netloc)
+
+    @property
+    def secret_variables(self) -> set[str]:
+        others = (self.bearer_from_env, self.oauth and self.oauth.client_secret_env)
+        return {*self.headers_from_env.values(), *filter(None, others)}
 
     def headers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-        headers = {}
-        for header, variable in self.headers_from_env.items():
+        def value_of(variable: str, setting: str) -> str:
             value = environment.get(variable, "").strip()
             if not (value and value.isascii() and value.isprintable()):
-                raise PfcError(
-                    f"headers_from_env.{header}: set the variable {variable} to one line of ASCII."
-                )
-            headers[header] = value
+                raise PfcError(f"{setting}: set the variable {variable} to one line of ASCII.")
+            return value
+
+        headers = {
+            header: value_of(variable, f"headers_from_env.{header}")
+            for header, variable in self.headers_from_env.items()
+        }
+        if self.bearer_from_env:
+            headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+            headers["Authorization"] = f"Bearer {value_of(self.bearer_from_env, 'bearer_from_env')}"
         return headers
 
 
@@ -188,25 +255,46 @@ class Config:
     timeouts: Timeouts = Timeouts()
     http: Http = Http()
     sign_in: SignIn | None = None
+    home: Annotated[Path | None, _NO_SETTING] = field(default=None, compare=False)
 
     def for_servers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         """`environment` without pfc's own variables, or the secrets that it holds for HTTP upstreams."""
-        secret = {name for server in self.upstreams.values() for name in server.headers_from_env.values()}
+        secret = {name for server in self.upstreams.values() for name in server.secret_variables}
         return {
             name: text
             for name, text in environment.items()
             if not (name.startswith("PFC_") or name in secret)
         }
 
-    def server(self, connector: str | None, command: Sequence[str], url: str | None) -> Server:
+    def described(self, connector: str) -> Server:
+        """What the file says of `connector`, which may be nothing."""
+        return self.upstreams.get(connector, Server(connector=connector))
+
+    def server(
+        self,
+        connector: str | None,
+        command: Sequence[str],
+        url: str | None,
+        environment: Mapping[str, str] = os.environ,
+    ) -> Server:
         """The upstream named `connector`. A command or URL from the command line replaces the file's."""
-        server = self.upstreams.get(connector or "", Server())
+        server = self.described(connector or "")
         if command and url is not None:
             raise PfcError("Give either --upstream URL or a command, not both.")
+        if url == handover.FROM_ENVIRONMENT:
+            if not _is_url(url := environment.get(handover.URL, "").strip()):
+                raise PfcError(f"With --upstream env, {handover.URL} must be an http:// or https:// address.")
+            server = replace(
+                server,
+                headers_from_env={**server.headers_from_env, **handover.header_variables(environment)},
+                bearer_from_env=environment.get(handover.BEARER_VARIABLE) or server.bearer_from_env,
+            )
         if url is not None and not _is_url(url):
             raise PfcError("--upstream must be an http:// or https:// address.")
         if command or url:
-            server = replace(server, command=command, url=url)
+            # Some issuers make the same token whatever server it is asked for.
+            oauth = server.oauth if server.url in (None, url) else None
+            server = replace(server, command=command, url=url, oauth=oauth)
         if not (server.command or server.url):
             raise PfcError(
                 "Name the MCP server: put its command after --, give --upstream URL, "
@@ -220,7 +308,7 @@ def load_config(path: Path | None, home: Path) -> Config:
     if path is None:
         path = home / FILE_NAME
         if not path.exists():
-            return Config()
+            return Config(home=home)
     try:
         document = tomllib.loads(read_text(path, _MAX_FILE_BYTES).removeprefix("\ufeff"))
         config = TypeAdapter(Config).validate_python(document)
@@ -233,7 +321,12 @@ def load_config(path: Path | None, home: Path) -> Config:
     for name, server in config.upstreams.items():
         if server.command and server.url:
             raise PfcError(f"{path}: upstreams.{name} has both command and url. Keep one.")
-    return config
+        if server.oauth and server.has_authorization:
+            raise PfcError(f"{path}: upstreams.{name} has both oauth and an Authorization header. Keep one.")
+        if server.oauth and (fault := server.oauth.fault()):
+            raise PfcError(f"{path}: upstreams.{name}.oauth {fault}")
+    named = {name: replace(server, connector=name) for name, server in config.upstreams.items()}
+    return replace(config, upstreams=named, home=home)
 
 
 def _first_fault(cause: ValidationError) -> str:
@@ -245,8 +338,8 @@ def _first_fault(cause: ValidationError) -> str:
         return f"{'.'.join(place)} must be {error.get('ctx', {}).get('error', 'a table')}."
     table, inner = (Server, tables[2:]) if tables[:1] == ["upstreams"] else (Config, tables)
     if inner:
-        table = SignIn if inner == ["sign_in"] else getattr(table, inner[0])
-    keys = [each.name for each in fields(table)]
+        table = {"sign_in": SignIn, "oauth": OAuth}.get(inner[0]) or getattr(table, inner[0])
+    keys = [each.name for each in fields(table) if each.compare]
     close = difflib.get_close_matches(key, keys, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys)}."
     return f"{'.'.join(place)} is not a setting. {hint}"

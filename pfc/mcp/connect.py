@@ -51,9 +51,11 @@ def connect(
         )
     try:
         from pfc.mcp.http.client import HttpUpstream
+        from pfc.mcp.logins.account import account_of
     except ModuleNotFoundError as cause:
         raise missing_http_extra(cause) from None
-    return HttpUpstream(server.url, server.headers(environment), config.limits.message_bytes, server.tls)
+    headers, account = server.headers(environment), account_of(server, config.home, environment)
+    return HttpUpstream(server.url, headers, config.limits.message_bytes, server.tls, account)
 
 
 def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:

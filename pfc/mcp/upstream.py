@@ -9,6 +9,7 @@ departure is cleared, so a call that dies in a queue of pfc's never runs.
 
 import asyncio
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,6 +25,8 @@ MAX_QUEUED = 4096
 _BANNER_CHARS = 300
 _EXIT_POLL_SECONDS = 0.5
 
+Reply = Callable[[Message], None]
+
 
 @dataclass(frozen=True)
 class NoAnswer:
@@ -34,12 +37,14 @@ class NoAnswer:
     text: str | None = None  # An answer that arrived but cannot be relayed.
 
 
-class Listener(Protocol):
+class Reader(Protocol):
     def on_message(self, message: Message, related: RequestId | None) -> None:
         """`related` names the request on whose stream it came, where the transport can tell."""
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None: ...
 
+
+class Listener(Reader, Protocol):
     def on_closed(self, reason: str) -> None: ...
 
 
@@ -73,8 +78,8 @@ class Upstream(Protocol):
     async def close(self) -> None: ...
 
 
-def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestId | None = None) -> None:
-    """Hand what `server` wrote to `listener`, as a message or as the failure of the request it answers."""
+def deliver(data: bytes, reply: Reply, listener: Reader, related: RequestId | None = None) -> None:
+    """Hand what a server wrote to `listener`, as a message or as the failure of the request it answers."""
     try:
         read = jsonrpc.parse_one_or_batch(data)
     except jsonrpc.MalformedError as malformed:
@@ -86,7 +91,7 @@ def deliver(data: bytes, server: Upstream, listener: Listener, related: RequestI
             text = data.decode(errors="backslashreplace")
             listener.on_no_answer(request_id, NoAnswer(reason, _apparent_outcome(data), text))
         elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
-            _drop(data, server, malformed.answer)
+            _drop(data, reply, malformed.answer)
         else:
             pass_on(data[:_BANNER_CHARS].decode(errors="replace"))
     else:
@@ -98,11 +103,11 @@ def oversize(limit: int) -> NoAnswer:
     return NoAnswer(f"The server's answer is larger than pfc's limit of {limit} bytes.")
 
 
-def _drop(data: bytes, server: Upstream, error: Message) -> None:
+def _drop(data: bytes, reply: Reply, error: Message) -> None:
     """A server whose own request is dropped is told so. Its call would otherwise wait for ever."""
     log("upstream-message-dropped")
     if "id" in error and b'"method"' in data:
-        server.send(error)
+        reply(error)
 
 
 def _apparent_outcome(data: bytes) -> bool | None:
@@ -127,7 +132,7 @@ class StdioUpstream:
     def start(self, listener: Listener) -> None:
         self._listener = listener
         lines = LineSplitter(
-            self._message_bytes, lambda line: deliver(line, self, listener), self._on_oversize
+            self._message_bytes, lambda line: deliver(line, self.send, listener), self._on_oversize
         )
         self._reader = LineReader(self._child.stdout.fileno(), lines, self._on_end, self._pace)
         self._writer = LineWriter(self._child.stdin.fileno(), self._on_end)
@@ -191,7 +196,7 @@ class StdioUpstream:
 
     def _on_oversize(self, edges: bytes) -> None:
         if (request_id := jsonrpc.answered_id(edges)) is None:
-            _drop(edges, self, jsonrpc.too_large(edges, self._message_bytes))
+            _drop(edges, self.send, jsonrpc.too_large(edges, self._message_bytes))
         else:
             self._listener.on_no_answer(request_id, oversize(self._message_bytes))
 

@@ -1,14 +1,14 @@
 """An upstream server reached over Streamable HTTP, in either protocol style, or over the older HTTP+SSE.
 
-A request is sent again only if the server rejected it unread: it redirected it, or did not know its session. A broken
-stream is resumed, and never asked for again. A session that the server has lost is replaced by repeating the
-client's handshake, which the client does not see.
+A request is sent again only if the server rejected it unread: it redirected it, refused its token, or did not know
+its session. A broken stream is resumed, and never asked for again. A session that the server has lost is replaced by
+repeating the client's handshake, which the client does not see.
 """
 
 import asyncio
 from collections.abc import Coroutine, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,7 +21,9 @@ from pfc.mcp.http.failures import Failures, Unanswered
 from pfc.mcp.http.link import Link, content_type, read_body
 from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.http.posts import Post
+from pfc.mcp.http.upstream_session import Session, shows_reading
 from pfc.mcp.jsonrpc import Message, RequestId, member
+from pfc.mcp.logins.account import Account, NoTokenError
 from pfc.mcp.protocol import MAX_PAGES, SESSION_HEADER, VERSION_HEADER
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import MAX_QUEUED, Departure, Listener, NoAnswer, deliver, oversize
@@ -36,36 +38,23 @@ _MAY_BE_OLDER = (400, 404, 405)
 _T = TypeVar("_T")
 
 
-@dataclass
-class _Session:
-    headers: dict[str, str] = field(default_factory=dict)
-    older: OlderStream | None = None
-    is_forgotten: bool = False  # By the server.
-
-    @property
-    def is_lost(self) -> bool:
-        return self.is_forgotten or (self.older is not None and self.older.ending is not None)
-
-    def notices_loss(self, status: int, body: bytes, post: Post) -> bool:
-        """Whether this response says that the server does not know the session."""
-        is_unknown = status == 404 or (status == 400 and b"session id" in body.lower())
-        if not (is_unknown and (SESSION_HEADER in self.headers or self.older)) or _answers(body, post):
-            return False
-        self.is_forgotten = True
-        return True
-
-
 class HttpUpstream:
-    """Sends only `headers` and what the protocol needs: nothing from the caller's HTTP request."""
+    """Sends only `headers`, the account's token and what the protocol needs: nothing from the caller's HTTP request."""
 
     def __init__(
-        self, url: str, headers: Mapping[str, str], message_bytes: int, tls: Tls | None = None
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        message_bytes: int,
+        tls: Tls | None = None,
+        account: Account | None = None,
     ) -> None:
         self._message_bytes = message_bytes
-        self._link = Link(url, headers, tls or Tls())
-        self._failures = Failures(self._link.url, headers)
-        self._session = _Session()
+        self._link = Link(url, headers, tls or Tls(), account)
+        self._failures = Failures(self._link)
+        self._session = Session()
         self._hello: Message = {}  # What the client said in its handshake.
+        self._has_shaken_hands = False
         self._renewal: asyncio.Task[NoAnswer | None] | None = None
         self._mirror = Mirror()
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
@@ -103,14 +92,24 @@ class HttpUpstream:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if SESSION_HEADER in self._session.headers:
-            with suppress(httpx2.HTTPError):
-                async with self._link.request("DELETE", self._session.headers, timeout=_CLOSE_SECONDS):
+            with suppress(httpx2.HTTPError, NoTokenError, TimeoutError):
+                async with (
+                    asyncio.timeout(_CLOSE_SECONDS),
+                    self._link.request("DELETE", self._session.headers),
+                ):
                     pass
         await self._link.close()
 
-    # Streams are read through `deliver`, which reports here first.
+    # Receiving
 
-    def on_message(self, message: Message, related: RequestId | None) -> None:
+    def _deliver(self, session: Session, related: RequestId | None, data: bytes) -> None:
+        inbox = _Inbox(self, session)
+        deliver(self._link.secrets.out_of_bytes(data), inbox.reply, inbox, related)
+
+    def _receive(self, session: Session, message: Message, related: RequestId | None) -> None:
+        message = self._link.secrets.out_of_failure(session.for_client(message))
+        if "method" not in message and self._is_of_another(session, message.get("id")):
+            return
         named = message.get("id") if related is None and "method" not in message else related
         post = None if named is None else self._posts.get(str(named))
         if post and self._is_answer(message, post):
@@ -120,16 +119,16 @@ class HttpUpstream:
         if not (post and post.own):
             self._listener.on_message(message, related)
 
-    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
-        if post := self._posts.get(str(request_id)):
-            post.conclude({})
-        self._listener.on_no_answer(request_id, why)
+    def _receive_unreadable(self, session: Session, request_id: RequestId, why: NoAnswer) -> None:
+        if not self._is_of_another(session, request_id):
+            if post := self._posts.get(str(request_id)):
+                post.conclude({})
+            self._listener.on_no_answer(request_id, why)
 
-    def on_closed(self, reason: str) -> None:
-        self._listener.on_closed(reason)
-
-    def _deliver(self, related: RequestId | None, data: bytes) -> None:
-        deliver(data, self, self, related)
+    def _is_of_another(self, session: Session, request_id: object) -> bool:
+        """Whether that id now names a request which `session` was never sent, and so cannot answer."""
+        post = self._posts.get(str(request_id))
+        return post is not None and post.session_tag != session.tag
 
     def _is_answer(self, message: Message, post: Post) -> bool:
         """An error may carry no id, or one of the server's own. It still answers the request on its stream."""
@@ -181,21 +180,24 @@ class HttpUpstream:
 
     async def _notify(self, message: Message) -> None:
         session = self._session
+        if (addressed := session.for_server(message)) is None:
+            log("stale-answer-dropped")
+            return
         try:
-            async with self._post(Post(message), session, timeout=_NOTIFY_SECONDS) as response:
+            async with self._post(Post(addressed), session, timeout=_NOTIFY_SECONDS) as response:
                 if response.is_success and message.get("method") == _INITIALIZED and not session.older:
                     self._spawn(self._events(session).follow())
         except Exception:  # Whatever it was, the messages behind this one must still be sent.
             log("upstream-notification-lost")
 
     def _post(
-        self, post: Post, session: _Session, **options: Any
+        self, post: Post, session: Session, **options: Any
     ) -> AbstractAsyncContextManager[httpx2.Response]:
         endpoint = session.older.endpoint if session.older else None
         return self._link.request("POST", session.headers, post, endpoint, **options)
 
-    def _events(self, session: _Session, post: Post | None = None) -> EventStream:
-        on_data = partial(self._deliver, post.message["id"] if post else None)
+    def _events(self, session: Session, post: Post | None = None) -> EventStream:
+        on_data = partial(self._deliver, session, post.message["id"] if post else None)
         return EventStream(self._link, session.headers, self._message_bytes, on_data, post)
 
     def _is_stateless(self, request: Message) -> bool:
@@ -224,14 +226,15 @@ class HttpUpstream:
         if self._is_stateless(request):
             if request["method"] == protocol.CALL_TOOL:
                 await self._learn_mirrored_arguments(request)
-            return await self._ask_in(_Session(self._mirror.headers(request)), post)
+            return await self._ask_in(Session(self._mirror.headers(request), self._session.tag), post)
         why = await self._ask_in(await self._live_session(), post, may_repeat=True)
         return why if post.final.is_set() else await self._ask_in(await self._live_session(), post)
 
-    async def _ask_in(self, session: _Session, post: Post, *, may_repeat: bool = False) -> NoAnswer:
+    async def _ask_in(self, session: Session, post: Post, *, may_repeat: bool = False) -> NoAnswer:
         """Leaves `post` short of final only if it is to be sent again, in another session."""
         if not post.is_wanted:
             raise Unanswered(NoAnswer("The request was cancelled.", succeeded=False))
+        post.session_tag = session.tag
         is_handshake, events, body = post.message["method"] == "initialize", self._events(session, post), b""
         async with self._post(post, session) as response:
             if is_handshake and SESSION_HEADER in response.headers:
@@ -246,15 +249,17 @@ class HttpUpstream:
                 body = whole
         status = response.status_code
         if is_handshake:
-            is_unread = status in _MAY_BE_OLDER and not _answers(body, post)
+            is_unread = status in _MAY_BE_OLDER and not shows_reading(body, post)
         else:
             # MCP promises only of 404 that the request went unread, though many servers say the same with 400.
             is_unread = session.notices_loss(status, body, post) and status == 404
         if may_repeat and is_unread and not post.final.is_set() and post.take_back():
             return self._failures.of_response(response, body)
         post.final.set()
-        if content_type(response) == "application/json" and b'"jsonrpc"' in body:
-            self._deliver(post.message["id"], body)
+        is_json_rpc = content_type(response) == "application/json" and b'"jsonrpc"' in body
+        # The server's own error would not say how to sign in.
+        if is_json_rpc and (b'"result"' in body or not self._failures.sign_in_advice(response)):
+            self._deliver(session, post.message["id"], body)
         if session.older and response.is_success:
             return await session.older.answer_to(post)
         if not self._is_stateless(post.message):
@@ -279,24 +284,30 @@ class HttpUpstream:
 
     async def _shake_hands(self, post: Post) -> NoAnswer:
         """Opens a session, over whichever transport the server has."""
-        why = await self._ask_in(session := _Session(), post, may_repeat=True)
+        tag = f"{jsonrpc.fresh_id()}:" if self._has_shaken_hands else ""
+        why = await self._ask_in(session := Session(tag=tag), post, may_repeat=True)
         if not post.final.is_set():
-            why = await self._shake_older_hands(session := _Session(), post) or why
+            why = await self._shake_older_hands(session := Session(tag=tag), post) or why
         if "result" in (post.answer or {}):
             version = member(post.answer, "result").get("protocolVersion")
             if isinstance(version, str) and version.isascii():
                 session.headers[VERSION_HEADER] = version
             self._session, self._hello = session, member(post.message, "params")
+            self._has_shaken_hands = True
         return why
 
-    async def _shake_older_hands(self, session: _Session, post: Post) -> NoAnswer | None:
+    async def _shake_older_hands(self, session: Session, post: Post) -> NoAnswer | None:
         """None if the server does not offer that transport."""
-        older = session.older = OlderStream(self._link, self._message_bytes, partial(self._deliver, None))
+        older = session.older = OlderStream(
+            self._link, self._message_bytes, partial(self._deliver, session, None)
+        )
         self._tasks.add(older.task)
         older.task.add_done_callback(self._tasks.discard)
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(older.opened.wait(), _NOTIFY_SECONDS)
+            if older.refusal:
+                return self._failures.of_response(older.refusal, b"")
             if older.endpoint is None:
                 return older.ending if older.is_offered else None
             return await self._ask_in(session, post)
@@ -304,7 +315,7 @@ class HttpUpstream:
             if not member(post.answer, "result"):
                 older.task.cancel()
 
-    async def _live_session(self) -> _Session:
+    async def _live_session(self) -> Session:
         """Requests that find the session lost share one renewal, which outlives any that is cancelled."""
         if self._session.is_lost and (self._renewal is None or self._renewal.done()):
             self._renewal = self._spawn(self._renew())
@@ -326,7 +337,7 @@ class HttpUpstream:
             return NoAnswer(f"The MCP server has ended the session, and opens no new one. {reason}", False)
         if self._session.headers.get(VERSION_HEADER) != lost.headers.get(VERSION_HEADER):
             reason = "The MCP server has restarted with another version of MCP, so the client must reconnect."
-            self.on_closed(reason)
+            self._listener.on_closed(reason)
             return NoAnswer(reason, succeeded=False)
         await self._notify({"jsonrpc": "2.0", "method": _INITIALIZED})
         log("upstream-session-renewed")
@@ -334,11 +345,22 @@ class HttpUpstream:
         return None
 
 
+@dataclass
+class _Inbox:
+    """Tells the upstream in which session a message came."""
+
+    upstream: HttpUpstream
+    session: Session
+
+    def on_message(self, message: Message, related: RequestId | None) -> None:
+        self.upstream._receive(self.session, message, related)
+
+    def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
+        self.upstream._receive_unreadable(self.session, request_id, why)
+
+    def reply(self, error: Message) -> None:
+        self.upstream.send({**error, "id": self.session.tagged(error["id"])})
+
+
 def _own_request(method: str, params: Message) -> Post:
     return Post(jsonrpc.request(jsonrpc.fresh_id(), method, params), own=True)
-
-
-def _answers(body: bytes, post: Post) -> bool:
-    """Whether an error's body shows that the server read the request, and has no quarrel with its session."""
-    named = jsonrpc.answered_id(body)
-    return named is not None and str(named) == str(post.message["id"]) and b"session" not in body.lower()

@@ -13,12 +13,14 @@ import httpx2
 from pfc.mcp.http.failures import Unanswered
 from pfc.mcp.http.link import Link, content_type
 from pfc.mcp.http.posts import Post
+from pfc.mcp.logins.account import NoTokenError
 from pfc.mcp.pace import Pace
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, oversize
 
 EVENT_STREAM = "text/event-stream"
 _END_SECONDS = 1
+_SIGN_IN_POLL_SECONDS = 5
 _MAX_FRUITLESS_RESUMES = 3
 _CLOSED = NoAnswer("The MCP server closed its SSE stream before it answered.")
 
@@ -64,11 +66,16 @@ class EventStream:
             fruitless = fruitless + 1 if self.last_event_id == before else 0
 
     async def follow(self) -> None:
-        try:
-            while await self._get():
+        while True:
+            try:
+                if not await self._get():
+                    return
                 await asyncio.sleep(self.retry_seconds)
-        except httpx2.HTTPError:
-            log("upstream-stream-lost")
+            except NoTokenError:
+                await asyncio.sleep(_SIGN_IN_POLL_SECONDS)
+            except httpx2.HTTPError:
+                log("upstream-stream-lost")
+                return
 
     @property
     def _is_answered(self) -> bool:
@@ -97,6 +104,7 @@ class OlderStream:
         self.ending: NoAnswer | None = None
         self.is_offered = False
         self._pace = Pace()
+        self.refusal: httpx2.Response | None = None  # If it was for want of credentials.
         self.task = asyncio.create_task(self._run())
 
     async def answer_to(self, post: Post) -> NoAnswer:
@@ -115,8 +123,12 @@ class OlderStream:
             async with self._link.request("GET", {}) as response:
                 if response.is_success and content_type(response) == EVENT_STREAM:
                     await self._read(response)
+                elif response.status_code == 401:
+                    self.refusal = response
         except Unanswered as failure:
             ending = failure.why
+        except NoTokenError as cause:
+            self.is_offered, ending = True, NoAnswer(str(cause), succeeded=False)
         except httpx2.SSEError:
             ending = oversize(self._message_bytes)
         except (httpx2.HTTPError, httpx2.InvalidURL):

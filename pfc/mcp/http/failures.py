@@ -3,20 +3,16 @@
 The agent reads these sentences, so the credentials that pfc holds for the server are taken out of them.
 """
 
-import base64
 import re
-from collections.abc import Mapping
-from urllib.parse import quote
 
 import httpx2
 
 from pfc.format.text import printable
-from pfc.mcp.http.link import content_type
+from pfc.mcp.http.link import Link, content_type
+from pfc.mcp.logins.account import NoTokenError, login_command
 from pfc.mcp.upstream import NoAnswer
 
 _MAX_WORDS_CHARS = 300
-# Shorter parts of a header or an address are taken for ordinary words, such as "Bearer" or "mcp".
-_SECRET_CHARS = 8
 _CREDENTIALS = "headers_from_env in pfc.toml"
 
 
@@ -26,16 +22,14 @@ class Unanswered(Exception):
 
 
 class Failures:
-    def __init__(self, url: httpx2.URL, headers: Mapping[str, str]) -> None:
-        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
-        parts = [*" ".join(headers.values()).split(), *url.path.split("/"), *url.params.values(), login]
-        secrets = {part for part in parts if len(part) >= _SECRET_CHARS} | {*headers.values(), url.password}
-        spellings = {each for secret in secrets if secret for each in (secret, quote(secret, safe=""))}
-        self._secrets = sorted(spellings, key=len, reverse=True)
+    def __init__(self, link: Link) -> None:
+        self._secrets, self._account = link.secrets, link.account
 
     def of_error(self, cause: Exception, *, was_written: bool) -> NoAnswer:
         if isinstance(cause, Unanswered):
             return cause.why
+        if isinstance(cause, NoTokenError):
+            return NoAnswer(str(cause), None if was_written else False)
         if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             # Its text could quote a header, so only its kind is passed on.
             return NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
@@ -61,14 +55,41 @@ class Failures:
         words = self._shown(text)
         return words and f'It said: "{words}".'
 
+    def sign_in_advice(self, response: httpx2.Response) -> str:
+        """Empty unless a sign-in would cure the refusal."""
+        account, challenge = self._account, response.headers.get("www-authenticate", "")
+        has_credentials = "authorization" in response.request.headers
+        if response.status_code == 403 and account and "insufficient_scope" in challenge:
+            wanted = re.search(r'\bscope="([^"]+)"', challenge)
+            scopes = self._shown(wanted[1]) if wanted else "SCOPE"
+            if account.oauth.is_machine:
+                return f"It needs the scopes {scopes}. {account.how_to_sign_in}"
+            command = login_command(account.file.connector, account.file.home, "--scope", scopes)
+            return f"It needs more scopes. The person who runs pfc can add them with `{command}`."
+        if response.status_code != 401:
+            return ""
+        if account and has_credentials:
+            return f"It rejects pfc's OAuth token. {account.how_to_sign_in}"
+        if "resource_metadata" in challenge and has_credentials:
+            return (
+                "It asks for an OAuth sign-in, and rejects the Authorization header that pfc was given. "
+                "Renew that header, or remove it and run `pfc login`."
+            )
+        if "resource_metadata" in challenge:
+            unnamed = "Name it with --connector NAME, after `pfc login NAME --upstream URL`."
+            return f"It asks for an OAuth sign-in. {account.how_to_sign_in if account else unnamed}"
+        if account and challenge.lower().startswith("bearer"):  # Servers of 2025-03-26 say no more.
+            return f"If it takes a key, set {_CREDENTIALS}. It may want an OAuth sign-in. {account.how_to_sign_in}"
+        return ""
+
     def _advice(self, response: httpx2.Response) -> str:
         status, headers = response.status_code, response.headers
         challenge = headers.get("www-authenticate", "")
         if response.is_redirect and "location" in headers:
             place = self._shown(headers["location"].partition("?")[0])
             return f"It redirects to {place}, where pfc does not follow. If that is right, use it as the address."
-        if status == 401 and "resource_metadata" in challenge:
-            return f"It asks for an OAuth sign-in. Sign in with its provider, and give the token under {_CREDENTIALS}."
+        if advice := self.sign_in_advice(response):
+            return advice
         if status in (401, 403):
             asked = f"It asks for: {self._shown(challenge)}. " if challenge else ""
             return f"{asked}Check its credentials under {_CREDENTIALS}."
@@ -81,6 +102,5 @@ class Failures:
         return ""
 
     def _shown(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
+        text = self._secrets.out_of_text(text)
         return printable(" ".join(text.split(maxsplit=_MAX_WORDS_CHARS))[:_MAX_WORDS_CHARS])

@@ -1,33 +1,36 @@
-"""HTTP to one MCP server: its credentials, certificates, proxy and redirects.
+"""HTTP to one MCP server: its credentials, and its redirects.
 
 Every request goes to the origin of the configured address, so no other ever sees the credentials or a call.
 """
 
-import ssl
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import httpx2
 
 from pfc.errors import PfcError
 from pfc.mcp.config import Tls
+from pfc.mcp.http.network import client_for_server
 from pfc.mcp.http.posts import Post
+from pfc.mcp.http.secrets import Secrets
+from pfc.mcp.logins.account import Account, NoTokenError
 
-_CONNECT_SECONDS = 10
 _MAX_REDIRECTS = 5
 # Only these ask for the same request again. After any other, the server may have acted on it.
 _REPEAT_ELSEWHERE = (307, 308)
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MAX_REFUSAL_BYTES = 1 << 16
 
 
 class Link:
-    def __init__(self, url: str, headers: Mapping[str, str], tls: Tls) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], tls: Tls, account: Account | None) -> None:
         try:
             self.url = httpx2.URL(url)
         except httpx2.InvalidURL:  # Its text could quote a secret.
             raise PfcError("The MCP server's address is not a valid URL.") from None
-        self._client = _http_client(self.url, headers, tls)
+        self.account = account
+        self.secrets = Secrets(self.url, headers)
+        self._client = client_for_server(self.url, headers, tls)
         self.close = self._client.aclose
 
     @asynccontextmanager
@@ -39,7 +42,38 @@ class Link:
         url: httpx2.URL | None = None,
         **options: Any,
     ) -> AsyncIterator[httpx2.Response]:
-        """The response, past any redirects that may be followed."""
+        """The response, past any redirects that may be followed, and past one refresh of a rejected token."""
+        token = await self._token()
+        async with self._redirected(method, headers | _bearing(token), post, url, options) as response:
+            if response.status_code != 401 or token is None:
+                yield response
+                return
+            refusal = await _read_whole(response)
+        # A server that answers under the request's id has read it, and its 401 may come from half way through.
+        if post and (post.is_answered_by(refusal.content) or not post.take_back()):
+            with suppress(NoTokenError):
+                await self._token(rejected=token)  # For the next request.
+            yield refusal
+            return
+        token = await self._token(rejected=token)
+        async with self._redirected(method, headers | _bearing(token), post, url, options) as response:
+            yield response
+
+    async def _token(self, rejected: str | None = None) -> str | None:
+        token = await self.account.token(rejected) if self.account else None
+        if token:
+            self.secrets.add_token(token)
+        return token
+
+    @asynccontextmanager
+    async def _redirected(
+        self,
+        method: str,
+        headers: dict[str, str],
+        post: Post | None,
+        url: httpx2.URL | None,
+        options: dict[str, Any],
+    ) -> AsyncIterator[httpx2.Response]:
         url = url or self.url
         for hops in range(_MAX_REDIRECTS + 1):
             sending = post.sending(headers) if post else {"headers": headers}
@@ -80,34 +114,14 @@ async def read_body(response: httpx2.Response, limit: int) -> bytes | None:
     return bytes(body)
 
 
-def _http_client(url: httpx2.URL, headers: Mapping[str, str], tls: Tls) -> httpx2.AsyncClient:
-    is_remote = url.host not in _LOOPBACK
-    certificates = _certificates(tls, from_environment=is_remote or url.scheme == "https")
-    try:
-        return httpx2.AsyncClient(
-            headers={**headers, "accept": "application/json, text/event-stream"},
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
-            verify=certificates,
-            trust_env=is_remote,
-        )
-    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
-        raise PfcError(
-            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
-        ) from None
+async def _read_whole(response: httpx2.Response) -> httpx2.Response:
+    """A copy that outlives the connection, and can be read again."""
+    body = await read_body(response, _MAX_REFUSAL_BYTES)
+    if body is None:
+        raise httpx2.ReadError("A refusal that long may hold an answer.")
+    headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}
+    return httpx2.Response(response.status_code, headers=headers, content=body, request=response.request)
 
 
-def _certificates(tls: Tls, *, from_environment: bool) -> ssl.SSLContext:
-    setting = "tls.ca_file" if tls.ca_file else "SSL_CERT_FILE or SSL_CERT_DIR"
-    try:
-        if tls.ca_file:
-            context = ssl.create_default_context(cafile=tls.ca_file)
-        else:
-            context = httpx2.create_ssl_context(trust_env=from_environment)
-        if tls.cert_file or tls.key_file:
-            setting = "tls.cert_file and tls.key_file, which must be PEM with no passphrase"
-            # Given no password, OpenSSL would ask for one on the terminal.
-            context.load_cert_chain(tls.cert_file or "", tls.key_file, password="")
-    except OSError as cause:
-        raise PfcError(f"Cannot load {setting}: {cause.strerror}.") from None
-    return context
+def _bearing(token: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {token}"} if token else {}

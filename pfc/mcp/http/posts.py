@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pfc.format.jsontext import dumps_exact
-from pfc.mcp.jsonrpc import Message
+from pfc.mcp.jsonrpc import Message, answered_id
 from pfc.mcp.upstream import Departure
 
 _SHORT_BODY_BYTES = 4096
@@ -21,6 +21,7 @@ class Post:
     message: Message
     departure: Departure | None = None  # Of an admitted call.
     own: bool = False  # Sent by pfc, not by the client.
+    session_tag: str = ""  # Of the session in which it was last sent.
     is_wanted: bool = True
     has_left: bool = False
     task: asyncio.Task[Any] | None = None
@@ -33,6 +34,10 @@ class Post:
     @property
     def is_held(self) -> bool:
         return self.departure is not None and not self.has_left
+
+    def is_answered_by(self, body: bytes) -> bool:
+        named = answered_id(body)
+        return named is not None and str(named) == str(self.message.get("id"))
 
     def conclude(self, answer: Message) -> None:
         self.answer = answer

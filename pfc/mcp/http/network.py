@@ -1,0 +1,54 @@
+"""HTTP clients with an upstream's certificates, and the proxy that the environment names."""
+
+import ssl
+from collections.abc import Mapping
+
+import httpx2
+
+from pfc.errors import PfcError
+from pfc.mcp.config import Tls
+
+_CONNECT_SECONDS = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def client_for_server(url: httpx2.URL, headers: Mapping[str, str], tls: Tls) -> httpx2.AsyncClient:
+    is_remote = url.host not in _LOOPBACK
+    certificates = _certificates(tls, from_environment=is_remote or url.scheme == "https")
+    try:
+        return httpx2.AsyncClient(
+            headers={**headers, "accept": "application/json, text/event-stream"},
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
+            verify=certificates,
+            trust_env=is_remote,
+        )
+    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
+        raise PfcError(
+            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
+        ) from None
+
+
+def client_for_sign_in(tls: Tls) -> httpx2.AsyncClient:
+    """It reaches both the server and its issuer, which may have a public certificate authority."""
+    certificates = _certificates(tls, from_environment=True)
+    if tls.ca_file:
+        certificates.load_default_certs()
+    direct = {f"all://[{host}]" if ":" in host else f"all://{host}": None for host in _LOOPBACK}
+    return httpx2.AsyncClient(verify=certificates, mounts=direct)
+
+
+def _certificates(tls: Tls, *, from_environment: bool) -> ssl.SSLContext:
+    setting = "tls.ca_file" if tls.ca_file else "SSL_CERT_FILE or SSL_CERT_DIR"
+    try:
+        if tls.ca_file:
+            context = ssl.create_default_context(cafile=tls.ca_file)
+        else:
+            context = httpx2.create_ssl_context(trust_env=from_environment)
+        if tls.cert_file or tls.key_file:
+            setting = "tls.cert_file and tls.key_file, which must be PEM with no passphrase"
+            # Given no password, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(tls.cert_file or "", tls.key_file, password="")
+    except OSError as cause:
+        raise PfcError(f"Cannot load {setting}: {cause.strerror}.") from None
+    return context
