@@ -30,7 +30,7 @@ export function parseExactJson(text: string): Argument {
   return new Reader(text, MAX_EXACT_DEPTH, toExact).document();
 }
 
-function decodeUtf8(bytes: Uint8Array): string {
+export function decodeUtf8(bytes: Uint8Array): string {
   try {
     return UTF8.decode(bytes);
   } catch {

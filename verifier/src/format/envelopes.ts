@@ -1,0 +1,29 @@
+// The envelopes in which arguments are hashed, and the openings of private calls.
+
+import { JsonError, parseExactJson } from "../json/parse.ts";
+import { closed, oneOf, type Shaped, text } from "../json/shape.ts";
+import { type Argument, isObject } from "../json/value.ts";
+import { hash } from "./signed.ts";
+
+/** The arguments in a payload. Where it holds none that can be read, they count as `null`. */
+export function argumentsIn(payload: unknown): Argument {
+  if (!isObject(payload) || !text(payload.salt) || Object.keys(payload).length !== 2) return null;
+  if (!text(payload.text)) return payload.arguments ?? null;
+  try {
+    return parseExactJson(payload.text);
+  } catch (error) {
+    if (error instanceof JsonError) return null;
+    throw error;
+  }
+}
+
+const opened = closed(
+  { blinding: hash },
+  { value: text, fields: closed({}, { resource: text, amount: text }) },
+);
+
+export const opening = closed({
+  format: oneOf("pfc-opening/1"),
+  opened: closed({}, { connector: opened, tool: opened, resource: opened, amount: opened, approved: opened }),
+});
+export type Opened = Shaped<typeof opening>["opened"];

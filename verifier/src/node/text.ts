@@ -1,0 +1,78 @@
+// A verdict as text for a terminal.
+
+import type { CallSummary, Failure, Report, Signer, Verdict, Violation } from "../verify.ts";
+
+/** Control and invisible characters, and line breaks. With these, a ledger's text could drive the terminal. */
+const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+export function harmless(line: string): string {
+  return line.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** JSON in ASCII, which is harmless in the same way. */
+export function asciiJson(value: unknown): string {
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, 2).replace(/[\x7f-\uffff]/g, escaped);
+}
+
+const count = (number: number, one: string, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
+
+function section(title: string, items: string[], total = items.length): string[] {
+  const more = total > items.length ? [`and ${total - items.length} more`] : [];
+  return items.length === 0 ? [] : ["", `${title}:`, ...[...items, ...more].map((item) => `  - ${item}`)];
+}
+
+const showSigner = ({ name, signedWith, id }: Signer) => `${name} (${signedWith}, ${id})`;
+
+function showFailure({ rule, code, artifactId, message }: Failure): string {
+  return `${rule === "recorded" ? rule : `rule ${rule}`}, ${code}${artifactId && `, ${artifactId}`}: ${message}`;
+}
+
+function showViolation(violation: Violation): string {
+  const { line, sequenceNumber } = violation;
+  const place =
+    (line === null ? "" : `line ${line}, `) + (sequenceNumber === null ? "" : `entry ${sequenceNumber}, `);
+  return place + showFailure(violation);
+}
+
+export function reportLines(report: Report): string[] {
+  const { allowed, blocked, outcomeUnknown } = report.calls;
+  const entries = count(report.entries, "entry", "entries");
+  return [
+    report.ok
+      ? `OK: no violation in ${entries}.`
+      : `FAILED: ${count(report.violationCount, "violation")} in ${entries}.`,
+    `Calls: ${allowed} allowed, ${blocked} refused, ${outcomeUnknown} with outcome unknown.`,
+    ...section("Violations", report.violations.map(showViolation), report.violationCount),
+    ...section("Granted by", report.grantedBy.map(showSigner)),
+    ...section("Approved by", report.approvedBy.map(showSigner)),
+    ...section("Notes", report.notes, report.noteCount),
+    ...section("Not established", report.notEstablished),
+  ];
+}
+
+const ENDINGS: Record<CallSummary["outcome"], string> = {
+  refused: "was refused",
+  success: "ran",
+  failure: "was allowed, and failed",
+  unknown: "was allowed, and its outcome is unknown",
+};
+
+export function verdictLines(verdict: Verdict, isViolation: boolean): string[] {
+  const { call, grantedBy } = verdict;
+  return [
+    ...(call ? [`The call to ${call.target} at ${call.issuedAt} ${ENDINGS[call.outcome]}.`] : []),
+    isViolation ? "FAILED: the evidence shows a violation." : standing(verdict),
+    ...section("Errors", verdict.errors.map(showFailure)),
+    ...section("Granted by", grantedBy ? [showSigner(grantedBy)] : []),
+    ...section("Approved by", verdict.approvedBy.map(showSigner)),
+    ...section("Not established", verdict.notEstablished),
+  ];
+}
+
+function standing({ valid, authorizedAtExecution }: Verdict): string {
+  if (valid) return "OK: it is valid.";
+  return authorizedAtExecution
+    ? "It was authorized at the time, and has been revoked since."
+    : "It is authentic, but not valid.";
+}

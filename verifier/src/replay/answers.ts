@@ -1,0 +1,58 @@
+// Approvals and denials, and what has happened to each request that they are about.
+
+import type { Instant } from "../format/time.ts";
+import type { Signer } from "../verdict/outcome.ts";
+
+export interface Approval {
+  id: string;
+  position: number;
+  requestKey: string;
+  expiresAt: Instant;
+  /** A key's owner, or a person. Its `id` is that of the key or of the credential. */
+  signer: Signer;
+  signerKeyId: string;
+  isByPerson: boolean;
+  isByAdmin: boolean;
+  isUsed: boolean;
+}
+
+export interface RequestHistory {
+  approvals: Approval[];
+  lastDenial?: { position: number; expiresAt: Instant };
+  /** The position of the last allowed call of this request that named any approval. */
+  lastCall?: number;
+}
+
+export class Answers {
+  /** The ids of approvals and denials. */
+  readonly ids = new Set<string>();
+  readonly approvals = new Map<string, Approval>();
+  private readonly requests = new Map<string, RequestHistory>();
+
+  historyOf(requestKey: string): Readonly<RequestHistory> {
+    return this.requests.get(requestKey) ?? { approvals: [] };
+  }
+
+  approve(approval: Approval): void {
+    this.ids.add(approval.id);
+    this.approvals.set(approval.id, approval);
+    this.changing(approval.requestKey).approvals.push(approval);
+  }
+
+  deny(id: string, requestKey: string, position: number, expiresAt: Instant): void {
+    this.ids.add(id);
+    this.changing(requestKey).lastDenial = { position, expiresAt };
+  }
+
+  /** Takes an allowed call that names approvals. */
+  use(ids: string[], requestKey: string, position: number): void {
+    this.changing(requestKey).lastCall = position;
+    for (const approval of ids.flatMap((id) => this.approvals.get(id) ?? [])) approval.isUsed = true;
+  }
+
+  private changing(requestKey: string): RequestHistory {
+    const history = this.historyOf(requestKey);
+    this.requests.set(requestKey, history);
+    return history;
+  }
+}

@@ -1,0 +1,197 @@
+// Runs the rules on an artifact, and makes the record by which later entries will know it.
+
+import { type Artifact, malformed } from "../format/entries.ts";
+import type { Failure } from "../format/faults.ts";
+import type { Root, Token } from "../format/grants.ts";
+import { type Call, isAllowed, isSameRequest, type Result, requestOf } from "../format/receipts.ts";
+import { earliest, type Instant, instant, SECOND } from "../format/time.ts";
+import { CALL_ESSENTIALS, CALL_LINKS, CALL_RULES } from "../rules/calls.ts";
+import { RESULT_LINKS, RESULT_RULES } from "../rules/results.ts";
+import { ROOT_RULES } from "../rules/roots.ts";
+import { Judgement, type Scene } from "../rules/rule.ts";
+import { TOKEN_LINKS, TOKEN_RULES } from "../rules/tokens.ts";
+import { Account } from "./budgets.ts";
+import {
+  type ArtifactRecord,
+  type CallRecord,
+  grantsFrom,
+  type Judged,
+  type ResultRecord,
+  type RootRecord,
+  type TokenRecord,
+} from "./records.ts";
+import type { State } from "./state.ts";
+
+/** So that a hostile ledger cannot make the lists grow without end. */
+const MAX_INHERITED = 64;
+
+export function judgeArtifact(scene: Scene, artifact: Artifact): ArtifactRecord {
+  const judgement = new Judgement(artifact.id);
+  switch (artifact.type) {
+    case "root":
+      return judgeRoot(scene, judgement, artifact.root, artifact.hash);
+    case "token":
+      return judgeToken(scene, judgement, artifact.token, artifact.hash);
+    case "call":
+      return judgeCall(scene, judgement, artifact.call, artifact.hash);
+    case "result":
+      return judgeResult(scene, judgement, artifact.result);
+    case "malformed":
+      judgement.add("M1", malformed(artifact.why));
+      return { type: "malformed", ...judged(scene, judgement, undefined) };
+  }
+}
+
+/** A malformed artifact has no type, and passes its failure to whatever names it as a parent. */
+function parentNamed(state: State, type: ArtifactRecord["type"], id: string): ArtifactRecord | undefined {
+  return state.find(type, id) ?? state.find("malformed", id);
+}
+
+function judged(
+  { entry }: Scene,
+  own: Judgement,
+  parent: ArtifactRecord | undefined,
+  ancestor = parent,
+): Judged {
+  const inherit = ({ message, ...failure }: Failure) => ({
+    ...failure,
+    artifactId: own.artifactId,
+    message: message.startsWith("inherited from ") ? message : `inherited from '${ancestor?.id}': ${message}`,
+  });
+  const failures = [...own.failures, ...(ancestor?.failures.slice(0, MAX_INHERITED).map(inherit) ?? [])];
+  return {
+    id: own.artifactId,
+    position: entry.position,
+    parent,
+    failures,
+    violations: failures,
+    gaps: own.gaps,
+  };
+}
+
+function grantFields({ entry }: Scene, grant: Root | Token, hash: string) {
+  return {
+    hash,
+    entryHash: entry.entryHash,
+    issuedAt: instant(grant.issuedAt),
+    expiresAt: instant(grant.expiresAt),
+    accounts: (grant.extensions?.budgets ?? []).map((budget) => new Account(budget)),
+  };
+}
+
+function judgeRoot(scene: Scene, judgement: Judgement, root: Root, hash: string): RootRecord {
+  judgement.apply(ROOT_RULES, { ...scene, root });
+  const consent = root.extensions?.consent;
+  return {
+    type: "root",
+    ...judged(scene, judgement, undefined),
+    ...grantFields(scene, root, hash),
+    document: root,
+    signerKeyId: root.issuerKeyId,
+    grantedBy: consent
+      ? scene.state.people.signerOf(consent)
+      : { name: root.authority.grantedBy, signedWith: "self-asserted", id: root.issuerKeyId },
+    validTokens: 0,
+  };
+}
+
+function judgeToken(scene: Scene, judgement: Judgement, token: Token, hash: string): TokenRecord {
+  const { state } = scene;
+  const [rootId, parentId] = [token.issuer.parentReceiptId, token.extensions?.parent?.tokenId];
+  const root = state.find("root", rootId);
+  const parent =
+    parentId === undefined ? parentNamed(state, "root", rootId) : parentNamed(state, "token", parentId);
+  if (judgement.applyUntilFailure(TOKEN_LINKS, { ...scene, token }) && root) {
+    judgement.apply(TOKEN_RULES, { ...scene, token, root, parent: state.find("token", parentId) ?? root });
+  }
+  return {
+    type: "token",
+    ...judged(scene, judgement, parent),
+    ...grantFields(scene, token, hash),
+    document: token,
+    signerKeyId: token.issuer.keyId,
+    root,
+    idempotencyKeys: new Map(),
+  };
+}
+
+function judgeCall(scene: Scene, judgement: Judgement, call: Call, hash: string): CallRecord {
+  const { state } = scene;
+  const { tokenId } = call.delegation;
+  const { retryOf, continues, approvals = [] } = call.extensions ?? {};
+  const [token, root] = [state.find("token", tokenId), state.find("root", call.root.receiptId)];
+  const named = state.find("call", retryOf ?? continues?.receiptId);
+  const restsOn =
+    named?.isAllowed && named.tokenId === tokenId && isSameRequest(named, requestOf(call))
+      ? named
+      : undefined;
+  const args = state.settings.disclosures.about(call.receiptId).argumentsOf(call);
+  const facts = { ...scene, call, issuedAt: instant(call.issuedAt), args };
+
+  judgement.apply(CALL_ESSENTIALS, facts);
+  const essential = [...judgement.failures];
+  if (judgement.applyUntilFailure(CALL_LINKS, facts) && token && root) {
+    judgement.apply(CALL_RULES, { ...facts, token, root, grants: grantsFrom(token), restsOn });
+  }
+  const parent = parentNamed(state, "token", tokenId);
+  return {
+    type: "call",
+    ...judged(scene, judgement, parent, restsOn ?? parent),
+    ...(isAllowed(call) ? {} : { violations: essential, gaps: [] }),
+    ...requestOf(call),
+    hash,
+    isAllowed: isAllowed(call),
+    isRetry: retryOf !== undefined,
+    tokenId,
+    agent: call.executingAgent,
+    keyId: call.executingAgentKeyId,
+    issuedAt: facts.issuedAt,
+    leg: continues?.leg ?? 1,
+    reasons: isAllowed(call) ? [] : call.verification.errors,
+    restsOn,
+    approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
+    authorityEnds: token && isAllowed(call) ? endOfAuthority(state, call, token) : undefined,
+    results: [],
+    isContinued: false,
+  };
+}
+
+/** See "Witnesses' times" in docs/evidence.md. */
+function endOfAuthority(state: State, call: Call, token: TokenRecord): Instant {
+  const grants = grantsFrom(token);
+  const { approvals: ids = [], policyProof } = call.extensions ?? {};
+  const approvals = ids.flatMap((id) => state.answers.approvals.get(id) ?? []);
+  const keys = [
+    call.executingAgentKeyId,
+    ...grants.map(({ signerKeyId }) => signerKeyId),
+    ...approvals.map(({ signerKeyId }) => signerKeyId),
+    token.document.extensions?.holderKeyId,
+    token.root?.document.extensions?.privatePolicy?.approverKeyId,
+  ].flatMap((id) => (id === undefined ? [] : (state.keys.get(id) ?? [])));
+  return earliest(
+    policyProof ? BigInt(policyProof.notAfter) * SECOND : token.expiresAt,
+    ...[...grants, ...approvals, ...keys].map(({ expiresAt }) => expiresAt),
+  );
+}
+
+function judgeResult(scene: Scene, judgement: Judgement, result: Result): ResultRecord {
+  const { state } = scene;
+  const call = state.find("call", result.boundaryReceiptId);
+  if (judgement.applyUntilFailure(RESULT_LINKS, { ...scene, result }) && call) {
+    judgement.apply(RESULT_RULES, { ...scene, result, call });
+  }
+  const record = judged(scene, judgement, parentNamed(state, "call", result.boundaryReceiptId));
+  // A call that is in flight when its key ends still gets its result. What a result inherits was reported at its call.
+  const outlivedKey =
+    state.evidence !== "reference ledger" &&
+    judgement.failures.every(({ rule, code }) => rule === "R5" && code !== "KEY_NOT_YET_ACTIVE");
+  return {
+    type: "result",
+    ...record,
+    violations: outlivedKey ? [] : judgement.failures,
+    outlivedKey: outlivedKey && judgement.failures.length > 0,
+    callId: result.boundaryReceiptId,
+    succeeded: result.outcome === "SUCCESS",
+    isUnfinished: result.extensions?.unfinished ?? false,
+  };
+}

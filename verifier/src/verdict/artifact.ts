@@ -1,0 +1,137 @@
+// The verdict on one artifact, which ledgers and bundles share (docs/verdict-format.md).
+
+import type { Failure } from "../format/faults.ts";
+import { showTime } from "../format/time.ts";
+import {
+  type ArtifactRecord,
+  type CallRecord,
+  callsFrom,
+  hasKnownOutcome,
+  outcomeOf,
+} from "../replay/records.ts";
+import { isUnrevoked } from "../rules/rule.ts";
+import { type GapId, gapsWhere } from "./gaps.ts";
+import type { CallSummary, Gaps, Outcome } from "./outcome.ts";
+
+const INTEGRITY_CODES = new Set([
+  "INVALID_SIGNATURE",
+  "UNKNOWN_KEY",
+  "MALFORMED_ARTIFACT",
+  "CHAIN_INTEGRITY_VIOLATION",
+  "KEY_OWNER_MISMATCH",
+  "AGENT_MISMATCH",
+  "ROOT_RECEIPT_NOT_FOUND",
+  "TOKEN_NOT_FOUND",
+  "PARENT_HASH_MISMATCH",
+  "PAYLOAD_HASH_MISMATCH",
+  "OBSERVED_REQUEST_MISMATCH",
+  "RESULT_WITHOUT_VALID_BOUNDARY",
+  "RESULT_FOR_BLOCKED_BOUNDARY",
+]);
+
+/** The artifact, its parent, and so on. */
+export function chainOf(artifact: ArtifactRecord): ArtifactRecord[] {
+  const chain: ArtifactRecord[] = [];
+  for (let next: ArtifactRecord | undefined = artifact; next; next = next.parent) chain.push(next);
+  return chain;
+}
+
+/** The call in a chain, and the calls behind it. */
+export function callsOf(chain: ArtifactRecord[]): CallRecord[] {
+  const call = chain.find((record) => record.type === "call");
+  if (call === undefined) return [];
+  return call.isAllowed ? callsFrom(call) : [call];
+}
+
+export function outcomeGaps(artifact: ArtifactRecord): GapId[] {
+  return gapsWhere({
+    "unknown-outcome": artifact.type === "call" && artifact.isAllowed && !hasKnownOutcome(artifact),
+  });
+}
+
+export interface Evidence {
+  /** The artifact's own failures, and those that it inherits. */
+  failures: Failure[];
+  /** The violations that count against every artifact. */
+  faults: Failure[];
+  /** What makes the artifact not valid, though it is nobody's violation. */
+  shortfalls: Failure[];
+  gaps: Gaps;
+  strict: boolean;
+}
+
+/** There is no artifact if a bundle cannot be read. */
+export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Evidence): Outcome {
+  const chain = artifact ? chainOf(artifact) : [];
+  const calls = callsOf(chain);
+  const [call] = calls;
+  const related = [
+    ...chain.filter(({ type }) => type === "root" || type === "token"),
+    ...calls.flatMap(({ results }) => results),
+  ];
+  const violations = [...related.flatMap((record) => record.violations), ...evidence.faults];
+  const isViolation = violations.length > 0 || Boolean(artifact?.violations.length);
+
+  const found = [...evidence.failures, ...violations, ...evidence.shortfalls];
+  const atExecution = distinct([...found, ...unconfirmedReasons(call, found)]);
+  const errors = [...atExecution, ...laterRevocations(chain)];
+  const valid = errors.length === 0;
+  const isComplete = valid && !(evidence.strict && evidence.gaps.gaps.length > 0);
+  return {
+    exitCode: isViolation ? 1 : isComplete ? 0 : 3,
+    kind: "artifact",
+    verdict: {
+      receiptId: artifact?.id ?? null,
+      valid,
+      chainIntact: !errors.some(({ code }) => INTEGRITY_CODES.has(code)),
+      freshnessSatisfied: !errors.some(({ code }) => code === "FRESHNESS_VIOLATION"),
+      authorizedAtExecution: atExecution.length === 0,
+      errors,
+      ...evidence.gaps,
+      grantedBy: isViolation ? null : (chain.find((record) => record.type === "root")?.grantedBy ?? null),
+      approvedBy: isViolation ? [] : calls.toReversed().flatMap(({ approvedBy }) => approvedBy),
+      call: call && !isViolation ? summaryOf(call) : null,
+    },
+  };
+}
+
+function distinct(failures: Failure[]): Failure[] {
+  const keyed = failures.map(
+    (each) => [JSON.stringify([each.rule, each.code, each.artifactId, each.message]), each] as const,
+  );
+  return [...new Map(keyed).values()];
+}
+
+/** The reasons that a refusal gives, and that the replay did not find. */
+export function unconfirmedReasons(call: CallRecord | undefined, found: Failure[]): Failure[] {
+  if (call === undefined) return [];
+  const confirmed = new Set(found.map(({ code }) => code));
+  return call.reasons
+    .filter((code) => !confirmed.has(code))
+    .map((code) => ({
+      code,
+      rule: "recorded",
+      artifactId: call.id,
+      message: "only the gateway gives this reason",
+    }));
+}
+
+function laterRevocations(chain: ArtifactRecord[]): Failure[] {
+  return chain.flatMap((grant, index) => {
+    if (grant.type !== "root" && grant.type !== "token") return [];
+    const [{ revocation }, revoked] = [grant, isUnrevoked(grant)];
+    if (!revocation || !revoked || revocation.isMoot) return [];
+    const failsByIt = ({ type, position, failures }: ArtifactRecord) =>
+      type !== "result" &&
+      position > revocation.position &&
+      failures.some(({ code }) => code === revoked.code);
+    if (chain.slice(0, index).some(failsByIt)) return [];
+    return [{ ...revoked, rule: grant.type === "root" ? "B11" : "B9", artifactId: grant.id }];
+  });
+}
+
+function summaryOf(call: CallRecord): CallSummary {
+  const ending = !hasKnownOutcome(call) ? "unknown" : outcomeOf(call)?.succeeded ? "success" : "failure";
+  const { action, target } = call;
+  return { action, target, issuedAt: showTime(call.issuedAt), outcome: call.isAllowed ? ending : "refused" };
+}
