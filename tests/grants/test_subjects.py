@@ -6,6 +6,7 @@ import pfc
 from pfc.format.subjects import OAuthSubject
 from pfc.grants.revoking import revoke_subject
 from tests.conformance.credentials import FixedPerson
+from tests.generate import ROOT
 
 ISSUER = "https://id.example.com"
 ANALYST = OAuthSubject(issuer=ISSUER, id="analyst")
@@ -89,6 +90,14 @@ def test_an_expired_grant_of_a_revoked_subject_is_not_renewed(bench, home):
     revoke_subject(home, "analyst")
     with pytest.raises(pfc.InputError, match="no named grant"):
         home.renew()
+
+
+def test_the_frozen_ledger_with_a_subject_passes(cli):
+    ledger = ROOT / "fixtures/formats/subjects-v1.jsonl"
+    assert pfc.verify_ledger(ledger).ok
+    assert [row["subject"] for row in cli("log", "--ledger", ledger, "--json").json if "subject" in row] == [
+        ANALYST.to_json()
+    ]
 
 
 def test_a_doubtful_subject_is_refused_before_anything_is_signed(home):

@@ -4,7 +4,8 @@ import asyncio
 import time
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from jwt.algorithms import RSAAlgorithm
 
 from pfc.errors import PfcError
 from pfc.mcp.config import SignIn, load_config
@@ -79,6 +80,16 @@ def test_each_fault_of_a_token_is_refused_by_name(checker):
     ):
         with pytest.raises(AccessTokenError, match=fault):
             checker.subject(**claims)
+
+
+@pytest.mark.filterwarnings("ignore:The RSA key")
+def test_a_short_rsa_key_is_refused(checker):
+    key = rsa.generate_private_key(65537, 1024)
+    checker.issuer.documents["/keys"] = {
+        "keys": [RSAAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "first"}]
+    }
+    with pytest.raises(AccessTokenError, match="can read"):
+        checker.subject(key=key, algorithm="RS256")
 
 
 def test_the_settings_choose_the_audience_and_the_claim(checker):

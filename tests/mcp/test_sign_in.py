@@ -191,3 +191,14 @@ def test_strangers_cannot_keep_a_client_from_refreshing_its_token(gateway):
     for _ in range(STRANGER_BURST + 5):
         assert "has expired" in challenge_to(expired, tool_call("echo"))
     assert eventually(lambda: len(gateway.boundaries()) - before) <= STRANGER_BURST + 1
+
+
+def test_a_private_policy_takes_the_calls_that_no_plain_grant_names(gateway):
+    (policy := gateway.folder / "policy.toml").write_text('[[rule]]\ntool = "echo"\n')
+    private = gateway.home.grant(policy=policy, subject="discreet").token_id
+    plain = gateway.give("discreet", "rich")
+    client = gateway.signed_in("discreet").shake_hands()
+    assert (gateway.used(client.call("echo")), gateway.used(client.call("rich"))) == (private, plain)
+    refusal = gateway.boundary(client.call("hidden"))
+    assert (refusal["status"], refusal["extensions"]["subject"]["id"]) == ("BLOCKED", "discreet")
+    assert "hidden" not in json.dumps(refusal)
