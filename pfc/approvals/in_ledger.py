@@ -228,6 +228,7 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
         missing=max((lacks[rule] for rule in unmet), default=0),
         denial=denial,
         denied_at=denied_at,
+        subject=refusal.extensions.subject,
         payload=kept and kept.value,
         budgets={str(each.budget): number_text(amount) for amount, each in left},
         exceeds=tuple({str(each.budget): 0 for amount, each in left if (each.cost(refusal) or 0) > amount}),

@@ -12,6 +12,7 @@ from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
 from pfc.format.jsontext import dumps_exact
 from pfc.format.keys import Signer
+from pfc.format.subjects import OAuthSubject
 from pfc.format.text import counted, quoted
 
 
@@ -53,6 +54,8 @@ class PendingRequest:
     payload: Any = field(default=None, repr=False)
     # The entry of the same call's latest denial, however old, or -1. A person's approval names it as seen.
     denied_at: int = -1
+    # Whose agent asked, if they had signed in.
+    subject: OAuthSubject | None = None
 
     def argument_lines(self) -> list[str]:
         """ASCII JSON, in which no character can hide or pass for another."""
@@ -73,6 +76,7 @@ class PendingRequest:
             "missing": self.missing,
             "budgets": [{"budget": budget, "left": left} for budget, left in self.budgets.items()],
             "exceeds": list(self.exceeds),
+            **({} if self.subject is None else {"subject": self.subject.to_json()}),
         }
 
 

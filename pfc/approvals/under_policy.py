@@ -55,6 +55,7 @@ class PrivateRequest:
             under_private_policy=True,
             missing=int(not self.is_approved),
             denial=_denial(self.filed),
+            subject=self.refusal.extensions.subject,
         )
 
     def approve(self, key: Signer, ttl: timedelta, reason: str, denial_seen: str | None) -> PendingRequest:

@@ -196,6 +196,8 @@ def _show(request: "PendingRequest", write: Callable[[str], None]) -> None:
 
     write(f"{request.request_id}: {request.tool}")
     write(f"  asked     {request.requested_at}, under {request.token_id}")
+    if request.subject is not None:
+        write(f"  for       {request.subject}")
     if not request.has_arguments:
         write("  arguments not in the payload file, so this cannot be approved")
     else:

@@ -71,6 +71,7 @@ def shown(request: PendingRequest, names: dict[str, list[str]]) -> models.ShownR
         lacking=lacking(request) if request.needs else None,
         budgets=[f"{budget} ({left} left)" for budget, left in request.budgets.items()],
         warning=over_budget(request),
+        called_for=None if request.subject is None else spelled_out(str(request.subject)),
     )
 
 

@@ -189,6 +189,7 @@ class ShownRequest(Model):
     lacking: str | None = Field(description="How many signatures are missing, and who could give them.")
     budgets: list[str] = Field(description="Each budget that the call would draw on, with what is left.")
     warning: str | None = Field(description="Why the call would be refused even if it were approved.")
+    called_for: str | None = Field(None, description="Whose agent asked, if they had signed in with OAuth.")
 
 
 class Request(ShownRequest):

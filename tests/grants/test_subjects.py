@@ -3,8 +3,10 @@
 import pytest
 
 import pfc
+from pfc.console.approvals import shown
 from pfc.format.subjects import OAuthSubject
 from pfc.grants.revoking import revoke_subject
+from pfc.page.models import Pending
 from tests.conformance.credentials import FixedPerson
 from tests.generate import ROOT
 
@@ -43,6 +45,20 @@ def test_a_holder_signs_beside_the_subject(bench, home):
     assert (signed.allowed, signed.boundary.extensions.caller) == (True, "holder")
 
 
+def test_an_approver_is_shown_whose_agent_asks(bench, home, desk, cli):
+    token = home.grant(["t:a"], subject="analyst", require_approval=True).token_id
+    bench.gateway.admit(token, CALL, caller=ANALYST)
+    [request] = desk.pending()
+    assert shown(request, {}).called_for == str(ANALYST)
+    assert f"for       {ANALYST}" in cli("pending").out
+    sent = Pending(requests=[request], next=None).model_dump_json(by_alias=True)
+    assert (
+        Pending.model_validate_json(sent).requests[0].subject == ANALYST
+    )  # As an approver elsewhere gets it.
+    desk.approve(request.request_id, home.key("approver"))
+    assert bench.gateway.admit(token, CALL, caller=ANALYST).allowed
+
+
 def test_delegating_keeps_the_subject(home):
     own = home.grant(["t:a"], subject="analyst", depth=1).token_id
     assert home.delegate(own).token.extensions.subject == ANALYST
@@ -54,13 +70,13 @@ def test_delegating_keeps_the_subject(home):
 
 
 def test_a_person_is_shown_the_subject_and_signs_it_at_each_renewal(home):
-    owner, shown = FixedPerson("owner"), []
+    owner, read = FixedPerson("owner"), []
 
     class Reader:
         name = owner.name
 
         def consent(self, proposal):
-            shown.append(" ".join(proposal.lines))
+            read.append(" ".join(proposal.lines))
             return owner.consent(proposal)
 
     home.add_person("owner", owner.credential, admin=True)
@@ -68,7 +84,7 @@ def test_a_person_is_shown_the_subject_and_signs_it_at_each_renewal(home):
     (home.path / "pfc.toml").write_text('[sign_in]\nissuer = "https://id.example.org"\n')
     [renewed] = home.renew(["own"], person=Reader())
     assert (renewed.token.extensions.subject, renewed.bearer_secret) == (ANALYST, None)
-    assert [str(ANALYST) in text for text in shown] == [True, True]
+    assert [str(ANALYST) in text for text in read] == [True, True]
 
 
 def test_revoking_a_subject_ends_all_that_is_theirs_and_nothing_else(home, cli):

@@ -162,7 +162,8 @@ def test_a_real_issuers_token_is_refused_elsewhere_and_later(rig, company, vendo
     def send(token, mark):
         return HttpClient(url, token).exchange(tool_call("echo", {"m": mark}, _meta=ENVELOPE))
 
-    assert send(good := company.machine_token(url), "in-time")[0] == 200
+    good = company.machine_token(url)
+    assert send(good, "in-time")[0] == 200
     wait_for_the_end_of(good)
     for token, fault in (
         (good, "has expired"),

@@ -5,8 +5,8 @@ import { code, facts, h, lines, quiet } from "./dom.js";
 export const warning = (text) => text && h("p", { class: "notice warn" }, text);
 
 /** Rows for `facts`. */
-export function standing({ needs, approvedBy, lacking, budgets, names }) {
-  return [["Rule", ...needs], ["Signed by", approvedBy.join(", ")], ["Missing", lacking], ["Budget", ...budgets], ["Grant", names.join(", ")]];
+export function standing({ needs, approvedBy, lacking, budgets, names, calledFor }) {
+  return [["Called for", calledFor], ["Rule", ...needs], ["Signed by", approvedBy.join(", ")], ["Missing", lacking], ["Budget", ...budgets], ["Grant", names.join(", ")]];
 }
 
 // Nothing is cut or folded away: whatever is signed is on the page.

@@ -20,7 +20,8 @@ from pfc.errors import PfcError
 from pfc.format.canonical import JsonObject
 from pfc.format.text import quoted
 from pfc.mcp.config import SignIn, Tls, is_protected_url
-from pfc.mcp.http.link import Link, read_body
+from pfc.mcp.http.link import read_body
+from pfc.mcp.http.network import client_for_server
 from pfc.mcp.streams import log
 
 FRESH_SECONDS = 300
@@ -80,7 +81,7 @@ class IssuerKeys:
             async with asyncio.timeout(_FETCH_SECONDS):
                 self._keys = await self._published_keys()
             self._fetched_at, self._has_failed = self._clock(), False
-        except (PfcError, httpx2.HTTPError, OSError) as cause:
+        except (PfcError, httpx2.HTTPError, httpx2.InvalidURL, OSError) as cause:
             self._has_failed = True
             why = str(cause) or "it did not answer in time"
             log("error", reason=f"Cannot get the keys of {self._settings.issuer}: {why}")
@@ -111,15 +112,14 @@ class IssuerKeys:
         raise PfcError("it publishes no metadata under /.well-known/. Check sign_in.issuer.")
 
     async def _get(self, url: str) -> JsonObject:
-        """Empty unless the answer is a JSON object."""
-        link = Link(url, {}, Tls(ca_file=self._settings.ca_file))
-        try:
-            async with link.request("GET", {"accept": "application/json"}) as response:
-                if response.is_server_error:
-                    raise PfcError(f"it answered with status {response.status_code}.")
-                body = await read_body(response, _MAX_BYTES) if response.status_code == 200 else None
-        finally:
-            await link.close()
+        """Empty unless the answer is a JSON object. No redirect is followed."""
+        async with (
+            client_for_server(httpx2.URL(url), {}, Tls(ca_file=self._settings.ca_file)) as client,
+            client.stream("GET", url, headers={"accept": "application/json"}) as response,
+        ):
+            if response.is_server_error:
+                raise PfcError(f"it answered with status {response.status_code}.")
+            body = await read_body(response, _MAX_BYTES) if response.status_code == 200 else None
         document: Any = None
         with suppress(ValueError):
             document = orjson.loads(body or b"")
