@@ -1,20 +1,26 @@
 """HTTP clients with an upstream's certificates, and the proxy that the environment names."""
 
+import functools
+import os
 import ssl
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 import httpx2
 
+from pfc.disk import fingerprint
 from pfc.errors import PfcError
 from pfc.mcp.config import Tls
 
 _CONNECT_SECONDS = 10
+_REREAD_SECONDS = 3600  # For the system's authorities.
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def client_for_server(url: httpx2.URL, headers: Mapping[str, str], tls: Tls) -> httpx2.AsyncClient:
     is_remote = url.host not in _LOOPBACK
-    certificates = _certificates(tls, from_environment=is_remote or url.scheme == "https")
+    certificates = _shared_certificates(tls, is_remote or url.scheme == "https", _version_of(tls))
     try:
         return httpx2.AsyncClient(
             headers={**headers, "accept": "application/json, text/event-stream"},
@@ -36,6 +42,23 @@ def client_for_sign_in(tls: Tls) -> httpx2.AsyncClient:
         certificates.load_default_certs()
     direct = {f"all://[{host}]" if ":" in host else f"all://{host}": None for host in _LOOPBACK}
     return httpx2.AsyncClient(verify=certificates, mounts=direct)
+
+
+@functools.lru_cache(maxsize=64)
+def _shared_certificates(tls: Tls, from_environment: bool, _version: object) -> ssl.SSLContext:
+    """Loading the authorities for each session would cost it a megabyte, and hold up all the others."""
+    return _certificates(tls, from_environment=from_environment)
+
+
+def _version_of(tls: Tls) -> object:
+    """Changes when the certificates may have, so that a new session gets a renewed one."""
+    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    with suppress(OSError):  # Loading them reports it.
+        files = tuple(
+            fingerprint(each) for each in (tls.ca_file, tls.cert_file, tls.key_file, *named) if each
+        )
+        return named, files, time.monotonic() // _REREAD_SECONDS
+    return object()
 
 
 def _certificates(tls: Tls, *, from_environment: bool) -> ssl.SSLContext:
