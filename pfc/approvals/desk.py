@@ -3,6 +3,7 @@
 Nobody signs a request whose arguments cannot be shown.
 """
 
+import copy
 import heapq
 from dataclasses import replace
 from datetime import timedelta
@@ -150,6 +151,13 @@ class ApprovalDesk:
 
             stores.append(PrivateStore(self._ledger, self._payloads, self._home.policies_path))
         return stores
+
+
+def reading_from(desk: ApprovalDesk, payloads: PayloadFile) -> ApprovalDesk:
+    """The same desk, but for where it finds arguments. Only the original is to be closed."""
+    other = copy.copy(desk)
+    other._payloads = payloads
+    return other
 
 
 def _in_the_ledger(request: KeptRequest) -> LedgerRequest:

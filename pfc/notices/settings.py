@@ -46,6 +46,8 @@ class NoticeSettings(_Table):
 class ApprovalSettings(_Table):
     format: Literal["pfc-approvals/1"] = "pfc-approvals/1"
     page: Annotated[str, AfterValidator(page_address)] | None = None
+    # The same page on each host that shares the ledger, at that host's own address.
+    peers: list[Annotated[str, AfterValidator(page_address)]] = []
     notices: NoticeSettings = NoticeSettings()
 
 

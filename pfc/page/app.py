@@ -5,7 +5,7 @@ Nothing of the ledger is shown without a session, and nothing of a ceremony with
 """
 
 import ipaddress
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.resources import files
 from typing import Any, Literal
@@ -31,15 +31,16 @@ _FROM_THE_CONSOLE = ("console.css", "dom.js", "icon.svg", "live.js", "request.js
 
 
 @contextmanager
-def approvers_app(home: Home, address: str) -> Iterator[ASGIApp]:
-    """`address` is the `page` of the home's approvals.toml. Mount the app at that address's path."""
-    with closing(Answering(home, address)) as desk:
+def approvers_app(home: Home, address: str, peers: Sequence[str] = ()) -> Iterator[ASGIApp]:
+    """`address` and `peers` are the `page` and `peers` of approvals.toml. Mount the app at that address's path."""
+    with closing(Answering(home, address, peers)) as desk:
         routes = [
             _route("POST", "challenge", models.Greeting, desk.challenge),
             _route("POST", "session", models.Signed, desk.sign_in),
             _route("GET", "requests", RequestQuery, desk.requests, desk.visitor),
             _route("GET", "request", ById, desk.request, desk.visitor),
             _route("GET", "pending", models.PendingQuery, desk.pending, desk.visitor),
+            _route("POST", "payloads", models.Wanted, desk.lend, desk.visitor),
             _route("POST", "proposal", models.Intent, desk.propose, desk.visitor),
             _route("POST", "answer", models.Answer, desk.answer, desk.visitor),
         ]

@@ -11,6 +11,8 @@ from pfc.format.consents import Base64, Name, Statement
 from pfc.signing.consents import Proposal
 from pfc.tlog.encoding import encode_base64
 
+MAX_WANTED = 2000
+
 
 class Passkey(Model):
     credential_id: str
@@ -88,6 +90,16 @@ class Pending(Model):
 
     requests: list[PendingRequest]
     next: int | None
+
+
+class Wanted(Input):
+    ids: list[Name] = Field(max_length=MAX_WANTED)
+
+
+class Payloads(Model):
+    """By request id: those that this host keeps, and that the person may see."""
+
+    payloads: dict[str, Any]
 
 
 class Intent(Input):

@@ -45,7 +45,8 @@ def open_page(
     home: Home, listen: str, certificate: Path | None = None, key: Path | None = None
 ) -> Iterator[Page]:
     """It takes connections from now on, and answers them once it runs."""
-    address = load_settings(home.path).page
+    settings = load_settings(home.path)
+    address = settings.page
     _, listener = bind(listen)
     with listener:
         host, port = listener.getsockname()[:2]
@@ -60,7 +61,7 @@ def open_page(
                 f'Say where approvers reach the page: put page = "https://..." in {home.path / FILE_NAME}.'
             )
         address = address or f"http://localhost:{port}/"
-        with approvers_app(home, address) as app:
+        with approvers_app(home, address, settings.peers) as app:
             server = quiet_server(at_its_path(app, address))
             server.config.load()
             server.config.ssl = load_certificate(certificate, key)

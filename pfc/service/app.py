@@ -42,13 +42,14 @@ class Service:
         self._for_commands = dict(os.environ)
         self._page: ASGIApp | None = None
         self.page_address: str | None = None
+        self._peers: list[str] = []
         self._open_page = ExitStack()
         self.readiness = Readiness(gateway)
         gateway.telemetry = self.metrics = Metrics(self._sessions, gateway.telemetry)
 
     async def apply(self, settings: Settings) -> None:
         """If this raises, nothing has changed."""
-        await self._move_page(settings.page or self._local_page(settings))
+        await self._move_page(settings.approvals.page or self._local_page(settings), settings.approvals.peers)
         # The secret of an upstream that has left the file is still in this process's environment.
         for name in self._for_commands.keys() - settings.config.for_servers().keys():
             del self._for_commands[name]
@@ -116,13 +117,13 @@ class Service:
         log("warning", reason=f'There is no approvers\' page until {where} says page = "https://...".')
         return None
 
-    async def _move_page(self, address: str | None) -> None:
-        if address == self.page_address:
+    async def _move_page(self, address: str | None, peers: list[str]) -> None:
+        if (address, peers) == (self.page_address, self._peers):
             return
         opened, page = ExitStack(), None
         if address is not None:
-            app = await asyncio.to_thread(opened.enter_context, approvers_app(self._home, address))
+            app = await asyncio.to_thread(opened.enter_context, approvers_app(self._home, address, peers))
             page = at_its_path(app, address)
         earlier, self._open_page = self._open_page, opened
-        self._page, self.page_address = page, address
+        self._page, self.page_address, self._peers = page, address, peers
         await asyncio.to_thread(earlier.close)

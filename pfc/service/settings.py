@@ -9,7 +9,7 @@ from pfc.errors import PfcError
 from pfc.location import home_path
 from pfc.mcp.config import FILE_NAME, Config, Server
 from pfc.mcp.start import CommonOptions, checked_connector
-from pfc.notices.settings import load_settings
+from pfc.notices.settings import ApprovalSettings, load_settings
 from pfc.page.server import load_certificate
 
 
@@ -25,7 +25,7 @@ class ServiceOptions(CommonOptions):
 class Settings:
     config: Config
     upstreams: dict[str, Server]  # Those that name a server. The rest are for `pfc gateway -- COMMAND`.
-    page: str | None
+    approvals: ApprovalSettings
     tls: ssl.SSLContext | None
 
 
@@ -40,4 +40,4 @@ def read_settings(options: ServiceOptions) -> Settings:
             raise PfcError(f"{file}: the upstream {name!r} cannot be part of an address. Rename it.")
     # Nobody is there to type a key's passphrase, least of all at a reload.
     tls = load_certificate(options.tls_cert, options.tls_key, password="")
-    return Settings(config, upstreams, load_settings(home).page, tls)
+    return Settings(config, upstreams, load_settings(home), tls)

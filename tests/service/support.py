@@ -45,6 +45,12 @@ class ServiceRig(Rig):
         assert self.process.poll() is None, self.log_path.read_text()
         self.url = self.events("listening")[0]["url"]
 
+    def run(self, *arguments):
+        """A command in the service's home. Returns its output."""
+        done = subprocess.run([*PFC, *arguments], env=self.environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     def caller(self, name, tools=GRANTED):
         """A client with a grant of its own on that upstream, which has yet to shake hands."""
         return HttpClient(f"{self.url}/mcp/{name}", self.grant(*tools, connector=name)[1])
