@@ -1,6 +1,6 @@
 """What a failure code means, for a reader who knows no cryptography, and whether it shows who is at fault."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from pfc.format.codes import INTEGRITY_CODES, Code, Failure
 from pfc.verify.state import LedgerState
@@ -37,8 +37,8 @@ CAUSES: dict[str, str] = {
     Code.TOKEN_REVOKED: "the delegation had been revoked",
     Code.NONCE_ALREADY_SEEN: "the same request had been sent before",
     Code.IDEMPOTENCY_CONFLICT: "its retry key belongs to another call",
-    Code.ACTION_NOT_PERMITTED: "the grant does not allow this tool or operation",
-    Code.TARGET_NOT_PERMITTED: "the grant does not allow this tool or operation",
+    Code.ACTION_NOT_PERMITTED: "this tool or operation had not been granted to the caller",
+    Code.TARGET_NOT_PERMITTED: "this tool or operation had not been granted to the caller",
     Code.FRESHNESS_VIOLATION: "it was checked against an old or a different history",
     Code.VERIFIER_VERSION_MISMATCH: "it was checked by another version of the rules",
     Code.POLICY_NOT_FOUND: "it was checked against other terms than those of its grant",
@@ -81,6 +81,11 @@ _OPEN_TO_ANYONE = (INTEGRITY_CODES - {Code.OBSERVED_REQUEST_MISMATCH, Code.RESUL
 def causes(codes: Iterable[str]) -> str:
     """As one clause. A code that only a gateway knows stands as it is."""
     return "; ".join(dict.fromkeys(CAUSES.get(code, code) for code in codes))
+
+
+def first_causes(codes: Collection[str]) -> str:
+    """Those of a violation. Where some may be an edit, the others may only follow from it, and go unsaid."""
+    return causes([code for code in codes if code in _OPEN_TO_ANYONE] or codes)
 
 
 def may_be_an_edit(state: LedgerState | None, failures: Iterable[Failure]) -> bool:

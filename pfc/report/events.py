@@ -9,6 +9,7 @@ from pfc.format.acts import (
     ClockReset,
     CredentialRemoval,
     Enrolment,
+    Erasure,
     Genesis,
     KeyRegistration,
     KeyRevocation,
@@ -22,6 +23,7 @@ from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import tool_of
+from pfc.format.text import counted
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import violations
 
@@ -69,6 +71,8 @@ def event_of(entry: Entry) -> Event:
             return Event("person required", "", _consented(fact, ""))
         case ClockReset():
             return Event("clock reset", "", _consented(fact, fact.reason))
+        case Erasure():
+            return Event("erased", counted(len(fact.calls), "call"), _consented(fact, fact.reason))
         case Genesis():
             return Event("ledger begun", fact.origin)
     return Event("other", entry.ref_id, entry.kind)
@@ -88,9 +92,14 @@ def _consented(act: Act, detail: str) -> str:
     return ", ".join(filter(None, (detail, by)))
 
 
-def is_at_fault(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> bool:
-    """Whether an audit lists a violation at this artifact. A result is not blamed for its call's."""
-    return any(
-        failure.artifact_id == artifact.id or not isinstance(artifact, Result)
+def own_violations(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> list[Failure]:
+    """Those that an audit lists at this artifact. A result is not blamed for its call's."""
+    return [
+        failure
         for failure in violations(state, artifact, failures)
-    )
+        if failure.artifact_id == artifact.id or not isinstance(artifact, Result)
+    ]
+
+
+def is_at_fault(state: LedgerState, artifact: Artifact, failures: Sequence[Failure]) -> bool:
+    return bool(own_violations(state, artifact, failures))

@@ -9,6 +9,7 @@ from pfc.format.codes import Failure
 from pfc.format.receipts import Boundary
 from pfc.format.text import quoted
 from pfc.report.advice import what_to_do
+from pfc.report.verdicts import account_of
 from pfc.verify import gaps
 from pfc.verify.approvals import awaits_approval
 from pfc.verify.gaps import Gap
@@ -38,11 +39,12 @@ def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
 
 
 def explanation(state: LedgerState, stored: Stored, verdict: ChainVerificationResult) -> JsonObject:
+    account = account_of(state, stored.artifact.id, verdict)
     return {
         "id": stored.artifact.id,
         "verdict": verdict.to_json(),
         "chain": [_link(state, link) for link in with_result(state, stored)],
-        "whatToDo": _closed_request(state, stored, verdict) or what_to_do(state, verdict),
+        "whatToDo": _closed_request(state, stored, verdict) or what_to_do(state, verdict, account),
     }
 
 

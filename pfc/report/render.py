@@ -2,18 +2,27 @@
 
 import base64
 import hashlib
+import re
+from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pfc.format.scope import tool_of
 from pfc.format.text import counted, printable, spelled_out
-from pfc.format.times import MILLISECOND, duration_text, format_time
-from pfc.report.events import event_of
+from pfc.format.times import MILLISECOND, duration_text, plain_time
+from pfc.report.blind_spots import PLAIN_GAPS
+from pfc.report.calls import most_telling
+from pfc.report.causes import causes
 from pfc.report.explanation import statements
+from pfc.report.shortlist import LISTED
+from pfc.report.verdicts import KEYS_ARE_UNCONFIRMED, NOBODY_IS_SHOWN
 
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 1000
+_LONGEST_DISCLOSURE = 50_000
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+_RIGHT_TO_LEFT_WORDS = re.compile(f"{_RIGHT_TO_LEFT}+(?:[ _-]{_RIGHT_TO_LEFT}+)*")
 
 
 def stylesheet() -> str:
@@ -22,6 +31,13 @@ def stylesheet() -> str:
 
 
 def render(template: str, **values: object) -> str:
+    style = stylesheet()
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return _environment().get_template(template).render(values, style=Markup(style), style_hash=style_hash)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("pfc.report"),
         autoescape=True,
@@ -31,23 +47,31 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "causes": causes,
         "counted": counted,
         "duration": lambda nanoseconds: duration_text(nanoseconds // MILLISECOND),
-        "event": event_of,
+        "in_full": lambda text: _shown(text, _LONGEST_DISCLOSURE),
+        "most_telling": most_telling,
         "number": "{:,}".format,
         "spelled": spelled_out,
         "statements": statements,
-        "time": lambda instant: format_time(instant).replace("T", " ").removesuffix("Z"),
+        "time": plain_time,
         "tool": lambda names: tool_of(*names[:2]),
     }
-    style = stylesheet()
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return environment.get_template(template).render(values, style=Markup(style), style_hash=style_hash)
+    environment.globals |= {
+        "LISTED": LISTED,
+        "PLAIN_GAPS": PLAIN_GAPS,
+        "NOBODY_IS_SHOWN": NOBODY_IS_SHOWN,
+        "KEYS_ARE_UNCONFIRMED": KEYS_ARE_UNCONFIRMED,
+    }
+    return environment
 
 
-def _shown(value: object) -> object:
+def _shown(value: object, longest: int = _LONGEST_TEXT) -> object:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
-    hidden = len(value) - _LONGEST_TEXT
+    hidden = len(value) - longest
     cut = f" [{counted(hidden, 'more character')} not shown]" if hidden > 0 else ""
-    return printable(value[:_LONGEST_TEXT]) + cut
+    text = escape(printable(value[:longest]) + cut)
+    # Left to itself, an Arabic or Hebrew name would swap places with the names and numbers beside it.
+    return text if text.isascii() else Markup(_RIGHT_TO_LEFT_WORDS.sub(r"<bdi>\g<0></bdi>", str(text)))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pfc.format.times import MILLISECOND, SECOND
 
-Mark = Literal["allowed", "refused", "revocations", "violations"]
+Mark = Literal["allowed", "violating", "refused", "revocations", "violations"]
 
 MOST_INTERVALS = 72
 _DAY = 86_400 * SECOND

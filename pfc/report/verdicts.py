@@ -3,21 +3,24 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from pfc.format.acts import Revocation, UnsignedRevocation
 from pfc.format.codes import Code, Failure
 from pfc.format.grants import Grant, Root
 from pfc.format.receipts import Boundary, Result
 from pfc.format.scope import tool_of
-from pfc.format.text import spelled_out
+from pfc.format.text import quoted, spelled_out
 from pfc.format.times import plain_time
-from pfc.report.causes import causes, may_be_an_edit
-from pfc.report.events import Ending, ending_of, event_of
+from pfc.report.causes import causes, first_causes, may_be_an_edit
+from pfc.report.events import Ending, ending_of
 from pfc.verify.gaps import UNPINNED
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import RECORDED, ChainVerificationResult, lineage, outcome_of
 
 Tone = Literal["good", "warn", "bad"]
 
-NOBODY_IS_SHOWN = "Anyone who had the files could have caused this, so it does not show who is at fault."
+NOBODY_IS_SHOWN = (
+    "Anyone who had the files could cause such a fault by editing them, so it does not show who did."
+)
 KEYS_ARE_UNCONFIRMED = (
     "No trust file was given, so anyone could have made this ledger, with keys of their own."
 )
@@ -78,7 +81,7 @@ def _doubted(subject: str, reasons: Sequence[Failure], *claims: str) -> Account:
 
 
 def _what_is_wrong(reasons: Sequence[Failure]) -> str:
-    return f"What is wrong: {causes(reason.code for reason in reasons)}."
+    return f"What is wrong: {first_causes([reason.code for reason in reasons])}."
 
 
 def _of_call(
@@ -125,7 +128,7 @@ def _of_violating_call(
     if may_be_an_edit(state, reasons):
         return _doubted(subject, reasons, f"The file says that {claim}.")
     sentences = [f"The signed record shows that {claim}.", _what_is_wrong(reasons)]
-    return Account(f"{finding}, with a violation", "bad", subject, sentences)
+    return Account(f"{finding} in violation of the rules", "bad", subject, sentences)
 
 
 def decision_and_effect(call: Boundary, ending: Ending) -> tuple[str, str]:
@@ -184,10 +187,13 @@ def _later_revocations(
 
 def _revocation(state: LedgerState, position: int) -> str:
     entry = state.entries.load(position)
-    event, when = event_of(entry), f"Later, at {plain_time(entry.recorded_at)} UTC (entry {entry.sequence})"
-    if event.what != "revoked":
+    fact, when = entry.fact, f"Later, at {plain_time(entry.recorded_at)} UTC (entry {entry.sequence})"
+    if not isinstance(fact, Revocation | UnsignedRevocation):
         return f"{when}, its authority ended, since the ledger began to require a person's signature."
-    return f"{when}, {spelled_out(event.subject)} was revoked{f' ({event.detail})' if event.detail else ''}."
+    kind = "grant" if state.artifacts.find(fact.artifact_id, Root) else "delegation"
+    by = f" by {spelled_out(fact.revoked_by)}" if fact.revoked_by else ""
+    reason = f", with the reason {quoted(fact.reason)}" if fact.reason else ""
+    return f"{when}, the {kind} {spelled_out(fact.artifact_id)} was revoked{by}{reason}."
 
 
 def headline(verdict: ChainVerificationResult) -> tuple[str, Tone]:

@@ -283,6 +283,15 @@ def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
     lines += [str(term) for term in grant.extensions.listed()]
     if isinstance(grant, Root):
         lines += [f"{pin.target} is pinned to {pin.definition_hash[:16]}" for pin in grant.extensions.pins]
+    lines += other_terms(grant)
+    if (position := _cut_short_at(state, grant)) is not None:
+        lines.append(f"REVOKED at entry {position}, {format_time(state.entries.load(position).recorded_at)}")
+    return lines
+
+
+def other_terms(grant: Root | Token) -> list[str]:
+    """What binds a grant besides its tools, its time, its listed terms and its pins."""
+    lines = []
     if isinstance(grant, Root) and (group := grant.extensions.group):
         lines.append(f"in the group {quoted(group)}")
     if isinstance(grant, Root) and (link := grant.extensions.replaces):
@@ -303,6 +312,4 @@ def grant_terms(state: LedgerState, grant: Root | Token) -> list[str]:
         lines.append(f"only for {grant.extensions.subject}, who signs in")
     if grant.extensions.holder_key_id is not None:
         lines.append(f"{grant.extensions.holder_key_id} signs each request")
-    if (position := _cut_short_at(state, grant)) is not None:
-        lines.append(f"REVOKED at entry {position}, {format_time(state.entries.load(position).recorded_at)}")
     return lines

@@ -164,7 +164,7 @@ def test_grant_call_revoke_and_explain_in_a_home(cli, home):
     ]
     text = cli("explain", call).out
     assert text.startswith("RAN: files:read")
-    assert "was revoked (human:" in text
+    assert "was revoked by human:" in text
     assert "The call had authority at the time." in text
     for unknown in ("bnd_unknown", "\udcff"):
         assert cli("explain", unknown).status == cli("revoke", unknown).status == 2

@@ -1,6 +1,5 @@
 """The page of `pfc verify --html`, in headless Chromium and for every conformance case."""
 
-import csv
 import json
 import re
 from html import unescape
@@ -12,6 +11,7 @@ from tests.conformance.builder import Story
 from tests.console.support import MARKUP
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
 from tests.manual import ROOT, blocks, shell
+from tests.verify.histories import damaged, reckless, retold
 
 
 def test_the_page_loads_nothing_shows_names_as_text_and_prints(cli, tmp_path):
@@ -29,13 +29,28 @@ def test_the_page_loads_nothing_shows_names_as_text_and_prints(cli, tmp_path):
     with chromium() as browser, watched_page(browser, (report.as_uri(), receipt.as_uri())) as page:
         page.goto(report.as_uri())
         expect(page.locator("h1")).to_contain_text("Failed")
-        expect(page.locator("h2").first).to_have_text("Not established")
+        expect(page.locator("h2").first).to_have_text("What went wrong")
         expect(page.locator(".verdict")).to_have_css(
             "border-left-width", "5px"
         )  # The policy admits the style.
-        for section in ("timeline", "delegation", "violations", "refusals", "tools", "events"):
+        for section in (
+            "summary",
+            "problems",
+            "revocations",
+            "authority",
+            "violations",
+            "refusals",
+            "tools",
+            "events",
+        ):
             expect(page.locator(f"#{section}")).to_contain_text(MARKUP)
-        for mark in ("rect.allowed", "rect.refused", "circle.revocations", "text.violations"):
+        for mark in (
+            "rect.allowed",
+            "rect.violating",
+            "rect.refused",
+            "circle.revocations",
+            "text.violations",
+        ):
             expect(page.locator(f"svg {mark}").first).to_be_visible()
         assert "\u202e" not in page.inner_text("body")
         assert_inert_and_fits(page)
@@ -66,15 +81,26 @@ def test_the_page_says_what_the_json_says(case, cli, tmp_path, monkeypatch):
         )
         assert (ran.status != 1) == expected["auditOk"]
         for failure in ran.json["errors" if options else "violations"]:
+            if failure["code"] in ("TOKEN_REVOKED", "ROOT_RECEIPT_REVOKED") and "Since then" in text:
+                continue
             assert re.search(
                 rf"<strong>{failure['rule']}</strong></td>\s*<td[^>]*><span[^>]*>{failure['code']}<", text
             )
         assert [gap for gap in ran.json["notEstablished"] if gap not in text] == []
 
 
+@pytest.mark.parametrize("kind", [reckless, retold, damaged])
+def test_any_history_gets_a_page_that_agrees_with_its_verdict(kind, cli, tmp_path, monkeypatch):
+    for seed in range(6):
+        (folder := tmp_path / str(seed)).mkdir()
+        monkeypatch.chdir(folder)
+        for arguments in kind(folder, seed):
+            status = cli("verify", *arguments, "--html", "report.html").status
+            if status != 2:
+                assert ('class="verdict bad"' in (folder / "report.html").read_text("utf-8")) == (status == 1)
+
+
 def test_the_commands_in_the_manual(tmp_path):
-    for script in blocks("docs/console.md", "sh"):
+    for script in blocks("docs/report.md", "sh"):
         shell(script, tmp_path)
     assert "<h1>No violation" in (tmp_path / "report.html").read_text("utf-8")
-    with (tmp_path / "refusals.csv").open(newline="", encoding="utf-8") as file:
-        assert {row["outcome"] for row in csv.DictReader(file)} == {"refused"}
