@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx2
 import jwt
 import pytest
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.interop import oidc_support
@@ -176,3 +176,20 @@ def test_a_real_issuers_token_is_refused_elsewhere_and_later(rig, company, vendo
     assert rig.received("in-time")
     assert not rig.received("refused")
     rig.audit()
+
+
+def test_the_sdk_shows_a_person_with_no_grant_their_subject(rig, company):
+    rig.configure(
+        f'[sign_in]\nissuer = "{company.url}"\nscopes = ["mcp"]\n{command_upstream("x", rig.server_command)}'
+    )
+    url = f"{serve(rig)}/mcp/x"
+
+    async def connect(mode):
+        async with Person("newcomer", url, mode).connected():
+            pass
+
+    for mode in ("legacy", "auto"):
+        with pytest.raises(ExceptionGroup) as refused:
+            asyncio.run(connect(mode))
+        assert refused.group_contains(MCPError, match="signed in as 'newcomer'")
+    assert not rig.journal()

@@ -10,7 +10,7 @@ import pytest
 from pfc.mcp.http.app import STRANGER_BURST
 from tests.mcp.issuer import FakeIssuer
 from tests.mcp.rig import Rig, codes_of, eventually
-from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, request, tool_call
+from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, encoded, request, tool_call
 
 pytestmark = pytest.mark.slow
 
@@ -202,3 +202,28 @@ def test_a_private_policy_takes_the_calls_that_no_plain_grant_names(gateway):
     refusal = gateway.boundary(client.call("hidden"))
     assert (refusal["status"], refusal["extensions"]["subject"]["id"]) == ("BLOCKED", "discreet")
     assert "hidden" not in json.dumps(refusal)
+
+
+def test_a_request_cannot_be_held_open_past_its_access_token(gateway):
+    gateway.give("dawdling", "echo")
+    client = gateway.signed_in("dawdling", exp=(end := time.time() + 3))
+    body = encoded(request("initialize", HELLO))
+    connection = client.open(content_length=str(len(body)))
+    eventually(lambda: time.time() > end + 5)
+    connection.send(body)
+    with connection.getresponse() as response:
+        assert response.status == 408
+
+
+def test_a_gateway_for_one_token_serves_no_other_grant_of_a_subject(tmp_path):
+    with SignInRig(tmp_path) as rig:
+        rig.issuer = rig.enter_context(FakeIssuer())
+        rig.configure(f'[sign_in]\nissuer = "{rig.issuer.url}"\n')
+        served = rig.give("analyst", "echo", name="served")
+        for subject in ("analyst", "intern"):
+            rig.give(subject, "echo", "rich")
+        rig.listen("--token", "served", "--", *rig.server_command)
+        client = rig.signed_in("analyst").shake_hands()
+        assert rig.used(client.call("echo")) == served
+        assert "TARGET_NOT_PERMITTED" in codes_of(client.call("rich"))
+        assert rig.signed_in("intern").exchange(request("initialize", HELLO))[0] == 403
