@@ -17,6 +17,7 @@ from urllib.parse import quote
 import orjson
 
 from pfc import disk, inputs
+from pfc.erasing.sweeping import Sweeper
 from pfc.errors import InputError, KeyFileError, LedgerError, RollbackError
 from pfc.evidence import trusting
 from pfc.evidence.keeper import CheckpointKeeper
@@ -212,12 +213,13 @@ class Home:
         """
         with ExitStack() as opened:
             ledger = opened.enter_context(self.ledger())
-            key = self._following(agent)
+            key, payloads = self._following(agent), PayloadFile(self.payloads_path, keep_all=keep_payloads)
+            opened.enter_context(Sweeper(ledger, payloads))
             gateway = ConnectorGateway(
                 ledger,
                 key,
                 adapters,
-                payloads=PayloadFile(self.payloads_path, keep_all=keep_payloads),
+                payloads=payloads,
                 salt_secret=self._salt_secret(),
                 policies=self.policies_path,
             )

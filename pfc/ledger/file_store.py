@@ -25,6 +25,16 @@ _LOCK_POLL_SECONDS = 0.0005
 _ANNOUNCEMENTS_COUNTED = 4096
 
 
+def wait_for_lock(descriptor: int, seconds: float) -> bool:
+    """Whether the lock on that file was taken in time."""
+    deadline = time.monotonic() + seconds
+    while not lock_descriptor(descriptor, blocking=False):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_LOCK_POLL_SECONDS)
+    return True
+
+
 class FileStore:
     """All but `sync` and reading need the lock. With `uses_reserve`, it can append to a full disk."""
 
@@ -46,22 +56,16 @@ class FileStore:
     def lock(self) -> bool:
         """Returns whether anyone may have called `announce` since this store last held the lock."""
         self._refuse_if_unsure()
-        deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
         while True:
             if self._lock is None:
                 self._lock = disk.open_descriptor(self._lock_path, os.O_RDWR | os.O_CREAT)
-            if not lock_descriptor(self._lock, blocking=False):
-                if time.monotonic() > deadline:
-                    raise LedgerError(
-                        f"Another process has held {self._lock_path} for {LOCK_TIMEOUT_SECONDS} s."
-                    )
-                time.sleep(_LOCK_POLL_SECONDS)
-            elif (status := os.fstat(self._lock)).st_nlink:
+            if not wait_for_lock(self._lock, LOCK_TIMEOUT_SECONDS):
+                raise LedgerError(f"Another process has held {self._lock_path} for {LOCK_TIMEOUT_SECONDS} s.")
+            if (status := os.fstat(self._lock)).st_nlink:
                 heard, self._announced = self._announced, disk.fingerprint_of(status)
                 return heard != self._announced
-            else:  # Someone deleted the lock file, and other writers now lock a new one.
-                os.close(self._lock)
-                self._lock = self._announced = None
+            os.close(self._lock)  # Someone deleted the lock file, and other writers now lock a new one.
+            self._lock = self._announced = None
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

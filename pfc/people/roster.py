@@ -82,7 +82,7 @@ def add_person(
     }
     line = f"Enrol {_enrolment_text(name, credential, admin, connectors)}."
     with home.ledger() as ledger:
-        record_act(ledger, _recorder(home, ledger, key, person), lambda _view: (document, [line]), person)
+        record_act(ledger, governor_in(home, ledger, key, person), lambda _view: (document, [line]), person)
     return credential.id
 
 
@@ -99,7 +99,7 @@ def remove_credential(
         return document, [f"Remove {_described(enrolment)}."]
 
     with home.ledger(revoking=True) as ledger:
-        recorder = _recorder(home, ledger, key, person)
+        recorder = governor_in(home, ledger, key, person)
         record_act(ledger, recorder, draft, person)
         return checkpointed(Revocation(credential_id, ()), home, ledger, recorder)
 
@@ -124,7 +124,7 @@ def require_person(
 
     with home.ledger() as ledger:
         if not is_person_required(ledger):
-            record_act(ledger, _recorder(home, ledger, key, person), draft, person)
+            record_act(ledger, governor_in(home, ledger, key, person), draft, person)
         elif without:
             raise InputError("A person is required already. Revoke or remove what is to end.")
         else:
@@ -197,8 +197,8 @@ def recorder_in(home: "Home", ledger: Ledger, key: KeyChoice = None) -> Signer:
     return signer_for(home, GOVERNANCE, key)
 
 
-def _recorder(home: "Home", ledger: Ledger, key: KeyChoice, person: Person | None) -> Signer:
-    """Until a person is required, only governance changes people."""
+def governor_in(home: "Home", ledger: Ledger, key: KeyChoice, person: Person | None) -> Signer:
+    """Until a person is required, only governance records what an admin consents to."""
     if person is not None and is_person_required(ledger):
         return recorder_in(home, ledger, key)
     return signer_for(home, GOVERNANCE, key)
