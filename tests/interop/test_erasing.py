@@ -1,9 +1,21 @@
-"""Erasing on a ledger that several hosts share through PostgreSQL."""
+"""The commands of docs/erasing.md, and erasing on a ledger that several hosts share through PostgreSQL."""
 
 import pfc
 from tests.erasing.support import TEXT, Echo, erase, eventually, files_with, kept_ids, listed, read
 from tests.interop.postgres_support import running_cluster, sql
 from tests.ledger.support import audited, joining_home
+from tests.manual import blocks, shell
+
+
+def test_the_manuals_commands(home, grant, tmp_path):
+    with home.gateway([Echo()]) as gateway:
+        token = grant("files:read")
+        erased, kept = (gateway.call(token, read(note)).receipt_id for note in ("jo@example.com", "another"))
+        assert shell(*blocks("docs/erasing.md", "sh"), tmp_path).count(erased) == 2
+        assert kept_ids(home) == {kept}
+        home.payloads_path.unlink()
+        later = gateway.call(token, read()).receipt_id
+    assert kept_ids(home) == {later}
 
 
 def test_every_host_loses_what_one_has_erased(tmp_path, cli, monkeypatch):

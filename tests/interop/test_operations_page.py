@@ -1,6 +1,5 @@
 """The commands of docs/operations.md, run as they are printed. Only paths and addresses are replaced."""
 
-import json
 import re
 import shutil
 
@@ -75,18 +74,6 @@ def test_rotating_a_key_and_closing_a_ledger(home, tmp_path):
     assert pfc.verify_ledger(home.ledger_path, trust=home.trust(), checkpoints=checkpoints).ok
     with pfc.Home(tmp_path / "NEW_FOLDER").gateway([Files()]) as gateway:
         assert gateway.admit(token, READ).codes
-
-
-def test_erasing_payloads(home):
-    erased, kept = call(home), call(home)
-    shell(inline("(umask").replace("RECEIPT_ID", erased), home.path)
-    assert {json.loads(line)["receiptId"] for line in home.payloads_path.read_text().splitlines()} == {kept}
-    assert pfc.verify_ledger(home.ledger_path, payloads=home.payloads_path).ok
-    with home.gateway([Files()]) as gateway:
-        gateway.call(token := grant_read(home), READ)
-        shell(inline("rm "), home.path)
-        later = gateway.call(token, READ).receipt_id
-    assert {json.loads(line)["receiptId"] for line in home.payloads_path.read_text().splitlines()} == {later}
 
 
 @pytest.mark.parametrize("unused", ["pfc init", "pfc ledger share"])
