@@ -11,6 +11,7 @@ from pfc.cli import (
     approvals,
     check,
     demo,
+    erase,
     evidence,
     explain,
     gateway,
@@ -91,6 +92,7 @@ for command in (
     mcp_setup.doctor,
     evidence.checkpoint,
     evidence.export,
+    erase.erase,
     operate.reset_clock,
 ):
     app.command()(command)

@@ -26,7 +26,8 @@ _IDLE_SECONDS = 5
 
 
 class Writer(Protocol):
-    seen: Tip
+    @property
+    def seen(self) -> Tip: ...
 
     @property
     def is_caught_up(self) -> bool: ...
