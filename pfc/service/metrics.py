@@ -6,7 +6,14 @@ Every label is the name of an upstream in pfc.toml, or one of a few fixed words.
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -25,6 +32,7 @@ class Metrics:
     def __init__(self, upstreams: Callable[[], Mapping[str, Sessions]], also: Observer | None) -> None:
         self._upstreams, self._also = upstreams, also
         self.names: frozenset[str] = frozenset()  # Replaced whole, since the ledger's thread reads it.
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(self)
@@ -48,7 +56,7 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         sessions = GaugeMetricFamily("pfc_sessions", "Open sessions.", labels=["upstream"])
         failures = CounterMetricFamily(
-            "pfc_upstream_failures", "Times that the server did not start, or was lost.", labels=["upstream"]
+            "pfc_upstream_failures", "Sessions whose server did not start, or ended.", labels=["upstream"]
         )
         for name, held in self._upstreams().items():
             sessions.add_metric([name], held.count)
