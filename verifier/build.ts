@@ -63,7 +63,7 @@ function page(): string {
   const parts: Record<string, string> = {
     policy: `<meta http-equiv="Content-Security-Policy" content="${policy}">`,
     style: `<style>${style}</style>`,
-    scripts: `<script type="text/plain" id="worker">${worker}</script>\n<script>${script}</script>`,
+    scripts: `<script type="text/plain" id="worker">${worker}</script>\n<script type="module">${script}</script>`,
     notice: `<!--\n${notice()}\n-->`,
   };
   return read("src/page/page.html").replace(/<!-- build: (\w+) -->/g, (mark, name) => parts[name] ?? mark);

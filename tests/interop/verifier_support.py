@@ -1,11 +1,13 @@
 """The second verifier's sources and tools, which setup-verifier.sh installs."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 VERIFIER = ROOT / "verifier"
+BUILT = ROOT / "pfc/verifier"
 
 
 def run_tool(*command, stdin=None):
@@ -21,3 +23,8 @@ def run_tool(*command, stdin=None):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def ask(questions):
+    """The second verifier's answer to each (question, *arguments). verifier/test/answer.ts lists the questions."""
+    return json.loads(run_tool("node", "test/answer.ts", stdin=json.dumps(questions)))

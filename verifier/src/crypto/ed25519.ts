@@ -4,7 +4,7 @@
 import { concat, equalBytes, toHex } from "./bytes.ts";
 import { decodePoint, decodeScalar, hashToScalar, Point } from "./edwards.ts";
 
-// A table takes as long to make as some ten checks, and about a megabyte, so only a key that signs often gets one.
+// A table takes as long to make as some twenty checks, and about a megabyte, so only a key that signs often gets one.
 const CHECKS_BEFORE_TABLE = 16;
 const TABLE_WINDOW_BITS = 8;
 const MAX_CACHED_KEYS = 64;

@@ -10,11 +10,10 @@ export function spkiPoint(der: Uint8Array | null, prefix: string, length: number
     : null;
 }
 
-/** The 32 bytes of an Ed25519 key in SPKI PEM. */
+/** The 32 bytes of the Ed25519 key in a text's first PEM block. */
 export function publicKeyFromPem(text: string): Uint8Array | null {
-  const body = /^[\t-\r ]*-----BEGIN PUBLIC KEY-----([^-]*)-----END PUBLIC KEY-----[\t-\r ]*$/.exec(
-    text,
-  )?.[1];
+  const block = text.slice(text.indexOf("-----BEGIN "));
+  const body = /^-----BEGIN PUBLIC KEY-----([^-]*)-----END PUBLIC KEY-----/.exec(block)?.[1];
   return body === undefined
     ? null
     : spkiPoint(fromBase64(body.replace(/[\t-\r ]/g, "")), ED25519_SPKI_PREFIX, 32);

@@ -3,7 +3,7 @@
 import { concat, equalBytes, fromBase64, utf8 } from "../crypto/bytes.ts";
 import { verifyEd25519 } from "../crypto/ed25519.ts";
 import { sha256 } from "../crypto/hashes.ts";
-import { hasWhiteSpace } from "../terms/characters.ts";
+import { hasWhiteSpace, trim } from "../terms/characters.ts";
 
 export interface NoteSignature {
   name: string;
@@ -72,10 +72,11 @@ export function parseCheckpoint(text: string): Checkpoint | null {
   return { origin, size: Number(size), exactSize: BigInt(size), rootHash, body, signatures };
 }
 
-/** Reads a file of checkpoints as an editor may have saved it: with CRLF, a byte order mark or more blank lines. */
+/** Reads a file of checkpoints as an editor may have saved it: with CRLF, byte order marks or other spacing. */
 export function parseCheckpoints(text: string): Checkpoint[] | null {
   const notes: { body: string; signatures: string }[] = [];
-  for (const line of text.replace(/^\ufeff/, "").split(/\r?\n/)) {
+  for (const saved of text.split(/[\r\n]/)) {
+    const line = trim(saved, (char) => char === "\ufeff" || hasWhiteSpace(char));
     if (line === "") continue;
     const last = notes.at(-1);
     if (last && line.startsWith(SIGNATURE_MARK)) last.signatures += `${line}\n`;
@@ -83,7 +84,8 @@ export function parseCheckpoints(text: string): Checkpoint[] | null {
     else notes.push({ body: `${line}\n`, signatures: "" });
   }
   const checkpoints = notes.map(({ body, signatures }) => parseCheckpoint(`${body}\n${signatures}`));
-  return checkpoints.length > 0 && checkpoints.every((each) => each !== null) ? checkpoints : null;
+  const coversEntries = (each: Checkpoint | null): each is Checkpoint => each !== null && each.size > 0;
+  return checkpoints.length > 0 && checkpoints.every(coversEntries) ? checkpoints : null;
 }
 
 /** The signatures that claim to be by a key. */

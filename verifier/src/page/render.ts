@@ -1,0 +1,139 @@
+// Lays out a verdict.
+
+import type { Failure, Gaps, Report, Signer, Verdict, Violation } from "../verdict/outcome.ts";
+import type { Disclosure } from "./disclosure.ts";
+import { banner, type Child, element, facts, lines, quoted, titledList } from "./dom.ts";
+import { counted, ledgerHeadline, verdictHeadline } from "./headlines.ts";
+import type { Finished } from "./worker.ts";
+
+const MAX_SHOWN_CHARACTERS = 100_000;
+
+const BEYOND_ANY_CHECK = [
+  "That a tool did what its result says: a result is the gateway's word.",
+  "That nothing reached a tool without going through the gateway.",
+];
+
+type Row = [label: string, ...value: Child[]];
+
+function signers(label: string, people: Signer[]): Row[] {
+  const shown = people.map(({ name, signedWith, id }) => {
+    const how =
+      signedWith === "self-asserted"
+        ? "A name that the holder of this key chose"
+        : `Signed with this ${signedWith}`;
+    return element("div", quoted(name), element("small", `${how}: `, quoted(id)));
+  });
+  return shown.length > 0 ? [[label, ...shown]] : [];
+}
+
+function failure({ message, rule, code, artifactId, line }: Failure & Partial<Violation>): Child[] {
+  const where = line ? `Line ${line}: ` : "";
+  const source = rule === "recorded" ? "The gateway's word" : `Rule ${rule}`;
+  return [
+    where,
+    quoted(message),
+    element("small", `${source}, `, quoted(code), artifactId ? ", in " : "", quoted(artifactId ?? "")),
+  ];
+}
+
+const firstOf = (shown: number, total: number) =>
+  shown < total
+    ? [`These are the first ${shown.toLocaleString("en")} of ${total.toLocaleString("en")}.`]
+    : [];
+
+function openQuestions({ notEstablished, gaps }: Gaps, countsCalls: boolean): HTMLElement[] {
+  const items = notEstablished.map((sentence, i) => {
+    const calls = countsCalls ? gaps[i]?.calls : 0;
+    return [calls ? `${sentence} (${counted(calls, "call")}).` : `${sentence}.`];
+  });
+  return [
+    ...titledList("Not established", items, "These files show the following to be neither true nor false."),
+    ...titledList(
+      "What no such check can show",
+      BEYOND_ANY_CHECK.map((sentence) => [sentence]),
+    ),
+  ];
+}
+
+function ledgerReport(report: Report): HTMLElement[] {
+  const { allowed, blocked, outcomeUnknown } = report.calls;
+  const unknown =
+    outcomeUnknown > 0 ? ` How ${counted(outcomeUnknown, "allowed call")} ended is not known.` : "";
+  const erased: Row[] = [["Erased", `The arguments or results of ${counted(report.erasedCalls, "call")}`]];
+  return [
+    banner(...ledgerHeadline(report)),
+    ...titledList(
+      `What is wrong (${counted(report.violationCount, "violation")})`,
+      report.violations.map(failure),
+      ...firstOf(report.violations.length, report.violationCount),
+    ),
+    element("h3", report.ok ? "What the ledger holds" : "What the ledger claims to hold"),
+    facts([
+      ["Name", quoted(report.origin ?? "It states none")],
+      [
+        "Calls",
+        `${allowed.toLocaleString("en")} allowed and ${blocked.toLocaleString("en")} refused.${unknown}`,
+      ],
+      ...(report.erasedCalls > 0 ? erased : []),
+      ...signers("Granted by", report.grantedBy),
+      ...signers("Approved by", report.approvedBy),
+      [
+        "Entries",
+        report.entries.toLocaleString("en"),
+        element("small", `The last has the hash ${report.headHash}`),
+      ],
+    ]),
+    ...titledList(
+      "Worth a look",
+      report.notes.map((note) => [quoted(note)]),
+      ...firstOf(report.notes.length, report.noteCount),
+    ),
+    ...openQuestions(report, true),
+  ];
+}
+
+function disclosed(disclosure: Disclosure): HTMLElement[] {
+  if (disclosure.length === 0) return [];
+  const rows = disclosure.map(([label, text]): Row => {
+    const cut =
+      text.length > MAX_SHOWN_CHARACTERS ? "Only the start is shown. The rest is in the bundle." : "";
+    return [label, lines(text.slice(0, MAX_SHOWN_CHARACTERS)), element("small", cut)];
+  });
+  return [
+    element("h3", "What the bundle discloses"),
+    element("p", "These values match what the gateway signed."),
+    facts(rows),
+  ];
+}
+
+function artifactVerdict(verdict: Verdict, showsViolation: boolean, disclosure: Disclosure): HTMLElement[] {
+  const { call, grantedBy, receiptId } = verdict;
+  const head = banner(...verdictHeadline(verdict, showsViolation));
+  const errors = verdict.errors.map(failure);
+  if (showsViolation) return [head, ...titledList("What is wrong", errors), ...openQuestions(verdict, false)];
+  const ofCall: Row[] = call
+    ? [
+        ["Tool", quoted(call.target), element("small", "Action: ", quoted(call.action))],
+        ["Time", call.issuedAt, element("small", "By the gateway's own clock")],
+      ]
+    : [];
+  return [
+    head,
+    element("h3", call ? "The call" : "The grant"),
+    facts([
+      ...ofCall,
+      ...signers("Granted by", grantedBy ? [grantedBy] : []),
+      ...signers("Approved by", verdict.approvedBy),
+      ["Id", quoted(receiptId ?? "")],
+    ]),
+    ...titledList("Why it is not valid", errors),
+    ...disclosed(disclosure),
+    ...openQuestions(verdict, false),
+  ];
+}
+
+export function render({ outcome, disclosure }: Finished): HTMLElement[] {
+  if (outcome.kind === "none") return [banner("caution", "There is no verdict", quoted(outcome.reason))];
+  if (outcome.kind === "ledger") return ledgerReport(outcome.report);
+  return artifactVerdict(outcome.verdict, outcome.exitCode === 1, disclosure);
+}
