@@ -21,7 +21,8 @@ from pfc.format.times import format_time, nanoseconds, parse_duration, parse_tim
 from pfc.verify.rules.consent import answerer
 from pfc.verify.state import LedgerState
 
-_NOT_ALLOWED = ("refused", "approved", "denied")
+ANSWERS = ("approved", "denied")
+_NOT_ALLOWED = ("refused", *ANSWERS)
 
 
 class Authority(NamedTuple):
@@ -65,7 +66,7 @@ class Row(NamedTuple):
 
     @property
     def is_answer(self) -> bool:
-        return self.outcome in ("approved", "denied")
+        return self.outcome in ANSWERS
 
     def to_json(self) -> JsonObject:
         shared = {

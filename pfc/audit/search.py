@@ -66,10 +66,11 @@ class Search:
     def shortfall(self) -> str | None:
         if not self.unsearched:
             return None
-        causes = "; ".join(
-            f"{self.unsearched[each]:,} {LACKS[each]}" for each in LACKS if self.unsearched[each]
-        )
+        causes = "; ".join(f"{number:,} {cause}" for cause, number in self.causes().items())
         return f"{counted(self.unsearched.total(), 'call')} could not be searched: {causes}."
+
+    def causes(self) -> dict[str, int]:
+        return {words: self.unsearched[lack] for lack, words in LACKS.items() if self.unsearched[lack]}
 
 
 def calls_holding(payloads: Path, text: str) -> set[str]:

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pfc.cli.common import HomeOption, JsonOption, warn
+from pfc.cli.common import HomeOption, JsonOption, open_home, warn
 from pfc.cli.handed_over import LedgerOption, PayloadsOption, TrustOption, replayed
 from pfc.cli.ledger import current_file
 from pfc.cli.verify import ArtifactsOption, KeysOption
 from pfc.errors import InputError
-from pfc.format.text import quoted
-from pfc.location import home_path
 
 if TYPE_CHECKING:
     from pfc.audit.rows import Row
@@ -90,7 +88,7 @@ def log(
     """List the decisions so far, newest last. This shows what was recorded; `pfc verify` checks it."""
     from pfc.audit.contents import no_copies, payload_copies
     from pfc.audit.decision_log import logged, newest, newest_decisions
-    from pfc.audit.rows import RowFilter, instant
+    from pfc.audit.rows import ANSWERS, RowFilter, instant
     from pfc.audit.search import Search
     from pfc.cli.log_output import Output
 
@@ -103,7 +101,7 @@ def log(
         )
     if ledger is None and payloads is None and path.with_name("payloads.jsonl").exists():
         payloads = path.with_name("payloads.jsonl")
-    answers = approvals or outcome in (Outcome.APPROVED, Outcome.DENIED)
+    answers = approvals or outcome in ANSWERS
     grant_ids = () if grant is None else _grant_ids(grant, home)
     wanted = RowFilter(
         instant(since),
@@ -156,14 +154,6 @@ def _is_bundle(path: Path) -> bool:
 
 
 def _grant_ids(grant: str, home: Path | None) -> tuple[str, ...]:
-    """A name stands for every token that has had it."""
-    from pfc.grants.names import GrantNames
+    from pfc.grants.listing import grant_ids
 
-    if token_ids := GrantNames(home_path(home) / "grants").history(grant).token_ids:
-        return tuple(token_ids)
-    if not grant.startswith(("dtk_", "har_")):
-        raise InputError(
-            f"{quoted(grant)} is no id of a token or root, and no name in this home. `pfc grants --all` lists "
-            "them. A file that was handed over has only ids."
-        )
-    return (grant,)
+    return grant_ids(open_home(home), grant)

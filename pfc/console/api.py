@@ -12,7 +12,7 @@ from pfc.approvals.desk import ApprovalDesk
 from pfc.console import models
 from pfc.console.access import Access
 from pfc.console.approvals import Approvals
-from pfc.console.decisions import Decisions
+from pfc.console.decisions import Decisions, lasting_names
 from pfc.console.exchange import LoginError
 from pfc.console.grants import GrantsPage
 from pfc.console.playground import Playground
@@ -45,7 +45,7 @@ class Api:
         self._ledger = home.ledger()
         self._desk = ApprovalDesk(home)
         signers = Signers(home, key_files)
-        self._decisions = Decisions(self._ledger)
+        self._decisions = Decisions(home, self._ledger)
         self._grants = GrantsPage(home, self._ledger, signers, user)
         self._approvals = Approvals(self._desk, signers)
         self._playground = Playground()
@@ -68,6 +68,7 @@ class Api:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._decisions.close()
         self._desk.close()
         self._ledger.close()
 
@@ -90,10 +91,10 @@ class Api:
 
     def decisions(self, query: models.DecisionQuery) -> models.Decisions:
         """The calls, grants, approvals and revocations in the ledger."""
-        return self._decisions.listed(query, self._home.token_names())
+        return self._decisions.listed(query)
 
     def receipt(self, artifact: models.ById) -> models.Receipt:
-        """The chain of a receipt, a grant or a grant's name, with each rule's outcome."""
+        """The chain of a receipt, a grant or a grant's name, with each rule's outcome, and a call's contents."""
         return self._decisions.receipt(self._home.resolve_token(artifact.id))
 
     def grants(self, query: models.GrantQuery) -> models.Grants:
@@ -101,7 +102,7 @@ class Api:
         return self._grants.listed(query)
 
     def revokers(self, grant: models.ById) -> models.Revokers:
-        """The keys at hand with which to revoke a root or a token."""
+        """The keys at hand with which to revoke a root or a token, and what that would end."""
         return self._grants.revokers(grant)
 
     def revoke(self, signing: models.Signing) -> models.Revoked:
@@ -110,7 +111,7 @@ class Api:
 
     def pending(self, query: models.RequestQuery) -> models.Requests:
         """The calls that wait for approval, with their exact arguments."""
-        return self._approvals.waiting(query, self._home.token_names())
+        return self._approvals.waiting(query, lasting_names(self._home))
 
     def approve(self, signing: models.Signing) -> models.Approved:
         """Sign one request, unless it has been denied. The same call then passes once within 15 minutes."""

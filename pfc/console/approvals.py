@@ -9,7 +9,7 @@ from pfc.console.decisions import PAGE_ROWS
 from pfc.console.signers import Signers
 from pfc.format.jsontext import dumps_exact
 from pfc.format.keys import GOVERNANCE, Signer
-from pfc.report.render import spelled_out
+from pfc.format.text import spelled_out
 
 
 class Approvals:

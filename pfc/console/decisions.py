@@ -1,27 +1,33 @@
 """The live list of decisions, and one receipt's chain. Both read through the ledger's index."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import islice
 
+from pfc.audit.contents import Copies, contents_of, no_copies
+from pfc.audit.rows import ANSWERS, Row, RowFilter, folded, instant, row_of_receipt, rows_of
+from pfc.audit.search import Search
 from pfc.console import models
-from pfc.errors import InputError
+from pfc.console.contents import Payloads, sendable
 from pfc.format.acts import Answer
+from pfc.format.codes import failure_json
 from pfc.format.entries import Artifact, Entry
-from pfc.format.envelopes import NOT_RUN
-from pfc.format.grants import Grant, Root
+from pfc.format.grants import Root
 from pfc.format.receipts import Boundary, Result
-from pfc.format.text import quoted
+from pfc.format.scope import tool_of
+from pfc.format.text import spelled_out
 from pfc.format.times import format_time
+from pfc.grants.listing import grant_ids
+from pfc.home import Home
 from pfc.ledger.ledger import Ledger
-from pfc.report.events import event_of, is_at_fault
-from pfc.report.explanation import explanation
-from pfc.report.render import spelled_out
-from pfc.report.verdicts import headline
+from pfc.report.events import ending_of, event_of, is_at_fault
+from pfc.report.explanation import explanation, stored_artifact
+from pfc.report.verdicts import account_of
 from pfc.verify.gaps import NOT_AN_AUDIT, UNREAD_EVIDENCE
 from pfc.verify.replay import parent_of
 from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import check_proof
-from pfc.verify.state import LedgerState, Stored
+from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import lineage, verdict_on
 
 PAGE_ROWS = 50
@@ -29,49 +35,120 @@ PAGE_ROWS = 50
 ENTRIES_PER_LOCK = 50
 _MOST_SEARCHED = 2000
 _LONGEST_CELL = 400
-_UNKNOWN = "outcome unknown"
 
 
 class Decisions:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        self._home, self._ledger = home, ledger
+        self._payloads = Payloads(home.payloads_path)
 
-    def listed(self, query: models.DecisionQuery, names: dict[str, list[str]]) -> models.Decisions:
+    def close(self) -> None:
+        self._payloads.close()
+
+    def listed(self, query: models.DecisionQuery) -> models.Decisions:
+        wanted, names = self._filter(query), lasting_names(self._home)
         with self._ledger.transaction() as view:
-            size = view.state.tip.size
+            size, last_erasure = view.state.tip.size, view.state.erasures.latest
         position = size if query.before is None else min(size, query.before)
-        lowest = max(0, position - _MOST_SEARCHED)
+        lowest = max(query.lowest, position - _MOST_SEARCHED)
         rows: list[models.Decision] = []
-        while position > lowest and len(rows) < PAGE_ROWS:
-            stop = max(lowest, position - ENTRIES_PER_LOCK)
-            rows += self._rows(range(position - 1, stop - 1, -1), query, names)
-            position = stop
-        if len(rows) > PAGE_ROWS:
+        with (
+            self._payloads.indexed()
+            if query.contains or query.arguments
+            else nullcontext(no_copies) as copies
+        ):
+            search = Search(query.contains, copies) if query.contains else None
+            while position > lowest and len(rows) < PAGE_ROWS:
+                stop = max(lowest, position - ENTRIES_PER_LOCK)
+                found = self._entries(range(position - 1, stop - 1, -1), wanted, query.tool)
+                if search is not None:
+                    # It stops once the page is full, so that the next page counts no call again.
+                    holding = ((entry, row) for entry, row in found if row and search.admits(row))
+                    found = list(islice(holding, PAGE_ROWS - len(rows)))
+                rows += self._shown(found, names, copies if query.arguments else None)
+                position = stop
+        if len(rows) >= PAGE_ROWS:
             rows = rows[:PAGE_ROWS]
             position = rows[-1].sequence_number
-        return models.Decisions(rows=rows, next=position or None)
+        return models.Decisions(
+            rows=rows,
+            next=position if position > query.lowest else None,
+            unsearched={} if search is None else search.causes(),
+            edition=f"{last_erasure}/{self._payloads.identity}",
+        )
 
     def receipt(self, artifact_id: str) -> models.Receipt:
         with self._proofs_checked(lambda state: _itself_and_parent(state, artifact_id)) as state:
             stored = stored_artifact(state, artifact_id)
             verdict = verdict_on(state, stored, gaps=(NOT_AN_AUDIT, UNREAD_EVIDENCE))
-            document = explanation(state, stored, verdict)
-            now = max(self._ledger.clock(), state.tip.recorded_at)
-        words, tone = headline(verdict)
-        if verdict.valid and isinstance(stored.artifact, Grant) and stored.artifact.expires_at <= now:
-            words, tone = "Expired (it was valid until then)", "warn"
-        document["verdict"] |= {"headline": words, "tone": tone}
+            document, row = explanation(state, stored, verdict), row_of_receipt(state, artifact_id)
+            account = account_of(
+                state, artifact_id, verdict, max(self._ledger.clock(), state.tip.recorded_at)
+            )
+        document["verdict"] |= {
+            "headline": account.headline,
+            "tone": account.tone,
+            "sentences": account.sentences,
+            "reasons": list(map(failure_json, account.reasons)),
+            "since": account.since,
+        }
+        facts = [
+            ("Grant", name)
+            for name in lasting_names(self._home).get(row.token_id if row else artifact_id, ())
+        ]
+        if row is not None and row.subject is not None:
+            facts.append(("Called for", f"{row.subject}, by the gateway's word"))
+        if row is not None and row.authority.subagent:
+            facts.append(("Sub-agent", row.authority.subagent))
+        facts += [("Granted by", str(verdict.granted_by))] if verdict.granted_by else []
+        facts += [("Approved by", str(each)) for each in verdict.approved_by]
+        document["facts"] = [models.Fact(name=name, value=value) for name, value in facts]
+        document["contents"] = [] if row is None else self._payloads.of_call(row)
         return models.Receipt.model_validate(document)
 
-    def _rows(
-        self, positions: range, query: models.DecisionQuery, names: dict[str, list[str]]
-    ) -> list[models.Decision]:
+    def _filter(self, query: models.DecisionQuery) -> RowFilter | None:
+        """None where every kind of entry is to be listed."""
+        wanted = RowFilter(
+            since=instant(query.since),
+            until=instant(query.until),
+            outcome=None if query.outcome == "all" else query.outcome,
+            grant_ids=grant_ids(self._home, query.grant) if query.grant else (),
+            person=query.person or None,
+            subject=query.subject or None,
+            agent=query.agent or None,
+            approver=query.approver or None,
+            reason=query.reason or None,
+            answers=query.approvals or query.outcome in ANSWERS,
+        )
+        return wanted if wanted != RowFilter() or query.tool or query.contains else None
+
+    def _entries(
+        self, positions: range, wanted: RowFilter | None, tool: str
+    ) -> list[tuple[Entry, Row | None]]:
         with self._ledger.transaction() as view:
-            entries = [entry for entry in map(view.state.entries.load, positions) if _is_wanted(entry, query)]
-        if not entries:
+            entries = [view.state.entries.load(position) for position in positions]
+            rows = {row.sequence_number: row for row in rows_of(view.state, entries)}
+        found = [(entry, rows.get(entry.sequence)) for entry in entries]
+        if wanted is None:
+            return found
+        return [
+            (entry, row)
+            for entry, row in found
+            if row and wanted.admits(row) and folded(tool) in folded(tool_of(row.action, row.target))
+        ]
+
+    def _shown(
+        self, found: list[tuple[Entry, Row | None]], names: dict[str, list[str]], copies: Copies | None
+    ) -> list[models.Decision]:
+        if not found:
             return []
-        with self._proofs_checked(lambda _: (entry.fact for entry in entries)) as state:
-            return [row for entry in entries if (row := _row(state, entry, names))]
+        # Before the lock is taken, since this reads another file.
+        arguments = [_glimpse(row, copies) if row and copies else None for _, row in found]
+        with self._proofs_checked(lambda _: (entry.fact for entry, _ in found)) as state:
+            shown = (
+                _row(state, entry, names, text) for (entry, _), text in zip(found, arguments, strict=True)
+            )
+            return list(filter(None, shown))
 
     @contextmanager
     def _proofs_checked(self, facts_in: Callable[[LedgerState], Iterable[object]]) -> Iterator[LedgerState]:
@@ -93,11 +170,9 @@ class Decisions:
             yield view.state
 
 
-def stored_artifact(state: LedgerState, artifact_id: str) -> Stored:
-    stored = state.artifacts.get(artifact_id)
-    if stored is None:
-        raise InputError(f"The ledger has no receipt or grant {quoted(artifact_id)}.")
-    return stored
+def lasting_names(home: Home) -> dict[str, list[str]]:
+    """A token keeps its name here after a renewal has given that to another."""
+    return {token_id: [name] for token_id, name in home.grant_names.former().items()} | home.token_names()
 
 
 def _itself_and_parent(state: LedgerState, artifact_id: str) -> tuple[Artifact, ...]:
@@ -105,15 +180,14 @@ def _itself_and_parent(state: LedgerState, artifact_id: str) -> tuple[Artifact, 
     return (artifact, parent.artifact) if (parent := parent_of(state, artifact)) else (artifact,)
 
 
-def _is_wanted(entry: Entry, query: models.DecisionQuery) -> bool:
-    event = event_of(entry)
-    return query.outcome in ("all", event.what) and (
-        not query.tool
-        or (isinstance(entry.fact, Boundary) and query.tool.casefold() in event.subject.casefold())
-    )
+def _glimpse(row: Row, copies: Copies) -> str | None:
+    arguments = next(contents_of(row, copies), None)
+    return None if arguments is None else sendable(_cut(str(arguments)))
 
 
-def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> models.Decision | None:
+def _row(
+    state: LedgerState, entry: Entry, names: dict[str, list[str]], arguments: str | None
+) -> models.Decision | None:
     fact, event, breaks_a_rule = entry.fact, event_of(entry), False
     if isinstance(fact, Artifact):
         stored = state.artifacts.at(entry.sequence)
@@ -128,6 +202,7 @@ def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> model
     if isinstance(fact, Answer):
         detail = ": ".join(filter(None, (f"by {answerer(state, fact).brief}", fact.reason)))
     token_id = fact.token_id if isinstance(fact, Boundary | Answer) else event.subject
+    signed_in = fact.extensions.subject if isinstance(fact, Boundary) else None
     return models.Decision(
         sequence_number=entry.sequence,
         time=format_time(entry.recorded_at),
@@ -137,18 +212,17 @@ def _row(state: LedgerState, entry: Entry, names: dict[str, list[str]]) -> model
         detail=_cut(detail),
         artifact_id=event.artifact_id,
         breaks_a_rule=breaks_a_rule,
+        signed_in=None if signed_in is None else signed_in.id,
+        arguments=arguments,
     )
 
 
 def _ending(state: LedgerState, call: Boundary) -> str:
     """What its result says, unless the result itself has a fault."""
     stored = state.artifacts.result_of(call.id)
-    if stored is None or not isinstance(result := stored.artifact, Result):
-        return _UNKNOWN
-    if any(failure.artifact_id == result.id for failure in stored.failures):
-        return _UNKNOWN
-    failed = "not run" if result.result_hash == NOT_RUN.hash else "failed"
-    return "succeeded" if result.succeeded else failed
+    if stored is None or any(failure.artifact_id == stored.artifact.id for failure in stored.failures):
+        return ending_of(None)
+    return ending_of(stored.artifact)
 
 
 def _cut(text: str) -> str:

@@ -7,11 +7,11 @@ from pfc.console import models
 from pfc.console.decisions import ENTRIES_PER_LOCK, PAGE_ROWS
 from pfc.console.signers import Signers
 from pfc.format.grants import Token
+from pfc.format.text import spelled_out
 from pfc.grants.revoking import revokers
 from pfc.grants.standing import Standing, standing
 from pfc.home import Home
 from pfc.ledger.ledger import Ledger
-from pfc.report.render import spelled_out
 from pfc.verify.budgets import accounts
 from pfc.verify.state import LedgerState
 
@@ -27,7 +27,7 @@ class GrantsPage:
         self._tokens: list[tuple[int, int]] = []
 
     def listed(self, query: models.GrantQuery) -> models.Grants:
-        now, names = self._catch_up(), self._home.token_names()
+        now, names, former = self._catch_up(), self._home.token_names(), self._home.grant_names.former()
         positions = (
             position
             for position, expires_at in reversed(self._tokens)
@@ -41,12 +41,20 @@ class GrantsPage:
             with self._ledger.transaction() as view:
                 found = standing(view.state, view.state.artifacts.at(position), now, names)
                 if query.ended or found.is_in_force:
-                    rows.append(_row(view.state, found))
+                    rows.append(_row(view.state, found, former))
             last = position
         return models.Grants(rows=rows, next=None)
 
     def revokers(self, grant: models.ById) -> models.Revokers:
-        return models.Revokers(signers=self._signers.offered(revokers(self._home, self._ledger, grant.id)))
+        signers = self._signers.offered(revokers(self._home, self._ledger, grant.id))
+        ending, others = self._in_force_under(grant.id)
+        names = {name for each in ending for name in _names_of(each)}
+        return models.Revokers(
+            signers=signers,
+            ending=ending[:PAGE_ROWS],
+            ending_count=len(ending),
+            staying=[each for each in others if names.intersection(_names_of(each))],
+        )
 
     def revoke(self, signing: models.Signing) -> models.Revoked:
         key = self._signers.key(revokers(self._home, self._ledger, signing.id), signing)
@@ -55,6 +63,19 @@ class GrantsPage:
         if done.checkpoint is None:
             message += f" No checkpoint covers this yet. {done.checkpoint_error}"
         return models.Revoked(message=message, checkpoint=done.checkpoint)
+
+    def _in_force_under(self, grant_id: str) -> tuple[list[models.Grant], list[models.Grant]]:
+        """The tokens in force that are this grant or below it, and then the others that have or had a name."""
+        now, names, former = self._catch_up(), self._home.token_names(), self._home.grant_names.former()
+        under: list[models.Grant] = []
+        others: list[models.Grant] = []
+        for position in [position for position, expires_at in self._tokens if now < expires_at]:
+            with self._ledger.transaction() as view:
+                found = standing(view.state, view.state.artifacts.at(position), now, names)
+                is_under = any(each.id == grant_id for each in view.state.artifacts.grants_over(found.token))
+                if found.is_in_force and (is_under or found.names or found.token_id in former):
+                    (under if is_under else others).append(_row(view.state, found, former))
+        return under, others
 
     def _catch_up(self) -> int:
         """Note the tokens that are new, and return the ledger's time."""
@@ -68,12 +89,17 @@ class GrantsPage:
                 self._tokens += [(at, grant.expires_at) for grant, at, _ in new if isinstance(grant, Token)]
 
 
-def _row(state: LedgerState, found: Standing) -> models.Grant:
+def _names_of(grant: models.Grant) -> list[str]:
+    return [grant.former_name] if grant.former_name else grant.names
+
+
+def _row(state: LedgerState, found: Standing, former: dict[str, str]) -> models.Grant:
     grants = state.artifacts.grants_over(found.token)
     limits = {str(account.budget): account.budget.limit for account in accounts(grants)}
     budgets = [{"budget": name, "limit": limits[name], "left": left} for name, left in found.budgets.items()]
     shown = {
         "names": list(found.names),
+        "formerName": former.get(found.token_id),
         "tools": list(map(spelled_out, found.tools)),
         "privatePolicy": found.policy_commitment,
         "budgets": budgets,

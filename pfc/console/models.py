@@ -37,24 +37,55 @@ class Page(Input):
 
 
 class DecisionQuery(Page):
-    outcome: Literal["all", "allowed", "refused"] = "all"
+    """The filters of `pfc log`. With any of them, only calls are listed, or only approvals and denials."""
+
+    outcome: Literal[
+        "all",
+        "allowed",
+        "refused",
+        "success",
+        "failure",
+        "not-run",
+        "unknown",
+        "replayed",
+        "approved",
+        "denied",
+    ] = "all"
     tool: str = Field("", description="Text that the tool's name contains.")
+    contains: str = Field("", description="Text that the arguments or the result hold.")
+    grant: str = ""
+    person: str = ""
+    subject: str = ""
+    agent: str = ""
+    approver: str = ""
+    reason: str = ""
+    since: str = ""
+    until: str = ""
+    approvals: bool = Field(False, description="List approvals and denials in place of calls.")
+    arguments: bool = Field(False, description="Give the start of each call's arguments.")
+    lowest: Annotated[int, Field(ge=0)] = Field(0, description="Look no further back than this entry.")
 
 
 class Decision(Model):
     sequence_number: int
     time: str
     what: str
-    subject: str = Field(description="A tool or an id, with whatever is not ASCII escaped.")
-    grant: str | None = Field(description="The name that points to the token, if one does.")
+    subject: str = Field(description="A tool or an id. A character that could mislead is escaped.")
+    grant: str | None = Field(description="The name that the token has, or had until it was renewed.")
     detail: str
     artifact_id: str | None
     breaks_a_rule: bool
+    signed_in: str | None = Field(description="Whose agent called, by the gateway's word.")
+    arguments: str | None = Field(description="Their start, or why they are not shown. Only on request.")
 
 
 class Decisions(Model):
     rows: list[Decision] = Field(description="Newest first. One request looks through a bounded stretch.")
     next: int | None
+    unsearched: dict[str, int] = Field(description="By cause, the calls that `contains` could not read.")
+    edition: str = Field(
+        description="When this changes, arguments from earlier answers may have been erased."
+    )
 
 
 class ById(Input):
@@ -88,13 +119,40 @@ class BrokenRule(Fault):
 class Verdict(Model):
     headline: str
     tone: Literal["good", "warn", "bad"]
+    sentences: list[str]
     errors: list[BrokenRule]
+    reasons: list[BrokenRule] = Field(
+        description="The errors, less the later revocations that `since` tells."
+    )
+    since: list[str]
     not_established: list[str]
+
+
+class Fact(Model):
+    name: str
+    value: str
+
+
+class Value(Model):
+    path: str
+    text: str = Field(description="A string as it reads. Anything else as JSON, with every digit.")
+    is_string: bool
+
+
+class Content(Model):
+    """A call's arguments, input or result. It has values only if it has the hash in the receipt."""
+
+    name: str
+    values: list[Value]
+    not_shown: str | None
+    is_cut: bool
 
 
 class Receipt(Model):
     id: str
     verdict: Verdict
+    facts: list[Fact]
+    contents: list[Content]
     chain: list[Link]
     what_to_do: list[str]
 
@@ -120,11 +178,17 @@ class Signatory(Model):
     id: str = Field(description="The credential's id, or else the key's.")
 
 
+class Subject(Model):
+    issuer: str
+    id: str
+
+
 class Grant(Model):
     token_id: str
     receipt_id: str = Field(description="The root's id.")
     parent_id: str
     names: list[str]
+    former_name: str | None = Field(description="The name that it had until a newer token took that.")
     issuer: str
     delegatee: str
     granted_by: Signatory | None
@@ -136,6 +200,7 @@ class Grant(Model):
     budgets: list[Budget]
     approvals: list[str]
     holder_key_id: str | None
+    subject: Subject | None = Field(None, description="Who must sign in to use it.")
     depth: int
     obstacles: list[str] = Field(description="Why every call under it is refused, and what mends that.")
     warnings: list[str]
@@ -148,6 +213,11 @@ class Grants(Model):
 
 class Revokers(Model):
     signers: list[Signer]
+    ending: list[Grant] = Field(description="The first of the tokens in force that revoking it would end.")
+    ending_count: int
+    staying: list[Grant] = Field(
+        description="Tokens that have or had the name of one of those, and would go on."
+    )
 
 
 class Signing(ById):
@@ -180,7 +250,7 @@ class ShownRequest(Model):
     request_id: str
     token_id: str
     names: list[str] = Field(description="The names that point to the token.")
-    tool: str = Field(description="With whatever is not ASCII escaped.")
+    tool: str = Field(description="A character that could mislead is escaped.")
     requested_at: str
     arguments: list[Argument] | None = Field(description="Null if they were not kept: it cannot be approved.")
     is_private: bool = Field(description="Under a private policy, no answer and no reason enters the ledger.")
@@ -218,11 +288,6 @@ class Step(Model):
     what: str
     observed: str
     as_expected: bool
-
-
-class Fact(Model):
-    name: str
-    value: str
 
 
 class Exhibit(Model):

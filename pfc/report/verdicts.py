@@ -194,13 +194,3 @@ def _revocation(state: LedgerState, position: int) -> str:
     by = f" by {spelled_out(fact.revoked_by)}" if fact.revoked_by else ""
     reason = f", with the reason {quoted(fact.reason)}" if fact.reason else ""
     return f"{when}, the {kind} {spelled_out(fact.artifact_id)} was revoked{by}{reason}."
-
-
-def headline(verdict: ChainVerificationResult) -> tuple[str, Tone]:
-    if verdict.valid:
-        return "Valid", "good"
-    if verdict.violation:
-        return "Violation", "bad"
-    if verdict.authorized_at_execution:
-        return "Revoked since (it had authority at the time)", "warn"
-    return "Authentic, but not valid", "warn"

@@ -72,7 +72,7 @@ def test_bad_input_gets_a_message_that_holds_no_passphrase(console, home):
     assert console.send("POST", "/api/revoke", b" " * (MAX_BODY_BYTES + 1)).status == 413
     for query in ({"before": -1}, {"before": "x"}, {"outcome": "odd"}, {"other": 1}):
         console.get("decisions", 400, **query)
-    assert "no receipt or grant" in console.get("receipt", 400, id="bnd_x")["error"]
+    assert "no artifact" in console.get("receipt", 400, id="bnd_x")["error"]
     home.ledger_path.write_bytes(home.ledger_path.read_bytes() + b"damage\n")
     assert "ledger.jsonl" in console.get("status", 503)["error"]
 

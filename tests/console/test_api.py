@@ -3,6 +3,7 @@
 import pytest
 
 import pfc
+from pfc.audit.contents import LACKS
 from pfc.console import decisions, grants
 from tests.console.support import MARKUP, running
 
@@ -45,6 +46,64 @@ def test_decisions_are_filtered_and_paged_and_lead_to_their_chains(console, gran
     assert "B15" in [rule["rule"] for rule in refused["chain"][-1]["rules"] if rule["outcome"] == "fails"]
 
 
+def test_its_filters_find_what_those_of_the_log_find(console, home, cli, agent, monkeypatch):
+    monkeypatch.setattr(decisions, "PAGE_ROWS", 2)
+    monkeypatch.setattr(decisions, "_MOST_SEARCHED", 3)
+    cli(
+        "grant",
+        "--tool",
+        "bank:pay",
+        "--tool",
+        "bank:close",
+        "--approve-when",
+        "bank:close",
+        "--name",
+        "books",
+    )
+    for tool, note in (("pay", "Zoë"), ("wire", "zoë"), ("pay", "other"), ("close", "Zoë")):
+        agent.send("books", tool, note=note)
+    cli("approve", agent.receipt_id, "--reason", "month end", "--yes")
+    agent.send("books", "close", note="Zoë")
+    for query, count in (
+        ({"contains": "ZOË"}, 4),
+        ({"contains": "zoë", "outcome": "refused"}, 2),
+        ({"grant": "books", "since": "1h"}, 5),
+        ({"person": home.grants()[0].granted_by.name, "agent": "gateway"}, 5),
+        ({"approver": "approver"}, 1),
+        ({"reason": "not permitted"}, 1),
+        ({"outcome": "approved"}, 1),
+        ({"until": "1h"}, 0),
+    ):
+        logged = cli("log", "--json", *(f"--{name}={value}" for name, value in query.items())).json
+        found = [row["sequenceNumber"] for row in every_page(console, "decisions", **query)]
+        assert (found[::-1], len(found)) == ([row["sequenceNumber"] for row in logged], count), query
+    assert "not a time" in console.get("decisions", 400, since="soon")["error"]
+
+
+def test_contents_follow_the_payload_file_and_an_altered_one_is_not_shown(console, home, grant, agent):
+    token = grant("bank:pay")
+
+    def search(text):
+        page = console.get("decisions", contains=text, arguments=True)
+        return [row["arguments"] for row in page["rows"]], list(page["unsearched"].items())
+
+    assert search("ada") == ([], [])
+    agent.send(token, "pay", to={"name": "Ada\ud800"}, amount=2**64 + 1)
+    assert search("ada") == ([f'{{"amount":{2**64 + 1},"to":{{"name":"Ada\\ud800"}}}}'], [])
+    arguments, result = console.get("receipt", id=agent.receipt_id)["contents"]
+    assert [(each["path"], each["text"]) for each in arguments["values"] + result["values"]] == [
+        ("amount", str(2**64 + 1)),
+        ("to.name", "Ada\\ud800"),
+        ("done", "true"),
+    ]
+    home.payloads_path.write_text(home.payloads_path.read_text().replace("Ada", "Eve"))
+    assert search("eve") == ([], [(LACKS["altered"], 1)])
+    arguments, _ = console.get("receipt", id=agent.receipt_id)["contents"]
+    assert (arguments["values"], arguments["notShown"]) == ([], LACKS["altered"])
+    home.payloads_path.unlink()
+    assert search("ada") == ([], [(LACKS["withheld"], 1)])
+
+
 def test_a_budget_runs_down_and_a_revocation_stops_the_next_call(
     console, home, grant, agent, tmp_path, monkeypatch
 ):
@@ -67,7 +126,9 @@ def test_a_budget_runs_down_and_a_revocation_stops_the_next_call(
     assert [agent.send(each, "pay", amount=1) for each in (token, other)] == ["TOKEN_REVOKED", "ran"]
     assert [row["tokenId"] for row in every_page(console, "grants")] == [other]
     assert [row["status"] for row in every_page(console, "grants", ended=True)] == ["revoked", "active"]
-    assert console.get("receipt", id=call)["verdict"]["headline"].startswith("Revoked since")
+    verdict = console.get("receipt", id=call)["verdict"]
+    assert (verdict["headline"].split(",")[0], verdict["reasons"]) == ("Ran: bank:pay", [])
+    assert "was revoked (human:owner: done)" in verdict["since"][0]
 
     (checkpoint := tmp_path / "checkpoint").write_text(revoked["checkpoint"])
     before = home.ledger_path.read_bytes().partition(b"REVOCATION")[0].rpartition(b"\n")[0]

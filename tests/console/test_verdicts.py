@@ -57,4 +57,4 @@ def test_a_forged_result_an_expired_grant_and_a_wrongful_pass_say_so(tmp_path):
         assert console.get("receipt", id=token["tokenId"])["verdict"]["tone"] == "good"
         story.wait(3_600_000)
         verdict = console.get("receipt", id=token["tokenId"])["verdict"]
-        assert (verdict["headline"].split()[0], verdict["tone"]) == ("Expired", "warn")
+        assert (verdict["headline"].split(":")[0], verdict["tone"]) == ("Expired", "warn")

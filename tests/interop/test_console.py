@@ -9,8 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 import pfc
+from pfc.console import decisions
 from pfc.demo.private import REFERENCES, grant_privately
-from tests.console.support import MARKUP, Agent, Client
+from tests.console.support import MARKUP, Agent, Client, running
 from tests.interop.browser_support import assert_inert_and_fits, chromium, watched_page
 from tests.interop.postgres_support import running_cluster
 
@@ -200,7 +201,7 @@ def test_a_tool_named_like_markup_is_plain_text_in_the_live_list_and_in_its_chai
     page.get_by_label("Outcome").select_option("refused")
     expect(rows).to_have_count(1)
     page.get_by_role("link", name=MARKUP).click()
-    expect(page.locator(".verdict")).to_contain_text("Authentic, but not valid")
+    expect(page.locator(".verdict")).to_contain_text(f"Refused: bank:{MARKUP}, at ")
     call = page.locator(".chain > li").last
     expect(call).to_contain_text(MARKUP)
     call.get_by_text("Every rule").click()
@@ -213,6 +214,81 @@ def test_a_tool_named_like_markup_is_plain_text_in_the_live_list_and_in_its_chai
     press(page, "Open")
     expect(page.get_by_role("alert")).to_contain_text(MARKUP)
     assert_inert_and_fits(page)
+
+
+def test_a_search_goes_past_empty_stretches_and_back_keeps_it(browser, home, grant, agent, monkeypatch):
+    monkeypatch.setattr(decisions, "_MOST_SEARCHED", 20)
+    token = grant("bank:pay")
+    agent.send(token, "書く", path="/srv/会計.txt")
+    for number in range(60):
+        agent.send(token, "pay", amount=number)
+    with running(home) as console, watched_page(browser, console.link.partition("#")[0]) as page:
+        page.goto(console.link)
+        rows, wanted = page.locator("tbody tr"), page.get_by_label("Arguments or result hold")
+        wanted.fill("会計")
+        page.get_by_label("Outcome").select_option("refused")
+        page.get_by_label("Show arguments").check()
+        expect(rows).to_have_count(1)
+        expect(rows).to_contain_text('{"path":"/srv/会計.txt"}')
+        agent.send(token, "wire", note="会計")
+        expect(rows).to_have_count(2)
+        assert_inert_and_fits(page)
+
+        home.revoke(token)
+        page.get_by_role("link", name="bank:書く").click()
+        expect(page.locator(".verdict")).to_contain_text("Refused: bank:書く, at ")
+        expect(page.locator(".verdict")).to_contain_text("under a grant from human:owner")
+        expect(page.locator(".arguments")).to_contain_text("/srv/会計.txt")
+        expect(page.locator(".since")).to_contain_text("was revoked")
+        expect(page.locator(".reasons")).not_to_contain_text("REVOKED")
+        assert_inert_and_fits(page)
+        for return_to_it in (page.go_back, page.reload):
+            return_to_it()
+            expect(wanted).to_have_value("会計")
+            expect(rows).to_have_count(2)
+
+        (emptied := home.path / "emptied").touch()
+        emptied.replace(home.payloads_path)
+        expect(page.get_by_text("2 calls could not be searched: 2 withheld")).to_be_visible()
+        expect(rows).to_have_count(0)
+        press(page, "Clear")
+        page.get_by_role("link", name="Older").click()
+        expect(rows.last).to_contain_text("ledger begun")
+
+
+def test_a_renewed_grant_keeps_its_name_and_revoking_lists_what_ends(page, home, agent):
+    expect(page.locator(".next-step")).to_contain_text("pfc setup")
+    tools = [f"bank:tool{number}" for number in range(22)]
+    home.grant(tools, name="books")
+    expect(page.locator(".next-step")).to_contain_text("No call has come yet")
+    agent.send("books", "tool9")
+    home.renew(["books"])
+    expect(page.locator("tbody tr").first).to_contain_text("books")
+    expect(page.get_by_role("row").filter(has_text="bank:tool9")).to_contain_text("books")
+    expect(page.locator(".next-step")).to_have_count(0)
+
+    parent = home.grant(tools, to="orchestrator", depth=1, name="planner").token_id
+    home.delegate(parent, to="gateway", tools=tools[:1], name="worker")
+    go_to(page, "Grants")
+    page.get_by_label("Also show").check()
+    expect(page.get_by_role("heading", name="books (earlier token)")).to_be_visible()
+    press(page.get_by_role("article").filter(has=page.get_by_role("heading", name="planner")), "Revoke…")
+    ending = page.get_by_role("dialog").locator(".ending li")
+    expect(ending).to_contain_text(["planner", "worker"])
+    expect(ending).to_have_count(2)
+    assert all(tool in ending.first.inner_text() for tool in tools)
+    assert_inert_and_fits(page)
+
+
+def test_a_hung_console_does_not_look_live(page, process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.get_by_role("alert")).to_contain_text("may be out of date")
+        expect(page.locator("#page")).to_have_css("filter", "grayscale(1)")
+    finally:
+        process.send_signal(signal.SIGCONT)
+    expect(page.locator("#page")).to_have_css("filter", "none")
+    expect(page).to_have_title("pfc console")
 
 
 def test_the_link_works_in_one_browser_and_a_stopped_console_says_so(page, browser, process):
@@ -243,6 +319,9 @@ def test_tampering_in_the_playground_fails_the_audit(page, scenario):
     assert_inert_and_fits(page)
     press(dialog, "Restore")
     expect(dialog.get_by_role("status")).to_contain_text("no violation")
+    dialog.get_by_role("textbox").press("x")
+    expect(dialog.get_by_role("status")).to_contain_text("Changed since the last audit")
+    expect(dialog.locator(".verdict")).to_have_count(0)
 
 
 def test_only_the_owner_sees_what_a_private_policy_hides(page):

@@ -1,14 +1,18 @@
 // The console's JSON API, which /openapi.json describes.
 
 const SESSION = "pfc-session";
+const OVERDUE_MS = 4000;
+const GIVEN_UP_MS = 120000;
 
 export async function logIn(secret) {
   localStorage.setItem(SESSION, (await post("login", { secret })).token);
 }
 
+/** A console that hangs gives no error, so an answer that is overdue raises the event "overdue" on the window. */
 export function get(name, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== null);
-  return request(`${name}?${new URLSearchParams(given)}`);
+  const overdue = setTimeout(() => dispatchEvent(new Event("overdue")), OVERDUE_MS);
+  return request(`${name}?${new URLSearchParams(given)}`, { signal: AbortSignal.timeout(GIVEN_UP_MS) }).finally(() => clearTimeout(overdue));
 }
 
 export function post(name, body) {

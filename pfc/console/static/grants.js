@@ -1,17 +1,19 @@
 // The tokens in force, and revoking.
 
 import { get } from "./api.js";
-import { announce, button, chainLink, code, empty, facts, h, heading, lines, list, prose, tag, time } from "./dom.js";
+import { announce, button, chainLink, code, empty, facts, h, heading, lines, list, number, prose, tag, time } from "./dom.js";
 import { Live, showTrouble } from "./live.js";
 import { askToSign } from "./signing.js";
 
 export function grants() {
-  const none = () => empty("No token is in force. ", code("pfc grant"), " makes one.");
+  const none = () => empty(prose("No token is in force. `pfc setup CLIENT` or `pfc grant` makes one, and `pfc renew NAME` renews one that has expired."));
   const live = new Live("grants", {}, ({ rows }) => (rows.length ? rows.map((grant) => card(grant, live)) : none()));
   const ended = h("input", { type: "checkbox", onchange: () => live.filter({ ended: ended.checked }) });
   const filters = h("div", { class: "filters" }, h("label", { class: "check" }, ended, "Also show those that have ended"));
   return { live, content: [heading("Grants", "Who may do what, and what is left of each budget."), filters, live.element] };
 }
+
+const namesOf = ({ names, formerName }) => (formerName ? `${formerName} (earlier token)` : names.join(", "));
 
 function card(grant, live) {
   const { tokenId, issuer, delegatee, status, tools, privatePolicy, depth, grantedBy } = grant;
@@ -22,10 +24,10 @@ function card(grant, live) {
     h(
       "div",
       { class: "node-head" },
-      h("h2", null, grant.names.join(", ") || who),
+      h("h2", null, namesOf(grant) || who),
       tag(status),
       privatePolicy && tag("private"),
-      ["active", "blocked"].includes(status) && revokeButton(tokenId, [...grant.names, who, privatePolicy ? "under a private policy" : `tools: ${tools.join(", ")}`], live),
+      ["active", "blocked"].includes(status) && revokeButton(tokenId, live),
     ),
     facts([
       ["Cannot work", ...grant.obstacles.map(sentence)],
@@ -35,11 +37,12 @@ function card(grant, live) {
       ["Arguments", ...grant.constraints.map((text) => code(text))],
       ["Budgets", ...grant.budgets.map(budget)],
       ["Approval", ...grant.approvals],
+      ["For", grant.subject && `${grant.subject.id}, signed in at ${grant.subject.issuer}`],
       ["Holder", grant.holderKeyId && [code(grant.holderKeyId), " signs each request"]],
       ["Delegation", depth > 0 && `${depth} more ${depth === 1 ? "time" : "times"}`],
       ["Until", `${time(grant.expiresAt)} UTC`],
       ["Granted by", grantedBy && [`${grantedBy.name} (${grantedBy.signedWith}) `, code(grantedBy.id)]],
-      ["From", grant.names.length > 0 && who],
+      ["From", namesOf(grant) && who],
       ["Token", chainLink(tokenId)],
       ["Under", chainLink(grant.parentId, code(grant.parentId), `above ${tokenId}`)],
     ]),
@@ -55,10 +58,26 @@ function budget({ budget: rule, limit, left }) {
   return h("div", { class: "budget" }, code(rule), left === "0" ? tag("refused", "used up") : h("strong", null, `${left} left`), bar);
 }
 
-export function revokeButton(id, summary, live) {
+function brief(grant) {
+  const { tokenId, issuer, delegatee, tools, privatePolicy, subject } = grant;
+  const allows = privatePolicy ? "Whatever the private policy allows" : tools.join(", ");
+  return [h("strong", null, namesOf(grant) || `${issuer} to ${delegatee}`), subject && ` for ${subject.id}`, h("br"), allows, h("br"), h("span", { class: "quiet" }, code(tokenId))];
+}
+
+function consequences({ ending, endingCount, staying }) {
+  const tokens = endingCount === 1 ? "This token ends" : `These ${number(endingCount)} tokens end`;
+  return [
+    h("p", null, endingCount ? `${tokens} at once. This cannot be undone.` : "No token under it is in force. Revoking it cannot be undone."),
+    h("div", { class: "ending" }, list(ending.map(brief))),
+    endingCount > ending.length && h("p", null, `And ${number(endingCount - ending.length)} more.`),
+    staying.length > 0 && h("div", { class: "notice warn" }, prose("These share a name with one above, and stay in force. `pfc revoke NAME` ends every token of a name."), list(staying.map(brief))),
+  ];
+}
+
+export function revokeButton(id, live) {
   async function ask() {
-    const { signers } = await get("revokers", { id });
-    const details = [h("p", null, code(id)), list(summary), h("p", null, "Everything delegated from it ends too. This cannot be undone.")];
+    const { signers, ...effects } = await get("revokers", { id });
+    const details = [h("p", null, code(id)), consequences(effects)];
     const done = ({ message, checkpoint }) => {
       announce(prose(message), checkpoint && handOver(checkpoint));
       live.refresh();

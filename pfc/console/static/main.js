@@ -39,15 +39,21 @@ async function refresh() {
     byId("waiting").hidden = !status.pending;
     document.title = `${status.pending ? `(${status.pending}) ` : ""}pfc console`;
     byId("page").hidden = false;
-    byId("page").classList.remove("stale");
+    document.body.classList.remove("stale");
     showTrouble(null);
   } catch (error) {
     if (error.status === 401) byId("page").hidden = true;
-    byId("page").classList.add("stale");
-    showTrouble(prose(error.message));
+    showStale(error.message);
   }
 }
 
+function showStale(why) {
+  document.body.classList.add("stale");
+  document.title = "Out of date: pfc console";
+  showTrouble(prose(why));
+}
+
+addEventListener("overdue", () => showStale("The console has not answered for some seconds, so this page may be out of date. Still waiting."));
 addEventListener("hashchange", open);
 await open();
 // Gateways share the ledger's lock with the console, so the slower an answer is, the longer the pause.

@@ -77,6 +77,9 @@ function tamper(runId, { sequenceNumber, document: original }) {
     text.value = value;
     audit();
   };
+  // A verdict is on the text that was sent, even if it has not come back yet.
+  const outdate = () => awaited.delete(verdict) && fill(verdict, quiet("Changed since the last audit. Audit it again for a verdict."));
+  text.oninput = rehash.onchange = outdate;
   text.value = original;
   const title = `Tamper with entry ${sequenceNumber}`;
   const dialog = h(

@@ -1,22 +1,35 @@
 // One artifact's chain, with each rule's outcome.
 
-import { brokenRules, code, h, heading, list, notEstablished, prose, tag } from "./dom.js";
+import { brokenRules, code, facts, h, heading, lines, list, notEstablished, prose, quiet, tag } from "./dom.js";
 import { revokeButton } from "./grants.js";
 import { Live } from "./live.js";
 
 export function receipt(id) {
-  const live = new Live("receipt", { id }, ({ verdict, chain, whatToDo }) => [
-    h(
-      "section",
-      { class: `verdict ${verdict.tone}` },
-      h("h2", null, verdict.headline),
-      brokenRules(verdict.errors),
-      whatToDo.length > 0 && [h("h3", null, "What to do"), list(whatToDo.map(prose))],
-    ),
+  const live = new Live("receipt", { id }, ({ verdict, facts: known, contents, chain, whatToDo }) => [
+    h("section", { class: `verdict ${verdict.tone}` }, h("h2", null, verdict.headline), verdict.sentences.map(sentence), facts(known.map(({ name, value }) => [name, value]))),
+    contents.map(content),
+    verdict.reasons.length > 0 && h("section", { class: "node card reasons" }, h("h2", null, "By the rules"), brokenRules(verdict.reasons)),
+    verdict.since.length > 0 && h("section", { class: "node card since" }, h("h2", null, "Since then"), verdict.since.map(sentence)),
+    whatToDo.length > 0 && h("section", { class: "node card" }, h("h2", null, "What to do"), list(whatToDo.map(prose))),
     notEstablished(verdict.notEstablished),
     h("section", null, h("h2", null, "The chain"), h("ol", { class: "chain" }, chain.map((each) => link(each, live)))),
   ]);
   return { live, content: [heading("Receipt", code(id)), live.element] };
+}
+
+const sentence = (text) => h("p", null, text);
+
+function content({ name, values, notShown, isCut }) {
+  const value = ({ text, isString }) => h("code", { class: isString && "string" }, lines(text));
+  const [first] = values;
+  return h(
+    "section",
+    { class: "node card arguments" },
+    h("h2", null, name[0].toUpperCase() + name.slice(1)),
+    notShown !== null && h("p", null, `Not shown: ${notShown}.`),
+    first && (first.path ? facts(values.map((each) => [code(each.path), value(each)])) : h("p", null, value(first))),
+    isCut && quiet("This is only the start. ", code("pfc log --arguments"), " shows it whole."),
+  );
 }
 
 function link({ kind, id, sequenceNumber, summary, rules }, live) {
@@ -34,7 +47,7 @@ function link({ kind, id, sequenceNumber, summary, rules }, live) {
       tag(kind),
       code(id),
       h("span", { class: "quiet" }, `entry ${sequenceNumber}`),
-      ["root", "token"].includes(kind) && revokeButton(id, summary, live),
+      ["root", "token"].includes(kind) && revokeButton(id, live),
     ),
     h("p", null, first),
     h("ul", { class: "terms" }, terms.map((term) => h("li", null, term))),
