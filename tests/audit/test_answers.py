@@ -15,7 +15,9 @@ from pfc.audit.files import Evidence, Method
 from pfc.audit.handed_over import handed_over
 from pfc.audit.search import Phrase, calls_holding
 from pfc.errors import InputError
+from tests.audit.test_files import as_reference
 from tests.console.support import Agent
+from tests.generate import ROOT
 
 PAYEE = 'Zoë "Z" 会計'
 AMOUNT = Decimal("12345678901234567890.10")
@@ -155,6 +157,48 @@ def test_what_cannot_be_searched_is_counted_and_never_shown(cli, calls, given):
         assert "arguments: not shown: altered" in ran.out
     assert cli("log", *files, "--arguments", "--json").json[1]["notShown"] == {"arguments": "withheld"}
     assert "5 calls could not be searched" in cli("log", "--ledger", given.ledger, "--contains", "x").err
+
+
+def case(name):
+    folder = ROOT / "fixtures/conformance" / name
+    payloads = ("--payloads", folder / "payloads.jsonl") if (folder / "payloads.jsonl").exists() else ()
+    return "--ledger", folder / "ledger.jsonl", *payloads
+
+
+def test_erased_is_told_from_withheld(cli):
+    files = case("l7-one-erased-and-one-withheld")
+    assert "1 erased; 1 withheld" in cli("log", *files, "--contains", "nowhere").err
+    assert cli("log", *files).out.count("arguments and result erased") == 1
+    [erased] = [row for row in cli("log", *files, "--arguments", "--json").json if row.get("erased")]
+    assert set(erased["notShown"].values()) == {"erased"}
+    assert "arguments: not shown: erased" in cli("explain", erased["receiptId"], *files).out
+
+
+def test_whose_agent_called_is_shown_and_found(cli):
+    files = case("u2-the-subject-calls")
+    who = cli("log", *files, "--json").json[0]["subject"]["id"]
+    for option in ("--person", "--subject"):
+        assert f"for '{who}' of" in cli("log", *files, option, who).out
+        assert listed(cli("log", *files, option, "nobody", "--json")) == []
+    assert next(csv.DictReader(cli("log", *files, "--csv").out.splitlines()))["subject"] == who
+
+
+@pytest.mark.slow
+def test_a_private_call_is_searched_only_where_it_is_disclosed(cli):
+    folder = ROOT / "fixtures/formats/private-v1"
+    ledger = ("--ledger", folder / "ledger.jsonl")
+    assert "private (under a private policy" in cli("log", *ledger, "--contains", "a").err
+    files = (*ledger, "--payloads", folder / "payloads.jsonl")
+    row = cli("log", *files, "--arguments", "--json").json[0]
+    assert row["receiptId"] in listed(cli("log", *files, "--contains", row["arguments"]["tool"], "--json"))
+
+
+@pytest.mark.slow
+def test_a_reference_ledger_answers_with_its_artifacts_and_keys(cli, tmp_path):
+    ledger, *files = as_reference(tmp_path)
+    for command in (["log"], ["grants", "--all"], ["key", "list"]):
+        ran = cli(*command, "--ledger", ledger, *files, "--json")
+        assert (ran.status, bool(ran.json)) == (0, True), ran
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ const WHEN = "2026-03-01 or 2h";
 const USUAL = [["contains", "Arguments or result hold"], ["tool", "Tool"]];
 const FURTHER = [
   ["grant", "Grant", "name or id"],
-  ["person", "Person", "who granted or signed in"],
+  ["person", "Person", "granter or caller"],
   ["approver", "Approver"],
   ["reason", "Reason", "such as budget"],
   ["agent", "Agent"],

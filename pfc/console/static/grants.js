@@ -18,6 +18,8 @@ const namesOf = ({ names, formerName }) => (formerName ? `${formerName} (earlier
 function card(grant, live) {
   const { tokenId, issuer, delegatee, status, tools, privatePolicy, depth, grantedBy } = grant;
   const who = `${issuer} to ${delegatee}`;
+  // Its name has a newer token, so there is nothing to mend.
+  const isReplaced = grant.formerName && ["expired", "revoked"].includes(status);
   return h(
     "article",
     { class: "node card" },
@@ -30,7 +32,7 @@ function card(grant, live) {
       ["active", "blocked"].includes(status) && revokeButton(tokenId, live),
     ),
     facts([
-      ["Cannot work", ...grant.obstacles.map(sentence)],
+      ["Cannot work", ...(isReplaced ? [] : grant.obstacles.map(sentence))],
       ["Warning", ...grant.warnings.map(sentence)],
       ["Tools", privatePolicy ? "Whatever the private policy allows" : h("span", { class: "chips" }, tools.map((tool) => code(tool)))],
       ["Policy", privatePolicy && code(privatePolicy)],
