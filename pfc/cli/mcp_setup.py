@@ -99,6 +99,7 @@ def wrap(
 ) -> None:
     """Edit an MCP client's configuration so that its servers run behind the gateway."""
     from pfc.clients.wrap import plan_undo, plan_wrap
+    from pfc.mcp.logins.account import login_command
 
     if undo:
         plan = plan_undo(client, servers or ())
@@ -116,6 +117,8 @@ def wrap(
         return
     if token and token.startswith("dtk_"):
         warn("A token's id changes when the grant is renewed. A name from `pfc grant --name` does not.")
+    for name in dict.fromkeys(plan.remote):
+        say(f"If it asks for OAuth, sign in: {login_command(name, home_path(home), '--client', client)}")
     for name in dict.fromkeys(() if token else plan.servers):
         say(f"To grant or renew: pfc grant --name {name} --tool {name}:TOOL")
     say(f"To check the set-up: pfc doctor --client {shlex.quote(client)}")

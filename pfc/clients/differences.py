@@ -11,6 +11,7 @@ from typing import Any
 from pfc.clients.entries import ServerEntry, entries_in
 from pfc.mcp.jsonrpc import member
 
+_ITS_URL = "(its URL and headers)"
 _SHOWN_OPTIONS = ("--home", "--config", "--token", "--connector", "--wait-for-approval")
 
 
@@ -28,10 +29,16 @@ def differences(old: Any, new: Any) -> list[str]:
 def _outline(entry: ServerEntry) -> list[str]:
     server = entry.server_command[:1] + ["..."] * (len(entry.server_command) > 1)
     if not entry.is_wrapped:
-        return server
+        return [_ITS_URL] if entry.is_remote else server
     options = [word for name in _SHOWN_OPTIONS if (value := entry.option(name)) for word in (name, value)]
     runner = [word for word in entry.command_line[1 : entry.gateway_at] if word in ("-m", "pfc")]
-    return [entry.command_line[0], *runner, "gateway", *options, "--", *server]
+    return [
+        entry.command_line[0],
+        *runner,
+        "gateway",
+        *options,
+        *([_ITS_URL] if entry.was_remote else ["--", *server]),
+    ]
 
 
 def _without_servers(document: Any) -> Any:

@@ -25,8 +25,8 @@ def with_prefix(file: ClientFile, text: str, entry: ServerEntry, prefix: Sequenc
         table["command"] = program
 
     if file.is_toml:
-        return _edited_toml(text, entry, in_toml)
-    members = _nodes_to(text, entry)[-1].members()
+        return edited_toml(text, entry.place, in_toml)
+    members = nodes_to(text, entry.place)[-1].members()
     command, args = members["command"], members.get("args")
     added = ", ".join([*map(json.dumps, words), text[command.start : command.end]])
     if args is None:
@@ -46,8 +46,8 @@ def without_gateway(file: ClientFile, text: str, entry: ServerEntry) -> str:
             del table["args"]
 
     if file.is_toml:
-        return _edited_toml(text, entry, in_toml)
-    members = _nodes_to(text, entry)[-1].members()
+        return edited_toml(text, entry.place, in_toml)
+    members = nodes_to(text, entry.place)[-1].members()
     command, args = members["command"], members["args"]
     original, *rest = args.items()[entry.server_at - 1 :]
     if not rest and text[command.end : args.start] == _ADDED_ARGS:
@@ -59,23 +59,23 @@ def without_gateway(file: ClientFile, text: str, entry: ServerEntry) -> str:
 
 def without_entry(text: str, entry: ServerEntry) -> str:
     """Of a JSON file. What held nothing else goes with it."""
-    nodes = _nodes_to(text, entry)
+    nodes = nodes_to(text, entry.place)
     while len(nodes) > 2 and len(nodes[-2].value) == 1:
         nodes.pop()
     return jsonc.without(text, nodes[-2], nodes[-1])
 
 
-def _nodes_to(text: str, entry: ServerEntry) -> list[jsonc.Node]:
+def nodes_to(text: str, place: Sequence[str]) -> list[jsonc.Node]:
     nodes = [jsonc.parse(text)]
-    for key in entry.place:
+    for key in place:
         nodes.append(nodes[-1].members()[key])
     return nodes
 
 
-def _edited_toml(text: str, entry: ServerEntry, edit: Callable[[Any], None]) -> str:
+def edited_toml(text: str, place: Sequence[str], edit: Callable[[Any], None]) -> str:
     import tomlkit
 
     mark = "\ufeff" * text.startswith("\ufeff")
     document: Any = tomlkit.parse(text.removeprefix(mark).replace("\r\n", "\n"))
-    edit(functools.reduce(lambda table, key: table[key], entry.place, document))
+    edit(functools.reduce(lambda table, key: table[key], place, document))
     return mark + tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")

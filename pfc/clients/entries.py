@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from pfc.mcp import handover
 from pfc.mcp.jsonrpc import member
 
 # Marks a user's own copy of an entry in a team's file, and names that file. No PFC_ variable reaches a server.
 COPY_OF = "PFC_COPY_OF"
+# Marks an entry that had a URL, and notes what else it had.
+WRAPPED_FROM = "PFC_WRAPPED_FROM"
 _TABLES = ("mcpServers", "servers", "mcp_servers", "context_servers")
-_ADDRESSES = ("url", "httpUrl", "serverUrl", "tcp")
+ADDRESSES = ("url", "httpUrl", "serverUrl", "tcp")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,15 @@ class ServerEntry:
 
     @property
     def is_remote(self) -> bool:
-        return any(self.definition.get(key) for key in _ADDRESSES)
+        return any(self.definition.get(key) for key in ADDRESSES)
+
+    @property
+    def was_remote(self) -> bool:
+        """Whether `pfc wrap` made it from an entry that had a URL."""
+        env = member(self.definition, "env")
+        return self.is_wrapped and all(
+            isinstance(env.get(name), str) for name in (WRAPPED_FROM, handover.URL)
+        )
 
     @property
     def is_switched_off(self) -> bool:

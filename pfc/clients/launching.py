@@ -8,6 +8,7 @@ from pathlib import Path
 from pfc.clients.configuration import ClientFile
 from pfc.clients.entries import ServerEntry
 from pfc.clients.known import Client
+from pfc.clients.remote import as_gateway
 from pfc.errors import PfcError
 from pfc.mcp.jsonrpc import member
 
@@ -24,7 +25,8 @@ class Launch:
 
 
 def launch_of(client: Client, file: ClientFile, entry: ServerEntry) -> Launch:
-    launch, definition = Launch(), entry.definition
+    """For an entry with a URL, the environment is the one that its gateway would get."""
+    launch, definition = Launch(), as_gateway(entry).definition
     workspace = file.path.parents[1] if file.path.parent.name in _WORKSPACE_SETTINGS else Path.cwd()
     if file.path in map(Path.resolve, client.user_files()):
         workspace = Path.cwd()

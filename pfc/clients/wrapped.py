@@ -14,10 +14,13 @@ from pfc.clients.configuration import Configuration
 from pfc.clients.doctor import OptionReader
 from pfc.clients.known import CLIENTS
 from pfc.clients.launching import Launch, launch_of
+from pfc.clients.remote import obstacle
+from pfc.clients.wrap import plain_name
 from pfc.errors import InputError, PfcError
 from pfc.location import home_path
 from pfc.mcp.config import Server, load_config
 from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
+from pfc.mcp.handover import FROM_ENVIRONMENT
 from pfc.mcp.start import GatewayOptions
 
 
@@ -43,7 +46,7 @@ def find_server(
     described = config.described(connector)
     if url or (not client and (described.url or described.command)):
         return config.server(connector, (), url), os.environ
-    gateways = _gateways(home, read)
+    gateways = _entries_of(client, read, connector) if client else _gateways(home, read)
     found = {}
     for launch, options in gateways:
         if options.connector == connector:
@@ -61,6 +64,21 @@ def find_server(
             f"or describe it under [upstreams.{connector}] in pfc.toml."
         )
     return found.popitem()[1]
+
+
+def _entries_of(client: str, read: OptionReader, connector: str) -> Iterator[tuple[Launch, GatewayOptions]]:
+    """The user has named the client, so a project's entries count too, and so do those that are not yet wrapped."""
+    found = Configuration(client)
+    found.require()
+    for file, entry in found.servers():
+        if connector in (plain_name(entry.name), entry.option("--connector")) and not found.is_hidden(
+            file, entry
+        ):
+            launch = launch_of(found.client, file, entry)
+            if entry.is_wrapped:
+                yield launch, read(launch.line[entry.gateway_at + 1 :])
+            elif entry.is_remote and not obstacle(entry):
+                yield launch, GatewayOptions(connector, upstream=FROM_ENVIRONMENT)
 
 
 def _gateways(home: Path, read: OptionReader) -> Iterator[tuple[Launch, GatewayOptions]]:

@@ -16,10 +16,10 @@ HEADER_VARIABLE = "PFC_VARIABLE_OF_"
 BEARER_VARIABLE = "PFC_BEARER_VARIABLE"
 
 
-def variable_for(prefix: str, header: str) -> str | None:
-    """None for a name that a variable cannot spell."""
+def variable_for(prefix: str, header: str) -> str:
+    """Empty for a name that a variable cannot spell."""
     variable = prefix + header.replace("_", "__").replace("-", "_")
-    return variable if header_in(prefix, variable) == header else None
+    return variable if header_in(prefix, variable) == header else ""
 
 
 def header_in(prefix: str, variable: str) -> str | None:

@@ -26,6 +26,7 @@ from pfc.hooks.dialects import CLAUDE_CODE, DIALECTS
 from pfc.hooks.vocabulary import CONNECTOR
 from pfc.learning.suggesting import OBSERVING
 from pfc.location import home_path
+from pfc.mcp.logins.account import login_command
 from pfc.setup.proposals import Proposal, for_coding, for_server
 from pfc.signing.consents import Person
 from pfc.signing.keyring import KeyChoice
@@ -121,7 +122,12 @@ def plan_setup(client: str, home: Home, *, observe: bool, may_start: Callable[[l
             if setup.grants[-1].spec.require_approval:
                 setup.notes.append(f"{entry.name} can reach pfc's home, so every call to it asks.")
         except (PfcError, OSError) as cause:
-            setup.notes.append(f"{entry.name} is left as it is. {cause}")
+            # Until it is wrapped, only the client's file says where the server is.
+            plain, found_there = (
+                login_command(name, home.path, *more) for more in ((), ("--client", client))
+            )
+            why = str(cause).replace(f"`{plain}`.", f"`{found_there}`, and then run setup again.")
+            setup.notes.append(f"{entry.name} is left as it is. {why}")
             setup.ending.pop(name, None)
             left.append(entry.name)
     setup.wrapping = wrapping()
@@ -169,7 +175,7 @@ def _is_ours(entry: ServerEntry, home: Home) -> bool:
     """Whether it is wrapped as setup would have wrapped it."""
     names = {entry.option("--token"), entry.option("--connector")}
     same_home = (entry.option("--home") or str(home_path())) == str(home.path)
-    return names == {plain_name(entry.name)} and same_home and bool(entry.server_command)
+    return names == {plain_name(entry.name)} and same_home and bool(entry.server_command or entry.was_remote)
 
 
 def _needs_new(setup: Setup, name: str, present: Standing | None, observe: bool) -> bool:

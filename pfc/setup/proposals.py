@@ -21,8 +21,9 @@ from pfc.grants.spec import GrantSpec
 from pfc.hooks.preset import coding_grant
 from pfc.learning.suggesting import OBSERVING
 from pfc.mcp import protocol
-from pfc.mcp.config import Server, load_config
+from pfc.mcp.config import load_config
 from pfc.mcp.connect import ToolInfo, ask_for_tools, connect
+from pfc.mcp.handover import FROM_ENVIRONMENT
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,13 @@ class Proposal:
 
 
 def for_server(name: str, launch: Launch, command: list[str], home: Path, group: str) -> Proposal:
-    """Starts the server, to list its tools. Raises PfcError if that fails."""
+    """Lists the server's tools. With no command, `launch` holds its URL. Raises PfcError if that fails."""
     if launch.unknown:
         raise PfcError(f"Only the client can fill in {launch.unknown[0]}.")
     with chdir(launch.folder):
-        upstream = connect(Server(tuple(command)), load_config(None, home), environment=launch.environment)
+        config = load_config(None, home)
+        server = config.server(name, command, None if command else FROM_ENVIRONMENT, launch.environment)
+        upstream = connect(server, config, environment=launch.environment)
         offered = [
             tool for tool in asyncio.run(ask_for_tools(upstream)) if tool.name not in protocol.PSEUDO_TOOLS
         ]

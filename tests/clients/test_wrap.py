@@ -49,7 +49,6 @@ def test_wrap_changes_only_the_commands_and_undo_restores_every_byte(cli, client
     ran = cli("wrap", "client.json", "--home", "relative", "--yes")
     assert '"gateway"' in ran.out
     assert "hunter2" not in ran.out
-    assert "remote starts no command" in ran.err
 
     servers = servers_in(client_file)
     for name in ("git", "time", "empty"):
@@ -69,7 +68,7 @@ def test_wrap_changes_only_the_commands_and_undo_restores_every_byte(cli, client
             *("--wait-for-approval", "50s"),
             *("--", original["command"], *original.get("args", [])),
         ]
-    assert (servers["git"]["env"], servers["remote"]) == (SERVERS["git"]["env"], SERVERS["remote"])
+    assert (servers["git"]["env"], "url" in servers["remote"]) == (SERVERS["git"]["env"], False)
     assert "Nothing to change" in cli("wrap", client_file, "--yes").out
 
     assert cli("wrap", client_file, "--undo", "--yes").status == 0
@@ -117,7 +116,7 @@ def test_wrap_does_not_pass_over_a_change_of_grant(cli, client_file):
 
 def test_a_plan_writes_nothing_until_it_is_saved(client_file):
     plan = plan_wrap(str(client_file), token="work")
-    assert (plan.servers, len(plan.warnings)) == (["git", "time", "empty"], 1)
+    assert (plan.servers, len(plan.warnings)) == (["git", "time", "empty", "remote"], 0)
     assert (client_file.read_text(), plan_undo(str(client_file)).unchanged) == (PRETTY, [client_file])
     for file, text in plan.changes.items():
         file.save(text)
@@ -167,7 +166,7 @@ def test_a_projects_file_does_not_hide_the_users_servers(cli, tmp_path, monkeypa
         ("[]", [], "no MCP servers"),
         ("[" * 100_000, [], "nested too deeply"),
         (PRETTY, ["gti"], "There are: git, time"),
-        (PRETTY, ["git", "remote"], "remote starts no command"),
+        (PRETTY.replace("https:", "wss:"), ["git", "remote"], "remote needs an http://"),
         (PRETTY.replace('"-r"', "8080"), ["git"], 'a list of texts in "args"'),
         (PRETTY, ["--config", "/no/such.toml"], "Cannot read /no/such.toml"),
     ],

@@ -8,6 +8,9 @@ import jwt
 import pytest
 
 from pfc.mcp.logins.stored import PERSON, LoginFile
+from tests.clients.conftest import project as project
+from tests.clients.conftest import user as user
+from tests.clients.support import write
 from tests.interop.oidc_support import (
     MACHINE_ID,
     MACHINE_SECRET,
@@ -220,3 +223,20 @@ def test_a_wrong_address_signs_nobody_in(rig, cli, monkeypatch):
         monkeypatch.setattr("pfc.cli.login._ask_for_address", lambda _, pasted=pasted: pasted)
         assert cli("login", "x", "--no-browser").status == 2
     assert LoginFile.paths_of(rig.home.path, "x") == []
+
+
+def test_setup_guards_a_server_that_needs_a_sign_in(upstream, log_in, cli, user, project):
+    path = write(user / ".cursor/mcp.json", {"mcpServers": {"x": {"url": upstream.url}}})
+    before = path.read_text()
+    assert "`pfc login x --client cursor`, and then run setup again" in cli("setup", "cursor", "--yes").err
+    assert log_in("heidi", "--client", "cursor").status == 0
+    ran = cli("setup", "cursor", "--yes")
+    assert (ran.status, "x gateway: It starts, and shows the client 3 tools" in ran.out) == (0, True)
+
+    cli("logout", "x")
+    ran = cli("doctor", "--client", "cursor")
+    assert (ran.status, "`pfc login x`" in ran.out) == (1, True)
+    assert log_in("heidi").status == 0  # The wrapped entry gives the URL.
+    assert cli("grant", "--name", "x", "--tool", "x:who*", "--yes", "--json").json["tools"] == ["x:whoami"]
+    cli("setup", "cursor", "--undo", "--yes")
+    assert path.read_text() == before

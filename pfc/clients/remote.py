@@ -1,0 +1,141 @@
+"""Turns an entry that has a URL into one that starts the gateway, and back.
+
+The URL and the headers move into `env` with their texts unchanged, so no secret reaches a command line and the client
+still fills in its variables. One more variable notes what else the entry had, so that undoing needs no backup.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pfc.clients.entries import ADDRESSES, WRAPPED_FROM, ServerEntry
+from pfc.clients.members import Draft
+from pfc.mcp import handover
+from pfc.mcp.jsonrpc import member
+
+_HEADERS = ("headers", "http_headers")
+_OAUTH = ("oauth", "auth", "scopes", "oauth_resource")
+_CODEX_VARIABLES = ("bearer_token_env_var", "env_http_headers")
+_EMPTY_AT_MOST = ("command", "args", "env", "env_vars", "envFile")
+_ONLY_THE_CLIENT = ("headersHelper", "http_headers_helper", "authProviderType", "bearer_token", "tcp")
+
+
+def obstacle(entry: ServerEntry) -> str | None:
+    """Why the gateway could not reach this server as the client does. The text follows the server's name."""
+    definition = entry.definition
+    if own := next((key for key in _ONLY_THE_CLIENT if definition.get(key)), None):
+        return f'uses "{own}", which only the client can'
+    if len(_keys(entry, ADDRESSES)) > 1 or any(definition.get(key) for key in _EMPTY_AT_MOST):
+        return "has a second address, a command or variables beside its URL"
+    address = definition[_keys(entry, ADDRESSES)[0]]
+    if not (isinstance(address, str) and address.startswith(("http://", "https://", "$"))):
+        return "needs an http:// or https:// address"
+    if definition.get("type") == "ws":
+        return "uses a WebSocket"
+    tables = [definition[key] for key in _keys(entry, (*_HEADERS, "env_http_headers"))]
+    if len(_keys(entry, _HEADERS)) > 1 or not all(map(_is_headers, tables)):
+        return "needs one table of texts for its headers, with letters, digits and hyphens in their names"
+    return None
+
+
+def has_oauth_settings(entry: ServerEntry) -> bool:
+    """Gemini CLI's `enabled` says only what the server will say itself."""
+    return any(entry.definition[key] not in ("oauth", {"enabled": True}) for key in _keys(entry, _OAUTH))
+
+
+def as_gateway(entry: ServerEntry) -> ServerEntry:
+    """The entry once it is wrapped, without its command line. Any other entry is returned as it is."""
+    if not entry.is_remote or obstacle(entry):
+        return entry
+    note = _note(entry)
+    gone = {note["address"], note["headers"], *note["had"]}
+    kept = {key: value for key, value in entry.definition.items() if key not in gone}
+    headers = member(entry.definition, note["headers"] or "")
+    env = {
+        handover.variable_for(handover.HEADER, name): value for name, value in headers.items()
+    } | _added_env(entry)
+    return ServerEntry(entry.place, kept | _added_members(entry) | {"env": env})
+
+
+def wrap(draft: Draft, entry: ServerEntry, line: Sequence[str]) -> None:
+    note, added = _note(entry), _added_members(entry)
+    for key in [key for key in note["had"] if key not in added]:
+        draft.remove([key])
+    draft.rename([note["address"]], "command")
+    for key, value in {"command": line[0], "args": [*line[1:]], **added}.items():
+        draft.put([key], value)
+    if note["headers"] is None:
+        draft.put(["env"], _added_env(entry))
+        return
+    draft.rename([note["headers"]], "env")
+    for name in entry.definition[note["headers"]]:
+        draft.rename(["env", name], handover.variable_for(handover.HEADER, name))
+    for name, value in _added_env(entry).items():
+        draft.put(["env", name], value)
+
+
+def unwrap(draft: Draft, entry: ServerEntry) -> None:
+    """Later edits to the URL and the headers are kept. Other variables have no meaning beside a URL."""
+    env = entry.definition["env"]
+    match json.loads(env[WRAPPED_FROM]):
+        case {"address": str(address), "headers": str() | None as table, "had": dict(had)}:
+            headers = {name: header for name in env if (header := handover.header_in(handover.HEADER, name))}
+        case _:
+            raise ValueError(f"{WRAPPED_FROM} was changed")
+    if headers:
+        for name in reversed(env):
+            if name in headers:
+                draft.rename(["env", name], headers[name])
+            else:
+                draft.remove(["env", name])
+        draft.rename(["env"], table or _HEADERS[draft.is_toml])
+    else:
+        draft.remove(["env"])
+    for key in ("env_vars", "args"):
+        if key in entry.definition:
+            draft.remove([key])
+    draft.put(["command"], env[handover.URL])
+    draft.rename(["command"], address)
+    for key, value in had.items():
+        draft.put([key], value)
+
+
+def _note(entry: ServerEntry) -> dict[str, Any]:
+    """The keys of the address and the headers, and each member that a command's entry cannot keep."""
+    address, headers = _keys(entry, ADDRESSES)[0], next(iter(_keys(entry, _HEADERS)), None)
+    others = ("type", "transport", *ADDRESSES, *_HEADERS, *_OAUTH, *_CODEX_VARIABLES, *_EMPTY_AT_MOST)
+    had = {
+        key: value
+        for key, value in entry.definition.items()
+        if key in others and key not in (address, headers)
+    }
+    return {"address": address, "headers": headers, "had": had}
+
+
+def _added_env(entry: ServerEntry) -> dict[str, str]:
+    definition, note = entry.definition, _note(entry)
+    env = {handover.URL: definition[note["address"]]}
+    for name, variable in member(definition, "env_http_headers").items():
+        env[handover.variable_for(handover.HEADER_VARIABLE, name)] = variable
+    if variable := definition.get("bearer_token_env_var"):
+        env[handover.BEARER_VARIABLE] = variable
+    return env | {WRAPPED_FROM: json.dumps(note, default=str)}
+
+
+def _added_members(entry: ServerEntry) -> dict[str, Any]:
+    """Codex gives a server only the variables that its entry lists."""
+    definition = entry.definition
+    variables = [definition.get("bearer_token_env_var"), *member(definition, "env_http_headers").values()]
+    passed_on = {"env_vars": [*filter(None, variables)]} if any(variables) else {}
+    return ({"type": "stdio"} if "type" in definition else {}) | passed_on
+
+
+def _keys(entry: ServerEntry, keys: Sequence[str]) -> list[str]:
+    return [key for key in keys if entry.definition.get(key)]
+
+
+def _is_headers(table: object) -> bool:
+    return isinstance(table, dict) and all(
+        isinstance(value, str) and handover.variable_for(handover.HEADER, name)
+        for name, value in table.items()
+    )
