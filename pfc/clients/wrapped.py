@@ -51,6 +51,10 @@ def find_server(
     for launch, options in gateways:
         if options.connector == connector:
             with chdir(launch.folder):
+                if options.home and home_path(options.home).resolve() != home.resolve():
+                    raise InputError(
+                        f"The gateway of {connector} has another home. Give --home {options.home}."
+                    )
                 config = load_config(settings or options.config, home)
             server = config.server(connector, options.command, options.upstream, launch.environment)
             if unknown := [each for each in launch.unknown if each in (server.url or "")]:

@@ -11,6 +11,7 @@ import pytest
 
 import pfc
 from pfc.hooks import courier
+from pfc.mcp.logins.stored import LoginFile
 from tests.hooks.support import audit
 
 # Taken before the tests' own PATH replaces it.
@@ -38,6 +39,7 @@ def verdict(home, cli, client, project):
 
 def test_what_passes_what_asks_and_what_is_refused(verdict, home, project):
     key = str(home.key_path("approver"))
+    login = str(LoginFile(home.path, "wiki", "https://wiki.example/mcp").path)
     writes = {
         "pass": ["src/a.py", ".gitignore", ".github/ci.yml", "config", "docs/HEAD.md"],
         "ask": [
@@ -51,6 +53,7 @@ def test_what_passes_what_asks_and_what_is_refused(verdict, home, project):
             ".gitconfig",
         ],
         "refuse": [
+            login,
             *(key, "keys/new.pem", pfc.__file__, courier.__file__, f"{sys.prefix}/bin/pfc", "coding.toml"),
             *(".git/hooks/pre-commit", ".GIT/config", ".git", "HEAD", "src/../.git/config", "%2egit/config"),
             *(
@@ -67,12 +70,12 @@ def test_what_passes_what_asks_and_what_is_refused(verdict, home, project):
     reads = {
         "pass": ["src/a.py", ".git/config"],
         "ask": ["../user/notes"],
-        "refuse": [key, "keys/approver.pem"],
+        "refuse": [key, "keys/approver.pem", login],
     }
     searches = {"pass": [".", "src"], "ask": ["../user"], "refuse": ["..", "/", "keys", str(home.path)]}
     commands = {
         "pass": ["git status && git diff | head -20"],
-        "ask": ["git commit -m x", "make", "pfc approve x"],
+        "ask": ["git commit -m x", "make", "pfc approve x", "pfc login x", f"head {login}"],
     }
     for tool, field, expected in (
         ("Write", "file_path", writes),

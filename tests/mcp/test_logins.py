@@ -14,6 +14,7 @@ from pfc.mcp.http.secrets import Secrets
 from pfc.mcp.http.upstream_session import Session
 from pfc.mcp.logins.account import NoTokenError, account_of
 from pfc.mcp.logins.stored import LoginFile
+from tests.manual import blocks
 
 SAMPLE = Path(__file__).parents[2] / "fixtures/formats/logins-v1"
 WIKI = '[upstreams.wiki]\nurl = "https://wiki.example/mcp"\n'
@@ -35,6 +36,7 @@ def signed_in(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_frozen_sample_gives_its_token_to_its_own_url_alone(signed_in):
     assert token(signed_in) == "a-made-up-access-token"
     assert token(signed_in, "https://wiki.example/other") is None
@@ -108,3 +110,8 @@ def test_a_servers_request_and_its_cancellation_keep_one_id(own):
     assert session.for_server({"id": asked, "result": {}}) == {"id": own, "result": {}}
     for other in (own, "second:[", "second:null", Session(tag="first:").tagged(own)):
         assert session.for_server({"id": other, "result": {}}) is None
+
+
+def test_the_settings_in_the_manual_load(tmp_path):
+    servers = settings(tmp_path, "\n".join(blocks("docs/upstream-sign-in.md", "toml"))).upstreams
+    assert [each.oauth and each.oauth.is_machine for each in servers.values()] == [None, False, True]
