@@ -225,7 +225,7 @@ class Server:
 
     @property
     def secret_variables(self) -> set[str]:
-        others = (self.bearer_from_env, self.oauth and self.oauth.client_secret_env)
+        others = (self.bearer_from_env, (self.oauth or OAuth()).client_secret_env)
         return {*self.headers_from_env.values(), *filter(None, others)}
 
     def headers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
@@ -338,7 +338,8 @@ def _first_fault(cause: ValidationError) -> str:
         return f"{'.'.join(place)} must be {error.get('ctx', {}).get('error', 'a table')}."
     table, inner = (Server, tables[2:]) if tables[:1] == ["upstreams"] else (Config, tables)
     if inner:
-        table = {"sign_in": SignIn, "oauth": OAuth}.get(inner[0]) or getattr(table, inner[0])
+        optional: dict[str, Any] = {"sign_in": SignIn, "oauth": OAuth}
+        table = optional.get(inner[0]) or getattr(table, inner[0])
     keys = [each.name for each in fields(table) if each.compare]
     close = difflib.get_close_matches(key, keys, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys)}."
