@@ -1,5 +1,7 @@
 """Grants that name a subject: making, delegating, renewing and revoking them."""
 
+import html
+
 import pytest
 
 import pfc
@@ -8,6 +10,7 @@ from pfc.format.subjects import OAuthSubject
 from pfc.grants.revoking import revoke_subject
 from pfc.page.models import Pending
 from tests.conformance.credentials import FixedPerson
+from tests.console.support import MARKUP, running
 from tests.generate import ROOT
 
 ISSUER = "https://id.example.com"
@@ -131,3 +134,18 @@ def test_a_doubtful_subject_is_refused_before_anything_is_signed(home):
     with pytest.raises(pfc.InputError, match="needs an issuer"):
         home.grant(["t:a"], subject="analyst")
     assert home.ledger_path.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_the_log_the_console_and_the_report_say_whose_agent_called(bench, home, cli, tmp_path):
+    caller = OAuthSubject(issuer=ISSUER, id=MARKUP)
+    call = bench.gateway.admit(home.grant(["t:a"], subject=MARKUP).token_id, CALL, caller=caller)
+    bench.gateway.complete(call, True, {})
+    assert f"for {caller}" in cli("log").out
+    with running(home) as console:
+        assert MARKUP in [row["signedIn"] for row in console.log_in().get("decisions")["rows"]]
+    for selection in ([], ["--receipt", call.receipt_id]):
+        page = tmp_path / f"report-{len(selection)}.html"
+        assert cli("verify", home.ledger_path, *selection, "--html", page).status == 0
+        assert html.escape(MARKUP) in page.read_text()
+        assert MARKUP not in page.read_text()
