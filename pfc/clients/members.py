@@ -20,6 +20,13 @@ class Draft:
     is_toml: bool
     place: tuple[str, ...]
 
+    @property
+    def definition(self) -> dict[str, Any]:
+        document = (
+            tomllib.loads(self.text.removeprefix("\ufeff")) if self.is_toml else jsonc.parse(self.text).value
+        )
+        return member(document, *self.place)
+
     def rename(self, path: Sequence[str], name: str) -> None:
         *holder, old = *self.place, *path
         if self.is_toml:
@@ -52,9 +59,9 @@ class Draft:
         mended: list[tuple[str, str]] = []
 
         def noting_the_end(table: Any) -> None:
-            before = table.as_string()
+            before = table.as_string() if isinstance(table, InlineTable) else ""
             edit(table)
-            if isinstance(table, InlineTable):
+            if before:
                 after, end = table.as_string(), before[len(before[:-1].rstrip(" ")) :]
                 mended.append((after, after[:-1].rstrip(" ") + end))
 

@@ -66,12 +66,14 @@ def wrap(draft: Draft, entry: ServerEntry, line: Sequence[str]) -> None:
         draft.put([key], value)
     if note["headers"] is None:
         draft.put(["env"], _added_env(entry))
-        return
-    draft.rename([note["headers"]], "env")
-    for name in entry.definition[note["headers"]]:
-        draft.rename(["env", name], handover.variable_for(handover.HEADER, name))
-    for name, value in _added_env(entry).items():
-        draft.put(["env", name], value)
+    else:
+        draft.rename([note["headers"]], "env")
+        for name in entry.definition[note["headers"]]:
+            draft.rename(["env", name], handover.variable_for(handover.HEADER, name))
+        for name, value in _added_env(entry).items():
+            draft.put(["env", name], value)
+    if draft.definition != as_gateway(entry).definition | {"command": line[0], "args": [*line[1:]]}:
+        raise ValueError("write it as one plain table")
 
 
 def unwrap(draft: Draft, entry: ServerEntry) -> None:

@@ -114,6 +114,21 @@ def test_toml_that_cannot_be_edited_in_place_is_left(cli, tmp_path):
     assert tomllib.loads(path.read_text()) == tomllib.loads(text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'mcp_servers.wiki.url = "{URL}"\n',
+        f'[mcp_servers.wiki]\nurl = "{URL}"\n[other]\nurl = 1\n[mcp_servers.wiki.http_headers]\nA = "b"\n',
+    ],
+)
+def test_toml_in_other_layouts_comes_back_with_its_values(cli, tmp_path, text):
+    path = write(tmp_path / "a.toml", text)
+    cli("wrap", path, "--yes")
+    assert entries(path)["wiki"].was_remote
+    cli("wrap", path, "--undo", "--yes")
+    assert tomllib.loads(path.read_text()) == tomllib.loads(text)
+
+
 def test_a_teams_url_is_copied_and_the_copy_follows_it(cli, project):
     def copy():
         return (found := Configuration("claude-code")), found.own_entry("wiki")

@@ -285,3 +285,16 @@ def test_a_proxy_that_refuses_is_named(monkeypatch):
         # The address is the test's own too, under a name that pfc does not take for loopback.
         said = failure_of(proxy.url.replace("http://127.0.0.1", "https://127.1"))
     assert "cannot reach the MCP server through the proxy (407" in said
+
+
+def test_an_older_server_that_asks_for_a_sign_in_only_on_its_stream_is_understood(tmp_path):
+    async def hook(asked):
+        await asked.body()
+        challenge = {"www-authenticate": 'Bearer resource_metadata="/m"'}
+        return Response("", 401, challenge) if asked.method == "GET" else Response("", 405)
+
+    config = load_config(None, tmp_path)
+    with Hosted(older=True) as hosted:
+        hosted.hook = hook
+        with pytest.raises(PfcError, match="`pfc login x --home"):
+            list_server_tools(config.server("x", (), hosted.url), config)
