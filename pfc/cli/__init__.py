@@ -31,6 +31,7 @@ from pfc.cli import (
     renewing,
     setup,
     ui,
+    verifier,
     verify,
     witness,
 )
@@ -92,6 +93,7 @@ for command in (
     mcp_setup.doctor,
     evidence.checkpoint,
     evidence.export,
+    verifier.verifier,
     erase.erase,
     operate.reset_clock,
 ):
