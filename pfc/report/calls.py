@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from pfc.format.codes import Code
 from pfc.format.entries import Entry
+from pfc.format.grants import Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.subjects import OAuthSubject
 from pfc.report import shortlist
@@ -124,7 +125,7 @@ class CallCounts:
         # A flood of refusals must not crowd out what was allowed.
         room = TOLD_APART * (2 if call.allowed else 1)
         counters = [self.total, _counter(self.tools, (call.action, call.target), room)]
-        if call.token_id in self.tokens or call.token_id in state.artifacts:
+        if call.token_id in self.tokens or state.artifacts.find(call.token_id, Token):
             counters.append(self.tokens[call.token_id].calls)
         if call.extensions.subject is not None:
             counters.append(_counter(self.callers, call.extensions.subject, room))
