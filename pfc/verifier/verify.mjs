@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: b94b58c942349a2e86823315c1bd9514222dd650e4c1ecb33649560d0b73105e
+Digest of the sources: 77a3926b92083260d8265e1f5501551ca579121a89626c4a9a0b2f7260f26a27
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)

@@ -65,21 +65,25 @@ def give(page, *paths, headline):
 @pytest.mark.parametrize(
     ("case", "headline", "detail"),
     [
-        ("honest-witnessed-with-ml-dsa", SOUND, "reached you by another route"),
+        ("honest-witnessed-with-ml-dsa", SOUND, "by another route than the other files"),
         ("honest-call-without-result", f"{SOUND}, but anyone could have made this ledger", "Not established"),
         ("b14-other-action", "This ledger fails the check", "Rule B14, ACTION_NOT_PERMITTED"),
         ("k3-call-outside-a-constraint", "This ledger fails the check", "Rule K3"),
         ("reference/honest-call", SOUND, "only if the keys file is right"),
         ("bundles/honest-private-opened", SUCCESS, 'amount: "2750"'),
         ("bundles/granted-and-approved-by-people", SUCCESS, "Signed with this"),
-        ("bundles/honest-refused", "The call was refused", "Why"),
-        ("bundles/honest-revoked-since", "The call had authority, which has since been revoked", "Rule B9"),
+        ("bundles/honest-refused", "The call was refused", "Why it was refused"),
+        (
+            "bundles/honest-revoked-since",
+            "The call had authority, which has since been revoked",
+            "Revoked since",
+        ),
         (
             "bundles/honest-without-result",
             "The call was allowed, and how it ended is not known",
             "How the call ended",
         ),
-        ("bundles/c4-no-cosignature", "The call is not shown to be valid", "Rule C4"),
+        ("bundles/c4-no-cosignature", "The call is not shown to be valid", "What the evidence lacks"),
         ("bundles/l0-other-ledger", "These files do not belong to the same ledger", "Do not rely on it"),
     ],
 )
@@ -140,6 +144,33 @@ def test_text_from_the_files_stays_text(page, tmp_path):
     expect(verdict).to_contain_text(MARKUP)
     expect(verdict).to_contain_text("\u4f1a\\u{202e}long")
     assert_inert_and_fits(page)
+
+
+def test_a_later_revocation_is_no_reason_for_a_refusal(page, tmp_path):
+    home = pfc.Home(tmp_path).initialize()
+    token = home.grant(["notes:read"], ttl="1h").token_id
+    with home.gateway() as gateway:
+        earlier = gateway.admit(token, pfc.Call("notes", "write"))
+        home.revoke(token)
+        later = gateway.admit(token, pfc.Call("notes", "read"))
+
+    for name, refusal, heading in (("a", earlier, "Revoked since"), ("b", later, "Why it was refused")):
+        (tmp_path / name).write_bytes(home.export(refusal.receipt_id))
+        give(page, tmp_path / name, tmp_path / "trust.json", headline="The call was refused")
+        expect(page.locator(f"h3:text('{heading}') + ul")).to_contain_text("Rule B9")
+
+
+@pytest.mark.parametrize("part", ["payload", "input", "result", "opening"])
+def test_a_value_that_nobody_signed_is_never_shown_as_disclosed(page, tmp_path, part):
+    bundle = json.loads((DISCLOSED / "bundle.json").read_text("utf-8"))
+    opening = {
+        "format": "pfc-opening/1",
+        "opened": {"connector": {"value": "invented", "blinding": "0" * 64}},
+    }
+    bundle["disclosed"][part] = opening
+    (tmp_path / "bundle.json").write_text(json.dumps(bundle))
+    files = tmp_path / "bundle.json", DISCLOSED / "trust.json"
+    expect(give(page, *files, headline="This evidence fails the check")).not_to_contain_text("invented")
 
 
 def test_chromium_checks_a_long_ledger_without_freezing_and_can_cancel(page, long_ledger):

@@ -32,7 +32,7 @@ export function disclosureIn(bundle: Json): Disclosure {
       const value = isObject(each) ? each.value : undefined;
       return `${field}: ${value === undefined ? "none" : JSON.stringify(value)}`;
     });
-    shown.push(["What the private policy was shown", lines.join("\n")]);
+    shown.push(["What the proof is about", lines.join("\n")]);
   }
   return shown;
 }

@@ -39,7 +39,7 @@ function qualified([tone, headline, ...explanation]: Headline, { gaps }: Report 
     ];
   } else {
     explanation.push(
-      "This holds only if the trust file is the true one, so it must have reached you by another route.",
+      "This holds only if the trust file is the true one, so get it by another route than the other files.",
     );
   }
   if (gaps.length > 0)
@@ -52,7 +52,7 @@ function qualified([tone, headline, ...explanation]: Headline, { gaps }: Report 
 export function ledgerHeadline(report: Report): Headline {
   if (!report.ok) return failed("ledger", report.violations);
   const explanation =
-    "The entries fit together and their signatures hold. As far as these files show, every call that was allowed had the authority for it.";
+    "The entries fit together and their signatures hold. No call was found to have been allowed without authority.";
   return qualified(["good", "No broken rule was found", explanation], report);
 }
 
@@ -72,7 +72,7 @@ function standing({ call, valid, authorizedAtExecution }: Verdict): Headline {
     return ["caution", `${what} is not shown to be valid`, "No rule was found broken, but see why below."];
   if (!call)
     return ["good", "The grant is valid", "Its signatures hold, and it gives no more than it was given."];
-  const shown = "The signatures hold. As far as these files show, the call had the authority for it.";
+  const shown = "The signatures hold, and nothing was found that forbids the call.";
   if (call.outcome === "success")
     return ["good", "The call was allowed, and is recorded as a success", shown];
   if (call.outcome === "failure")

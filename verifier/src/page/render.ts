@@ -1,12 +1,13 @@
 // Lays out a verdict.
 
-import type { Failure, Gaps, Report, Signer, Verdict, Violation } from "../verdict/outcome.ts";
+import type { CallSummary, Failure, Gaps, Report, Signer, Verdict, Violation } from "../verdict/outcome.ts";
 import type { Disclosure } from "./disclosure.ts";
 import { banner, type Child, element, facts, lines, quoted, titledList } from "./dom.ts";
 import { counted, ledgerHeadline, verdictHeadline } from "./headlines.ts";
 import type { Finished } from "./worker.ts";
 
 const MAX_SHOWN_CHARACTERS = 100_000;
+const PRIVATE_TARGET = "private:private";
 
 const BEYOND_ANY_CHECK = [
   "That a tool did what its result says: a result is the gateway's word.",
@@ -26,12 +27,14 @@ function signers(label: string, people: Signer[]): Row[] {
   return shown.length > 0 ? [[label, ...shown]] : [];
 }
 
+const sentence = (text: string) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+
 function failure({ message, rule, code, artifactId, line }: Failure & Partial<Violation>): Child[] {
-  const where = line ? `Line ${line}: ` : "";
+  const where = line ? `Line ${line}. ` : "";
   const source = rule === "recorded" ? "The gateway's word" : `Rule ${rule}`;
   return [
     where,
-    quoted(message),
+    quoted(sentence(message)),
     element("small", `${source}, `, quoted(code), artifactId ? ", in " : "", quoted(artifactId ?? "")),
   ];
 }
@@ -42,15 +45,15 @@ const firstOf = (shown: number, total: number) =>
     : [];
 
 function openQuestions({ notEstablished, gaps }: Gaps, countsCalls: boolean): HTMLElement[] {
-  const items = notEstablished.map((sentence, i) => {
+  const items = notEstablished.map((claim, i) => {
     const calls = countsCalls ? gaps[i]?.calls : 0;
-    return [calls ? `${sentence} (${counted(calls, "call")}).` : `${sentence}.`];
+    return [sentence(calls ? `${claim} (${counted(calls, "call")})` : claim)];
   });
   return [
     ...titledList("Not established", items, "These files show the following to be neither true nor false."),
     ...titledList(
       "What no such check can show",
-      BEYOND_ANY_CHECK.map((sentence) => [sentence]),
+      BEYOND_ANY_CHECK.map((claim) => [claim]),
     ),
   ];
 }
@@ -84,8 +87,8 @@ function ledgerReport(report: Report): HTMLElement[] {
       ],
     ]),
     ...titledList(
-      "Worth a look",
-      report.notes.map((note) => [quoted(note)]),
+      "Notes",
+      report.notes.map((note) => [quoted(sentence(note))]),
       ...firstOf(report.notes.length, report.noteCount),
     ),
     ...openQuestions(report, true),
@@ -106,27 +109,50 @@ function disclosed(disclosure: Disclosure): HTMLElement[] {
   ];
 }
 
+/** Keeps the reasons for a refusal apart from what happened later, and from what the evidence lacks. */
+function whyNotValid({ errors, call, receiptId, authorizedAtExecution }: Verdict): HTMLElement[] {
+  function headingOf({ rule, artifactId }: Failure): string {
+    if (rule === "C4") return "What the evidence lacks";
+    if (authorizedAtExecution || (["B9", "B11"].includes(rule) && artifactId !== receiptId))
+      return "Revoked since";
+    return call?.outcome === "refused" ? "Why it was refused" : "Why it is not valid";
+  }
+  return [...new Set(errors.map(headingOf))].flatMap((heading) =>
+    titledList(heading, errors.filter((error) => headingOf(error) === heading).map(failure)),
+  );
+}
+
+function callRows({ target, action, issuedAt }: CallSummary): Row[] {
+  const remark =
+    target === PRIVATE_TARGET
+      ? "Under a private policy, only the arguments name the tool"
+      : `Action: ${action}`;
+  const time = issuedAt.replace("T", " ").replace(/(\.[0-9]+)?Z$/, " UTC");
+  return [
+    ["Tool", quoted(target), element("small", quoted(remark))],
+    ["Time", time, element("small", "By the gateway's own clock")],
+  ];
+}
+
 function artifactVerdict(verdict: Verdict, showsViolation: boolean, disclosure: Disclosure): HTMLElement[] {
   const { call, grantedBy, receiptId } = verdict;
   const head = banner(...verdictHeadline(verdict, showsViolation));
-  const errors = verdict.errors.map(failure);
-  if (showsViolation) return [head, ...titledList("What is wrong", errors), ...openQuestions(verdict, false)];
-  const ofCall: Row[] = call
-    ? [
-        ["Tool", quoted(call.target), element("small", "Action: ", quoted(call.action))],
-        ["Time", call.issuedAt, element("small", "By the gateway's own clock")],
-      ]
-    : [];
+  if (showsViolation)
+    return [
+      head,
+      ...titledList("What is wrong", verdict.errors.map(failure)),
+      ...openQuestions(verdict, false),
+    ];
   return [
     head,
     element("h3", call ? "The call" : "The grant"),
     facts([
-      ...ofCall,
+      ...(call ? callRows(call) : []),
       ...signers("Granted by", grantedBy ? [grantedBy] : []),
       ...signers("Approved by", verdict.approvedBy),
       ["Id", quoted(receiptId ?? "")],
     ]),
-    ...titledList("Why it is not valid", errors),
+    ...whyNotValid(verdict),
     ...disclosed(disclosure),
     ...openQuestions(verdict, false),
   ];
