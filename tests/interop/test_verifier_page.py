@@ -204,6 +204,7 @@ def test_firefox_gives_the_same_verdicts_and_sends_nothing(long_ledger, tmp_path
         assert browser.requests() == []
 
         # Without the page's policy, a request does show.
-        browser.send("Navigate", url="data:text/html,")
+        (tmp_path / "blank.html").touch()
+        browser.send("Navigate", url=(tmp_path / "blank.html").as_uri())
         browser.evaluate(f"void fetch('{browser.proxy_url}', {{mode: 'no-cors'}})")
         assert browser.proxy_url in wait_for(browser.requests)[0]
