@@ -38,12 +38,7 @@ test("a bundle's proof holds for its entries, and for no others", () => {
 test("a file of checkpoints reads the same however it was saved", () => {
   const saved = `\ufeff\n${text}\n\n\ufeff${text.trimEnd()}`.replaceAll("\n", " \r\n");
   assert.deepEqual(parseCheckpoints(saved), [checkpoint, checkpoint]);
-  for (const bad of [
-    "",
-    checkpoint.body,
-    ...["010", "0"].map((size) => text.replace("\n10\n", `\n${size}\n`)),
-    `${text}more\n`,
-  ]) {
+  for (const bad of ["", checkpoint.body, text.replace("\n10\n", "\n010\n"), `${text}more\n`]) {
     assert.equal(parseCheckpoints(bad), null, bad);
   }
 });

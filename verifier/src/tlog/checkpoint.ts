@@ -84,8 +84,7 @@ export function parseCheckpoints(text: string): Checkpoint[] | null {
     else notes.push({ body: `${line}\n`, signatures: "" });
   }
   const checkpoints = notes.map(({ body, signatures }) => parseCheckpoint(`${body}\n${signatures}`));
-  const coversEntries = (each: Checkpoint | null): each is Checkpoint => each !== null && each.size > 0;
-  return checkpoints.length > 0 && checkpoints.every(coversEntries) ? checkpoints : null;
+  return checkpoints.length > 0 && checkpoints.every((each) => each !== null) ? checkpoints : null;
 }
 
 /** The signatures that claim to be by a key. */
