@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: 77a3926b92083260d8265e1f5501551ca579121a89626c4a9a0b2f7260f26a27
+Digest of the sources: 0d3ac2fbd7ef8e06055f200811b2730e406532d3dbf2ec6cb57dc5a1861bea89
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -2741,8 +2741,7 @@ function parseCheckpoints(text2) {
   }
   const checkpoints = notes.map(({ body, signatures }) => parseCheckpoint(`${body}
 ${signatures}`));
-  const coversEntries = (each) => each !== null && each.size > 0;
-  return checkpoints.length > 0 && checkpoints.every(coversEntries) ? checkpoints : null;
+  return checkpoints.length > 0 && checkpoints.every((each) => each !== null) ? checkpoints : null;
 }
 function signaturesOf(checkpoint, key) {
   const id = keyId(key);
