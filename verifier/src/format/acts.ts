@@ -2,7 +2,7 @@
 
 import { credentialId } from "../crypto/credentials.ts";
 import { boolean, closed, list, oneOf, open, type Shaped, text, whole } from "../json/shape.ts";
-import { consent, credential, name } from "./consents.ts";
+import { consent as consentMadeOf, credential, name } from "./consents.ts";
 import { hash, keyRecord, ledgerHead, seenEntry, signature } from "./signed.ts";
 import { time } from "./time.ts";
 
@@ -22,6 +22,7 @@ export type Genesis = Shaped<typeof genesis>;
 /** A reference ledger's revocation has only these fields. */
 export const revocation = { artifactId: text, revokedAt: time, reason: text, revokedBy: text };
 
+const consent = consentMadeOf(closed);
 const act = { kind: text, ledgerHead, signerKeyId: text, signature };
 const answer = {
   ...act,

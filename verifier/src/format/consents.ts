@@ -1,7 +1,7 @@
 // Credentials, and the consents that people sign with them (docs/people-format.md).
 
 import { credentialId } from "../crypto/credentials.ts";
-import { closed, hex, list, oneOf, type Shaped, sized, where } from "../json/shape.ts";
+import { closed, hex, list, type ObjectShape, oneOf, type Shaped, sized, where } from "../json/shape.ts";
 import { hash } from "./signed.ts";
 import { time } from "./time.ts";
 
@@ -14,19 +14,21 @@ export const credential = where(
 );
 export type Credential = Shaped<typeof credential>;
 
-const statement = closed({
-  format: oneOf("pfc-consent/1"),
-  ledger: hash,
-  purpose: oneOf("grant", "approve", "deny", "govern", "sign-in"),
-  subjects: list(hash, 1, 256),
-  person: name,
-  nonce: hex(32),
-  expiresAt: time,
-});
+const statement = (object: ObjectShape) =>
+  object({
+    format: oneOf("pfc-consent/1"),
+    ledger: hash,
+    purpose: oneOf("grant", "approve", "deny", "govern", "sign-in"),
+    subjects: list(hash, 1, 256),
+    person: name,
+    nonce: hex(32),
+    expiresAt: time,
+  });
 
 const blob = sized(0, 8192);
-export const consent = closed(
-  { statement, credentialId: name, signature: blob },
-  { authenticatorData: blob, clientData: blob },
-);
-export type Consent = Shaped<typeof consent>;
+export const consent = (object: ObjectShape) =>
+  object(
+    { statement: statement(object), credentialId: name, signature: blob },
+    { authenticatorData: blob, clientData: blob },
+  );
+export type Consent = Shaped<ReturnType<typeof consent>>;

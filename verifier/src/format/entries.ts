@@ -1,13 +1,20 @@
 // From a JSON value to an entry: its hashes are checked, and its payload is told apart by kind.
 
 import { hasLoneSurrogate } from "../json/canonical.ts";
-import { anything, open, type Shaped, text, where, whole } from "../json/shape.ts";
+import { anything, open, type Shape, type Shaped, text, where, whole } from "../json/shape.ts";
 import { isObject, type Json, without } from "../json/value.ts";
 import { ACTS, type Act, type Genesis, genesis, idOfAct, isActKind, LEDGER_FORMAT } from "./acts.ts";
 import { type Fault, fault, Unjudgeable } from "./faults.ts";
-import { type Root, root, type Token, token } from "./grants.ts";
-import { type Call, call, type Result, result } from "./receipts.ts";
-import { hash, hashOf } from "./signed.ts";
+import { knownRootExtensions, knownTokenExtensions, type Root, root, type Token, token } from "./grants.ts";
+import {
+  type Call,
+  call,
+  knownCallExtensions,
+  knownResultExtensions,
+  type Result,
+  result,
+} from "./receipts.ts";
+import { hash, hashOf, type Signed } from "./signed.ts";
 import { type Instant, instant, time } from "./time.ts";
 
 export const envelope = where(
@@ -27,11 +34,22 @@ export const envelope = where(
 );
 export type Envelope = Shaped<typeof envelope>;
 
+export interface Readable<Type, Document> {
+  type: Type;
+  id: string;
+  hash: string;
+  /** The artifact as it was signed. */
+  signed: Signed;
+  /** The same, but without its extensions if a key in them is unknown, since that key might change what they mean. */
+  document: Document;
+  hasUnknownExtension: boolean;
+}
+
 export type Artifact =
-  | { type: "root"; id: string; hash: string; root: Root }
-  | { type: "token"; id: string; hash: string; token: Token }
-  | { type: "call"; id: string; hash: string; call: Call }
-  | { type: "result"; id: string; hash: string; result: Result }
+  | Readable<"root", Root>
+  | Readable<"token", Token>
+  | Readable<"call", Call>
+  | Readable<"result", Result>
   | { type: "malformed"; id: string; why: string };
 
 export type Content =
@@ -116,10 +134,20 @@ export const readOwnPayload: PayloadReader = (envelope, faults) => {
 
 /** A malformed artifact goes by the id that its entry gives it. */
 export function readArtifact(value: unknown, hash: string, refId: string): Artifact {
-  if (call(value)) return { type: "call", id: value.receiptId, hash, call: value };
-  if (result(value)) return { type: "result", id: value.receiptId, hash, result: value };
-  if (token(value)) return { type: "token", id: value.tokenId, hash, token: value };
-  if (root(value)) return { type: "root", id: value.receiptId, hash, root: value };
+  function readable<const Type, Document extends Signed & { extensions?: object }>(
+    type: Type,
+    id: string,
+    signed: Document,
+    known: Shape<unknown>,
+  ): Readable<Type, Document> {
+    const hasUnknownExtension = signed.extensions !== undefined && !known(signed.extensions);
+    const document = hasUnknownExtension ? { ...signed, extensions: undefined } : signed;
+    return { type, id, hash, signed, document, hasUnknownExtension };
+  }
+  if (call(value)) return readable("call", value.receiptId, value, knownCallExtensions);
+  if (result(value)) return readable("result", value.receiptId, value, knownResultExtensions);
+  if (token(value)) return readable("token", value.tokenId, value, knownTokenExtensions);
+  if (root(value)) return readable("root", value.receiptId, value, knownRootExtensions);
   return {
     type: "malformed",
     id: refId,

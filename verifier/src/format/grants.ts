@@ -1,10 +1,14 @@
 // Roots and tokens, with their terms (docs/format.md and docs/grant-format.md).
+//
+// An unknown key within `extensions` fails X1, and any other fault there fails M1. So the shape of extensions is made
+// twice: with `open` objects for M1, and with `closed` ones for X1.
 
 import {
   boolean,
   closed,
   list,
   number,
+  type ObjectShape,
   oneOf,
   open,
   type Shaped,
@@ -18,12 +22,6 @@ import { isField as field } from "../terms/fields.ts";
 import { consent, name } from "./consents.ts";
 import { hash, signature } from "./signed.ts";
 import { time } from "./time.ts";
-
-/**
- * An unknown key within `extensions` fails X1, and any other fault there fails M1. So the shape of extensions is made
- * twice: with `open` objects for M1, and with `closed` ones for X1.
- */
-export type ObjectShape = typeof open;
 
 export const subject = (object: ObjectShape) => object({ issuer: name, id: name });
 export const freshnessBound = open({ maxAgeMs: number, riskClass: oneOf("HIGH", "MEDIUM", "LOW") });
@@ -90,7 +88,7 @@ const rootExtensions = (object: ObjectShape) =>
       replaces: object({ receiptId: text, keepsTotals: boolean }),
       pins: list(object({ target: text, definitionHash: hash })),
       recipient: object({ agentId: text }, { bearerHash: hash, callerName: text, subject: subject(object) }),
-      consent,
+      consent: consent(object),
     },
   );
 

@@ -1,9 +1,19 @@
 // Calls and their results (docs/format.md).
 
-import { boolean, closed, list, oneOf, open, type Shaped, text, whole } from "../json/shape.ts";
+import {
+  boolean,
+  closed,
+  list,
+  type ObjectShape,
+  oneOf,
+  open,
+  type Shaped,
+  text,
+  whole,
+} from "../json/shape.ts";
 import { isAmount } from "../terms/amounts.ts";
 import { isField as field } from "../terms/fields.ts";
-import { freshnessBound, type ObjectShape, subject } from "./grants.ts";
+import { freshnessBound, subject } from "./grants.ts";
 import { hash, hashOf, ledgerHead, signature } from "./signed.ts";
 import { time } from "./time.ts";
 

@@ -28,13 +28,13 @@ export async function verifyLedger(
   const audit = new Audit(state, checkpoints.flat(), payloads !== undefined);
   const reference = isReference ? await readReferenceFiles(request, audit) : undefined;
 
-  let obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
+  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
   if (obstacle === undefined) {
     if (state.entryHashes.size === 0) throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
     audit.finish();
     if (reference?.stray.size) audit.gapsOfFiles.add("stray-artifacts");
     if (payloads?.hasUnreadableLine) audit.gapsOfFiles.add("unreadable-payloads");
-    obstacle = payloads?.obstacle;
+    if (payloads?.obstacle && !audit.hasViolation) throw new NoVerdict(payloads.obstacle);
   } else {
     audit.gapsOfFiles.add("unread-lines");
   }

@@ -67,6 +67,9 @@ export function open<Required extends Fields, Optional extends Fields = Record<n
     allowed.every(([key, shape]) => value[key] === undefined || shape(value[key]));
 }
 
+/** Either `open` or `closed`. */
+export type ObjectShape = typeof open;
+
 /** An object with these fields, and no others. */
 export function closed<Required extends Fields, Optional extends Fields = Record<never, never>>(
   required: Required,

@@ -6,10 +6,10 @@ import { latest } from "../format/time.ts";
 import { amountUnits } from "../terms/amounts.ts";
 import { sameField } from "../terms/fields.ts";
 
-/** The amount that a call's receipt states for a field. */
+/** The amount that a call's receipt states for a field. If it states several, the largest counts. */
 export function statedAmount(call: Call, field: string[]): bigint | undefined {
-  const stated = call.extensions?.spent?.find((spent) => sameField(spent.field, field));
-  return stated && amountUnits(stated.amount);
+  const stated = (call.extensions?.spent ?? []).filter((spent) => sameField(spent.field, field));
+  return stated.map(({ amount }) => amountUnits(amount)).sort((one, other) => Number(other - one))[0];
 }
 
 /** What a call costs a budget. A receipt that states no amount fails Q1, and costs nothing. */

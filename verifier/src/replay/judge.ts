@@ -8,7 +8,7 @@ import { earliest, type Instant, instant, SECOND } from "../format/time.ts";
 import { CALL_ESSENTIALS, CALL_LINKS, CALL_RULES } from "../rules/calls.ts";
 import { RESULT_LINKS, RESULT_RULES } from "../rules/results.ts";
 import { ROOT_RULES } from "../rules/roots.ts";
-import { Judgement, type Scene } from "../rules/rule.ts";
+import { type ArtifactScene, Judgement, type Scene } from "../rules/rule.ts";
 import { TOKEN_LINKS, TOKEN_RULES } from "../rules/tokens.ts";
 import { Account } from "./budgets.ts";
 import {
@@ -29,22 +29,17 @@ export function judgeArtifact(scene: Scene, artifact: Artifact): ArtifactRecord 
   const judgement = new Judgement(artifact.id);
   switch (artifact.type) {
     case "root":
-      return judgeRoot(scene, judgement, artifact.root, artifact.hash);
+      return judgeRoot({ ...scene, artifact }, judgement);
     case "token":
-      return judgeToken(scene, judgement, artifact.token, artifact.hash);
+      return judgeToken({ ...scene, artifact }, judgement);
     case "call":
-      return judgeCall(scene, judgement, artifact.call, artifact.hash);
+      return judgeCall({ ...scene, artifact }, judgement);
     case "result":
-      return judgeResult(scene, judgement, artifact.result);
+      return judgeResult({ ...scene, artifact }, judgement);
     case "malformed":
       judgement.add("M1", malformed(artifact.why));
       return { type: "malformed", ...judged(scene, judgement, undefined) };
   }
-}
-
-/** A malformed artifact has no type, and passes its failure to whatever names it as a parent. */
-function parentNamed(state: State, type: ArtifactRecord["type"], id: string): ArtifactRecord | undefined {
-  return state.find(type, id) ?? state.find("malformed", id);
 }
 
 function judged(
@@ -69,7 +64,7 @@ function judged(
   };
 }
 
-function grantFields({ entry }: Scene, grant: Root | Token, hash: string) {
+function grantFields({ entry, artifact: { document: grant, hash } }: ArtifactScene<Root | Token>) {
   return {
     hash,
     entryHash: entry.entryHash,
@@ -79,13 +74,14 @@ function grantFields({ entry }: Scene, grant: Root | Token, hash: string) {
   };
 }
 
-function judgeRoot(scene: Scene, judgement: Judgement, root: Root, hash: string): RootRecord {
+function judgeRoot(scene: ArtifactScene<Root>, judgement: Judgement): RootRecord {
+  const root = scene.artifact.document;
   judgement.apply(ROOT_RULES, { ...scene, root });
   const consent = root.extensions?.consent;
   return {
     type: "root",
     ...judged(scene, judgement, undefined),
-    ...grantFields(scene, root, hash),
+    ...grantFields(scene),
     document: root,
     signerKeyId: root.issuerKeyId,
     grantedBy: consent
@@ -95,19 +91,19 @@ function judgeRoot(scene: Scene, judgement: Judgement, root: Root, hash: string)
   };
 }
 
-function judgeToken(scene: Scene, judgement: Judgement, token: Token, hash: string): TokenRecord {
+function judgeToken(scene: ArtifactScene<Token>, judgement: Judgement): TokenRecord {
+  const token = scene.artifact.document;
   const { state } = scene;
   const [rootId, parentId] = [token.issuer.parentReceiptId, token.extensions?.parent?.tokenId];
   const root = state.find("root", rootId);
-  const parent =
-    parentId === undefined ? parentNamed(state, "root", rootId) : parentNamed(state, "token", parentId);
+  const parent = state.artifacts.get(parentId ?? rootId);
   if (judgement.applyUntilFailure(TOKEN_LINKS, { ...scene, token }) && root) {
     judgement.apply(TOKEN_RULES, { ...scene, token, root, parent: state.find("token", parentId) ?? root });
   }
   return {
     type: "token",
     ...judged(scene, judgement, parent),
-    ...grantFields(scene, token, hash),
+    ...grantFields(scene),
     document: token,
     signerKeyId: token.issuer.keyId,
     root,
@@ -115,7 +111,8 @@ function judgeToken(scene: Scene, judgement: Judgement, token: Token, hash: stri
   };
 }
 
-function judgeCall(scene: Scene, judgement: Judgement, call: Call, hash: string): CallRecord {
+function judgeCall(scene: ArtifactScene<Call>, judgement: Judgement): CallRecord {
+  const call = scene.artifact.document;
   const { state } = scene;
   const { tokenId } = call.delegation;
   const { retryOf, continues, approvals = [] } = call.extensions ?? {};
@@ -133,13 +130,13 @@ function judgeCall(scene: Scene, judgement: Judgement, call: Call, hash: string)
   if (judgement.applyUntilFailure(CALL_LINKS, facts) && token && root) {
     judgement.apply(CALL_RULES, { ...facts, token, root, grants: grantsFrom(token), restsOn });
   }
-  const parent = parentNamed(state, "token", tokenId);
+  const parent = state.artifacts.get(tokenId);
   return {
     type: "call",
     ...judged(scene, judgement, parent, restsOn ?? parent),
     ...(isAllowed(call) ? {} : { violations: essential, gaps: [] }),
     ...requestOf(call),
-    hash,
+    hash: scene.artifact.hash,
     isAllowed: isAllowed(call),
     isRetry: retryOf !== undefined,
     tokenId,
@@ -174,17 +171,18 @@ function endOfAuthority(state: State, call: Call, token: TokenRecord): Instant {
   );
 }
 
-function judgeResult(scene: Scene, judgement: Judgement, result: Result): ResultRecord {
+function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): ResultRecord {
+  const result = scene.artifact.document;
   const { state } = scene;
   const call = state.find("call", result.boundaryReceiptId);
   if (judgement.applyUntilFailure(RESULT_LINKS, { ...scene, result }) && call) {
     judgement.apply(RESULT_RULES, { ...scene, result, call });
   }
-  const record = judged(scene, judgement, parentNamed(state, "call", result.boundaryReceiptId));
+  const record = judged(scene, judgement, state.artifacts.get(result.boundaryReceiptId));
   // A call that is in flight when its key ends still gets its result. What a result inherits was reported at its call.
   const outlivedKey =
     state.evidence !== "reference ledger" &&
-    judgement.failures.every(({ rule, code }) => rule === "R5" && code !== "KEY_NOT_YET_ACTIVE");
+    record.failures.every(({ rule, code }) => rule === "R5" && code !== "KEY_NOT_YET_ACTIVE");
   return {
     type: "result",
     ...record,

@@ -14,6 +14,7 @@ const MAX_DEPTH = 16;
 export interface Judged {
   id: string;
   position: number;
+  /** Whatever has the id that it names as its parent, even if that is malformed or of another type. */
   parent: ArtifactRecord | undefined;
   /** Its own failures, and those that it inherits. */
   failures: Failure[];
@@ -99,6 +100,12 @@ export function grantsFrom(grant: GrantRecord): GrantRecord[] {
   return grant.root ? [...grants, grant.root] : grants;
 }
 
+/** The grants whose terms bind a token's calls. A token that drops all of its parent's terms has failed K1 for that. */
+export function grantsWithTerms(token: TokenRecord): GrantRecord[] {
+  const { constraints = [], budgets = [], approvals = [] } = token.document.extensions ?? {};
+  return constraints.length + budgets.length + approvals.length > 0 ? grantsFrom(token) : [];
+}
+
 /** A call, and the calls behind it. */
 export function callsFrom(call: CallRecord): CallRecord[] {
   const calls = [call];
@@ -116,8 +123,10 @@ export function hasKnownOutcome(call: CallRecord): boolean {
 }
 
 /** The accounts of the budgets that bind a call to this target. */
-export function accountsOver(grants: GrantRecord[], target: string): Account[] {
-  return grants.flatMap(({ accounts }) => accounts).filter(({ budget }) => binds(budget, target));
+export function accountsOver(token: TokenRecord, target: string): Account[] {
+  return grantsWithTerms(token)
+    .flatMap(({ accounts }) => accounts)
+    .filter(({ budget }) => binds(budget, target));
 }
 
 export function approvalRulesOver(grants: GrantRecord[], target: string): ApprovalRule[] {

@@ -21,23 +21,20 @@ export function replayEntry(state: State, entry: Entry): Step {
   const scene = { state, entry };
   const { content } = entry;
   const judgement = new Judgement(entry.refId);
-  let artifact: ArtifactRecord | undefined;
+  const act = content?.type === "act" ? content.act : undefined;
+  const takesEffect = act && judgement.apply(ACT_CONDITIONS, { ...scene, act });
+  if (act) judgement.apply(ACT_RULES, { ...scene, act });
+  const signedAct = judgement.failures.some(({ rule }) => rule === "L3") ? undefined : act;
+  judgement.apply(ENTRY_RULES, { ...scene, signedAct });
 
-  judgement.apply(ENTRY_RULES, scene);
-  if (content?.type === "genesis") {
-    if (state.head.position < 0) recordGenesis(scene, content.genesis);
-  } else if (content?.type === "act") {
-    const facts = { ...scene, act: content.act };
-    const takesEffect = judgement.apply(ACT_CONDITIONS, facts);
-    judgement.apply(ACT_RULES, facts);
-    if (takesEffect) recordAct(scene, content.act);
-  } else if (content?.type === "reference revocation") {
-    revokeGrant(scene, content.artifactId);
-  } else if (content && "id" in content) {
+  let artifact: ArtifactRecord | undefined;
+  if (content && "id" in content) {
     artifact = judgeArtifact(scene, content);
     if (!state.artifacts.has(artifact.id)) recordArtifact(scene, content, artifact);
   }
-
+  if (takesEffect) recordAct(scene, act);
+  if (content?.type === "genesis" && state.head.position < 0) recordGenesis(scene, content.genesis);
+  if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
   state.entryHashes.set(entry.position, entry.entryHash);
   return { faults: judgement.failures, artifact };

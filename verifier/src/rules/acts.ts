@@ -79,7 +79,12 @@ function fitsEarlierEntries({ state, act }: ActFacts): Finding {
     );
   }
   if (act.kind === "KEY_REVOKED") return state.keys.registered(act.keyId);
-  if (act.kind === "REVOCATION") return !state.findGrant(act.artifactId) && notFound(act.artifactId);
+  if (act.kind === "REVOCATION") {
+    // A malformed artifact may have been meant as a grant.
+    return (
+      !state.findGrant(act.artifactId) && !state.find("malformed", act.artifactId) && notFound(act.artifactId)
+    );
+  }
   return (
     isAnswer(act) && [
       state.answers.ids.has(act.answerId) && broken(`an earlier answer has the id '${act.answerId}'`),

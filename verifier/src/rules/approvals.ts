@@ -6,7 +6,7 @@ import { isAllowed, isFollowUp, requestKey, requestOf } from "../format/receipts
 import { wholeMilliseconds } from "../format/time.ts";
 import type { Approval } from "../replay/answers.ts";
 import { statedAmount } from "../replay/budgets.ts";
-import { approvalRulesOver } from "../replay/records.ts";
+import { approvalRulesOver, grantsWithTerms } from "../replay/records.ts";
 import { amountOfField, amountUnits } from "../terms/amounts.ts";
 import { constraintHolds } from "../terms/constraints.ts";
 import type { GapId } from "../verdict/gaps.ts";
@@ -45,8 +45,8 @@ function whyUnusable(approval: Approval, { state, call, token, issuedAt }: CallF
 }
 
 export function hasQuorums(facts: CallFacts): Finding {
-  const { state, call, token, grants, issuedAt } = facts;
-  const rules = approvalRulesOver(grants, call.requestedTarget);
+  const { state, call, token, issuedAt } = facts;
+  const rules = approvalRulesOver(grantsWithTerms(token), call.requestedTarget);
   if (rules.length === 0) return undefined;
   if (isFollowUp(call)) return call.extensions?.continues && "unapproved-leg";
 

@@ -2,7 +2,7 @@
 
 import { broken, malformed } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
-import { type Call, isAllowed, isSameRequest, knownCallExtensions, requestOf } from "../format/receipts.ts";
+import { type Call, isAllowed, isSameRequest, requestOf } from "../format/receipts.ts";
 import { hashOf } from "../format/signed.ts";
 import { type Instant, instant } from "../format/time.ts";
 import type { Argument } from "../json/value.ts";
@@ -13,6 +13,7 @@ import { callerIsAuthenticated, holderSigned, statesSubject } from "./callers.ts
 import { personStandsBehind } from "./people.ts";
 import { approverIsActive, hasProof, nullifierIsNew, openingsHold, proofIsTrue } from "./private.ts";
 import {
+  type ArtifactScene,
   type Finding,
   hasHash,
   isAgent,
@@ -21,12 +22,11 @@ import {
   knowsExtensions,
   matchesDisclosed,
   type Rules,
-  type Scene,
   untimely,
 } from "./rule.ts";
 import { keepsBudgets, keepsConstraints, keepsPins, statesSpending } from "./terms.ts";
 
-export interface BareCallFacts extends Scene {
+export interface BareCallFacts extends ArtifactScene {
   call: Call;
   issuedAt: Instant;
   /** The call's arguments, or `undefined` if they are not disclosed. */
@@ -35,7 +35,8 @@ export interface BareCallFacts extends Scene {
 
 /** These run whatever else fails, and they alone can make a refusal a violation. */
 export const CALL_ESSENTIALS: Rules<BareCallFacts> = {
-  B5: ({ state, call }) => state.keys.signedBy(call, call.executingAgentKeyId, call.executingAgent),
+  B5: ({ state, artifact, call }) =>
+    state.keys.signedBy(artifact.signed, call.executingAgentKeyId, call.executingAgent),
   A1: ({ call }) =>
     [call.verification.result === "PASS", call.verification.errors.length === 0].includes(!isAllowed(call)) &&
     malformed("its status, its result and its errors do not agree"),
@@ -104,7 +105,7 @@ export const CALL_RULES: Rules<CallFacts> = {
     ![issuedAt, instant(call.verification.verifiedAt)].every((at) =>
       state.isWithinSkew(at, entry.recordedAt),
     ) && untimely("its dates are not the time at which it was recorded"),
-  X1: ({ call }) => knowsExtensions(call.extensions, knownCallExtensions),
+  X1: knowsExtensions,
   X5: ({ state, call }) =>
     call.extensions?.retryOf !== undefined &&
     call.extensions.retryOf !== repeatedCall(state, call)?.id &&
@@ -178,8 +179,8 @@ function continuesLastLeg({ call, restsOn }: CallFacts): Finding {
   const continues = call.extensions?.continues;
   if (continues === undefined) return undefined;
   const invalid = (message: string) => fault("INVALID_CONTINUATION", message);
-  if (restsOn?.id !== continues.receiptId)
-    return invalid("it continues no allowed call with its token and request");
+  if (call.extensions?.retryOf !== undefined) return invalid("it is both a retry and a later leg");
+  if (restsOn === undefined) return invalid("it continues no allowed call with its token and request");
   if (restsOn.isContinued || continues.leg !== restsOn.leg + 1)
     return invalid("it is not its call's next leg");
   const [result] = restsOn.results;

@@ -2,7 +2,7 @@
 
 import { fault } from "../format/faults.ts";
 import { GOVERNANCE } from "../format/signed.ts";
-import { type Instant, SECOND } from "../format/time.ts";
+import { type Instant, latest, SECOND } from "../format/time.ts";
 import type { State } from "../replay/state.ts";
 import { type Checkpoint, signatureBy } from "../tlog/checkpoint.ts";
 import { cosignatureTimes } from "../tlog/witness.ts";
@@ -50,8 +50,9 @@ function isSignedByLedger({ state, checkpoint }: CheckpointFacts): Finding {
   if (signatures.length === 0) return because("UNKNOWN_KEY", "is signed by no key that may sign checkpoints");
   if (signatures.some(({ verdict }) => verdict === "bad"))
     return because("INVALID_SIGNATURE", "has a bad signature");
+  // A checkpoint has no date of its own, so a key that the entries register has begun.
   const inactive = signatures.map(({ key }) =>
-    state.keys.activeAt(key.id, "ISSUER", state.head.recordedAt ?? 0n),
+    state.keys.activeAt(key.id, "ISSUER", latest(key.registeredAt, state.head.recordedAt ?? 0n)),
   );
   return !inactive.includes(undefined) && inactive[0];
 }

@@ -1,6 +1,6 @@
 // The rules for each entry, whatever it holds, and for GENESIS.
 
-import type { Genesis } from "../format/acts.ts";
+import type { Act, Genesis } from "../format/acts.ts";
 import { broken } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
 import { GOVERNANCE, hashOf } from "../format/signed.ts";
@@ -9,7 +9,12 @@ import { keyOf, signatureFault } from "../replay/keys.ts";
 import type { State } from "../replay/state.ts";
 import { type Finding, type Rules, type Scene, untimely } from "./rule.ts";
 
-export const ENTRY_RULES: Rules<Scene> = {
+interface EntryFacts extends Scene {
+  /** The act that the entry holds, if it passes L3. */
+  signedAct: Act | undefined;
+}
+
+export const ENTRY_RULES: Rules<EntryFacts> = {
   A7: fitsIntoChain,
   L1: ({ entry: { content } }) => content?.type === "genesis" && signsItself(content.genesis),
   L2: keepsTime,
@@ -57,10 +62,10 @@ export function goesBack({ state, entry }: Scene): boolean {
   return entry.recordedAt < (state.head.recordedAt ?? entry.recordedAt);
 }
 
-function keepsTime({ state, entry }: Scene): Finding {
+function keepsTime({ state, entry, signedAct: act }: EntryFacts): Finding {
   if (state.evidence === "reference ledger") return undefined;
   const { content, recordedAt } = entry;
-  const act = content?.type === "act" ? content.act : undefined;
+
   const mayGoBack =
     act && (act.kind === "CLOCK_RESET" || state.keys.get(act.signerKeyId)?.owner === GOVERNANCE);
   return [
@@ -68,7 +73,7 @@ function keepsTime({ state, entry }: Scene): Finding {
       !mayGoBack &&
       untimely(`it sets the ledger's time back to ${showTime(recordedAt)}`),
     content?.type === "root" &&
-      instant(content.root.issuedAt) > recordedAt + state.skew &&
+      instant(content.document.issuedAt) > recordedAt + state.skew &&
       untimely("it was recorded before its root was issued"),
   ];
 }

@@ -3,7 +3,7 @@
 import { toHex } from "../crypto/bytes.ts";
 import { type Opened, opening } from "../format/envelopes.ts";
 import { fault } from "../format/faults.ts";
-import type { Root, Token } from "../format/grants.ts";
+import { binds, type Root, type Token } from "../format/grants.ts";
 import { isAllowed, isFollowUp } from "../format/receipts.ts";
 import { SECOND } from "../format/time.ts";
 import { type Argument, ExactNumber, isObject } from "../json/value.ts";
@@ -16,6 +16,9 @@ import type { RootFacts } from "./roots.ts";
 import type { Finding } from "./rule.ts";
 import type { TokenFacts } from "./tokens.ts";
 
+const PRIVATE_ACTION = "private.call";
+const PRIVATE_TARGET = "private:private";
+
 const unsound = (message: string) => fault("INVALID_POLICY_STATE", message);
 const unproven = (message: string) => fault("INVALID_PROOF", message);
 const mismatch = (message: string) => fault("OPENING_MISMATCH", message);
@@ -24,26 +27,24 @@ export function policyIsSound({ state, root }: RootFacts): Finding {
   const policy = root.extensions?.privatePolicy;
   if (policy === undefined) return undefined;
   const approver = state.keys.get(policy.approverKeyId);
-  const isOnly = (names: string[], name: string) => names.length === 1 && names[0] === name;
-  return [
-    !policyIsWellFormed(policy) && unsound("its private policy is not well formed"),
-    !(approver && toHex(approver.publicKey) === policy.approverKey) &&
-      fault("UNKNOWN_KEY", "its private policy's approver key is not registered"),
-    root.extensions?.origin === undefined && unsound("it has a private policy, and names no origin"),
-    !(isOnly(root.permittedActions, "private.call") && isOnly(root.permittedTargets, "private:private")) &&
-      unsound("it names tools beside its private policy"),
-    leaksNothing(root),
-  ];
+  const isOnly = (names: string[], only: string) => names.length > 0 && names.every((name) => name === only);
+  if (approver === undefined || toHex(approver.publicKey) !== policy.approverKey) {
+    return fault("UNKNOWN_KEY", "its private policy's approver key is not registered");
+  }
+  if (!policyIsWellFormed(policy)) return unsound("its private policy is not well formed");
+  if (root.extensions?.origin === undefined) return unsound("it has a private policy, and names no origin");
+  const namesNoTool =
+    isOnly(root.permittedActions, PRIVATE_ACTION) && isOnly(root.permittedTargets, PRIVATE_TARGET);
+  return namesNoTool ? leaksNothing(root) : unsound("it names tools beside its private policy");
 }
 
 export function tokenKeepsPolicyPrivate({ token, root, parent }: TokenFacts): Finding {
   const isPrivate = root.document.extensions?.privatePolicy !== undefined;
   return [
     isPrivate && leaksNothing(token),
-    isPrivate &&
-      parent !== root &&
-      token.extensions?.callerName !== undefined &&
-      unsound("it names the caller, though it is not the first token"),
+    token.extensions?.callerName !== undefined &&
+      !(isPrivate && parent === root) &&
+      unsound("it names the caller, though it is not the first token under a private policy"),
   ];
 }
 
@@ -54,7 +55,7 @@ function leaksNothing({ extensions = {} }: Root | Token): Finding {
     constraints?.length ||
     approvals?.length ||
     holderKeyId !== undefined ||
-    budgets?.some(({ target, field }) => target !== undefined || field?.length);
+    budgets?.some((budget) => !binds(budget, PRIVATE_TARGET) || budget.field?.length);
   return Boolean(leaks) && unsound("it has a term that cannot stand beside a private policy");
 }
 
@@ -92,11 +93,9 @@ export function nullifierIsNew({ state, call }: CallFacts): Finding {
 export function approverIsActive({ state, call, root, issuedAt }: CallFacts): Finding {
   const keyId = root.document.extensions?.privatePolicy?.approverKeyId;
   if (keyId === undefined) return undefined;
-  return [
-    state.keys.get(keyId)?.owner === call.executingAgent &&
-      fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself"),
-    state.keys.activeAt(keyId, "ISSUER", issuedAt),
-  ];
+  const isOwn = state.keys.get(keyId)?.owner === call.executingAgent;
+  if (isOwn) return fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself");
+  return state.keys.activeAt(keyId, "ISSUER", issuedAt);
 }
 
 export function openingsHold({ state, call, args }: BareCallFacts): Finding {
@@ -106,7 +105,8 @@ export function openingsHold({ state, call, args }: BareCallFacts): Finding {
     return openings.length > 0 && mismatch("it has no commitments, yet an opening is disclosed");
   const opened: Opened = {};
   for (const each of openings) {
-    if (!opening(each)) return mismatch("a disclosed opening is malformed");
+    if (!opening(each) || Object.keys(each.opened).length === 0)
+      return mismatch("a disclosed opening is malformed");
     for (const [field, part] of Object.entries(each.opened)) {
       if (!opens(commitments[field as keyof Opened], field, part))
         return mismatch(`the opened ${field} is false`);

@@ -1,29 +1,29 @@
 // The rules for each result.
 
 import { fault } from "../format/faults.ts";
-import { isSameRequest, knownResultExtensions, type Result } from "../format/receipts.ts";
+import { isSameRequest, type Result } from "../format/receipts.ts";
 import { instant, latest } from "../format/time.ts";
 import { type CallRecord, grantsFrom } from "../replay/records.ts";
 import {
+  type ArtifactScene,
   type Finding,
   hasHash,
   isAgent,
   knowsExtensions,
   matchesDisclosed,
   type Rules,
-  type Scene,
   staysActive,
   untimely,
 } from "./rule.ts";
 
 /** This ends the result's checks if it fails. */
-export const RESULT_LINKS: Rules<Scene & { result: Result }> = {
+export const RESULT_LINKS: Rules<ArtifactScene & { result: Result }> = {
   R1: ({ state, result }) =>
     !state.find("call", result.boundaryReceiptId) &&
     fault("RESULT_WITHOUT_VALID_BOUNDARY", `'${result.boundaryReceiptId}' is no earlier, readable call`),
 };
 
-interface ResultFacts extends Scene {
+interface ResultFacts extends ArtifactScene {
   result: Result;
   call: CallRecord;
 }
@@ -33,7 +33,8 @@ export const RESULT_RULES: Rules<ResultFacts> = {
   R2: ({ result, call }) => isAgent(result.executingAgent, call.agent),
   R3: ({ result, call }) =>
     result.executingAgentKeyId !== call.keyId && fault("KEY_OWNER_MISMATCH", "another key signed its call"),
-  R4: ({ state, result }) => state.keys.signedBy(result, result.executingAgentKeyId, result.executingAgent),
+  R4: ({ state, artifact, result }) =>
+    state.keys.signedBy(artifact.signed, result.executingAgentKeyId, result.executingAgent),
   R5: ({ result, ...scene }) =>
     staysActive(scene, result.executingAgentKeyId, "EXECUTING_AGENT", instant(result.completedAt)),
   R6: ({ state, result, call }) =>
@@ -51,7 +52,7 @@ export const RESULT_RULES: Rules<ResultFacts> = {
   A10: ({ state, entry, result, call }) =>
     instant(result.completedAt) > latest(entry.recordedAt, call.issuedAt) + state.skew &&
     untimely("it completed after it was recorded"),
-  X1: ({ result }) => knowsExtensions(result.extensions, knownResultExtensions),
+  X1: knowsExtensions,
   X8: ({ call }) => call.isRetry && fault("INVALID_RETRY", "its call is a retry, which must not run"),
 };
 

@@ -2,20 +2,27 @@
 
 import { broken, malformed } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
-import { knownRootExtensions, type Root } from "../format/grants.ts";
+import type { Root } from "../format/grants.ts";
 import { GOVERNANCE } from "../format/signed.ts";
 import { instant } from "../format/time.ts";
 import { consentedRoot } from "../replay/people.ts";
 import { consentHolds, rootHasConsent, rootMatchesConsent } from "./people.ts";
 import { policyIsSound } from "./private.ts";
-import { type Finding, knowsExtensions, type Rules, type Scene, staysActive, untimely } from "./rule.ts";
+import {
+  type ArtifactScene,
+  type Finding,
+  knowsExtensions,
+  type Rules,
+  staysActive,
+  untimely,
+} from "./rule.ts";
 
-export interface RootFacts extends Scene {
+export interface RootFacts extends ArtifactScene {
   root: Root;
 }
 
 export const ROOT_RULES: Rules<RootFacts> = {
-  H1: ({ state, root }) => state.keys.signedBy(root, root.issuerKeyId, GOVERNANCE),
+  H1: ({ state, artifact, root }) => state.keys.signedBy(artifact.signed, root.issuerKeyId, GOVERNANCE),
   H2: ({ root, ...scene }) => staysActive(scene, root.issuerKeyId, "ISSUER", instant(root.issuedAt)),
   H3: ({ root }) =>
     root.usagePolicy === "SINGLE_USE" &&
@@ -26,7 +33,7 @@ export const ROOT_RULES: Rules<RootFacts> = {
     untimely("it is dated before the human's decision"),
   H5: replacesAnEarlierRoot,
   H6: replacedRootHasEnded,
-  X1: ({ root }) => knowsExtensions(root.extensions, knownRootExtensions),
+  X1: knowsExtensions,
   X2: ({ state, root: { extensions } }) =>
     extensions?.origin !== undefined &&
     extensions.origin !== state.origin &&

@@ -1,9 +1,9 @@
 // What a rule is, how a table of rules is run, and the checks that several rules share.
 
-import type { Entry } from "../format/entries.ts";
+import type { Entry, Readable } from "../format/entries.ts";
 import { type Failure, type Fault, fault } from "../format/faults.ts";
 import { type Instant, showTime } from "../format/time.ts";
-import type { Shape } from "../json/shape.ts";
+
 import type { Role } from "../replay/keys.ts";
 import type { GrantRecord } from "../replay/records.ts";
 import type { State } from "../replay/state.ts";
@@ -19,6 +19,10 @@ export type Rules<Facts> = Record<string, (facts: Facts) => Finding>;
 export interface Scene {
   state: State;
   entry: Entry;
+}
+
+export interface ArtifactScene<Document = unknown> extends Scene {
+  artifact: Readable<string, Document>;
 }
 
 export class Judgement {
@@ -96,11 +100,9 @@ export function staysActive({ state, entry }: Scene, keyId: string, role: Role, 
   );
 }
 
-export function knowsExtensions(extensions: object | undefined, known: Shape<unknown>): Finding {
+export function knowsExtensions({ artifact }: ArtifactScene): Finding {
   return (
-    extensions &&
-    !known(extensions) &&
-    fault("UNKNOWN_EXTENSION", "its extensions have a key that is not known")
+    artifact.hasUnknownExtension && fault("UNKNOWN_EXTENSION", "its extensions have a key that is not known")
   );
 }
 

@@ -2,10 +2,10 @@
 
 import { fault } from "../format/faults.ts";
 import { binds } from "../format/grants.ts";
-import { isFollowUp } from "../format/receipts.ts";
+import { isAllowed, isFollowUp } from "../format/receipts.ts";
 import { wholeMilliseconds } from "../format/time.ts";
 import { costOf, statedAmount } from "../replay/budgets.ts";
-import { accountsOver } from "../replay/records.ts";
+import { accountsOver, grantsWithTerms } from "../replay/records.ts";
 import { amountOfField } from "../terms/amounts.ts";
 import { constraintHolds } from "../terms/constraints.ts";
 import type { CallFacts } from "./calls.ts";
@@ -13,8 +13,8 @@ import type { Finding } from "./rule.ts";
 
 const showField = (field: string[] = []) => (field.length > 0 ? `'${field.join(".")}'` : "the arguments");
 
-export function keepsConstraints({ call, grants, args }: CallFacts): Finding {
-  const constraints = grants
+export function keepsConstraints({ call, token, args }: CallFacts): Finding {
+  const constraints = grantsWithTerms(token)
     .flatMap(({ document }) => document.extensions?.constraints ?? [])
     .filter((constraint) => binds(constraint, call.requestedTarget));
   if (constraints.length === 0) return undefined;
@@ -34,9 +34,9 @@ export function keepsPins({ call, root }: CallFacts): Finding {
   );
 }
 
-export function statesSpending({ call, grants, args }: CallFacts): Finding {
+export function statesSpending({ call, token, args }: CallFacts): Finding {
   if (isFollowUp(call)) return undefined;
-  const fields = accountsOver(grants, call.requestedTarget)
+  const fields = accountsOver(token, call.requestedTarget)
     .map(({ budget }) => budget.field ?? [])
     .filter((field) => field.length > 0);
   const unreadable = args !== undefined && fields.find((field) => amountOfField(field, args) === null);
@@ -44,15 +44,16 @@ export function statesSpending({ call, grants, args }: CallFacts): Finding {
     return fault("CONSTRAINT_VIOLATED", `a budget sums ${showField(unreadable)}, which is no amount`);
   return fields.map((field) => {
     const stated = statedAmount(call, field);
-    const isFalse = stated === undefined || (args !== undefined && stated !== amountOfField(field, args));
+    const isFalse =
+      stated === undefined ? isAllowed(call) : args !== undefined && stated !== amountOfField(field, args);
     if (isFalse)
       return fault("SPENDING_MISSTATED", `it does not state the true amount of ${showField(field)}`);
     return args === undefined && "unseen-amount";
   });
 }
 
-export function keepsBudgets({ entry, call, grants }: CallFacts): Finding {
-  const accounts = accountsOver(grants, call.requestedTarget);
+export function keepsBudgets({ entry, call, token }: CallFacts): Finding {
+  const accounts = accountsOver(token, call.requestedTarget);
   if (isFollowUp(call)) return accounts.length > 0 && call.extensions?.continues && "uncharged-leg";
   const now = wholeMilliseconds(entry.recordedAt);
   return accounts.map((account) => [

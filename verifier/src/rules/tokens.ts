@@ -2,13 +2,14 @@
 
 import { broken } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
-import { isSameSubject, knownTokenExtensions, type Token } from "../format/grants.ts";
+import { isSameSubject, type Token } from "../format/grants.ts";
 import { instant } from "../format/time.ts";
 import { type GrantRecord, grantsFrom, type RootRecord } from "../replay/records.ts";
 import { keepsTerms } from "./narrowing.ts";
 import { goesToRecipient } from "./people.ts";
 import { tokenKeepsPolicyPrivate } from "./private.ts";
 import {
+  type ArtifactScene,
   exceeds,
   type Finding,
   hasHash,
@@ -17,13 +18,12 @@ import {
   isUnrevoked,
   knowsExtensions,
   type Rules,
-  type Scene,
   staysActive,
   untimely,
 } from "./rule.ts";
 
 /** Each of these ends the token's checks if it fails. */
-export const TOKEN_LINKS: Rules<Scene & { token: Token }> = {
+export const TOKEN_LINKS: Rules<ArtifactScene & { token: Token }> = {
   T1: ({ state, token: { issuer } }) =>
     !state.find("root", issuer.parentReceiptId) &&
     fault("ROOT_RECEIPT_NOT_FOUND", `'${issuer.parentReceiptId}' is no earlier, readable root`),
@@ -39,7 +39,7 @@ export const TOKEN_LINKS: Rules<Scene & { token: Token }> = {
   },
 };
 
-export interface TokenFacts extends Scene {
+export interface TokenFacts extends ArtifactScene {
   token: Token;
   root: RootRecord;
   /** Its parent token, or else its root. */
@@ -47,7 +47,8 @@ export interface TokenFacts extends Scene {
 }
 
 export const TOKEN_RULES: Rules<TokenFacts> = {
-  T3: ({ state, token }) => state.keys.signedBy(token, token.issuer.keyId, token.issuer.agentId),
+  T3: ({ state, artifact, token }) =>
+    state.keys.signedBy(artifact.signed, token.issuer.keyId, token.issuer.agentId),
   T4: ({ state, token }) => state.keys.ownedBy(token.delegatee.keyId, token.delegatee.agentId),
   T5: ({ token, parent: { type, document } }) =>
     isAgent(token.issuer.agentId, type === "root" ? document.authorizedAgent : document.delegatee.agentId),
@@ -64,7 +65,7 @@ export const TOKEN_RULES: Rules<TokenFacts> = {
     root.validTokens >=
       (root.document.usagePolicy === "SINGLE_USE" ? 1 : (root.document.maxUses ?? Infinity)) &&
     fault("USAGE_LIMIT_EXCEEDED", "its root has given all the tokens that it may"),
-  X1: ({ token }) => knowsExtensions(token.extensions, knownTokenExtensions),
+  X1: knowsExtensions,
   X4: staysWithinDepth,
   K1: keepsTerms,
   K2: ({ state, token: { extensions } }) =>

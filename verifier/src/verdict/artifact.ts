@@ -52,6 +52,8 @@ export function outcomeGaps(artifact: ArtifactRecord): GapId[] {
 export interface Evidence {
   /** The artifact's own failures, and those that it inherits. */
   failures: Failure[];
+  /** The results of its call and of the calls behind that, wherever they stand. */
+  results: ArtifactRecord[];
   /** The violations that count against every artifact. */
   faults: Failure[];
   /** What makes the artifact not valid, though it is nobody's violation. */
@@ -65,12 +67,9 @@ export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Eviden
   const chain = artifact ? chainOf(artifact) : [];
   const calls = callsOf(chain);
   const [call] = calls;
-  const related = [
-    ...chain.filter(({ type }) => type === "root" || type === "token"),
-    ...calls.flatMap(({ results }) => results),
-  ];
+  const related = [...chain.filter(({ type }) => type === "root" || type === "token"), ...evidence.results];
   const violations = [...related.flatMap((record) => record.violations), ...evidence.faults];
-  const isViolation = violations.length > 0 || Boolean(artifact?.violations.length);
+  const isViolation = violations.length > 0 || chain.some((record) => record.violations.length > 0);
 
   const found = [...evidence.failures, ...violations, ...evidence.shortfalls];
   const atExecution = distinct([...found, ...unconfirmedReasons(call, found)]);

@@ -26,7 +26,14 @@ export function verdictOnBundle(
 ): Outcome {
   const fail = (why: string, faults: Failure[] = []) => {
     faults.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn(undefined, { failures: [], faults, shortfalls: [], gaps: listGaps([], []), strict });
+    return verdictOn(undefined, {
+      failures: [],
+      faults,
+      results: [],
+      shortfalls: [],
+      gaps: listGaps([], []),
+      strict,
+    });
   };
   const bundle = readBundle(value);
   if (typeof bundle === "string") return fail(bundle);
@@ -64,6 +71,7 @@ export function verdictOnBundle(
       (each) => call.violations.includes(each) || call.reasons.includes(each.code),
     ),
     faults,
+    results: [],
     shortfalls: witnessing.failures,
     gaps: listGaps(gapsOfBundle(state, bundle, call, sightingOf(times, quorum)), [
       outcomeGaps(call),
@@ -82,8 +90,8 @@ function disclosuresOf({ receiptId, entries, disclosed }: Bundle): Disclosures {
     if (content?.type !== "call") continue;
     if (content.id === receiptId) {
       disclosures.add(content.id, { payload, ...parts });
-      disclosures.add(content.call.extensions?.retryOf ?? content.id, { result });
-    } else if (content.call.payloadHash === payloadHash) {
+      disclosures.add(content.document.extensions?.retryOf ?? content.id, { result });
+    } else if (content.document.payloadHash === payloadHash) {
       disclosures.add(content.id, { payload });
     }
   }
@@ -110,7 +118,7 @@ function judgeCheckpoint(state: State, { checkpoint, entries, heads, proof }: Bu
 
 function gapsOfBundle(state: State, { disclosed }: Bundle, call: CallRecord, sighting: Sighting | undefined) {
   const hasPeople = state.people.credentials.size > 0;
-  const wasSeenInTime = sighting && call.authorityEnds !== undefined && sighting.seenBy <= call.authorityEnds;
+  const wasSeenInTime = sighting && sighting.seenBy <= (call.authorityEnds ?? sighting.seenBy);
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,

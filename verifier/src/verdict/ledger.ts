@@ -2,7 +2,7 @@
 
 import type { Entry } from "../format/entries.ts";
 import { type Failure, NoVerdict } from "../format/faults.ts";
-import type { ArtifactRecord } from "../replay/records.ts";
+import type { ArtifactRecord, CallRecord } from "../replay/records.ts";
 import { replayEntry, replayUnreadableLine } from "../replay/replay.ts";
 import type { State } from "../replay/state.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
@@ -81,14 +81,16 @@ export class Audit {
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
 
+  get hasViolation(): boolean {
+    return this.violations.count + this.clock.violations().length > 0;
+  }
+
   report(strict: boolean): Outcome {
     const { state, violations, notes, coverage } = this;
     for (const violation of this.clock.violations()) violations.add(violation);
     const calls = this.receipts.filter((receipt) => receipt.type === "call");
     const allowed = calls.filter(({ isAllowed }) => isAllowed);
-    const unknown = allowed.filter(
-      ({ isRetry, results: [first] }) => !isRetry && (!first || first.outlivedKey),
-    );
+    const unknown = allowed.filter((call) => state.artifacts.get(call.id) === call && lacksOutcome(call));
     for (const { id, position } of unknown)
       notes.add(`The call '${id}' at entry ${position} has no known outcome`);
     const gaps = listGaps(
@@ -130,10 +132,14 @@ export class Audit {
     const artifact = this.state.artifacts.get(id);
     if (artifact === undefined) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
     const calls = callsOf(chainOf(artifact));
-    const receipts = new Set([artifact, ...calls, ...calls.flatMap(({ results }) => results)]);
+    const results = this.receipts.filter(
+      (each) => each.type === "result" && calls.some(({ id }) => id === each.callId),
+    );
+    const receipts = new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
     return verdictOn(artifact, {
       failures: artifact.failures,
+      results,
       faults: [...this.faults.items, ...backdated],
       shortfalls: [],
       gaps: listGaps(this.generalGaps(), [
@@ -174,6 +180,11 @@ export class Audit {
     );
     return this.state.erased.has(callId) ? gaps.map(afterErasure) : gaps;
   }
+}
+
+/** A result that is a violation is reported as that, and a retry has no outcome of its own. */
+function lacksOutcome({ isRetry, results: [first] }: CallRecord): boolean {
+  return !isRetry && (first === undefined || first.outlivedKey);
 }
 
 function distinctSigners(signers: Signer[]): Signer[] {

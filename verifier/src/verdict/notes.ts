@@ -31,7 +31,7 @@ export function noteOn(
   }
   if (content?.type !== "call" || artifact?.type !== "call" || artifact.isAllowed) return undefined;
   const isWithheld = hasPayloads && state.settings.disclosures.about(artifact.id).hashes.payload.length === 0;
-  const doubt = doubtAbout(artifact, isWithheld && Boolean(content.call.extensions?.spent?.length));
+  const doubt = doubtAbout(artifact, isWithheld && Boolean(content.document.extensions?.spent?.length));
   return doubt && `The refusal at entry ${position} ${doubt}`;
 }
 
