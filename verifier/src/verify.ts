@@ -1,14 +1,14 @@
 // The verifier's one entry point. It uses no clock, file, network or page: its verdict depends on bytes alone.
 
 import { BUNDLE_FORMAT } from "./format/bundle.ts";
-import { envelope } from "./format/entries.ts";
+
 import { NoVerdict } from "./format/faults.ts";
 import { readTrust } from "./format/trust.ts";
 import { verifyLedger } from "./input/ledger.ts";
 import type { Progress, Request } from "./input/request.ts";
 import { documentOf, firstValueIn, LIMITS, peek, reading } from "./input/source.ts";
 import { text } from "./json/shape.ts";
-import { isObject } from "./json/value.ts";
+import { isObject, type Json } from "./json/value.ts";
 import type { Settings } from "./replay/state.ts";
 import { verdictOnBundle } from "./verdict/bundle.ts";
 import type { Outcome } from "./verdict/outcome.ts";
@@ -29,8 +29,7 @@ export async function verify(
     const settings = { trust, knownVersions, requirePerson };
     const [start, file] = await peek(request.file, 2 * LIMITS.line);
     const firstValue = firstValueIn(start);
-    if (!envelope(firstValue) && looksLikeBundle(start))
-      return await verifyBundle({ ...request, file }, settings);
+    if (looksLikeBundle(start, firstValue)) return await verifyBundle({ ...request, file }, settings);
     return await verifyLedger({ ...request, file }, settings, firstValue, onProgress);
   } catch (error) {
     if (error instanceof NoVerdict) return { exitCode: 2, kind: "none", reason: error.message };
@@ -38,11 +37,11 @@ export async function verify(
   }
 }
 
-/** A bundle's keys may be in any order, so any of those that no entry has will do. */
-function looksLikeBundle(start: Uint8Array): boolean {
-  return /"format"\s*:\s*"pfc-bundle\/|"entries"\s*:\s*\[|"disclosed"\s*:\s*\{/.test(
-    new TextDecoder().decode(start),
-  );
+/** A bundle may be on one line or on many, with its keys in any order, so any key that no entry has will do. */
+function looksLikeBundle(start: Uint8Array, firstValue: Json | undefined): boolean {
+  if (isObject(firstValue)) return text(firstValue.format) && firstValue.format.startsWith("pfc-bundle/");
+  const opening = new TextDecoder().decode(start);
+  return /^\s*\{/.test(opening) && /"format"\s*:\s*"pfc-bundle|"entries"\s*:|"disclosed"\s*:/.test(opening);
 }
 
 async function verifyBundle(request: Request, settings: Omit<Settings, "disclosures">): Promise<Outcome> {

@@ -43,7 +43,8 @@ export function readBundle(value: unknown): Bundle | string {
   const listed = [...positions, ...heads.map((head) => head.sequenceNumber)];
   if (new Set(listed).size < listed.length) return "it lists one entry twice";
   const proof = value.proof.map(fromBase64);
-  if (!proof.every((hash) => hash !== null)) return "its proof is not in base64";
+  if (!proof.every((hash): hash is Uint8Array => hash?.length === 32))
+    return "its proof is not a list of hashes in base64";
   const checkpoint = parseCheckpoint(value.checkpoint);
   if (checkpoint === null) return "its checkpoint cannot be read";
   return { receiptId, entries, heads, proof, checkpoint, disclosed };

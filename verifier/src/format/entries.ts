@@ -36,6 +36,7 @@ export type Envelope = Shaped<typeof envelope>;
 
 export interface Readable<Type, Document> {
   type: Type;
+  /** The id that it states. Later entries know it by its entry's `refId`, which A7 holds to be the same. */
   id: string;
   hash: string;
   /** The artifact as it was signed. */

@@ -7,7 +7,7 @@ import { hash } from "./signed.ts";
 
 /** The arguments in a payload. Where it holds none that can be read, they count as `null`. */
 export function argumentsIn(payload: unknown): Argument {
-  if (!isObject(payload) || !text(payload.salt) || Object.keys(payload).length !== 2) return null;
+  if (!isObject(payload) || payload.salt === undefined || Object.keys(payload).length !== 2) return null;
   if (!text(payload.text)) return payload.arguments ?? null;
   try {
     return parseExactJson(payload.text);

@@ -19,7 +19,7 @@ import { time } from "./time.ts";
 
 const policyProof = (object: ObjectShape) =>
   object({
-    notAfter: whole(0, Number.MAX_SAFE_INTEGER),
+    notAfter: whole(0),
     commitments: object({
       agent: hash,
       connector: hash,

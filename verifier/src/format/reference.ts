@@ -24,19 +24,22 @@ export function startsReferenceLedger({ kind, payload }: Envelope): boolean {
 export class ReferenceArtifacts {
   /** The ids that no entry has recorded yet. */
   readonly stray = new Set<string>();
-  private readonly byId = new Map<string, JsonObject>();
+  private readonly byId = new Map<string, { value: JsonObject; hash: string | undefined }>();
   private readonly contested = new Set<string>();
 
-  /** Takes a line of the artifacts file, and says whether it could be read. */
-  add(value: unknown): boolean {
-    if (!isObject(value) || hasLoneSurrogate(value)) return false;
+  get isEmpty(): boolean {
+    return this.byId.size === 0;
+  }
+
+  /** Takes an object of the artifacts file. One that is not strict JSON keeps its id, and is malformed. */
+  add(value: JsonObject, isStrict: boolean): void {
     const stated = value.artifactType === "DelegationToken" ? value.tokenId : value.receiptId;
     const id = text(stated) ? stated : "";
+    const hash = isStrict && !hasLoneSurrogate(value) ? hashOf(value) : undefined;
     const known = this.byId.get(id);
-    if (known === undefined) this.byId.set(id, value as JsonObject);
-    else if (hashOf(known) !== hashOf(value)) this.contested.add(id);
+    if (known === undefined) this.byId.set(id, { value, hash });
+    else if (known.hash !== hash) this.contested.add(id);
     this.stray.add(id);
-    return true;
   }
 
   readonly readPayload: PayloadReader = (envelope, faults) => {
@@ -54,20 +57,21 @@ export class ReferenceArtifacts {
   };
 
   private artifactOf({ refId, refHash, payload }: Envelope, faults: Fault[]): Artifact {
-    const value = this.byId.get(refId);
+    const { value, hash } = this.byId.get(refId) ?? {};
     this.stray.delete(refId);
     if (value === undefined) {
       const why = "the artifacts file lacks it";
       faults.push(broken(why));
       return { type: "malformed", id: refId, why };
     }
-    const hash = hashOf(value);
     if (hash !== refHash) faults.push(broken("its refHash is not the hash of the artifact"));
     if (!isObject(payload) || payload.artifactType !== value.artifactType) {
       faults.push(broken("it states another type than the artifact has"));
     }
     if (this.contested.has(refId))
       faults.push(broken("the artifacts file has different artifacts with its id"));
-    return readArtifact(value, hash, refId);
+    return hash === undefined
+      ? { type: "malformed", id: refId, why: "it has a key twice, or a lone surrogate" }
+      : readArtifact(value, hash, refId);
   }
 }

@@ -5,10 +5,10 @@ import { type Failure, NoVerdict, Unjudgeable } from "../format/faults.ts";
 import type { ReferenceArtifacts } from "../format/reference.ts";
 import { decodeUtf8 } from "../json/parse.ts";
 import { text } from "../json/shape.ts";
-import { isObject } from "../json/value.ts";
+import { isObject, type Json } from "../json/value.ts";
 import { Disclosures } from "../replay/disclosures.ts";
 import { type Checkpoint, parseCheckpoints } from "../tlog/checkpoint.ts";
-import { bytesOf, LIMITS, linesOf, type Source, valueOn } from "./source.ts";
+import { bytesOf, LIMITS, type Line, linesOf, type Source, valueOn } from "./source.ts";
 
 export async function readCheckpoints(source: Source): Promise<Checkpoint[]> {
   const checkpoints = parseCheckpoints(decodeUtf8(await bytesOf(source, LIMITS.checkpoints)));
@@ -53,11 +53,24 @@ export async function readArtifacts(
   report: (failure: Failure) => void,
 ) {
   for await (const line of linesOf(source, LIMITS.line)) {
-    if (artifacts.add(valueOn(line))) continue;
-    report({
-      ...malformed(`line ${line.number} of the artifacts file is no artifact`),
-      rule: "M1",
-      artifactId: "",
-    });
+    const strict = valueOn(line);
+    const value = strict ?? looseValueOn(line);
+    if (isObject(value)) artifacts.add(value, strict !== undefined);
+    else
+      report({
+        ...malformed(`line ${line.number} of the artifacts file is no artifact`),
+        rule: "M1",
+        artifactId: "",
+      });
+  }
+  if (artifacts.isEmpty) throw new NoVerdict("it holds no artifact");
+}
+
+/** Only to learn the id of an artifact that the strict reader refuses. */
+function looseValueOn({ bytes = new Uint8Array() }: Line): Json | undefined {
+  try {
+    return JSON.parse(decodeUtf8(bytes));
+  } catch {
+    return undefined;
   }
 }

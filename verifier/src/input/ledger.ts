@@ -23,7 +23,11 @@ export async function verifyLedger(
   for (const source of request.checkpoints ?? []) checkpoints.push(await reading(source, readCheckpoints));
   const payloads = request.payloads && (await reading(request.payloads, readPayloads));
   const disclosures = payloads?.disclosures ?? new Disclosures();
-  const isReference = envelope(firstValue) && startsReferenceLedger(firstValue);
+  // If GENESIS is lost, the files that were given say which sort of ledger is meant.
+  const hasGenesis = envelope(firstValue) && firstValue.kind === "GENESIS";
+  const isReference = hasGenesis
+    ? startsReferenceLedger(firstValue)
+    : Boolean(request.artifacts && request.keys);
   const state = new State({ ...settings, disclosures }, isReference ? "reference ledger" : "ledger");
   const audit = new Audit(state, checkpoints.flat(), payloads !== undefined);
   const reference = isReference ? await readReferenceFiles(request, audit) : undefined;

@@ -2,7 +2,7 @@
 
 import { type Argument, type ArgumentObject, ExactNumber, type Json } from "./value.ts";
 
-export const MAX_DEPTH = 100;
+const MAX_DEPTH = 100;
 const MAX_EXACT_DEPTH = 200;
 const MAX_EXACT_NUMBER_LENGTH = 1000;
 
@@ -49,6 +49,24 @@ function toExact(text: string): ExactNumber {
   return new ExactNumber(text);
 }
 
+function closingQuote(text: string, opening: number): number {
+  let at = opening + 1;
+  while (at < text.length && text[at] !== '"') at += text[at] === "\\" ? 2 : 1;
+  return at;
+}
+
+/** The most brackets that are open at once outside strings. Broken JSON has a depth too. */
+function depthOf(text: string): number {
+  let [depth, deepest] = [0, 0];
+  for (let at = 0; at < text.length; at++) {
+    const next = text[at];
+    if (next === '"') at = closingQuote(text, at);
+    else if (next === "[" || next === "{") deepest = Math.max(deepest, ++depth);
+    else if (next === "]" || next === "}") depth -= 1;
+  }
+  return deepest;
+}
+
 class Reader {
   private readonly text: string;
   private readonly maxDepth: number;
@@ -62,21 +80,22 @@ class Reader {
   }
 
   document(): Argument {
-    const value = this.value(0);
+    if (depthOf(this.text) > this.maxDepth)
+      throw new TooDeepError(`it nests deeper than ${this.maxDepth} levels`);
+    const value = this.value();
     if (this.peek() !== undefined) throw this.broken();
     return value;
   }
 
-  private value(depth: number): Argument {
+  private value(): Argument {
     const next = this.peek();
     if (next === '"') return this.string();
     if (next !== "{" && next !== "[") return this.scalar();
-    if (depth === this.maxDepth) throw new TooDeepError(`it nests deeper than ${this.maxDepth} levels`);
     this.at += 1;
-    return next === "{" ? this.object(depth + 1) : this.array(depth + 1);
+    return next === "{" ? this.object() : this.array();
   }
 
-  private object(depth: number): ArgumentObject {
+  private object(): ArgumentObject {
     const object: ArgumentObject = Object.create(null);
     if (this.take("}")) return object;
     do {
@@ -84,25 +103,23 @@ class Reader {
       const key = this.string();
       if (key in object) throw new JsonError("an object has one key twice");
       this.expect(":");
-      object[key] = this.value(depth);
+      object[key] = this.value();
     } while (this.take(","));
     this.expect("}");
     return object;
   }
 
-  private array(depth: number): Argument[] {
+  private array(): Argument[] {
     const array: Argument[] = [];
     if (this.take("]")) return array;
-    do array.push(this.value(depth));
+    do array.push(this.value());
     while (this.take(","));
     this.expect("]");
     return array;
   }
 
   private string(): string {
-    const start = this.at;
-    let end = start + 1;
-    while (end < this.text.length && this.text[end] !== '"') end += this.text[end] === "\\" ? 2 : 1;
+    const [start, end] = [this.at, closingQuote(this.text, this.at)];
     try {
       // This checks the escapes. It also makes a copy, whereas a slice would keep its whole line in memory.
       const string: string = JSON.parse(this.text.slice(start, end + 1));

@@ -29,8 +29,9 @@ export function oneOf<const T extends string>(...choices: T[]): Shape<T> {
   return (value): value is T => choices.includes(value as T);
 }
 
+/** A whole number that is less than 2^53 in size, and so exact. */
 export function whole(least = -Infinity, most = Infinity): Shape<number> {
-  return where(number, (value) => Number.isInteger(value) && least <= value && value <= most);
+  return where(number, (value) => Number.isSafeInteger(value) && least <= value && value <= most);
 }
 
 /** Text of so many code points. */

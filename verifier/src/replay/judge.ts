@@ -26,7 +26,7 @@ import type { State } from "./state.ts";
 const MAX_INHERITED = 64;
 
 export function judgeArtifact(scene: Scene, artifact: Artifact): ArtifactRecord {
-  const judgement = new Judgement(artifact.id);
+  const judgement = new Judgement(scene.entry.refId);
   switch (artifact.type) {
     case "root":
       return judgeRoot({ ...scene, artifact }, judgement);

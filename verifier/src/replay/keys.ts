@@ -1,9 +1,9 @@
 // The registered keys, and the three tests of docs/format.md: owned by, signed by, and active.
 
-import { toHex } from "../crypto/bytes.ts";
+import { equalBytes, toHex } from "../crypto/bytes.ts";
 import { publicKeyFromPem } from "../crypto/pem.ts";
 import { type Fault, fault, NoVerdict } from "../format/faults.ts";
-import { hashOf, type KeyRecord, keyRecord, type Signed, signatureHolds } from "../format/signed.ts";
+import { type KeyRecord, keyRecord, type Signed, signatureHolds } from "../format/signed.ts";
 import { type Instant, instant, showTime } from "../format/time.ts";
 import { list, open, text } from "../json/shape.ts";
 
@@ -35,6 +35,12 @@ export function keyOf(record: KeyRecord, entryHash = ""): Key {
     isRevoked: false,
     entryHash,
   };
+}
+
+/** Whether two records say the same, however they spell it. */
+export function isSameKey(one: Key, other: Key): boolean {
+  const fields = ["id", "owner", "registeredAt", "expiresAt", "revokedAt"] as const;
+  return equalBytes(one.publicKey, other.publicKey) && fields.every((field) => one[field] === other[field]);
 }
 
 export function signatureFault(document: Signed, key: Key): Fault | undefined {
@@ -73,12 +79,10 @@ export class Keys {
   /** Takes the keys file of a reference ledger. */
   believe(records: unknown): void {
     if (!list(open({ keyId: text }))(records)) throw new NoVerdict("it is not a list of key records");
-    const hashes = new Map<string, string>();
     for (const record of records) {
-      const [id, hash] = [record.keyId, hashOf(record)];
-      if (keyRecord(record) && (hashes.get(id) ?? hash) === hash) this.register(keyOf(record));
+      const [id, key] = [record.keyId, keyRecord(record) && keyOf(record)];
+      if (key && isSameKey(key, this.byId.get(id) ?? key)) this.register(key);
       else this.unusable.add(id);
-      hashes.set(id, hash);
     }
     for (const id of this.unusable) this.byId.delete(id);
   }

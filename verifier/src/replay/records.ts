@@ -102,8 +102,9 @@ export function grantsFrom(grant: GrantRecord): GrantRecord[] {
 
 /** The grants whose terms bind a token's calls. A token that drops all of its parent's terms has failed K1 for that. */
 export function grantsWithTerms(token: TokenRecord): GrantRecord[] {
-  const { constraints = [], budgets = [], approvals = [] } = token.document.extensions ?? {};
-  return constraints.length + budgets.length + approvals.length > 0 ? grantsFrom(token) : [];
+  const { constraints = [], budgets = [], approvals = [], holderKeyId } = token.document.extensions ?? {};
+  const hasTerms = constraints.length + budgets.length + approvals.length > 0 || holderKeyId !== undefined;
+  return hasTerms ? grantsFrom(token) : [];
 }
 
 /** A call, and the calls behind it. */

@@ -3,6 +3,7 @@
 
 import { broken, type Entry, malformed } from "../format/entries.ts";
 import type { Failure } from "../format/faults.ts";
+import { GOVERNANCE } from "../format/signed.ts";
 import { ACT_CONDITIONS, ACT_RULES } from "../rules/acts.ts";
 import { ENTRY_RULES, isPinned } from "../rules/entries.ts";
 import { Judgement } from "../rules/rule.ts";
@@ -24,8 +25,9 @@ export function replayEntry(state: State, entry: Entry): Step {
   const act = content?.type === "act" ? content.act : undefined;
   const takesEffect = act && judgement.apply(ACT_CONDITIONS, { ...scene, act });
   if (act) judgement.apply(ACT_RULES, { ...scene, act });
-  const signedAct = judgement.failures.some(({ rule }) => rule === "L3") ? undefined : act;
-  judgement.apply(ENTRY_RULES, { ...scene, signedAct });
+  const signer = act && state.keys.get(act.signerKeyId);
+  const mayGoBack = signer?.owner === GOVERNANCE || (takesEffect === true && entry.kind === "CLOCK_RESET");
+  judgement.apply(ENTRY_RULES, { ...scene, mayGoBack });
 
   let artifact: ArtifactRecord | undefined;
   if (content && "id" in content) {

@@ -38,7 +38,7 @@ export class State {
   skew = 5000n * MILLISECOND;
 
   /** The last entry. A line that is no entry raises only `position`. */
-  head: { position: number; hash: string; recordedAt?: Instant } = { position: -1, hash: "0".repeat(64) };
+  head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
   readonly entryHashes = new Map<number, string>();
 
   readonly keys = new Keys();

@@ -52,7 +52,7 @@ function isSignedByLedger({ state, checkpoint }: CheckpointFacts): Finding {
     return because("INVALID_SIGNATURE", "has a bad signature");
   // A checkpoint has no date of its own, so a key that the entries register has begun.
   const inactive = signatures.map(({ key }) =>
-    state.keys.activeAt(key.id, "ISSUER", latest(key.registeredAt, state.head.recordedAt ?? 0n)),
+    state.keys.activeAt(key.id, "ISSUER", latest(key.registeredAt, state.head.recordedAt)),
   );
   return !inactive.includes(undefined) && inactive[0];
 }

@@ -1,17 +1,17 @@
 // The rules for each entry, whatever it holds, and for GENESIS.
 
-import type { Act, Genesis } from "../format/acts.ts";
+import type { Genesis } from "../format/acts.ts";
 import { broken } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
-import { GOVERNANCE, hashOf } from "../format/signed.ts";
+import { GOVERNANCE } from "../format/signed.ts";
 import { instant, showTime } from "../format/time.ts";
-import { keyOf, signatureFault } from "../replay/keys.ts";
+import { isSameKey, keyOf, signatureFault } from "../replay/keys.ts";
 import type { State } from "../replay/state.ts";
 import { type Finding, type Rules, type Scene, untimely } from "./rule.ts";
 
 interface EntryFacts extends Scene {
-  /** The act that the entry holds, if it passes L3. */
-  signedAct: Act | undefined;
+  /** Whether it holds an act in the name of a governance key, or a reset of the clock that takes effect. */
+  mayGoBack: boolean;
 }
 
 export const ENTRY_RULES: Rules<EntryFacts> = {
@@ -39,8 +39,8 @@ function fitsIntoChain({ state, entry }: Scene): Finding {
       broken("the first entry must be GENESIS, and no other may"),
     content &&
       "id" in content &&
-      state.artifacts.has(content.id) &&
-      broken(`an earlier artifact has the id '${content.id}'`),
+      state.artifacts.has(entry.refId) &&
+      broken("an earlier artifact has its id"),
   ];
 }
 
@@ -54,20 +54,18 @@ function signsItself(genesis: Genesis): Finding {
 export function isPinned({ head, settings: { trust } }: State, genesis: Genesis | undefined): Finding {
   if (trust === undefined || head.position >= 0) return undefined;
   const matches =
-    genesis?.origin === trust.origin && hashOf(genesis.governanceKey) === hashOf(trust.governanceKey);
+    genesis?.origin === trust.origin && isSameKey(keyOf(genesis.governanceKey), keyOf(trust.governanceKey));
   return !matches && fault("TRUST_ROOT_MISMATCH", "it is not the ledger that the trust file pins");
 }
 
-export function goesBack({ state, entry }: Scene): boolean {
-  return entry.recordedAt < (state.head.recordedAt ?? entry.recordedAt);
+function goesBack({ state, entry }: Scene): boolean {
+  return entry.recordedAt < state.head.recordedAt;
 }
 
-function keepsTime({ state, entry, signedAct: act }: EntryFacts): Finding {
+function keepsTime({ state, entry, mayGoBack }: EntryFacts): Finding {
   if (state.evidence === "reference ledger") return undefined;
   const { content, recordedAt } = entry;
 
-  const mayGoBack =
-    act && (act.kind === "CLOCK_RESET" || state.keys.get(act.signerKeyId)?.owner === GOVERNANCE);
   return [
     goesBack({ state, entry }) &&
       !mayGoBack &&

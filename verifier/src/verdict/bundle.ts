@@ -118,7 +118,7 @@ function judgeCheckpoint(state: State, { checkpoint, entries, heads, proof }: Bu
 
 function gapsOfBundle(state: State, { disclosed }: Bundle, call: CallRecord, sighting: Sighting | undefined) {
   const hasPeople = state.people.credentials.size > 0;
-  const wasSeenInTime = sighting && sighting.seenBy <= (call.authorityEnds ?? sighting.seenBy);
+  const wasSeenInTime = sighting && call.authorityEnds !== undefined && sighting.seenBy <= call.authorityEnds;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,

@@ -48,7 +48,7 @@ export class WitnessedClock {
 
   takeEntry(entry: Entry, artifact: ArtifactRecord | undefined): void {
     const bound = this.floor - this.state.skew;
-    if (entry.recordedAt < bound && !this.hasFailedUnderFloor) {
+    if (this.hasSighting && entry.recordedAt < bound && !this.hasFailedUnderFloor) {
       this.hasFailedUnderFloor = true;
       this.fail(entry, "TIMING_VIOLATION", `it is dated ${showTime(entry.recordedAt)}`);
     }
@@ -72,7 +72,7 @@ export class WitnessedClock {
     const floorWasStale = this.floor > seenBy + skew && !clockWentBack;
     if (floorWasStale) this.found = this.found.filter(({ floor }) => floor <= seenBy + skew);
     if (floorWasStale || this.floor < first) [this.floor, this.hasFailedUnderFloor] = [first, false];
-    this.isDatedAhead ||= (head.recordedAt ?? 0n) > seenBy + skew;
+    this.isDatedAhead ||= head.recordedAt > seenBy + skew;
     this.sawACallLate ||= seenBy > (this.unseenUntil ?? seenBy);
     this.hasSighting = true;
     this.unseenUntil = undefined;
