@@ -185,9 +185,8 @@ def _note_signer(entry: JsonObject, line: bytes, context: _Context) -> Row | Non
             context.answers[fact.id] = Answered(fact.id, by, fact.reason)
             authority = context.authorities.get(fact.token_id)
             grantor = context.grantors.get(authority.grant_ids[-1]) if authority else None
-            return answer_row(
-                read, fact, by, context.erased, authority or Authority((fact.token_id,), ()), grantor
-            )
+            authority = authority or Authority((fact.token_id,), ())
+            return answer_row(read, fact, by, fact.request_id in context.erased, authority, grantor)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -174,7 +174,7 @@ def answer_row(
     entry: Entry,
     answer: Answer,
     by: Signatory,
-    erased: Container[str],
+    is_erased: bool,
     authority: Authority,
     granted_by: Signatory | None,
 ) -> Row:
@@ -191,7 +191,7 @@ def answer_row(
         (),
         (Answered(answer.id, by, answer.reason),),
         {"payload": payload_hash},
-        answer.request_id in erased,
+        is_erased,
     )
 
 
@@ -204,7 +204,8 @@ def rows_of(state: LedgerState, entries: Iterable[Entry]) -> Iterator[Row]:
         if fact.token_id not in authorities:
             authorities[fact.token_id] = _authority(state, fact.token_id)
         if isinstance(fact, Answer):
-            yield answer_row(entry, fact, answerer(state, fact), state.erasures, *authorities[fact.token_id])
+            is_erased = state.erasures.covers(fact.request_id)
+            yield answer_row(entry, fact, answerer(state, fact), is_erased, *authorities[fact.token_id])
         else:
             yield _call_row(state, entry.sequence, fact, *authorities[fact.token_id])
 
@@ -251,6 +252,6 @@ def _call_row(
         call.recorded_codes,
         tuple(Answered(each.id, answerer(state, each), each.reason) for each in approvals),
         hashes,
-        call.id in state.erasures,
+        state.erasures.covers(call.id),
         terms.subject,
     )

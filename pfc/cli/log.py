@@ -102,19 +102,18 @@ def log(
     if ledger is None and payloads is None and path.with_name("payloads.jsonl").exists():
         payloads = path.with_name("payloads.jsonl")
     answers = approvals or outcome in ANSWERS
-    grant_ids = () if grant is None else _grant_ids(grant, home)
     wanted = RowFilter(
-        instant(since),
-        instant(until),
-        agent,
-        tool,
-        outcome,
-        grant_ids,
-        person,
-        approver,
-        reason,
-        subject,
-        answers,
+        since=instant(since),
+        until=instant(until),
+        agent=agent,
+        tool=tool,
+        outcome=outcome,
+        grant_ids=() if grant is None else _grant_ids(grant, home),
+        person=person,
+        approver=approver,
+        reason=reason,
+        subject=subject,
+        answers=answers,
     )
     reads_contents = arguments or contains is not None
     with ExitStack() as opened:
@@ -136,7 +135,7 @@ def log(
         rows = filter(wanted.admits, rows)
         if search := None if contains is None else Search(contains, copies):
             rows = filter(search.admits, rows)
-        output = Output(answers, copies if arguments else None, given and given.breaks_a_rule)
+        output = Output(answers, copies if arguments else None, given.breaks_a_rule if given else None)
         show = output.as_json if as_json else output.as_csv if as_csv else output.as_text
         show(rows if last is None else newest(rows, last))
         if search and (shortfall := search.shortfall()):

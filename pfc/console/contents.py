@@ -15,6 +15,7 @@ from pfc.format.envelopes import Disclosed
 from pfc.format.jsontext import dumps_readable
 from pfc.ledger.payloads import PayloadFile
 
+_IDLE_SECONDS = 30
 _MOST_VALUES = 200
 _LONGEST_VALUE = 20_000
 
@@ -25,6 +26,7 @@ class Payloads:
         self._mutex = threading.Lock()
         self._opened = ExitStack()
         self._copies: PayloadCopies | None = None
+        self._idle: threading.Timer | None = None
         self._seen: tuple[int, int, int] | None = None
 
     @property
@@ -33,8 +35,8 @@ class Payloads:
         return found[0] if (found := fingerprint(self._path)) else None
 
     def close(self) -> None:
-        self._opened.close()
-        self._copies = None
+        with self._mutex:
+            self._let_go()
 
     @contextmanager
     def indexed(self) -> Iterator[Copies]:
@@ -46,10 +48,13 @@ class Payloads:
             if self._copies is not None and has_only_grown:
                 self._copies.catch_up()
             else:
-                self.close()
+                self._let_go()
                 self._copies = self._opened.enter_context(payload_copies(self._path)) if now else None
-            yield self._copies or no_copies
-            self._seen = now
+            try:
+                yield self._copies or no_copies
+                self._seen = now
+            finally:
+                self._close_when_idle()
 
     def of_call(self, row: Row) -> list[models.Content]:
         """One call needs no index."""
@@ -60,6 +65,20 @@ class Payloads:
             return [] if found is None else [found]
 
         return list(map(_laid_out, contents_of(row, copies)))
+
+    def _close_when_idle(self) -> None:
+        """An open file would keep on the disk what an erasure has since removed."""
+        if self._idle is not None:
+            self._idle.cancel()
+        self._idle = threading.Timer(_IDLE_SECONDS, self.close)
+        self._idle.daemon = True
+        self._idle.start()
+
+    def _let_go(self) -> None:
+        if self._idle is not None:
+            self._idle.cancel()
+        self._opened.close()
+        self._copies = None
 
 
 def _laid_out(content: Content) -> models.Content:
