@@ -4,12 +4,13 @@ import { type Artifact, malformed } from "../format/entries.ts";
 import type { Failure } from "../format/faults.ts";
 import type { Root, Token } from "../format/grants.ts";
 import { type Call, isAllowed, isSameRequest, type Result, requestOf } from "../format/receipts.ts";
-import { earliest, type Instant, instant, SECOND } from "../format/time.ts";
+import { instant } from "../format/time.ts";
 import { CALL_ESSENTIALS, CALL_LINKS, CALL_RULES } from "../rules/calls.ts";
 import { RESULT_LINKS, RESULT_RULES } from "../rules/results.ts";
 import { ROOT_RULES } from "../rules/roots.ts";
 import { type ArtifactScene, Judgement, type Scene } from "../rules/rule.ts";
 import { TOKEN_LINKS, TOKEN_RULES } from "../rules/tokens.ts";
+import { endOfAuthority } from "./authority.ts";
 import { Account } from "./budgets.ts";
 import {
   type ArtifactRecord,
@@ -20,7 +21,6 @@ import {
   type RootRecord,
   type TokenRecord,
 } from "./records.ts";
-import type { State } from "./state.ts";
 
 /** So that a hostile ledger cannot make the lists grow without end. */
 const MAX_INHERITED = 64;
@@ -38,16 +38,13 @@ export function judgeArtifact(scene: Scene, artifact: Artifact): ArtifactRecord 
       return judgeResult({ ...scene, artifact }, judgement);
     case "malformed":
       judgement.add("M1", malformed(artifact.why));
-      return { type: "malformed", ...judged(scene, judgement, undefined) };
+      return { type: "malformed", ...judged(scene, judgement) };
   }
 }
 
-function judged(
-  { entry }: Scene,
-  own: Judgement,
-  parent: ArtifactRecord | undefined,
-  ancestor = parent,
-): Judged {
+function judged({ state, entry }: Scene, own: Judgement, parentId?: string, restsOn?: CallRecord): Judged {
+  const parent = parentId === undefined ? undefined : state.artifacts.get(parentId);
+  const ancestor = restsOn ?? parent;
   const inherit = ({ message, ...failure }: Failure) => ({
     ...failure,
     artifactId: own.artifactId,
@@ -57,6 +54,7 @@ function judged(
   return {
     id: own.artifactId,
     position: entry.position,
+    parentId,
     parent,
     failures,
     violations: failures,
@@ -80,7 +78,7 @@ function judgeRoot(scene: ArtifactScene<Root>, judgement: Judgement): RootRecord
   const consent = root.extensions?.consent;
   return {
     type: "root",
-    ...judged(scene, judgement, undefined),
+    ...judged(scene, judgement),
     ...grantFields(scene),
     document: root,
     signerKeyId: root.issuerKeyId,
@@ -96,13 +94,12 @@ function judgeToken(scene: ArtifactScene<Token>, judgement: Judgement): TokenRec
   const { state } = scene;
   const [rootId, parentId] = [token.issuer.parentReceiptId, token.extensions?.parent?.tokenId];
   const root = state.find("root", rootId);
-  const parent = state.artifacts.get(parentId ?? rootId);
   if (judgement.applyUntilFailure(TOKEN_LINKS, { ...scene, token }) && root) {
     judgement.apply(TOKEN_RULES, { ...scene, token, root, parent: state.find("token", parentId) ?? root });
   }
   return {
     type: "token",
-    ...judged(scene, judgement, parent),
+    ...judged(scene, judgement, parentId ?? rootId),
     ...grantFields(scene),
     document: token,
     signerKeyId: token.issuer.keyId,
@@ -130,10 +127,9 @@ function judgeCall(scene: ArtifactScene<Call>, judgement: Judgement): CallRecord
   if (judgement.applyUntilFailure(CALL_LINKS, facts) && token && root) {
     judgement.apply(CALL_RULES, { ...facts, token, root, grants: grantsFrom(token), restsOn });
   }
-  const parent = state.artifacts.get(tokenId);
   return {
     type: "call",
-    ...judged(scene, judgement, parent, restsOn ?? parent),
+    ...judged(scene, judgement, tokenId, restsOn),
     ...(isAllowed(call) ? {} : { violations: essential, gaps: [] }),
     ...requestOf(call),
     hash: scene.artifact.hash,
@@ -147,28 +143,10 @@ function judgeCall(scene: ArtifactScene<Call>, judgement: Judgement): CallRecord
     reasons: isAllowed(call) ? [] : call.verification.errors,
     restsOn,
     approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
-    authorityEnds: token && isAllowed(call) ? endOfAuthority(state, call, token) : undefined,
+    authorityEnds: isAllowed(call) ? endOfAuthority(state, call) : undefined,
     results: [],
     isContinued: false,
   };
-}
-
-/** See "Witnesses' times" in docs/evidence.md. */
-function endOfAuthority(state: State, call: Call, token: TokenRecord): Instant {
-  const grants = grantsFrom(token);
-  const { approvals: ids = [], policyProof } = call.extensions ?? {};
-  const approvals = ids.flatMap((id) => state.answers.approvals.get(id) ?? []);
-  const keys = [
-    call.executingAgentKeyId,
-    ...grants.map(({ signerKeyId }) => signerKeyId),
-    ...approvals.map(({ signerKeyId }) => signerKeyId),
-    token.document.extensions?.holderKeyId,
-    token.root?.document.extensions?.privatePolicy?.approverKeyId,
-  ].flatMap((id) => (id === undefined ? [] : (state.keys.get(id) ?? [])));
-  return earliest(
-    policyProof ? BigInt(policyProof.notAfter) * SECOND : token.expiresAt,
-    ...[...grants, ...approvals, ...keys].map(({ expiresAt }) => expiresAt),
-  );
 }
 
 function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): ResultRecord {
@@ -178,7 +156,7 @@ function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): Result
   if (judgement.applyUntilFailure(RESULT_LINKS, { ...scene, result }) && call) {
     judgement.apply(RESULT_RULES, { ...scene, result, call });
   }
-  const record = judged(scene, judgement, state.artifacts.get(result.boundaryReceiptId));
+  const record = judged(scene, judgement, result.boundaryReceiptId);
   // A call that is in flight when its key ends still gets its result. What a result inherits was reported at its call.
   const outlivedKey =
     state.evidence !== "reference ledger" &&
@@ -188,7 +166,7 @@ function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): Result
     ...record,
     violations: outlivedKey ? [] : judgement.failures,
     outlivedKey: outlivedKey && judgement.failures.length > 0,
-    callId: result.boundaryReceiptId,
+
     succeeded: result.outcome === "SUCCESS",
     isUnfinished: result.extensions?.unfinished ?? false,
   };

@@ -14,7 +14,8 @@ const MAX_DEPTH = 16;
 export interface Judged {
   id: string;
   position: number;
-  /** Whatever has the id that it names as its parent, even if that is malformed or of another type. */
+  parentId: string | undefined;
+  /** The earlier artifact with that id, even if it is malformed or of another type. */
   parent: ArtifactRecord | undefined;
   /** Its own failures, and those that it inherits. */
   failures: Failure[];
@@ -77,7 +78,7 @@ export interface CallRecord extends Judged, Request {
 
 export interface ResultRecord extends Judged {
   type: "result";
-  callId: string;
+
   succeeded: boolean;
   isUnfinished: boolean;
   /** Its only fault is that its key had ended, which is no violation, but leaves the outcome unknown. */

@@ -18,9 +18,9 @@ export function keepsTerms({ token, parent }: TokenFacts): Finding {
     demands: Term[] = [],
   ): Finding {
     return demands.map((demanded, index) => {
-      const implying = terms.filter((term) => implies(term, demanded));
+      const covered = new Set(terms.filter((term) => implies(term, demanded)).map(({ target }) => target));
       const isKept = (target: string) =>
-        !binds(demanded, target) || implying.some((term) => binds(term, target));
+        !binds(demanded, target) || covered.has(undefined) || covered.has(target);
       return (
         !token.permittedTargets.every(isKept) && exceeds(`it does not keep its parent's ${kind} ${index + 1}`)
       );

@@ -9,6 +9,7 @@ import {
   hasKnownOutcome,
   outcomeOf,
 } from "../replay/records.ts";
+import type { State } from "../replay/state.ts";
 import { isUnrevoked } from "../rules/rule.ts";
 import { type GapId, gapsWhere } from "./gaps.ts";
 import type { CallSummary, Gaps, Outcome } from "./outcome.ts";
@@ -29,11 +30,14 @@ const INTEGRITY_CODES = new Set([
   "RESULT_FOR_BLOCKED_BOUNDARY",
 ]);
 
-/** The artifact, its parent, and so on. */
-export function chainOf(artifact: ArtifactRecord): ArtifactRecord[] {
-  const chain: ArtifactRecord[] = [];
-  for (let next: ArtifactRecord | undefined = artifact; next; next = next.parent) chain.push(next);
-  return chain;
+/** The artifact, its parent, and so on, wherever they stand. So a faulty ledger may lead in a circle. */
+export function chainOf(state: State, artifact: ArtifactRecord): ArtifactRecord[] {
+  const chain = new Set([artifact]);
+  for (const { parentId } of chain) {
+    const parent = parentId !== undefined && state.artifacts.get(parentId);
+    if (parent) chain.add(parent);
+  }
+  return [...chain];
 }
 
 /** The call in a chain, and the calls behind it. */
@@ -62,9 +66,8 @@ export interface Evidence {
   strict: boolean;
 }
 
-/** There is no artifact if a bundle cannot be read. */
-export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Evidence): Outcome {
-  const chain = artifact ? chainOf(artifact) : [];
+/** The verdict on the first artifact of a chain. The chain is empty if a bundle cannot be read. */
+export function verdictOn(chain: ArtifactRecord[], evidence: Evidence): Outcome {
   const calls = callsOf(chain);
   const [call] = calls;
   const related = [...chain.filter(({ type }) => type === "root" || type === "token"), ...evidence.results];
@@ -80,7 +83,7 @@ export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Eviden
     exitCode: isViolation ? 1 : isComplete ? 0 : 3,
     kind: "artifact",
     verdict: {
-      receiptId: artifact?.id ?? null,
+      receiptId: chain[0]?.id ?? null,
       valid,
       chainIntact: !errors.some(({ code }) => INTEGRITY_CODES.has(code)),
       freshnessSatisfied: !errors.some(({ code }) => code === "FRESHNESS_VIOLATION"),

@@ -5,6 +5,7 @@ import { broken, malformed } from "../format/entries.ts";
 import { type Failure, fault } from "../format/faults.ts";
 import { hashOf } from "../format/signed.ts";
 import type { Instant } from "../format/time.ts";
+import { endOfAuthority } from "../replay/authority.ts";
 import { Disclosures } from "../replay/disclosures.ts";
 import { type ArtifactRecord, type CallRecord, outcomeOf } from "../replay/records.ts";
 import { replayEntry, skipTo } from "../replay/replay.ts";
@@ -13,7 +14,7 @@ import { CHECKPOINT_RULES, checkpointFacts } from "../rules/checkpoints.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
 import { Judgement } from "../rules/rule.ts";
 import { inclusionHolds } from "../tlog/merkle.ts";
-import { outcomeGaps, verdictOn } from "./artifact.ts";
+import { chainOf, outcomeGaps, verdictOn } from "./artifact.ts";
 import { leafOf } from "./coverage.ts";
 import { gapsWhere, listGaps } from "./gaps.ts";
 import type { Outcome } from "./outcome.ts";
@@ -26,7 +27,7 @@ export function verdictOnBundle(
 ): Outcome {
   const fail = (why: string, faults: Failure[] = []) => {
     faults.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn(undefined, {
+    return verdictOn([], {
       failures: [],
       faults,
       results: [],
@@ -65,7 +66,7 @@ export function verdictOnBundle(
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint"),
   );
-  return verdictOn(call, {
+  return verdictOn(chainOf(state, call), {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call.failures.filter(
       (each) => call.violations.includes(each) || call.reasons.includes(each.code),
@@ -116,9 +117,16 @@ function judgeCheckpoint(state: State, { checkpoint, entries, heads, proof }: Bu
   };
 }
 
-function gapsOfBundle(state: State, { disclosed }: Bundle, call: CallRecord, sighting: Sighting | undefined) {
+function gapsOfBundle(
+  state: State,
+  { entries, disclosed }: Bundle,
+  call: CallRecord,
+  sighting: Sighting | undefined,
+) {
   const hasPeople = state.people.credentials.size > 0;
-  const wasSeenInTime = sighting && call.authorityEnds !== undefined && sighting.seenBy <= call.authorityEnds;
+  const content = entries.find(({ position }) => position === call.position)?.content;
+  const ends = content?.type === "call" ? endOfAuthority(state, content.document) : undefined;
+  const wasSeenInTime = sighting && ends !== undefined && sighting.seenBy <= ends;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,

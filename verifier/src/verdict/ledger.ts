@@ -131,13 +131,14 @@ export class Audit {
   verdictOn(id: string, strict: boolean): Outcome {
     const artifact = this.state.artifacts.get(id);
     if (artifact === undefined) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
-    const calls = callsOf(chainOf(artifact));
+    const chain = chainOf(this.state, artifact);
+    const calls = callsOf(chain);
     const results = this.receipts.filter(
-      (each) => each.type === "result" && calls.some(({ id }) => id === each.callId),
+      (each) => each.type === "result" && calls.some(({ id }) => id === each.parentId),
     );
     const receipts = new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
-    return verdictOn(artifact, {
+    return verdictOn(chain, {
       failures: artifact.failures,
       results,
       faults: [...this.faults.items, ...backdated],
@@ -167,7 +168,7 @@ export class Audit {
 
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   private gapsOf(artifact: ArtifactRecord): GapId[] {
-    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
+    const callId = (artifact.type === "result" ? artifact.parentId : undefined) ?? artifact.id;
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part: keyof typeof hashes) => this.hasPayloads && hashes[part].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
