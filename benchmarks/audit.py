@@ -1,15 +1,18 @@
-"""The time and memory of `pfc verify`, beside `cryptography` verifying as many signatures on the same cores.
+"""The time and memory of `pfc verify` and of rebuilding the index, in pure Python and with the accelerator.
 
-    python benchmarks/audit.py [--calls N]... [--jobs N] [--payloads] [--state] [--html]
+    python benchmarks/audit.py [--calls N]... [--row NAME]... [--way NAME]... [--jobs N] [--ledgers FOLDER]
 
-Give `--calls` twice, such as 100000 and 1000000, to see whether time grows linearly. The audit is the whole
-command, start-up included. The baseline is only its loop, over signatures from the same ledger, already
-parsed. Half of it runs before the audit and half after, so that a change in the machine's load hits both.
+The baseline is `cryptography` verifying as many signatures on the same cores. It is only that loop, over signatures
+from the same ledger, already parsed. A sample of it runs just before and just after each row, so that a change in the
+machine's load hits both, and is scaled to the whole ledger. A row is a whole command, start-up included.
 Memory is the largest sum of the resident sizes of the command and its workers.
+
+Give `--calls` twice, such as 100000 and 1000000, to see whether time grows linearly.
 """
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -17,7 +20,8 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from itertools import cycle, islice, pairwise
+from importlib.util import find_spec
+from itertools import cycle, islice, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +34,32 @@ from pfc.audit.workers import available_cores
 from pfc.format.canonical import canonical, without
 from pfc.home import GATEWAY
 from tests.conformance.builder import fixed_key
+
+_SAMPLED_SIGNATURES = 20_000
+_REBUILD = """
+import json, sys, pfc
+with pfc.Ledger(sys.argv[1]) as ledger, ledger.transaction() as view:
+    print(json.dumps({"ok": True, "entries": view.state.tip.size}))
+"""
+
+
+class Row(NamedTuple):
+    label: str
+    ledger: str
+    # The most that it should take over the baseline, each way.
+    targets: tuple[float, float] | None = None
+
+
+WAYS = ("python", "native")
+ROWS = {
+    "plain": Row("Audit", "plain", (1.5, 0.9)),
+    "gateway": Row("Audit of a real gateway's ledger", "gateway", (1.5, 0.9)),
+    "terms": Row("Audit with `--payloads`, terms and approvals", "terms", (2.0, 1.2)),
+    "index": Row("Rebuilding the index", "plain", (3, 2)),
+    "payloads": Row("Audit with `--payloads`", "plain"),
+    "html": Row("Audit with `--html`", "plain"),
+    "state": Row("Audit with `--state`", "plain"),
+}
 
 
 class Cost(NamedTuple):
@@ -54,15 +84,21 @@ def verify_signatures(ledger: Path, count: int) -> Cost:
 
 
 def baseline(ledger: Path, signatures: int, jobs: int) -> Cost:
+    """What half of that many signatures take."""
+    each = min(signatures // 2, _SAMPLED_SIGNATURES) // jobs
     with ProcessPoolExecutor(jobs) as pool:
-        costs = list(pool.map(verify_signatures, [ledger] * jobs, [signatures // jobs] * jobs))
-    return Cost(sum(cost.seconds for cost in costs) / jobs, sum(cost.cpu_seconds for cost in costs))
+        costs = list(pool.map(verify_signatures, [ledger] * jobs, [each] * jobs))
+    scale = signatures / 2 / (each * jobs)
+    return Cost(
+        sum(cost.seconds for cost in costs) / jobs * scale, sum(cost.cpu_seconds for cost in costs) * scale
+    )
 
 
-def audit(arguments: list[object], entries: int) -> Cost:
-    command = [sys.executable, "-m", "pfc", "verify", "--json", *map(str, arguments)]
+def cost_of(arguments: list[object], way: str, entries: int) -> Cost:
+    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | {"PFC_NATIVE": "1" if way == "native" else "0"}
     start, cpu, peak, output = time.perf_counter(), children_cpu(), 0, None
-    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+    with psutil.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         while output is None:
             with suppress(psutil.Error):  # One of them has just ended.
                 family = [process, *process.children(recursive=True)]
@@ -71,7 +107,7 @@ def audit(arguments: list[object], entries: int) -> Cost:
                 output, _ = process.communicate(timeout=0.25)
     report = json.loads(output)
     if not report["ok"] or report["entries"] != entries:
-        sys.exit(f"The audit did not pass all {entries:,} entries: {report}")
+        sys.exit(f"It did not pass all {entries:,} entries: {report}")
     return Cost(time.perf_counter() - start, children_cpu() - cpu, peak)
 
 
@@ -80,58 +116,77 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(calls: int, options: argparse.Namespace) -> float:
-    """Prints a table, and returns the audit's seconds a call."""
-    folder = _ledgers.cached(calls)
+def commands(name: str, folder: Path, scratch: Path, jobs: int) -> dict[str, list[object]]:
+    """Python's arguments for a row, by label."""
+    label, ledger = ROWS[name].label, folder / "ledger.jsonl"
+    audit = ["-m", "pfc", "verify", "--json", ledger, "--trust", folder / "trust.json", "--jobs", jobs]
+    match name:
+        case "index":
+            (scratch / ledger.name).hardlink_to(ledger)
+            return {label: ["-c", _REBUILD, scratch / ledger.name]}
+        case "terms" | "payloads":
+            audit += ["--payloads", folder / "payloads.jsonl"]
+        case "html":
+            audit += ["--html", scratch / "report.html"]
+        case "state":
+            audit += ["--state", scratch / "audit.state"]
+            return {label: audit, "The same again, from its state": audit}
+    return {label: audit}
+
+
+def measure(name: str, way: str, calls: int, options: argparse.Namespace) -> float:
+    """Prints a row, and returns its seconds a call."""
+    row, jobs = ROWS[name], options.jobs
+    folder = _ledgers.cached(calls, row.ledger, options.ledgers)
     ledger = folder / "ledger.jsonl"
     with ledger.open("rb") as file:
         signatures = sum(1 for _ in file)  # One in each entry.
-    arguments: list[object] = [ledger, "--trust", folder / "trust.json", "--jobs", options.jobs]
-    arguments += ["--payloads", folder / "payloads.jsonl"] if options.payloads else []
-    before = baseline(ledger, signatures // 2, options.jobs)
-    with tempfile.TemporaryDirectory() as scratch:
-        if options.state:
-            arguments += ["--state", Path(scratch, "audit.state")]
-        runs = {"`pfc verify`": audit(arguments, signatures)}
-        if options.html:
-            page = Path(scratch, "report.html")
-            cost = audit([*arguments, "--html", page], signatures)
-            runs[f"The same, with a page of {page.stat().st_size / 1000:,.0f} KB"] = cost
-        if options.state:
-            runs["The same again, from its state"] = audit(arguments, signatures)
-    after = baseline(ledger, signatures // 2, options.jobs)
+    before = baseline(ledger, signatures, jobs)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        runs = commands(name, folder, Path(scratch), jobs)
+        costs = {label: cost_of(arguments, way, signatures) for label, arguments in runs.items()}
+    after = baseline(ledger, signatures, jobs)
     floor = Cost(before.seconds + after.seconds, before.cpu_seconds + after.cpu_seconds)
-    print(f"\n{calls:,} calls, {signatures:,} signatures, {ledger.stat().st_size / 1e6:,.0f} MB\n")
-    print("| Run | Seconds | µs a call | Over baseline | CPU seconds | Over baseline | Peak MB |")
-    print("|---|---:|---:|---:|---:|---:|---:|")
-    for name, cost in {"Baseline: `cryptography`": floor, **runs}.items():
-        peak = f"{cost.peak_bytes / 1e6:,.0f}" if cost.peak_bytes else ""
+    for label, cost in costs.items():
         print(
-            f"| {name} | {cost.seconds:,.1f} | {cost.seconds / calls * 1e6:,.0f} "
-            f"| {cost.seconds / floor.seconds:.2f} | {cost.cpu_seconds:,.1f} "
-            f"| {cost.cpu_seconds / floor.cpu_seconds:.2f} | {peak} |"
+            f"| {label} | {way} | {calls:,} | {signatures:,} | {floor.seconds:,.1f} | {cost.seconds:,.1f} "
+            f"| {cost.seconds / floor.seconds:.2f} | {row.targets[WAYS.index(way)] if row.targets else ''} "
+            f"| {cost.cpu_seconds / floor.cpu_seconds:.2f} | {cost.peak_bytes / 1e6:,.0f} |",
+            flush=True,
         )
-    print("| Target for `pfc verify` | | | at most 1.50 | | | under 500 |")
-    return runs["`pfc verify`"].seconds / calls
+    return costs[row.label].seconds / calls
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--calls", type=int, action="append")
+    parser.add_argument("--calls", type=int, action="append", help="default: 100000")
+    parser.add_argument("--row", choices=ROWS, action="append", help="default: those that have a target")
+    parser.add_argument("--way", choices=WAYS, action="append", help="default: each that is installed")
     parser.add_argument("--jobs", type=int, default=available_cores())
-    parser.add_argument("--payloads", action="store_true", help="also check every payload and result")
-    second_run = parser.add_mutually_exclusive_group()
-    second_run.add_argument("--state", action="store_true", help="also save a state, and resume from it")
-    second_run.add_argument("--html", action="store_true", help="also write the report as a page")
+    parser.add_argument("--ledgers", type=Path, help="the folder that keeps the generated ledgers")
+    parser.add_argument("--generate", action="store_true", help="only generate the ledgers")
     options = parser.parse_args()
-    print(f"{options.jobs} jobs on {available_cores()} cores")
-    each = {calls: measure(calls, options) for calls in sorted(options.calls or [100_000])}
-    for fewer, more in pairwise(each):
+    sizes = sorted(options.calls or [100_000])
+    names = options.row or [name for name, row in ROWS.items() if row.targets]
+    installed = WAYS if find_spec("pfc_native") else WAYS[:1]
+    if not set(ways := options.way or installed) <= set(installed):
+        parser.error("the accelerator is not installed")
+    for name, calls in product(names, sizes):
+        _ledgers.cached(calls, ROWS[name].ledger, options.ledgers)
+    if options.generate:
+        return
+    print(f"{options.jobs} jobs on {available_cores()} cores. Memory should stay under 500 MB.\n")
+    print(
+        "| Work | Way | Calls | Signatures | Baseline, s | Seconds | Over baseline | Target | In CPU time | Peak MB |"
+    )
+    print("|---|---|" + "---:|" * 8)
+    each = {run: measure(*run, options) for run in product(names, ways, sizes)}
+    for name, way, (fewer, more) in product(names, ways, pairwise(sizes)):
         print(
-            f"\nFrom {fewer:,} to {more:,} calls, the time a call changes by a factor of "
-            f"{each[more] / each[fewer]:.2f} (target: 1, which is linear growth)"
+            f"\n{ROWS[name].label}, {way}: from {fewer:,} to {more:,} calls, the time a call changes by a factor "
+            f"of {each[name, way, more] / each[name, way, fewer]:.2f} (target: 1, which is linear growth)"
         )
 
 
