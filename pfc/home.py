@@ -1,6 +1,7 @@
 """A home folder: where the ledger, the trust file, the payload file and the keys are, and wiring them together.
 
-What can be done in a home is written in each feature's own package, and only attached to `Home` here.
+What can be done in a home is written in each feature's own package, and only attached to `Home` here. What few
+commands need is imported where it is used, since every command pays for this module's imports.
 Every ledger that a home opens is guarded: it must be the one that the trust file pins, and not rolled back.
 """
 
@@ -17,20 +18,13 @@ from urllib.parse import quote
 import orjson
 
 from pfc import disk, inputs
-from pfc.erasing.sweeping import Sweeper
 from pfc.errors import InputError, KeyFileError, LedgerError, RollbackError
 from pfc.evidence import trusting
-from pfc.evidence.keeper import CheckpointKeeper
 from pfc.evidence.kept import KeptCheckpoints
-from pfc.evidence.published import Published, fetch_published
 from pfc.format.entries import read_line
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.text import quoted
 from pfc.format.trust import Trust
-from pfc.gateway.backlog import Backlog
-from pfc.gateway.calls import Call, ConnectorAdapter
-from pfc.gateway.gateway import ConnectorGateway
-from pfc.gateway.preview import Preview, preview
 from pfc.grants import granting, renewing, revoking, standing
 from pfc.grants.names import GrantNames
 from pfc.ledger.ledger import Ledger
@@ -41,7 +35,6 @@ from pfc.ledger.shared import open_database, remembered_database
 from pfc.ledger.transaction import Clock, Transaction
 from pfc.ledger.urls import DatabaseUrl, chosen_database
 from pfc.location import home_path
-from pfc.notices.notifier import Notifier
 from pfc.people import roster
 from pfc.signing import keyring
 from pfc.signing.consents import Person
@@ -52,6 +45,11 @@ from pfc.tlog.checkpoint import Checkpoint
 from pfc.verify.rules.checkpoints import CHECKPOINT_SIGNER
 
 if TYPE_CHECKING:
+    from pfc.evidence.keeper import CheckpointKeeper
+    from pfc.evidence.published import Published
+    from pfc.gateway.calls import Call, ConnectorAdapter
+    from pfc.gateway.gateway import ConnectorGateway
+    from pfc.gateway.preview import Preview
     from pfc.learning.simulating import Simulation
 
 __all__ = ["APPROVER", "GATEWAY", "ORCHESTRATOR", "Home"]
@@ -199,18 +197,22 @@ class Home:
 
     def gateway(
         self,
-        adapters: Iterable[ConnectorAdapter] = (),
+        adapters: Iterable["ConnectorAdapter"] = (),
         *,
         agent: str = GATEWAY,
         keep_payloads: bool = True,
         wait_for_approval: timedelta | None = None,
         wait_under_private_policy: bool = False,
-    ) -> ConnectorGateway:
+    ) -> "ConnectorGateway":
         """A gateway on this home's ledger. It reads no private key but its own, and follows rotations.
 
         Under the default `agent` it also keeps the checkpoint recent and cosigned, in the background.
         A call that lacks only an approval waits for the answer, for up to `wait_for_approval`.
         """
+        from pfc.erasing.sweeping import Sweeper
+        from pfc.gateway.gateway import ConnectorGateway
+        from pfc.notices.notifier import Notifier
+
         with ExitStack() as opened:
             ledger = opened.enter_context(self.ledger())
             key, payloads = self._following(agent), PayloadFile(self.payloads_path, keep_all=keep_payloads)
@@ -232,8 +234,10 @@ class Home:
             gateway.on_close.push(opened.pop_all())
         return gateway
 
-    def check(self, token_id: str, call: Call) -> Preview:
+    def check(self, token_id: str, call: "Call") -> "Preview":
         """What the call would get now. Nothing is recorded or spent, and no private key is read."""
+        from pfc.gateway.preview import preview
+
         with self.ledger() as ledger:
             salt_secret = self._salt_secret() or secrets.token_bytes(32)
             return preview(ledger, token_id, call, salt_secret, self.policies_path)
@@ -268,8 +272,10 @@ class Home:
             payloads = PayloadFile(self.payloads_path) if disclose else None
             return export_bundle(self._keeper(ledger, key), receipt_id, payloads)
 
-    def fetch_checkpoints(self, trust: FilePath | None = None) -> Published:
+    def fetch_checkpoints(self, trust: FilePath | None = None) -> "Published":
         """Ask the witnesses of the home's trust file, or of `trust`, for their latest checkpoints."""
+        from pfc.evidence.published import fetch_published
+
         return fetch_published(inputs.load_trust(trust or self.trust_path))
 
     def reset_clock(
@@ -297,7 +303,7 @@ class Home:
         """The names that point to each token."""
         return self.grant_names.by_token()
 
-    def _keeper(self, ledger: Ledger, key: KeyChoice, fallback: Signer | None = None) -> CheckpointKeeper:
+    def _keeper(self, ledger: Ledger, key: KeyChoice, fallback: Signer | None = None) -> "CheckpointKeeper":
         def signer() -> Signer:
             if fallback is None:
                 return signer_for(self, GATEWAY, key)
@@ -310,10 +316,14 @@ class Home:
 
         return self._keeper_with(ledger, signer)
 
-    def _keeper_with(self, ledger: Ledger, signer: Callable[[], Signer]) -> CheckpointKeeper:
+    def _keeper_with(self, ledger: Ledger, signer: Callable[[], Signer]) -> "CheckpointKeeper":
+        from pfc.evidence.keeper import CheckpointKeeper
+
         return CheckpointKeeper(ledger, signer, self.trust(), second_key=self.key_path(CHECKPOINT_SIGNER))
 
     def _record_saved_outcomes(self, ledger: Ledger) -> None:
+        from pfc.gateway.backlog import Backlog
+
         with closing(Backlog(ledger, None)) as backlog:
             backlog.resume()
 

@@ -1,5 +1,7 @@
 """The `pfc` command. Each command imports what it needs when it runs, so that start-up stays short."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -7,40 +9,17 @@ from typing import Annotated
 
 import typer
 
-from pfc.cli import (
-    approvals,
-    check,
-    demo,
-    erase,
-    evidence,
-    explain,
-    gateway,
-    grants,
-    hooks,
-    keys,
-    learning,
-    ledger,
-    log,
-    login,
-    mcp_setup,
-    notify,
-    operate,
-    page,
-    people,
-    policy,
-    renewing,
-    setup,
-    ui,
-    verifier,
-    verify,
-    witness,
-)
+from pfc.cli import ledger
+from pfc.cli.commands import AllCommands
 from pfc.cli.common import CANNOT_PROCEED, REFUSED, HomeOption, emit_json, warn
-from pfc.cli.repeats import notice_repeats
 from pfc.errors import PfcError
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    cls=AllCommands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 
 
@@ -63,52 +42,10 @@ def pfc(
     """Give AI agents limited authority, and prove afterwards what was done with it."""
 
 
-for command in (
-    verify.verify,
-    demo.demo,
-    setup.setup,
-    operate.init,
-    grants.grant,
-    renewing.renew,
-    renewing.amend,
-    grants.delegate,
-    grants.grants,
-    learning.suggest,
-    learning.simulate,
-    check.check,
-    approvals.pending,
-    approvals.approve,
-    approvals.deny,
-    operate.revoke,
-    log.log,
-    explain.explain,
-    ui.ui,
-    page.page,
-    gateway.gateway,
-    gateway.serve,
-    login.login,
-    login.logout,
-    mcp_setup.tools,
-    mcp_setup.wrap,
-    mcp_setup.doctor,
-    evidence.checkpoint,
-    evidence.export,
-    verifier.verifier,
-    erase.erase,
-    operate.reset_clock,
-):
-    app.command()(command)
-app.add_typer(hooks.app, name="hook")
-app.add_typer(keys.app, name="key")
-app.add_typer(ledger.app, name="ledger")
-app.add_typer(notify.app, name="notify")
-app.add_typer(people.app, name="person")
-app.add_typer(policy.app, name="policy")
-app.add_typer(witness.app, name="witness")
-notice_repeats(app)
-
-
 def main() -> None:
+    # Loading the code, like an audit, makes many objects and next to no cycles. Nor need they be collected at the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -68,7 +68,7 @@ def verify(
     but not valid.
     """
     from pfc.audit.files import Evidence, Method
-    from pfc.audit.workers import available_cores, collect_garbage_rarely
+    from pfc.audit.workers import available_cores
 
     evidence = Evidence(
         file, trust, checkpoint or (), payloads, artifacts, keys, known_version or (), require_person
@@ -80,7 +80,6 @@ def verify(
         emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle, account)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     warn_if_local_copy(file)
-    collect_garbage_rarely()
     if receipt is not None:
         verdict, account = evidence.receipt(receipt, method, html)
         emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict, account)

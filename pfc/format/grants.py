@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pfc.format.canonical import JsonObject, code_units, hash_of
+from pfc.format.canonical import JsonObject, code_units, hash_of, sha256_hex
 from pfc.format.commitments import CommittedPolicy
 from pfc.format.consents import SELF_ASSERTED, Consent, Consented, Signatory
 from pfc.format.keys import GOVERNANCE, Seal, Sealer
@@ -248,3 +248,7 @@ def policy_snapshot(token: Token, verifier_version: str, skew_ms: int) -> JsonOb
 @lru_cache(maxsize=1024)
 def policy_hash(token: Token, verifier_version: str, skew_ms: int) -> str:
     return hash_of(policy_snapshot(token, verifier_version, skew_ms))
+
+
+def bearer_hash(secret: str) -> str:
+    return sha256_hex(secret.encode(errors="surrogatepass"))

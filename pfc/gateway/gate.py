@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError, RollbackError
-from pfc.format.canonical import JsonObject, sha256_hex
+from pfc.format.canonical import JsonObject
 from pfc.format.codes import Code, Failure
 from pfc.format.envelopes import unwrap
-from pfc.format.grants import Root, Token
+from pfc.format.grants import Root, Token, bearer_hash
 from pfc.format.keys import Signer
 from pfc.format.pins import by_target
 from pfc.format.receipts import Boundary, Caller, Result
@@ -410,7 +410,3 @@ def _again_if_index_damaged(work: Callable[[], T]) -> T:
         return work()
     except IndexDamagedError:  # Nothing was written, and the index has been dropped.
         return work()
-
-
-def bearer_hash(secret: str) -> str:
-    return sha256_hex(secret.encode(errors="surrogatepass"))

@@ -17,14 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 from pfc.errors import InputError
 from pfc.format.canonical import JsonObject
-from pfc.format.grants import Root, Token
+from pfc.format.grants import Root, Token, bearer_hash
 from pfc.format.keys import GOVERNANCE, Signer
 from pfc.format.scope import Scope, text_fault
 from pfc.format.subjects import OAuthSubject
 from pfc.format.terms.models import Terms
 from pfc.format.text import quoted
 from pfc.format.times import parse_duration
-from pfc.gateway.gate import bearer_hash
 from pfc.gateway.runs import token_in_use, using
 from pfc.grants.changes import said_by
 from pfc.grants.definitions import keep, pins_for

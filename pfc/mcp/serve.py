@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from pfc.format.grants import bearer_hash
 from pfc.format.receipts import CallerKind
 from pfc.format.subjects import OAuthSubject
 from pfc.gateway import nonblocking
-from pfc.gateway.gate import bearer_hash
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.subjects import SubjectGrants
 from pfc.home import Home
@@ -109,6 +109,7 @@ def begin() -> asyncio.Event:
         loop.add_signal_handler(number, stop.set)
     loop.set_exception_handler(_log_kind_only)
     gc.freeze()  # What is loaded now stays, so collections during calls need not walk it.
+    gc.set_threshold(2000)  # The command line collects rarely, which would let ended sessions pile up.
     return stop
 
 

@@ -11,7 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pfc
-from pfc.gateway.gate import bearer_hash
+from pfc.format.grants import bearer_hash
 from tests.mcp.wire import PATIENCE, HttpClient, StdioClient, tool_call
 
 PFC = [sys.executable, "-m", "pfc"]
