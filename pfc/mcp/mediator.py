@@ -117,9 +117,9 @@ class Mediator:
                 return notice if scope is None or scope.allows(self._connector, protocol.SUBSCRIBE) else None
             if not self._is_about_own_task(notice):
                 return None
-            notice = self._outcomes.settle_pushed(notice)
+            shown = self._outcomes.settle_pushed(notice)
             await self.recorded()
-            return notice if await self.is_in_force() else None
+            return shown if await self.is_in_force() else None
         except (PfcError, OSError):
             return None
 

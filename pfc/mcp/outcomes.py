@@ -28,6 +28,7 @@ from pfc.verify.rules.calls import leg_number
 # Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
 MAX_REMEMBERED = 1024
 _OUTCOMES = {True: "SUCCESS", False: "FAILURE", None: "UNKNOWN"}
+_WITHHELD = "The task's input did not reach the server, so pfc cannot record its result, and withholds it."
 
 
 def log_call(admission: Admission, outcome: str) -> None:
@@ -47,10 +48,11 @@ class Outcomes:
     def __init__(self, gateway: ConnectorGateway, connector: str) -> None:
         self._gateway, self._connector = gateway, connector
         self._open_tasks = OpenTasks(gateway.ledger.path, connector)
-        self._lock = threading.Lock()  # An admission claims its last leg from another thread.
+        self._lock = threading.RLock()  # An admission claims its last leg from another thread.
         self._awaiting_input: dict[str, bytes] = {}
         self._tasks: dict[str, Admission] = {}  # The last leg of each.
         self._has_ended: dict[str, bool] = {}  # For the legs of tasks, by receipt id.
+        self._settled: dict[str, None] = {}  # Those of them whose outcome is their task's.
         self._recording: dict[str, asyncio.Future[None]] = {}  # By the call's receipt id.
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
@@ -160,15 +162,18 @@ class Outcomes:
             _remember(self._tasks, task_id, leg)
             _remember(self._has_ended, leg.receipt_id, False, MAX_REMEMBERED * MAX_CALL_LEGS)
 
-    def settle_pushed(self, notice: Message) -> Message:
-        """As `settle_task`, for a task's status that the server sent unasked."""
+    def settle_pushed(self, notice: Message) -> Message | None:
+        """As `settle_task`, for a task's status that the server sent unasked. None if it is withheld."""
         settled = self.settle_task(notice, {"result": notice["params"]})
-        return {**notice, "params": settled["result"]}
+        return {**notice, "params": settled["result"]} if "result" in settled else None
 
     def settle_task(self, request: Message, response: Message) -> Message:
-        """Record a task's outcome if this answer holds it: as a whole, or inline in its status."""
+        """Record a task's outcome if this answer holds it: as a whole, or inline in its status.
+
+        Once its last leg has ended in another way, no receipt can take the outcome, so the client does not get it.
+        """
         task_id, status = request["params"]["taskId"], member(response, "result")
-        if (admission := self._tasks.get(task_id)) is None or self._has_ended.get(admission.receipt_id, True):
+        if (admission := self._tasks.get(task_id)) and admission.receipt_id in self._settled:
             return response
         if request["method"] == "tasks/result":
             # Such an error may be about this question, which the client can spoil at will, and not the task.
@@ -181,7 +186,11 @@ class Outcomes:
             outcome = {"error": status["error"]}
         else:
             return response
-        self._record_response(admission, outcome)
+        with self._lock:  # Or input could end the leg in between.
+            if admission is None or self._has_ended.get(admission.receipt_id, True):
+                return answers.upstream_failed(_WITHHELD, None)
+            self._record_response(admission, outcome)
+        _remember(self._settled, admission.receipt_id, None)
         self._gateway.ledger.submit(
             lambda: self._open_tasks.remove(task_id, admission.receipt_id), is_urgent=False
         )

@@ -14,6 +14,7 @@ from pfc.mcp.config import Config, Server
 from pfc.mcp.holding import Asking
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
+from pfc.mcp.upstream import NoAnswer
 from tests.mcp.rig import codes_of, receipt_of
 from tests.mcp.wire import ENVELOPE, PATIENCE, notification, request, tool_call
 
@@ -246,6 +247,33 @@ def test_a_tasks_input_is_a_further_leg_of_its_call(rig, mediator_for):
     through(mediator, request("tasks/get", about), {"result": {"status": "failed", "error": {}}})
     assert rig.outcome(receipt_of(second)) == "FAILURE"
     assert "INVALID_REQUEST" in codes_of(decide(mediator, update))
+
+
+@pytest.mark.parametrize("fate", ["not sent", "rejected unread", "refused"])
+def test_a_result_that_no_leg_of_its_task_can_take_is_withheld(rig, mediator_for, fate):
+    mediator, about = mediator_for("job"), {"taskId": "t"}
+    through(mediator, tool_call("job"), {"result": {"resultType": "task", **about}})
+    given = float("nan") if fate == "refused" else "yes"
+    ruling = decide(mediator, request("tasks/update", {**about, "inputResponses": {"q": given}}))
+
+    async def lose_the_input():
+        if fate == "not sent":
+            mediator.not_sent(ruling, "The call was cancelled.")
+        else:
+            mediator.unanswered(ruling, NoAnswer("The server is down.", succeeded=False))
+        await mediator.recorded()
+
+    if fate == "refused":
+        assert codes_of(ruling)
+    else:
+        asyncio.run(lose_the_input())
+    done = {"status": "completed", "result": {"content": "the result"}}
+    for method, result in (("tasks/get", done), ("tasks/result", done["result"])):
+        answer = through(mediator, request(method, about), {"result": result})
+        assert (answer["error"]["code"], "the result" in str(answer)) == (502, False)
+    assert asyncio.run(mediator.pushed(notification("notifications/tasks", **about, **done))) is None
+    working = {"result": {"status": "working"}}
+    assert through(mediator, request("tasks/get", about), working) == working
 
 
 def test_a_pushed_result_is_recorded_and_is_heard_only_under_a_grant(rig, mediator_for):
