@@ -1,7 +1,7 @@
 """A payload file as an auditor receives it."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +23,7 @@ _PARTS = (*CALL_PARTS, *RESULT_PARTS)
 _ROW = struct.Struct("<QQB?32s")
 
 
-class _Hashed(NamedTuple):
+class Hashed(NamedTuple):
     """The key, offset, part and hash of everything that a shard discloses, and the lines that are unreadable."""
 
     parts: list[tuple[str, int, int, str | None]]
@@ -75,7 +75,7 @@ class Disclosures:
         self._torn_line = 0
         shards = ((shard,) for shard in source.shards(size))
         try:
-            with closing(self._workers.map(_hash_shard, shards, size - source.offset)) as hashed:
+            with closing(self._workers.map(hash_shard, shards, size - source.offset)) as hashed:
                 for shard in hashed:
                     self._index(shard)
         except InputError as error:
@@ -111,7 +111,7 @@ class Disclosures:
             gaps.append(STRAY_PAYLOADS.about(parts=parts))
         return gaps
 
-    def _index(self, shard: _Hashed) -> None:
+    def _index(self, shard: Hashed) -> None:
         tally, place = self.tally, (shard.end, shard.last_line)
         if shard.refusal and not self.refusal:
             self.refusal = type(shard.refusal)(f"Cannot read {self.source.path}: {shard.refusal}.")
@@ -148,9 +148,13 @@ def _hash(value: Any, encode: Encoder) -> str | None:
         return None
 
 
-def _hash_shard(shard: Shard) -> _Hashed:
-    hashed = _Hashed([], [], shard.end, shard.last_line, None)
-    for number, offset, line in shard.lines():
+def hash_shard(shard: Shard) -> Hashed:
+    return hash_lines(shard, shard.lines())
+
+
+def hash_lines(shard: Shard, lines: Iterable[tuple[int, int, bytes]]) -> Hashed:
+    hashed = Hashed([], [], shard.end, shard.last_line, None)
+    for number, offset, line in lines:
         try:
             hashed.parts.extend(_parts_of(check_length(line, shard.line_limit), offset))
         except JsonError:
@@ -169,5 +173,8 @@ def _parts_of(line: bytes, offset: int) -> Iterator[tuple[str, int, int, str | N
         raise NewerFormatError("it was made by a newer pfc. Upgrade pfc to read it")
     for index, part in enumerate(_PARTS):
         if part in document:
-            key = _key(document["receiptId"], CALL_PARTS if part in CALL_PARTS else RESULT_PARTS)
-            yield key, offset, index, _hash(document[part], encode)
+            yield part_row(document["receiptId"], offset, index, _hash(document[part], encode))
+
+
+def part_row(receipt_id: str, offset: int, part: int, digest: str | None) -> tuple[str, int, int, str | None]:
+    return _key(receipt_id, CALL_PARTS if part < len(CALL_PARTS) else RESULT_PARTS), offset, part, digest

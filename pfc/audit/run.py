@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from pfc import accelerator
 from pfc.audit.disclosures import Disclosures
 from pfc.audit.history import History
 from pfc.audit.reference import ReferenceArtifacts, read_keys
@@ -161,6 +162,14 @@ class Audit:
         raise InputError(f"{path} is not a ledger, which has one JSON entry a line. Line {line}: {cause}.")
 
 
+def _local_workers(jobs: int) -> LocalWorkers:
+    if (native := accelerator.native()) is None:
+        return LocalWorkers(jobs)
+    from pfc.audit.accelerated import AcceleratedWorkers
+
+    return AcceleratedWorkers(jobs, native)
+
+
 @contextmanager
 def open_audit(
     path: StrPath,
@@ -181,7 +190,7 @@ def open_audit(
     with ExitStack() as stack:
         source = Source(stack.enter_context(seekable_input(Path(path))), Path(path), marked=marked)
         storage = stack.enter_context(closing(Storage()))
-        local = stack.enter_context(closing(LocalWorkers(jobs)))
+        local = stack.enter_context(closing(_local_workers(jobs)))
         disclosures = None
         if payloads is not None:
             file = stack.enter_context(seekable_input(Path(payloads), may_be_empty=True))

@@ -16,6 +16,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, Protocol, TypeVar
 
+from pfc import accelerator
 from pfc.errors import PfcError
 from pfc.limits import MIB
 
@@ -109,8 +110,11 @@ def _end_with_parent() -> None:
 
 @cache
 def build_id() -> str:
-    """Which pfc this is, to the byte. Findings carry over from another run or machine only under the same rules."""
-    digest = hashlib.sha256()
+    """Which pfc this is, to the byte. Findings carry over from another run or machine only under the same rules.
+
+    The accelerator counts too, or a verdict could rest on it without saying so.
+    """
+    digest = hashlib.sha256(b"accelerated" if accelerator.native() else b"")
     for source in _sources(files("pfc")):
         digest.update(source.read_text("utf-8").encode())
     return digest.hexdigest()

@@ -135,7 +135,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home folder, and a client's hook and servers or one gateway's options. No tool is run."""
-    from pfc.clients.doctor import check_arguments, check_home_and_settings
+    from pfc.clients.doctor import check_accelerator, check_arguments, check_home_and_settings
     from pfc.hooks.doctor import check_hooks_and_servers, check_hooks_of_home
 
     names_a_gateway = command or token or connector or upstream
@@ -157,6 +157,7 @@ def doctor(
         findings = check_arguments([*words, "--", *(command or ())], read_gateway_options)
     else:
         findings = [*check_home_and_settings(home, config), *check_hooks_of_home(home_path(home))]
+    findings = [*findings, *check_accelerator()]
     healthy = all(finding.ok for finding in findings)
     if as_json:
         emit_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pfc.cli import verdicts
-from pfc.cli.common import JsonOption, emit_json, warn
+from pfc.cli.common import JsonOption, emit_json, say, warn
 from pfc.cli.ledger import warn_if_local_copy
 
 
@@ -77,16 +77,30 @@ def verify(
     method = Method(jobs or available_cores(), state, cluster, following, _progress_bar, warn)
     if evidence.is_bundle:
         bundle, account = evidence.bundle(receipt, method, html)
-        emit_json(bundle.to_json()) if as_json else verdicts.show_bundle(bundle, account)
+        _tell(bundle.to_json, lambda: verdicts.show_bundle(bundle, account), as_json=as_json)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     warn_if_local_copy(file)
     if receipt is not None:
         verdict, account = evidence.receipt(receipt, method, html)
-        emit_json(verdict.to_json()) if as_json else verdicts.show_verdict(receipt, verdict, account)
+        _tell(verdict.to_json, lambda: verdicts.show_verdict(receipt, verdict, account), as_json=as_json)
         raise typer.Exit(verdicts.verdict_status(verdict, strict=strict))
     report = evidence.report(method, html)
-    emit_json(report.to_json()) if as_json else verdicts.show_report(report)
+    _tell(report.to_json, lambda: verdicts.show_report(report), as_json=as_json)
     raise typer.Exit(verdicts.report_status(report, strict=strict))
+
+
+def _tell(to_json: Callable[[], dict[str, Any]], show: Callable[[], None], *, as_json: bool) -> None:
+    """A verdict, and whether it rests on the accelerator too."""
+    from pfc import accelerator
+
+    accelerated = accelerator.native() is not None
+    if as_json:
+        emit_json(to_json() | ({"accelerated": True} if accelerated else {}))
+        return
+    show()
+    if accelerated:
+        say()
+        say(accelerator.IN_USE)
 
 
 @contextmanager

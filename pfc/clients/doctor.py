@@ -12,6 +12,7 @@ from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pfc import accelerator
 from pfc.audit.files import verify_ledger
 from pfc.clients.configuration import ClientFile, Configuration
 from pfc.clients.entries import ServerEntry
@@ -44,6 +45,13 @@ class Finding:
 
 # Reads a gateway's arguments as the command would. Only the command knows its own spelling.
 OptionReader = Callable[[list[str]], GatewayOptions]
+
+
+def check_accelerator() -> list[Finding]:
+    """Nothing, where there is none or it is switched off."""
+    if accelerator.is_stale():
+        return [Finding("accelerator", False, accelerator.STALE)]
+    return [Finding("accelerator", True, accelerator.IN_USE)] if accelerator.native() else []
 
 
 def check_home_and_settings(home: Path | None, config: Path | None) -> list[Finding]:

@@ -64,7 +64,7 @@ def _quoted_for(kind: str, text: str) -> str:
     return text if kind in _OTHERS else f'"{text}"'
 
 
-_CALL: JsonObject = {
+CALL: JsonObject = {
     "artifactType": "BoundaryReceipt",
     "receiptId": "<id:text>",
     "root": {"receiptId": "<root_id:text>", "receiptHash": "<root_hash:hash>"},
@@ -92,7 +92,7 @@ _CALL: JsonObject = {
 }
 _IDEMPOTENT = {"idempotencyKey": "<idempotency_key:text>"}
 _CALLER = {"extensions": {"caller": "<caller:none|local|bearer>"}}
-_RESULT: JsonObject = {
+RESULT: JsonObject = {
     "artifactType": "ExecutionResultReceipt",
     "receiptId": "<id:text>",
     "boundaryReceiptId": "<boundary_id:text>",
@@ -141,8 +141,13 @@ def read_usual(line: bytes, keys: Mapping[str, bytes]) -> Entry | None:
 
 @cache
 def _reader(is_result: bool, has_key: bool) -> tuple[LineShape, Callable[[Holes, Seal], Boundary | Result]]:
-    payload = _RESULT if is_result else _CALL | (_IDEMPOTENT if has_key else {}) | _CALLER
-    line = {
+    payload = RESULT if is_result else CALL | (_IDEMPOTENT if has_key else {}) | _CALLER
+    return LineShape(line_of(payload)), _result if is_result else _boundary
+
+
+def line_of(payload: JsonObject) -> JsonObject:
+    """The shape of the entry whose payload has this shape, and a signature."""
+    return {
         "sequenceNumber": "<sequence:count>",
         "prevHash": "<prev_hash:hash>",
         "kind": "ARTIFACT_PUT",
@@ -152,7 +157,6 @@ def _reader(is_result: bool, has_key: bool) -> tuple[LineShape, Callable[[Holes,
         "payload": payload | {"signature": "<signature:signature>"},
         "entryHash": "<entry_hash:hash>",
     }
-    return LineShape(line), _result if is_result else _boundary
 
 
 def _boundary(holes: Holes, seal: Seal) -> Boundary:

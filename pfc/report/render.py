@@ -9,6 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from pfc import accelerator
 from pfc.format.scope import tool_of
 from pfc.format.text import counted, printable, spelled_out
 from pfc.format.times import MILLISECOND, duration_text, plain_time
@@ -59,6 +60,7 @@ def _environment() -> Environment:
         "tool": lambda names: tool_of(*names[:2]),
     }
     environment.globals |= {
+        "is_accelerated": lambda: accelerator.native() is not None,
         "LISTED": LISTED,
         "PLAIN_GAPS": PLAIN_GAPS,
         "NOBODY_IS_SHOWN": NOBODY_IS_SHOWN,

@@ -1,7 +1,10 @@
-"""The prime-order subgroup of edwards25519, on libsodium. Points are their 32-byte encodings."""
+"""The prime-order subgroup of edwards25519, on libsodium. Points are their 32-byte encodings.
+
+The accelerator, where it is in use, gives the same points sooner. Whatever it does not accept is left to libsodium.
+"""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, reduce
 from itertools import count
@@ -10,7 +13,10 @@ from typing import NewType
 from nacl import bindings as sodium
 from nacl.exceptions import RuntimeError as SodiumError
 
+from pfc import accelerator
+
 Point = NewType("Point", bytes)
+Terms = Sequence[tuple[int, Point]]
 
 ORDER = 2**252 + 27742317777372353535851937790883648493
 WORD = 32  # bytes in a point or a scalar
@@ -37,6 +43,8 @@ def decode_scalar(word: bytes) -> int:
 
 def decode_point(word: bytes) -> Point:
     """Accept only the canonical encoding of a point of order exactly ORDER."""
+    if (native := accelerator.native()) and native.is_in_group(word):
+        return Point(word)
     if len(word) != WORD or not sodium.crypto_core_ed25519_is_valid_point(word):
         raise ProofError("a point is not in the prime-order group")
     return Point(word)
@@ -47,6 +55,28 @@ def add(left: Point, right: Point) -> Point:
 
 
 def multiply(scalar: int, point: Point) -> Point:
+    return combine([(scalar, point)])
+
+
+def combine(terms: Terms, *, public: bool = False) -> Point:
+    """The sum of scalar * point over one or more terms. Only `public` scalars may show in the time it takes."""
+    return _accelerated(terms, public=public) or reduce(add, (_product(*term) for term in terms))
+
+
+def combine_bits(terms: Terms) -> Point:
+    """As `combine`, for scalars that are 0 or 1. Every one costs an addition, whichever it is."""
+    return _accelerated(terms, public=False) or reduce(add, ((IDENTITY, point)[bit] for bit, point in terms))
+
+
+def _accelerated(terms: Terms, *, public: bool) -> Point | None:
+    if (native := accelerator.native()) is None:
+        return None
+    scalars, points = zip(*terms, strict=True)
+    total = native.combine(b"".join(map(encode_scalar, scalars)), b"".join(points), public)
+    return None if total is None else Point(total)
+
+
+def _product(scalar: int, point: Point) -> Point:
     if point == IDENTITY:  # the points multiplied are all public
         return IDENTITY
     scalar %= ORDER
@@ -57,11 +87,6 @@ def multiply(scalar: int, point: Point) -> Point:
     else:
         product = sodium.crypto_scalarmult_ed25519_noclamp(word, point)
     return (Point(product), IDENTITY)[scalar == 0]
-
-
-def combine(terms: Iterable[tuple[int, Point]]) -> Point:
-    """The sum of scalar * point over one or more terms."""
-    return reduce(add, (multiply(scalar, point) for scalar, point in terms))
 
 
 def frame(*fields: str | bytes) -> bytes:

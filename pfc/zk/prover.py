@@ -2,10 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import reduce
 
 from pfc.zk.group import (
-    IDENTITY,
     ORDER,
     WORD,
     G,
@@ -13,6 +11,7 @@ from pfc.zk.group import (
     Point,
     add,
     combine,
+    combine_bits,
     decode_point,
     decode_scalar,
     encode_scalar,
@@ -49,9 +48,8 @@ def prove(
     decoy = multiply(hash_to_scalar("decoy", noise), G)
     signature_point = decode_point((request.signature or decoy)[:WORD])
 
-    # Every bit costs one addition, whether it is 0 or 1.
-    chosen = ((IDENTITY, base)[witness[bit]] for bit, base in bit_generators(len(public.rows)).items())
-    bits = reduce(add, chosen, multiply(witness["blinding.bits"], H))
+    chosen = combine_bits([(witness[bit], base) for bit, base in bit_generators(len(public.rows)).items()])
+    bits = add(chosen, multiply(witness["blinding.bits"], H))
 
     masks = make_masks(public_inputs(statement, signature_point, bits), witness, noise)
     return statement, respond(statement, signature_point, bits, witness, masks).encode()

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pfc.zk.group import IDENTITY, G, H, Point, U, add, combine, generator, multiply
+from pfc.zk.group import IDENTITY, G, H, Point, Terms, U, add, combine, generator, multiply
 from pfc.zk.statement import (
     AMOUNT_BITS,
     COLUMNS,
@@ -31,10 +31,13 @@ class Relation:
     target: Point
 
     def evaluate(self, values: Mapping[str, int]) -> Point:
-        return combine(
+        return combine(self.terms_at(values))
+
+    def terms_at(self, values: Mapping[str, int]) -> Terms:
+        return [
             (sum(weight * values[secret] for secret, weight in form.items()), base)
             for form, base in self.terms
-        )
+        ]
 
 
 def binary(name: str, width: int) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from pfc.zk.group import H, ProofError, add, combine, decode_point, multiply
+from pfc.zk.group import H, ProofError, combine, decode_point
 from pfc.zk.proof import Proof, challenge, first_round, public_inputs
 from pfc.zk.relations import bit_generators, relations
 from pfc.zk.statement import FIELDS, POLICY_SIZES, PublicPolicy, Statement
@@ -33,12 +33,12 @@ def verify(statement: Statement, encoded: bytes) -> None:
 
     # The first round is not sent. Solve each check for it, then see whether it hashes to the challenge.
     announcements = {
-        relation.name: add(relation.evaluate(z), multiply(-c, relation.target))
+        relation.name: combine([*relation.terms_at(z), (-c, relation.target)], public=True)
         for relation in relations(statement, proof.signature_point, proof.bits)
     }
     # c*E + D commits to each z(c - z). That has no term in c^2 only if each bit is 0 or 1.
     products = ((z[bit] * (c - z[bit]), base) for bit, base in bit_generators(size).items())
-    square = combine([*products, (proof.cross_response, H), (-c, proof.cross)])
+    square = combine([*products, (proof.cross_response, H), (-c, proof.cross)], public=True)
 
     inputs = public_inputs(statement, proof.signature_point, proof.bits)
     if challenge(inputs | first_round(proof.cross, square, announcements)) != c:
