@@ -3,19 +3,22 @@
     python benchmarks/private_policy.py [--rounds N]
 
 Times are CPU time. Each proof is timed between two batches of the baseline and divided by their mean, so
-that a change in the machine's speed cancels. The table gives medians.
+that a change in the machine's speed cancels. The table gives medians, in pure Python and with the
+accelerator if it is installed.
 """
 
 import argparse
 import os
 import time
 from collections.abc import Callable
+from itertools import product
 from statistics import median
 from typing import TypeVar
 
 from nacl.bindings import crypto_scalarmult_ed25519_noclamp
 from nacl.signing import SigningKey
 
+from pfc import accelerator
 from pfc.policy.rules import policy_of
 from pfc.verify.openings import PrivateCall
 from pfc.zk.group import WORD, H, decode_point, encode_scalar, hash_to_scalar
@@ -25,6 +28,7 @@ from pfc.zk.verifier import verify
 
 T = TypeVar("T")
 BATCH = 150
+WAYS = {"Python": "0", "Accelerator": "1"}
 
 
 def seconds_per_multiplication() -> float:
@@ -45,7 +49,8 @@ def timed(samples: list[tuple[float, float]], work: Callable[..., T], *arguments
     return result
 
 
-def measure(size: int, rounds: int) -> str:
+def measure(size: int, way: str, rounds: int) -> str:
+    os.environ["PFC_NATIVE"] = WAYS[way]
     rules = [{"agent": f"agent-{n}", "tool": "pay", "max": 5000} for n in range(size)]
     policy = policy_of({"rule": rules, "fields": {"pay": {"amount": "amount"}}})
     call = PrivateCall(connector="bank", tool="pay", arguments={"amount": 2750})
@@ -70,17 +75,21 @@ def measure(size: int, rounds: int) -> str:
         for column in zip(*samples[1:], strict=True)
     ]
     raw = len(proof) + WORD * (len(statement.commitments) + 1)
-    return f"| {size} | {' | '.join(cells)} | {raw:,} |"
+    return f"| {size} | {way} | {' | '.join(cells)} | {raw:,} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
-    print("| Rules | Prove, ms | in multiplications | Verify, ms | in multiplications | Raw bytes |")
-    print("|---:|---:|---:|---:|---:|---:|")
-    for size in POLICY_SIZES:
-        print(measure(size, rounds), flush=True)
+    print("| Rules | Way | Prove, ms | in multiplications | Verify, ms | in multiplications | Raw bytes |")
+    print("|---:|---|---:|---:|---:|---:|---:|")
+    ways = list(WAYS) if accelerator.native() else ["Python"]
+    for size, way in product(POLICY_SIZES, ways):
+        print(measure(size, way, rounds), flush=True)
+    print("| 64 | Target for the accelerator | | 200 | | 100 | |")
+    if len(ways) == 1:
+        print("\nThe accelerator is not in use. To add its rows: pip install ./native")
     baseline = median(seconds_per_multiplication() for _ in range(rounds))
     print(f"\nOne libsodium variable-base multiplication: {baseline * 1e6:.0f} microseconds.")
     print("Raw bytes count the proof, the request's commitments and the nullifier.")

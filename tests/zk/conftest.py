@@ -4,7 +4,7 @@ import pytest
 
 from pfc.zk import group
 
-_REMEMBERED = {name: lru_cache(8192)(getattr(group, name)) for name in ("multiply", "add")}
+_REMEMBERED = {name: lru_cache(8192)(getattr(group, name)) for name in ("_product", "add")}
 
 
 @pytest.fixture
