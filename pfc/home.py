@@ -69,6 +69,7 @@ class Home:
     amend = renewing.amend
     grants = standing.list_grants
     revoke = revoking.revoke
+    revoke_subject = revoking.revoke_subject
 
     keys = keyring.list_keys
     register_key = keyring.register_key

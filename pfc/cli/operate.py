@@ -72,13 +72,11 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a root, a token or all that have had a name, and everything below. The very next call is refused."""
-    from pfc.grants.revoking import revoke_subject
-
     folder, announce = open_home(home), None if as_json else _say_revoked
     if artifact is not None and subject is None:
         done = folder.revoke(artifact, reason=reason, key=key, announce=announce)
     elif subject is not None and artifact is None:
-        done = revoke_subject(folder, subject, reason=reason, key=key, announce=announce)
+        done = folder.revoke_subject(subject, reason=reason, key=key, announce=announce)
     else:
         raise InputError("Say what to revoke: either an id or a grant's name, or --subject.")
     hand_over(folder, done, output, key, as_json)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pfc.format.codes import Code
-from pfc.format.grants import Token
+from pfc.format.grants import Root, Token
 from pfc.format.scope import Scope, target_of
 from pfc.format.subjects import OAuthSubject
 from pfc.gateway.calls import Call
@@ -45,8 +45,17 @@ class SubjectGrants:
         """Of the tokens that name the calls' tool, the one that comes nearest to allowing them."""
         naming = [token for token in held if all(_names(token, call) for call in calls)]
         if len(naming) > 1:
+            naming.sort(key=lambda token: not self._is_watched(token, calls))
             return min(naming, key=lambda token: self._distance(subject, token, calls))
         return naming[0] if naming else None
+
+    def _is_watched(self, token: Token, calls: Sequence[Call]) -> bool:
+        """Whether an `after` rule may wait for these calls. It would not see them under another root or group."""
+        awaited = {rule.after.target for rule in token.extensions.approvals if rule.after}
+        with self._gate.ledger.transaction() as view:
+            root = view.state.artifacts.find(token.root_id, Root)
+        is_in_a_group = root is not None and root.extensions.group is not None
+        return is_in_a_group or any(target_of(call.connector, call.tool) in awaited for call in calls)
 
     def _distance(self, subject: OAuthSubject, token: Token, calls: Sequence[Call]) -> int:
         with self._gate.ledger.transaction() as view:

@@ -33,7 +33,7 @@ from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import Confirm, expanded, matching
 from pfc.grants.standing import Standing, standing
 from pfc.grants.subagents import kept_token
-from pfc.grants.subjects import named_subject
+from pfc.grants.subjects import named_subject, warn_of_other_grants
 from pfc.ledger.ledger import Ledger
 from pfc.signing.consents import Person
 from pfc.signing.governance import newest_key_id
@@ -304,6 +304,7 @@ def _handed_out(
 ) -> Standing:
     _warn_of_own_approver(ledger, signed, warn)
     warn_of_unknown_precedents(ledger, signed, warn)
+    warn_of_other_grants(ledger, signed, warn)
     if name is None:
         return signed
     with ledger.transaction() as view:

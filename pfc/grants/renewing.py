@@ -27,6 +27,7 @@ from pfc.grants.granting import current_user, log, new_secret, of_the_caller, wa
 from pfc.grants.offers import ListTools, Offers
 from pfc.grants.patterns import expanded, matching
 from pfc.grants.standing import Standing, standing
+from pfc.grants.subjects import warn_of_other_grants
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.transaction import Transaction
 from pfc.signing import governance
@@ -149,6 +150,7 @@ def amend(
         )
         [signed] = _replace(home, ledger, [plan], by, person, key, review)
         warn_of_unknown_precedents(ledger, signed, warn)
+        warn_of_other_grants(ledger, signed, warn)
         return signed
 
 

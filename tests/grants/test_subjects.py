@@ -7,7 +7,6 @@ import pytest
 import pfc
 from pfc.console.approvals import shown
 from pfc.format.subjects import OAuthSubject
-from pfc.grants.revoking import revoke_subject
 from pfc.page.models import Pending
 from tests.conformance.credentials import FixedPerson
 from tests.console.support import MARKUP, running
@@ -30,6 +29,24 @@ def test_a_subjects_grant_serves_no_local_caller(bench, home):
         caller = ANALYST.model_copy(update=stranger)
         assert bench.gateway.admit(token, CALL, caller=caller).codes == ("CALLER_NOT_AUTHENTICATED",)
     assert home.check(token, CALL).allowed
+
+
+def test_a_signer_is_told_which_other_grant_undoes_a_restriction(home):
+    def warnings(act, *given, **options):
+        said = []
+        act(*given, warn=said.append, **options)
+        return "\n".join(said)
+
+    broad = home.grant(["t:a", "t:b"], subject="analyst").token_id
+    assert not warnings(home.grant, ["t:a"], subject="intern")
+    assert not warnings(home.grant, ["t:c"], subject="analyst", name="narrow")
+    assert f"'t:a' under {broad}" in warnings(home.amend, "narrow", tools=["t:a"], budgets=["calls <= 1"])
+    assert f"'t:b' under {broad}" in warnings(home.grant, ["t:b"], subject="analyst", max_calls=1)
+    home.revoke_subject("analyst")
+    rule = {"approve_when": ["t:b after t:a within 8h"], "group": "g"}
+    assert not warnings(home.grant, ["t:a"], subject="analyst", group="g")
+    assert not warnings(home.grant, ["t:b"], subject="analyst", **rule)
+    assert "does not see calls of 't:a'" in warnings(home.grant, ["t:a"], subject="analyst")
 
 
 def test_who_signed_in_is_the_word_of_the_gateway(bench, home):
@@ -106,7 +123,7 @@ def test_revoking_a_subject_ends_all_that_is_theirs_and_nothing_else(home, cli):
 def test_an_expired_grant_of_a_revoked_subject_is_not_renewed(bench, home):
     home.grant(["t:a"], subject="analyst", name="own", ttl="1m")
     bench.clock.wait(120)
-    revoke_subject(home, "analyst")
+    home.revoke_subject("analyst")
     with pytest.raises(pfc.InputError, match="no named grant"):
         home.renew()
 

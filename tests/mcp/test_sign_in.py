@@ -141,6 +141,19 @@ def test_each_call_goes_to_the_grant_that_allows_it(gateway):
     assert "TARGET_NOT_PERMITTED" in codes_of(client.call("hidden"))
 
 
+@pytest.mark.parametrize("group", [None, "watched"])
+def test_a_newer_grant_does_not_hide_a_call_from_an_after_rule(gateway, group):
+    subject, rule = f"after-{group}", {"approve_when": ["x:rich after x:echo within 8h"], "group": group}
+    gateway.give(subject, *(["rich"] if group else ["rich", "echo"]), **rule)
+    if group:
+        gateway.give(subject, "echo", group=group)
+    gateway.give(subject, "echo", "progress")
+    client = gateway.signed_in(subject).shake_hands()
+    assert gateway.used(client.call("rich"))
+    assert gateway.used(client.call("echo"))
+    assert codes_of(client.call("rich")) == ["APPROVAL_REQUIRED"]
+
+
 def test_a_retry_stays_with_the_grant_of_its_first_call(gateway):
     gateway.give("retrying", "echo")
     client = gateway.signed_in("retrying").shake_hands()
