@@ -192,14 +192,6 @@ def test_a_proof_that_a_writer_left_unchecked_is_checked_for_a_verdict(amount, r
     assert [error.rule for error in replayed.receipt(ids[1]).errors] == rules[1]
 
 
-def test_a_used_approval_of_another_request_is_reported_as_used():
-    token, approval = consent.approved(story := Story())
-    story.call(token, extensions={"approvals": [approval]})
-    call = story.call(token, READ, {"force": True}, extensions={"approvals": [approval]})
-    errors = Replayed(story).receipt(call["receiptId"]).errors
-    assert [error.code for error in errors if error.rule == "P1"] == ["APPROVAL_ALREADY_USED"]
-
-
 def test_a_replay_that_concluded_before_a_checkpoint_can_go_on_to_it():
     (story := Story()).result()
     whole = Replayed(story)

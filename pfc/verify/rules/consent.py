@@ -26,15 +26,15 @@ def approval_findings(
     state: LedgerState, position: int | None, call: Boundary | Subject, now: int
 ) -> Findings:
     """Why the entry at `position` cannot approve this call at that time."""
-    answer = None if position is None else state.approvals.at(position)
-    if position is None or answer is None or not answer.approves:
+    if position is None or not (answer := state.approvals.at(position)).approves:
         return fails(Code.INVALID_APPROVAL, "it names an approval that is not earlier in the ledger")
     name = f"the approval {quoted(answer.id)}"
-    if (used := state.approvals.used_at(answer.id)) is not None:
-        return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
     history = state.approvals.history(call)
+    # This comes first since a bundle shows it too, whereas it may lack the call that used the approval.
     if (answer.token_id, answer.request) != (call.token_id, call.request):
         fault = "is for another request"
+    elif (used := state.approvals.used_at(answer.id)) is not None:
+        return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
     elif history.ran > position:
         # Otherwise approvals beyond the quorum would pass one request twice.
         return fails(Code.APPROVAL_ALREADY_USED, f"{name} is of a request that ran at entry {history.ran}")

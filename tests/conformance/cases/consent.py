@@ -89,6 +89,22 @@ def p1_approval_of_other_arguments(story: Story) -> JsonObject:
 
 
 @CASES.violates(*_UNAPPROVED)
+def p1_used_approval_of_other_arguments(story: Story) -> JsonObject:
+    """The approved call has run, and the gateway names its approval again for other arguments."""
+    token, approval = approved(story)
+    _call(story, token, approval)
+    return _call(story, token, approval, arguments={"force": True})
+
+
+@CASES.violates("P1 APPROVAL_ALREADY_USED", "P2 APPROVAL_REQUIRED")
+def p1_approval_spent_on_other_arguments(story: Story) -> JsonObject:
+    """The gateway names an approval for other arguments, and then for its own."""
+    token, approval = approved(story)
+    _call(story, token, approval, arguments={"force": True})
+    return _call(story, token, approval)
+
+
+@CASES.violates(*_UNAPPROVED)
 def p1_approval_under_another_token(story: Story) -> JsonObject:
     """The gateway moves an approval to another token."""
     _, approval = approved(story)
