@@ -1,10 +1,15 @@
 """Mutation testing of the verifier: `python -m tests.mutation [SAMPLE] [--help]`.
 
-mutmut says how to change one expression of pfc/verify at a time. The tests are collected once, and run once to see
-which lines each reaches. Each mutant then gets a fork of that process, in which its function has the changed code,
-and the tests that reach the changed statement run until one fails. No file is changed.
+mutmut says how to change one expression of pfc/verify at a time. The tests run once, to see which lines each
+reaches. A mutant's code is then put into its function, in this process, for the tests that reach the changed
+statement. No file is changed. It is killed only by a test that fails with no other mutant in place.
 
-Mutants are tried in an order that a fixed seed gives, so the first so many are a fair sample of them all.
+1. A mutant that only changes the letters of a sentence is set aside, since wording is no part of a verdict.
+2. Each of the others meets the few tests that are likeliest to kill it, which most do not outlive.
+3. The rest meet all their tests in crowds, one from each function. A test that fails is tried on each half of the
+   crowd. One mutant might hide another there, which could only lower the score.
+
+Mutants are taken in an order that a fixed seed gives, so the first so many are a fair sample of them all.
 """
 
 import argparse
@@ -12,36 +17,49 @@ import ast
 import difflib
 import gc
 import importlib
-import os
+import pickle
 import random
-import shutil
+import re
 import signal
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from fnmatch import fnmatch, translate
+from functools import cached_property
 from inspect import CO_OPTIMIZED
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import libcst
 import pytest
-from _pytest.runner import runtestprotocol
-from libcst.metadata import MetadataWrapper, PositionProvider
+from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvider
 from mutmut.configuration import config
 from mutmut.mutation.file_mutation import Mutation, create_mutations
 
 ROOT = Path(__file__).parent.parent
 VERIFIER = ROOT / "pfc" / "verify"
 TESTS = ["tests/conformance", "tests/verify"]
-PYTEST_OPTIONS = ["-m", "not slow", "-k", "not builder_gives", "-qq", "--tb=no", "--capture=sys"]
+# Left out: the test that builds the suite's files, and the long comparison of one verdict with another.
+PYTEST_OPTIONS = ["-k", "not builder_gives and not _agree", "-qq", "--assert=plain", "--capture=no"]
+# Costly, and pure. None of them runs any code of the verifier.
+MEMOIZED = [
+    "pfc.format.entries:read_lines",
+    "pfc.tlog.ed25519:verify",
+    "pfc.zk.prover:prove",
+    "pfc.zk.verifier:check_policy",
+    "pfc.zk.verifier:verify",
+]
+# The caches that hold something that the verifier worked out.
+CACHES = ["pfc.verify.proofs:proof_fault", "tests.verify.liar:honestly"]
+LIKELIEST_TESTS = 6
 # Processor time for one test, past which the mutant is taken to loop for ever.
-SECONDS_FOR_A_TEST = 20
-KILLED, SURVIVED, UNREACHED, UNTRIED = "killed", "survived", "unreached", "untried"
+SECONDS_FOR_A_TEST = 5
+OUTCOMES = KILLED, WORDING, SURVIVED, UNREACHED, UNTRIED = ["killed", "wording", "survived", "unreached", "untried"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mutant:
     name: str
     path: Path
@@ -49,40 +67,67 @@ class Mutant:
     lines: range  # Those of the changed statement.
     function_lines: range
     mutation: Mutation
+    is_wording: bool
 
-    def sources(self):
-        """The function before and after the change."""
-        before = self.mutation.contained_by_top_level_function
-        after = before.deep_replace(self.mutation.original_node, self.mutation.mutated_node)
+    @property
+    def function(self):
+        return self.name.rpartition(":")[0]
+
+    def source(self, *, changed):
+        node = self.mutation.contained_by_top_level_function
+        if changed:
+            node = node.deep_replace(self.mutation.original_node, self.mutation.mutated_node)
         if self.owner:  # `super()` compiles only within a class.
-            name = libcst.Name(self.owner)
-            before, after = (libcst.ClassDef(name, libcst.IndentedBlock([each])) for each in (before, after))
-        return libcst.Module([before]).code, libcst.Module([after]).code
+            node = libcst.ClassDef(libcst.Name(self.owner), libcst.IndentedBlock([node]))
+        return libcst.Module([node]).code
 
     def difference(self):
-        lines = difflib.unified_diff(*map(str.splitlines, self.sources()), n=0)
+        lines = difflib.unified_diff(*(self.source(changed=each).splitlines() for each in (False, True)), n=0)
         return "".join(f"\n    {line[0]} {line[1:].strip()}" for line in list(lines)[2:] if line[0] != "@")
 
-    def apply(self):
-        """Changes the function in place, since tables of rules already hold it."""
+    @cached_property
+    def _functions(self):
+        """The one that the verifier calls, and the changed one."""
         module = importlib.import_module(".".join(self.path.relative_to(ROOT).with_suffix("").parts))
-        exec(self.sources()[1], changed := dict(vars(module)))
+        exec(self.source(changed=True), changed := dict(vars(module)))
         name = self.mutation.contained_by_top_level_function.name.value
         found = (
             (vars(names[self.owner]) if self.owner else names)[name] for names in (vars(module), changed)
         )
-        old, new = (getattr(each, "__func__", each) for each in found)
-        old.__code__, old.__defaults__, old.__kwdefaults__ = (
-            new.__code__,
-            new.__defaults__,
-            new.__kwdefaults__,
-        )
+        return [getattr(each, "__func__", each) for each in found]
+
+    def can_be_defined(self):
+        try:
+            return bool(self._functions)
+        except Exception:
+            return False
+
+    @contextmanager
+    def applied(self):
+        """Changes the function in place, since tables of rules already hold it."""
+        called, changed = self._functions
+        with pytest.MonkeyPatch.context() as patch:
+            for part in ("__code__", "__defaults__", "__kwdefaults__"):
+                patch.setattr(called, part, getattr(changed, part))
+            yield
+
+
+def only_rewords(mutation, parent):
+    """Whether it changes the letters of a string that has a space in it, and is not compared or used as a key."""
+    before, after = mutation.original_node, mutation.mutated_node
+    if not (isinstance(before, libcst.SimpleString) and isinstance(after, libcst.SimpleString)):
+        return False
+    is_read = isinstance(
+        parent, libcst.Comparison | libcst.ComparisonTarget | libcst.Index | libcst.DictElement
+    )
+    return " " in before.value and not is_read
 
 
 def mutants_of(path):
     source = path.read_text()
     module, mutations, *_ = create_mutations(str(path), source)
-    places = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    wrapper = MetadataWrapper(module, unsafe_skip_copy=True)
+    places, parents = wrapper.resolve(PositionProvider), wrapper.resolve(ParentNodeProvider)
     classes = [node for node in module.body if isinstance(node, libcst.ClassDef)]
     owners = {method: each.name.value for each in classes for method in each.body.body}
     statements = [
@@ -98,8 +143,9 @@ def mutants_of(path):
             owner = owners.get(function)
             name = ":".join(filter(None, (path.relative_to(VERIFIER).as_posix(), owner, function.name.value)))
             numbers[name] += 1
-            lines = statement_at(mutation.original_node)
-            yield Mutant(f"{name}:{numbers[name]}", path, owner, lines, statement_at(function), mutation)
+            lines = statement_at(mutation.original_node), statement_at(function)
+            is_wording = only_rewords(mutation, parents[mutation.original_node])
+            yield Mutant(f"{name}:{numbers[name]}", path, owner, *lines, mutation, is_wording)
 
 
 @contextmanager
@@ -123,122 +169,183 @@ def lines_run():
         sys.settrace(None)
 
 
+def named(name):
+    module, _, attribute = name.partition(":")
+    return getattr(importlib.import_module(module), attribute)
+
+
+def memoize(function):
+    """In every module that has imported it. A call that raises is made again."""
+    results = {}
+
+    def memoized(*arguments, **options):
+        key = pickle.dumps((arguments, options))
+        if key not in results:
+            results[key] = function(*arguments, **options)
+        return results[key]
+
+    for module in [module for name, module in sys.modules.items() if name.startswith(("pfc.", "tests."))]:
+        vars(module).update({name: memoized for name, value in vars(module).items() if value is function})
+
+
+def out_of_time(*_):
+    pytest.fail("The test does not end.")
+
+
 def passes(test):
-    return all(report.passed for report in runtestprotocol(test, log=False))
-
-
-def forget_cached_results():
-    for name, module in list(sys.modules.items()):
-        if name.startswith(("pfc.verify", "tests.verify")):
-            for value in vars(module).values():
-                if hasattr(value, "cache_clear"):
-                    value.cache_clear()
+    """As pytest would run it, less the reports, which cost more than most tests do."""
+    fixtures = test.session._setupstate
+    test._initrequest()
+    try:
+        fixtures.setup(test)
+        test.runtest()
+    except (Exception, pytest.fail.Exception):
+        return False
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        fixtures.teardown_exact(None)
+    return True
 
 
 class Trial:
-    """A pytest plugin that takes the place of its loop over the tests."""
+    """A pytest plugin that takes the place of its loop over the tests. It knows a test by its number."""
 
-    def __init__(self, mutants, jobs):
-        self.mutants, self.jobs = mutants, jobs
-        self.outcomes = Counter()
+    def __init__(self, mutants):
+        self.mutants = mutants
+        self.outcomes = {}
         self.reaching = defaultdict(set)
-        # A test that has killed a mutant is likely to kill its neighbours, so it runs first.
+        # A test that has killed a mutant is likely to kill its neighbours.
         self.kills = defaultdict(Counter)
-        self.running = {}
         with lines_run() as self.run_on_import:
-            importlib.import_module("pfc.verify")
+            importlib.import_module("pfc.verify.rules.catalogue")
+
+    @pytest.fixture
+    def tmp_path(self):
+        """pytest's own needs the reports, and keeps every folder."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder).resolve()
 
     def pytest_runtestloop(self, session):
         if session.testsfailed:
             pytest.exit("The tests cannot be collected.", 1)
-        self.config, self.tests = session.config, session.items
+        self.tests = session.items
+        for function in list(map(named, MEMOIZED)):
+            memoize(function)
+        signal.signal(signal.SIGVTALRM, out_of_time)
+        self.trace_tests()
+        gc.freeze()
+        suspects = defaultdict(list)
+        for mutant in self.mutants:
+            if outcome := self.why_not_try(mutant):
+                self.report(mutant, outcome)
+            elif self.survivors([mutant], self.likeliest(mutant)):
+                suspects[mutant.function].append(mutant)
+        for row in zip_longest(*suspects.values()):
+            crowd = list(filter(None, row))
+            for mutant in self.survivors(crowd, sorted(set().union(*map(self.tests_of, crowd)))):
+                self.report(mutant, SURVIVED)
+        if (spoiled := self.first_failure([], range(len(self.tests)))) is not None:
+            pytest.exit(f"A mutant left something behind, since {self.tests[spoiled].nodeid} now fails.", 1)
+        return True
+
+    def trace_tests(self):
         for number, test in enumerate(self.tests):
+            forget_verdicts()
             with lines_run() as lines:
                 if not passes(test):
                     pytest.exit(f"{test.nodeid} fails with no mutant.", 1)
             for line in lines:
                 self.reaching[line].add(number)
-        forget_cached_results()
-        gc.freeze()  # Or each fork's first collection would copy the whole heap.
-        for place, mutant in enumerate(self.mutants, 1):
-            self.start(place, mutant)
-            while len(self.running) >= self.jobs:
-                self.finish_one()
-        while self.running:
-            self.finish_one()
-        return True
 
-    def start(self, place, mutant):
-        file = str(mutant.path)
-        if any((file, line) in self.run_on_import for line in mutant.function_lines):
-            return self.report(place, mutant, UNTRIED)  # It has done its work before the fork.
-        numbers = sorted(set().union(*(self.reaching[file, line] for line in mutant.lines)))
-        if not numbers:
-            return self.report(place, mutant, UNREACHED)
-        random.Random(0).shuffle(numbers)
-        numbers.sort(key=lambda n: (-self.kills[file, mutant.function_lines][n], -self.kills[file][n]))
-        folder = Path(tempfile.mkdtemp()).resolve()
-        if child := os.fork():
-            self.running[child] = place, mutant, folder
-            return
-        try:
-            mutant.apply()
-            self.config._tmp_path_factory._basetemp = folder
+    def tests_of(self, mutant):
+        return set().union(*(self.reaching[str(mutant.path), line] for line in mutant.lines))
+
+    def why_not_try(self, mutant):
+        if mutant.is_wording:
+            return WORDING
+        has_done_its_work = any((str(mutant.path), n) in self.run_on_import for n in mutant.function_lines)
+        if has_done_its_work or not mutant.can_be_defined():
+            return UNTRIED
+        return None if self.tests_of(mutant) else UNREACHED
+
+    def likeliest(self, mutant):
+        """Tests that killed others in its function, by turns with those that reach the function's rarest lines."""
+        reaching = self.tests_of(mutant)
+        killers = [number for number, _ in self.kills[mutant.function].most_common() if number in reaching]
+        by_line = (self.reaching[str(mutant.path), line] & reaching for line in mutant.function_lines)
+        rare = [min(numbers) for numbers in sorted(filter(None, by_line), key=len)]
+        by_turns = chain.from_iterable(zip_longest(killers, dict.fromkeys(rare)))
+        return [number for number in dict.fromkeys(by_turns) if number is not None][:LIKELIEST_TESTS]
+
+    def survivors(self, crowd, numbers):
+        """Reports those of the crowd that any of these tests kills."""
+        reaching = set().union(*map(self.tests_of, crowd))
+        while (
+            crowd and (failed := self.first_failure(crowd, [n for n in numbers if n in reaching])) is not None
+        ):
+            if len(crowd) == 1:
+                self.kills[crowd[0].function][failed] += 1
+                self.report(crowd[0], KILLED, f" by {self.tests[failed].name}")
+                return []
+            met = [mutant for mutant in crowd if failed in self.tests_of(mutant)]
+            for half in (met[::2], met[1::2]):
+                self.survivors(half, [failed])
+            crowd = [mutant for mutant in crowd if mutant not in self.outcomes]
+            reaching = set().union(*map(self.tests_of, crowd))
+            numbers = numbers[numbers.index(failed) + 1 :]
+        return crowd
+
+    def first_failure(self, crowd, numbers):
+        forget_verdicts()
+        with ExitStack() as stack:
+            for mutant in crowd:
+                stack.enter_context(mutant.applied())
             for number in numbers:
-                (folder / "last").write_text(str(number))
                 signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_FOR_A_TEST)
                 if not passes(self.tests[number]):
-                    break
-            else:
-                os._exit(0)
-        finally:
-            os._exit(1)
+                    return number
+        return None
 
-    def finish_one(self):
-        child, status = os.wait()
-        place, mutant, folder = self.running.pop(child)
-        if not (folder / "last").exists():
-            self.report(place, mutant, UNTRIED)  # The changed function could not be defined.
-        elif status:
-            killer = int((folder / "last").read_text())
-            self.kills[str(mutant.path), mutant.function_lines][killer] += 1
-            self.kills[str(mutant.path)][killer] += 1
-            self.report(place, mutant, KILLED, f" by {self.tests[killer].name}")
-        else:
-            self.report(place, mutant, SURVIVED)
-        shutil.rmtree(folder)
+    def report(self, mutant, outcome, killer=""):
+        self.outcomes[mutant] = outcome
+        detail = killer if outcome in (KILLED, WORDING) else mutant.difference()
+        print(f"{outcome} {mutant.name}{detail}", flush=True)
 
-    def report(self, place, mutant, outcome, killer=""):
-        self.outcomes[outcome] += 1
-        print(f"{place} {outcome} {mutant.name}{killer or mutant.difference()}", flush=True)
+
+def forget_verdicts():
+    for name in CACHES:
+        named(name).cache_clear()
+
+
+def left_alive(log):
+    return set(re.findall(rf"^(?:{SURVIVED}|{UNREACHED}) (\S+:\d+)$", log.read_text(), re.MULTILINE))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sample", nargs="?", type=int, help="how many mutants to try")
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns of names, such as 'replay.py:*'")
-    parser.add_argument("--skip", type=int, default=0, help="how many an earlier run has tried")
+    parser.add_argument("--again", type=Path, help="only those that this log of the same code left alive")
     parser.add_argument("--tests", nargs="+", default=TESTS, help="the tests to try them against")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        chdir(folder),
-    ):  # mutmut reads its settings from a file, once.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("setup.cfg").write_text("[mutmut]\nsource_paths = pfc\n")
-        config()
-    os.chdir(ROOT)
+        config()  # mutmut reads its settings from a file, once.
+    patterns = left_alive(options.again) if options.again else options.only
     files = [
         path
         for path in sorted(VERIFIER.rglob("*.py"))
-        if any(fnmatch(path.relative_to(VERIFIER).as_posix(), each.split(":")[0]) for each in options.only)
+        if any(fnmatch(path.relative_to(VERIFIER).as_posix(), each.split(":")[0]) for each in patterns)
     ]
-    mutants = [m for path in files for m in mutants_of(path) if any(fnmatch(m.name, p) for p in options.only)]
+    is_wanted = re.compile("|".join(map(translate, patterns))).match
+    mutants = [mutant for path in files for mutant in mutants_of(path) if is_wanted(mutant.name)]
     random.Random(0).shuffle(mutants)
     print(f"There are {len(mutants)} mutants.", flush=True)
-    trial = Trial(mutants[options.skip :][: options.sample], options.jobs)
-    status = pytest.main([*options.tests, *PYTEST_OPTIONS], plugins=[trial])
-    print(", ".join(f"{trial.outcomes[each]} {each}" for each in (KILLED, SURVIVED, UNREACHED, UNTRIED)))
+    trial = Trial(mutants[: options.sample])
+    with chdir(ROOT):
+        status = pytest.main([*options.tests, *PYTEST_OPTIONS], plugins=[trial])
+    counts = Counter(trial.outcomes.values())
+    print(", ".join(f"{counts[each]} {each}" for each in OUTCOMES))
     return status
 
 

@@ -83,6 +83,7 @@ def honestly(script):
     return Replayed(_told(script))
 
 
+@cache
 def place_of(field):
     """The script of the first story that has the field, and the number of its entry."""
     for script in honest_scripts():
@@ -94,6 +95,12 @@ def place_of(field):
 
 def lies_about(field):
     """Each well-formed lie, and the replay of the story that has it."""
+    trust = _told(place_of(field)[0]).trust
+    return [(lie, Replayed(story, trust)) for lie, story in _lying_stories(field)]
+
+
+@cache
+def _lying_stories(field):
     script, position = place_of(field)
     truth, name = _told(script), field.path[-1]
     payload = truth.entries[position]["payload"]
@@ -112,11 +119,13 @@ def lies_about(field):
         ways.append(
             [each[name] for entry in truth.entries for each in _holders(entry["payload"], field.path)]
         )
+    stories = []
     for way in [*ways, *([[ABSENT]] if field.is_optional else [])]:
         for lie in filter(is_a_lie, way):
             script(story := _LyingStory(position, field, lie))
-            yield "nothing" if lie is ABSENT else lie, Replayed(story, truth.trust)
+            stories.append(("nothing" if lie is ABSENT else lie, story))
             break
+    return stories
 
 
 def ways_to_change(value, dice):
