@@ -66,6 +66,12 @@ test("a commitment opens to one value", () => {
     assert.equal(opens(commitments[field], field, opened[field]), true, field);
     assert.equal(opens(commitments[field], field, { ...opened[field], value: "7" }), false, field);
   }
+  const { fields } = opened.tool;
+  assert.equal(opens(commitments.connector, "connector", { ...opened.connector, fields }), false);
+  assert.equal(
+    opens(commitments.tool, "tool", { ...opened.tool, fields: { ...fields, resource: "" } }),
+    false,
+  );
   const wrapped = `${BigInt(opened.amount.value) + Scalars.ORDER}`;
   assert.equal(opens(commitments.amount, "amount", { ...opened.amount, value: wrapped }), false);
   assert.equal(opens(commitments.tool, "tool", { ...opened.tool, fields: {} }), false);

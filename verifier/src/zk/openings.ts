@@ -11,6 +11,8 @@ export interface Opened {
 }
 
 function committedValue(field: string, { value, fields }: Opened): bigint | null {
+  // An empty name would be hashed as no name, and only a tool's commitment covers `fields`.
+  if (Object.values(fields ?? {}).some((name) => name === "" || field !== "tool")) return null;
   if (value === undefined) return field === "resource" ? scalar("name", field) : null;
   if (field === "amount" || field === "approved") {
     // Without the bound, a number and that number plus the group's order would open the same commitment.
