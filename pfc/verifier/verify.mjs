@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: 0d3ac2fbd7ef8e06055f200811b2730e406532d3dbf2ec6cb57dc5a1861bea89
+Digest of the sources: a794f1b51642032641655b119651bc65d0b06d08d29ccf5471c5c4cbb3f739d4
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -576,7 +576,7 @@ function oneOf(...choices) {
   return (value2) => choices.includes(value2);
 }
 function whole(least = -Infinity, most = Infinity) {
-  return where(number, (value2) => Number.isInteger(value2) && least <= value2 && value2 <= most);
+  return where(number, (value2) => Number.isSafeInteger(value2) && least <= value2 && value2 <= most);
 }
 function sized(least, most) {
   return where(
@@ -2908,7 +2908,7 @@ var credential = where(
   closed({ kind: oneOf("ssh", "passkey"), publicKey: part }, { rpId: part, origin: part, handle: part }),
   (value2) => credentialId(value2) !== null
 );
-var statement = closed({
+var statement = (object) => object({
   format: oneOf("pfc-consent/1"),
   ledger: hash,
   purpose: oneOf("grant", "approve", "deny", "govern", "sign-in"),
@@ -2918,8 +2918,8 @@ var statement = closed({
   expiresAt: time
 });
 var blob = sized(0, 8192);
-var consent = closed(
-  { statement, credentialId: name, signature: blob },
+var consent = (object) => object(
+  { statement: statement(object), credentialId: name, signature: blob },
   { authenticatorData: blob, clientData: blob }
 );
 
@@ -2935,6 +2935,7 @@ var genesis = open({
   signature
 });
 var revocation = { artifactId: text, revokedAt: time, reason: text, revokedBy: text };
+var consent2 = consent(closed);
 var act = { kind: text, ledgerHead, signerKeyId: text, signature };
 var answer = {
   ...act,
@@ -2948,21 +2949,21 @@ var answer = {
   reason: text
 };
 var ACTS = {
-  KEY_REGISTERED: open({ ...act, key: keyRecord }, { consent }),
+  KEY_REGISTERED: open({ ...act, key: keyRecord }, { consent: consent2 }),
   KEY_REVOKED: open({ ...act, keyId: text, revokedAt: time, reason: text }),
   REVOCATION: open({ ...act, ...revocation }),
-  CLOCK_RESET: open({ ...act, reason: text }, { notBefore: time, lastReset: seenEntry, consent }),
+  CLOCK_RESET: open({ ...act, reason: text }, { notBefore: time, lastReset: seenEntry, consent: consent2 }),
   APPROVAL: open(answer),
   DENIAL: open(answer),
-  PERSON_APPROVAL: open({ ...answer, consent }, { lastDenial: seenEntry, lastCall: seenEntry }),
-  PERSON_DENIAL: open({ ...answer, consent }),
+  PERSON_APPROVAL: open({ ...answer, consent: consent2 }, { lastDenial: seenEntry, lastCall: seenEntry }),
+  PERSON_DENIAL: open({ ...answer, consent: consent2 }),
   CREDENTIAL_ADDED: closed(
     { ...act, person: name, admin: boolean, credential },
-    { connectors: list(text), consent }
+    { connectors: list(text), consent: consent2 }
   ),
-  CREDENTIAL_REMOVED: open({ ...act, credentialId: text, reason: text, consent }),
-  PERSON_REQUIRED: closed({ ...act, survivors: list(hash), consent }),
-  ERASURE: closed({ ...act, calls: list(text, 1), reason: text }, { consent })
+  CREDENTIAL_REMOVED: open({ ...act, credentialId: text, reason: text, consent: consent2 }),
+  PERSON_REQUIRED: closed({ ...act, survivors: list(hash), consent: consent2 }),
+  ERASURE: closed({ ...act, calls: list(text, 1), reason: text }, { consent: consent2 })
 };
 function isActKind(kind) {
   return Object.hasOwn(ACTS, kind);
@@ -3524,7 +3525,7 @@ var rootExtensions = (object) => object(
     replaces: object({ receiptId: text, keepsTotals: boolean }),
     pins: list(object({ target: text, definitionHash: hash })),
     recipient: object({ agentId: text }, { bearerHash: hash, callerName: text, subject: subject(object) }),
-    consent
+    consent: consent(object)
   }
 );
 var tokenExtensions = (object) => object(
@@ -3579,7 +3580,7 @@ function isSameSubject(one, other) {
 
 // src/format/receipts.ts
 var policyProof = (object) => object({
-  notAfter: whole(0, Number.MAX_SAFE_INTEGER),
+  notAfter: whole(0),
   commitments: object({
     agent: hash,
     connector: hash,
@@ -3735,10 +3736,15 @@ var readOwnPayload = (envelope2, faults) => {
   return accept(idOfAct(act2), { type: "act", act: act2 });
 };
 function readArtifact(value2, hash2, refId) {
-  if (call(value2)) return { type: "call", id: value2.receiptId, hash: hash2, call: value2 };
-  if (result(value2)) return { type: "result", id: value2.receiptId, hash: hash2, result: value2 };
-  if (token(value2)) return { type: "token", id: value2.tokenId, hash: hash2, token: value2 };
-  if (root(value2)) return { type: "root", id: value2.receiptId, hash: hash2, root: value2 };
+  function readable(type, id, signed, known) {
+    const hasUnknownExtension = signed.extensions !== void 0 && !known(signed.extensions);
+    const document = hasUnknownExtension ? { ...signed, extensions: void 0 } : signed;
+    return { type, id, hash: hash2, signed, document, hasUnknownExtension };
+  }
+  if (call(value2)) return readable("call", value2.receiptId, value2, knownCallExtensions);
+  if (result(value2)) return readable("result", value2.receiptId, value2, knownResultExtensions);
+  if (token(value2)) return readable("token", value2.tokenId, value2, knownTokenExtensions);
+  if (root(value2)) return readable("root", value2.receiptId, value2, knownRootExtensions);
   return {
     type: "malformed",
     id: refId,
@@ -3770,7 +3776,8 @@ function readBundle(value2) {
   const listed = [...positions, ...heads.map((head) => head.sequenceNumber)];
   if (new Set(listed).size < listed.length) return "it lists one entry twice";
   const proof = value2.proof.map(fromBase64);
-  if (!proof.every((hash2) => hash2 !== null)) return "its proof is not in base64";
+  if (!proof.every((hash2) => hash2?.length === 32))
+    return "its proof is not a list of hashes in base64";
   const checkpoint = parseCheckpoint(value2.checkpoint);
   if (checkpoint === null) return "its checkpoint cannot be read";
   return { receiptId, entries, heads, proof, checkpoint, disclosed: disclosed2 };
@@ -5605,16 +5612,18 @@ var ReferenceArtifacts = class {
   stray = /* @__PURE__ */ new Set();
   byId = /* @__PURE__ */ new Map();
   contested = /* @__PURE__ */ new Set();
-  /** Takes a line of the artifacts file, and says whether it could be read. */
-  add(value2) {
-    if (!isObject(value2) || hasLoneSurrogate(value2)) return false;
+  get isEmpty() {
+    return this.byId.size === 0;
+  }
+  /** Takes an object of the artifacts file. One that is not strict JSON keeps its id, and is malformed. */
+  add(value2, isStrict) {
     const stated = value2.artifactType === "DelegationToken" ? value2.tokenId : value2.receiptId;
     const id = text(stated) ? stated : "";
+    const hash2 = isStrict && !hasLoneSurrogate(value2) ? hashOf(value2) : void 0;
     const known = this.byId.get(id);
-    if (known === void 0) this.byId.set(id, value2);
-    else if (hashOf(known) !== hashOf(value2)) this.contested.add(id);
+    if (known === void 0) this.byId.set(id, { value: value2, hash: hash2 });
+    else if (known.hash !== hash2) this.contested.add(id);
     this.stray.add(id);
-    return true;
   }
   readPayload = (envelope2, faults) => {
     const { kind, refId, refHash, payload } = envelope2;
@@ -5630,21 +5639,20 @@ var ReferenceArtifacts = class {
     return { type: "reference revocation", artifactId: payload.artifactId };
   };
   artifactOf({ refId, refHash, payload }, faults) {
-    const value2 = this.byId.get(refId);
+    const { value: value2, hash: hash2 } = this.byId.get(refId) ?? {};
     this.stray.delete(refId);
     if (value2 === void 0) {
       const why = "the artifacts file lacks it";
       faults.push(broken(why));
       return { type: "malformed", id: refId, why };
     }
-    const hash2 = hashOf(value2);
     if (hash2 !== refHash) faults.push(broken("its refHash is not the hash of the artifact"));
     if (!isObject(payload) || payload.artifactType !== value2.artifactType) {
       faults.push(broken("it states another type than the artifact has"));
     }
     if (this.contested.has(refId))
       faults.push(broken("the artifacts file has different artifacts with its id"));
-    return readArtifact(value2, hash2, refId);
+    return hash2 === void 0 ? { type: "malformed", id: refId, why: "it has a key twice, or a lone surrogate" } : readArtifact(value2, hash2, refId);
   }
 };
 
@@ -5686,6 +5694,21 @@ function toExact(text2) {
   if (text2.length > MAX_EXACT_NUMBER_LENGTH) throw new JsonError("a number is too long");
   return new ExactNumber(text2);
 }
+function closingQuote(text2, opening2) {
+  let at = opening2 + 1;
+  while (at < text2.length && text2[at] !== '"') at += text2[at] === "\\" ? 2 : 1;
+  return at;
+}
+function depthOf(text2) {
+  let [depth, deepest] = [0, 0];
+  for (let at = 0; at < text2.length; at++) {
+    const next = text2[at];
+    if (next === '"') at = closingQuote(text2, at);
+    else if (next === "[" || next === "{") deepest = Math.max(deepest, ++depth);
+    else if (next === "]" || next === "}") depth -= 1;
+  }
+  return deepest;
+}
 var Reader = class {
   text;
   maxDepth;
@@ -5697,19 +5720,20 @@ var Reader = class {
     this.toNumber = toNumber;
   }
   document() {
-    const value2 = this.value(0);
+    if (depthOf(this.text) > this.maxDepth)
+      throw new TooDeepError(`it nests deeper than ${this.maxDepth} levels`);
+    const value2 = this.value();
     if (this.peek() !== void 0) throw this.broken();
     return value2;
   }
-  value(depth) {
+  value() {
     const next = this.peek();
     if (next === '"') return this.string();
     if (next !== "{" && next !== "[") return this.scalar();
-    if (depth === this.maxDepth) throw new TooDeepError(`it nests deeper than ${this.maxDepth} levels`);
     this.at += 1;
-    return next === "{" ? this.object(depth + 1) : this.array(depth + 1);
+    return next === "{" ? this.object() : this.array();
   }
-  object(depth) {
+  object() {
     const object = /* @__PURE__ */ Object.create(null);
     if (this.take("}")) return object;
     do {
@@ -5717,24 +5741,22 @@ var Reader = class {
       const key = this.string();
       if (key in object) throw new JsonError("an object has one key twice");
       this.expect(":");
-      object[key] = this.value(depth);
+      object[key] = this.value();
     } while (this.take(","));
     this.expect("}");
     return object;
   }
-  array(depth) {
+  array() {
     const array = [];
     if (this.take("]")) return array;
     do
-      array.push(this.value(depth));
+      array.push(this.value());
     while (this.take(","));
     this.expect("]");
     return array;
   }
   string() {
-    const start = this.at;
-    let end = start + 1;
-    while (end < this.text.length && this.text[end] !== '"') end += this.text[end] === "\\" ? 2 : 1;
+    const [start, end] = [this.at, closingQuote(this.text, this.at)];
     try {
       const string = JSON.parse(this.text.slice(start, end + 1));
       this.at = end + 1;
@@ -5777,7 +5799,7 @@ var Reader = class {
 
 // src/format/envelopes.ts
 function argumentsIn(payload) {
-  if (!isObject(payload) || !text(payload.salt) || Object.keys(payload).length !== 2) return null;
+  if (!isObject(payload) || payload.salt === void 0 || Object.keys(payload).length !== 2) return null;
   if (!text(payload.text)) return payload.arguments ?? null;
   try {
     return parseExactJson(payload.text);
@@ -5876,6 +5898,10 @@ function keyOf(record, entryHash = "") {
     entryHash
   };
 }
+function isSameKey(one, other) {
+  const fields = ["id", "owner", "registeredAt", "expiresAt", "revokedAt"];
+  return equalBytes(one.publicKey, other.publicKey) && fields.every((field) => one[field] === other[field]);
+}
 function signatureFault(document, key) {
   if (signatureHolds(document, key.publicKey)) return void 0;
   return fault("INVALID_SIGNATURE", `its signature does not hold under the key '${key.id}'`);
@@ -5905,12 +5931,10 @@ var Keys = class {
   /** Takes the keys file of a reference ledger. */
   believe(records) {
     if (!list(open({ keyId: text }))(records)) throw new NoVerdict("it is not a list of key records");
-    const hashes = /* @__PURE__ */ new Map();
     for (const record of records) {
-      const [id, hash2] = [record.keyId, hashOf(record)];
-      if (keyRecord(record) && (hashes.get(id) ?? hash2) === hash2) this.register(keyOf(record));
+      const [id, key] = [record.keyId, keyRecord(record) && keyOf(record)];
+      if (key && isSameKey(key, this.byId.get(id) ?? key)) this.register(key);
       else this.unusable.add(id);
-      hashes.set(id, hash2);
     }
     for (const id of this.unusable) this.byId.delete(id);
   }
@@ -5948,11 +5972,11 @@ function consentedRoot(root2) {
   return { consent: extensions.consent, purpose: "grant", subject: subject2 };
 }
 function consentedAct(act2) {
-  const consent2 = consentOf(act2);
-  if (consent2 === void 0) return void 0;
+  const consent3 = consentOf(act2);
+  if (consent3 === void 0) return void 0;
   const purpose = act2.kind === "PERSON_APPROVAL" ? "approve" : act2.kind === "PERSON_DENIAL" ? "deny" : "govern";
   return {
-    consent: consent2,
+    consent: consent3,
     purpose,
     subject: hashOf(without(act2, "consent", "ledgerHead", "signerKeyId", "signature"))
   };
@@ -6023,6 +6047,11 @@ function grantsFrom(grant2) {
   for (; token2?.type === "token" && grants.length <= MAX_DEPTH2; token2 = token2.parent) grants.push(token2);
   return grant2.root ? [...grants, grant2.root] : grants;
 }
+function grantsWithTerms(token2) {
+  const { constraints = [], budgets = [], approvals = [], holderKeyId } = token2.document.extensions ?? {};
+  const hasTerms = constraints.length + budgets.length + approvals.length > 0 || holderKeyId !== void 0;
+  return hasTerms ? grantsFrom(token2) : [];
+}
 function callsFrom(call2) {
   const calls = [call2];
   for (let next = call2.restsOn; next && calls.length <= MAX_DEPTH2; next = next.restsOn) calls.push(next);
@@ -6034,8 +6063,8 @@ function outcomeOf(call2) {
 function hasKnownOutcome(call2) {
   return outcomeOf(call2)?.failures.length === 0;
 }
-function accountsOver(grants, target) {
-  return grants.flatMap(({ accounts }) => accounts).filter(({ budget: budget2 }) => binds(budget2, target));
+function accountsOver(token2, target) {
+  return grantsWithTerms(token2).flatMap(({ accounts }) => accounts).filter(({ budget: budget2 }) => binds(budget2, target));
 }
 function approvalRulesOver(grants, target) {
   return grants.flatMap(({ document }) => document.extensions?.approvals ?? []).filter((rule) => binds(rule, target));
@@ -6052,7 +6081,7 @@ var State = class {
   version = REFERENCE_VERSION;
   skew = 5000n * MILLISECOND;
   /** The last entry. A line that is no entry raises only `position`. */
-  head = { position: -1, hash: "0".repeat(64) };
+  head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
   entryHashes = /* @__PURE__ */ new Map();
   keys = new Keys();
   people = new People();
@@ -7314,10 +7343,10 @@ function verifySshEcdsa(point, message, signature2) {
   if (!r || !s || isNegative(r) || isNegative(s)) return false;
   return verifyEcdsa(point, message, () => new p256.Signature(bytesToNumberBE(r), bytesToNumberBE(s)));
 }
-function sshSignatureHolds(publicKey, consent2, message) {
+function sshSignatureHolds(publicKey, consent3, message) {
   const key = sshKey(publicKey);
-  const blob2 = fromBase64(consent2.signature);
-  if (!key || !blob2 || consent2.authenticatorData !== void 0 || consent2.clientData !== void 0)
+  const blob2 = fromBase64(consent3.signature);
+  if (!key || !blob2 || consent3.authenticatorData !== void 0 || consent3.clientData !== void 0)
     return false;
   return Object.entries(SSH_HASHES).some(([name2, hash2]) => {
     const start = concatBytes(SSH_MAGIC, Uint8Array.of(0, 0, 0, 1), writeStrings(key.blob, "pfc", "", name2));
@@ -7346,25 +7375,25 @@ function clientDataHolds(bytes, origin, message) {
   const anyPort = origin === "http://localhost";
   return data.type === "webauthn.get" && (data.crossOrigin === void 0 || data.crossOrigin === false) && data.challenge === challenge && (anyPort ? data.origin.replace(/:[0-9]{1,5}$/, "") : data.origin) === origin;
 }
-function passkeySignatureHolds(credential2, consent2, message) {
+function passkeySignatureHolds(credential2, consent3, message) {
   const key = passkeyKey(credential2.publicKey);
-  const signature2 = fromBase64(consent2.signature);
-  const authenticator = fromBase64(consent2.authenticatorData ?? "");
-  const client = fromBase64(consent2.clientData ?? "");
+  const signature2 = fromBase64(consent3.signature);
+  const authenticator = fromBase64(consent3.authenticatorData ?? "");
+  const client = fromBase64(consent3.clientData ?? "");
   if (!key || !signature2 || !authenticator || !client || credential2.rpId === void 0) return false;
   const asked = authenticator.length >= 37 && equalBytes(authenticator.subarray(0, 32), sha256(utf8(credential2.rpId))) && ((authenticator[32] ?? 0) & USER_PRESENT_AND_VERIFIED) === USER_PRESENT_AND_VERIFIED && clientDataHolds(client, credential2.origin, message);
   if (!asked) return false;
   const signed = concatBytes(authenticator, sha256(client));
   return key.curve === "p256" ? verifyEcdsa(key.point, signed, () => p256.Signature.fromBytes(signature2, "der")) : verifyEd25519(key.point, signed, signature2);
 }
-function consentSignatureHolds(credential2, consent2, message) {
-  return credential2.kind === "ssh" ? sshSignatureHolds(credential2.publicKey, consent2, message) : passkeySignatureHolds(credential2, consent2, message);
+function consentSignatureHolds(credential2, consent3, message) {
+  return credential2.kind === "ssh" ? sshSignatureHolds(credential2.publicKey, consent3, message) : passkeySignatureHolds(credential2, consent3, message);
 }
 
 // src/replay/budgets.ts
 function statedAmount(call2, field) {
-  const stated = call2.extensions?.spent?.find((spent) => sameField(spent.field, field));
-  return stated && amountUnits(stated.amount);
+  const stated = (call2.extensions?.spent ?? []).filter((spent) => sameField(spent.field, field));
+  return stated.map(({ amount }) => amountUnits(amount)).sort((one, other) => Number(other - one))[0];
 }
 function costOf(call2, { field = [] }) {
   return field.length === 0 ? amountUnits("1") : statedAmount(call2, field) ?? 0n;
@@ -7452,8 +7481,8 @@ function whyUnusable(approval, { state, call: call2, token: token2, issuedAt }) 
   return signer.name === call2.executingAgent ? invalid2("is the gateway's own") : void 0;
 }
 function hasQuorums(facts) {
-  const { state, call: call2, token: token2, grants, issuedAt } = facts;
-  const rules = approvalRulesOver(grants, call2.requestedTarget);
+  const { state, call: call2, token: token2, issuedAt } = facts;
+  const rules = approvalRulesOver(grantsWithTerms(token2), call2.requestedTarget);
   if (rules.length === 0) return void 0;
   if (isFollowUp(call2)) return call2.extensions?.continues && "unapproved-leg";
   const history = state.answers.historyOf(requestKey(token2.id, requestOf(call2)));
@@ -7496,13 +7525,13 @@ var invalid = (message) => fault("INVALID_CONSENT", message);
 var required = (message) => fault("CONSENT_REQUIRED", message);
 function consentHolds({ state, entry }, consented) {
   if (consented === void 0) return void 0;
-  const { consent: consent2, purpose, subject: subject2 } = consented;
-  const { statement: statement2 } = consent2;
+  const { consent: consent3, purpose, subject: subject2 } = consented;
+  const { statement: statement2 } = consent3;
   const because = (why) => invalid(`the consent of '${statement2.person}' ${why}`);
-  const enrolment = state.people.credentials.get(consent2.credentialId);
+  const enrolment = state.people.credentials.get(consent3.credentialId);
   if (enrolment?.person !== statement2.person || enrolment.hasEnded)
     return because("is by no active credential of theirs");
-  if (!consentSignatureHolds(enrolment.credential, consent2, utf8(canonical(statement2))))
+  if (!consentSignatureHolds(enrolment.credential, consent3, utf8(canonical(statement2))))
     return because("is not signed");
   if (statement2.ledger !== state.genesisHash) return because("is for another ledger");
   if (statement2.purpose !== purpose || !statement2.subjects.includes(subject2))
@@ -7515,24 +7544,24 @@ function rootHasConsent({ state, root: root2 }) {
   return isDemanded && !root2.extensions?.consent && required("no person consented to it");
 }
 function rootMatchesConsent({ state, root: root2 }) {
-  const { consent: consent2, recipient } = root2.extensions ?? {};
-  if (consent2 === void 0) return void 0;
-  const connectors = state.people.credentials.get(consent2.credentialId)?.connectors;
+  const { consent: consent3, recipient } = root2.extensions ?? {};
+  if (consent3 === void 0) return void 0;
+  const connectors = state.people.credentials.get(consent3.credentialId)?.connectors;
   const beyond = connectors && root2.permittedTargets.find((target) => !connectors.includes(target.split(":")[0] ?? ""));
   return [
-    root2.authority.grantedBy !== `human:${consent2.statement.person}` && invalid("it names another than who consented"),
+    root2.authority.grantedBy !== `human:${consent3.statement.person}` && invalid("it names another than who consented"),
     !recipient && invalid("it has a consent, and no recipient"),
     beyond !== void 0 && invalid(`the credential that consented may not grant '${beyond}'`)
   ];
 }
 function goesToRecipient({ state, token: token2, root: root2, parent }) {
   if (parent !== root2) return void 0;
-  const { consent: consent2, recipient } = root2.document.extensions ?? {};
+  const { consent: consent3, recipient } = root2.document.extensions ?? {};
   const { bearerHash, callerName, subject: subject2 } = token2.extensions ?? {};
   const differs = recipient && (recipient.agentId !== token2.delegatee.agentId || recipient.bearerHash !== bearerHash || recipient.callerName !== callerName || !isSameSubject(recipient.subject, subject2));
   return [
     differs && invalid("it is not for the recipient that its root names"),
-    state.people.required && !consent2 && required("a person is required, and none consented to its root")
+    state.people.required && !consent3 && required("a person is required, and none consented to its root")
   ];
 }
 function actHasConsent({ state, act: act2 }) {
@@ -7542,10 +7571,10 @@ function actHasConsent({ state, act: act2 }) {
   return state.people.required && needsOne && !consentOf(act2) && required("a person is required, and none consented");
 }
 function consenterHasRight({ state, act: act2 }) {
-  const consent2 = consentOf(act2);
-  if (consent2 === void 0) return void 0;
-  const { person } = consent2.statement;
-  const isAdmin = state.people.isByAdmin(consent2);
+  const consent3 = consentOf(act2);
+  if (consent3 === void 0) return void 0;
+  const { person } = consent3.statement;
+  const isAdmin = state.people.isByAdmin(consent3);
   let hasRight = isAdmin;
   if (act2.kind === "CREDENTIAL_REMOVED")
     hasRight ||= state.people.credentials.get(act2.credentialId)?.person === person;
@@ -7654,8 +7683,8 @@ function staysActive({ state, entry }, keyId2, role, dated) {
   const testsAgain = state.evidence !== "reference ledger" && entry.recordedAt > dated;
   return state.keys.activeAt(keyId2, role, dated) ?? (testsAgain && state.keys.activeAt(keyId2, role, entry.recordedAt));
 }
-function knowsExtensions(extensions, known) {
-  return extensions && !known(extensions) && fault("UNKNOWN_EXTENSION", "its extensions have a key that is not known");
+function knowsExtensions({ artifact }) {
+  return artifact.hasUnknownExtension && fault("UNKNOWN_EXTENSION", "its extensions have a key that is not known");
 }
 function matchesDisclosed(part2, hashes, recorded) {
   return hashes.some((hash2) => hash2 !== recorded) && fault("PAYLOAD_HASH_MISMATCH", `the disclosed ${part2} is not the one that was recorded`);
@@ -7707,7 +7736,9 @@ function fitsEarlierEntries({ state, act: act2 }) {
     return (state.keys.get(key.id) || state.keys.hasPublicKey(key)) && broken("its key, or its key's id, is not new");
   }
   if (act2.kind === "KEY_REVOKED") return state.keys.registered(act2.keyId);
-  if (act2.kind === "REVOCATION") return !state.findGrant(act2.artifactId) && notFound(act2.artifactId);
+  if (act2.kind === "REVOCATION") {
+    return !state.findGrant(act2.artifactId) && !state.find("malformed", act2.artifactId) && notFound(act2.artifactId);
+  }
   return isAnswer(act2) && [
     state.answers.ids.has(act2.answerId) && broken(`an earlier answer has the id '${act2.answerId}'`),
     !state.find("token", act2.tokenId) && notFound(act2.tokenId)
@@ -7736,7 +7767,7 @@ function fitsIntoChain({ state, entry }) {
     entry.position !== expected && broken(`its number is ${entry.position}, and not ${expected}`),
     entry.prevHash !== state.head.hash && broken("its prevHash is not the hash of the previous entry"),
     entry.kind === "GENESIS" !== (expected === 0) && broken("the first entry must be GENESIS, and no other may"),
-    content && "id" in content && state.artifacts.has(content.id) && broken(`an earlier artifact has the id '${content.id}'`)
+    content && "id" in content && state.artifacts.has(entry.refId) && broken("an earlier artifact has its id")
   ];
 }
 function signsItself(genesis2) {
@@ -7746,20 +7777,18 @@ function signsItself(genesis2) {
 }
 function isPinned({ head, settings: { trust } }, genesis2) {
   if (trust === void 0 || head.position >= 0) return void 0;
-  const matches = genesis2?.origin === trust.origin && hashOf(genesis2.governanceKey) === hashOf(trust.governanceKey);
+  const matches = genesis2?.origin === trust.origin && isSameKey(keyOf(genesis2.governanceKey), keyOf(trust.governanceKey));
   return !matches && fault("TRUST_ROOT_MISMATCH", "it is not the ledger that the trust file pins");
 }
 function goesBack({ state, entry }) {
-  return entry.recordedAt < (state.head.recordedAt ?? entry.recordedAt);
+  return entry.recordedAt < state.head.recordedAt;
 }
-function keepsTime({ state, entry }) {
+function keepsTime({ state, entry, mayGoBack }) {
   if (state.evidence === "reference ledger") return void 0;
   const { content, recordedAt } = entry;
-  const act2 = content?.type === "act" ? content.act : void 0;
-  const mayGoBack = act2 && (act2.kind === "CLOCK_RESET" || state.keys.get(act2.signerKeyId)?.owner === GOVERNANCE);
   return [
     goesBack({ state, entry }) && !mayGoBack && untimely(`it sets the ledger's time back to ${showTime(recordedAt)}`),
-    content?.type === "root" && instant(content.root.issuedAt) > recordedAt + state.skew && untimely("it was recorded before its root was issued")
+    content?.type === "root" && instant(content.document.issuedAt) > recordedAt + state.skew && untimely("it was recorded before its root was issued")
   ];
 }
 
@@ -7778,7 +7807,7 @@ function recordArtifact(scene, artifact, record) {
   if (record.type === "root" || record.type === "token") state.grants.push(record);
   if (record.type === "root" && isValid) recordValidRoot(scene, record);
   if (record.type === "token" && isValid && record.parent?.type === "root") record.parent.validTokens += 1;
-  if (record.type === "call" && artifact.type === "call") recordCall(scene, artifact.call, record);
+  if (record.type === "call" && artifact.type === "call") recordCall(scene, artifact.document, record);
   if (record.type === "result" && record.parent?.type === "call") record.parent.results.push(record);
 }
 function recordValidRoot({ state, entry }, root2) {
@@ -7810,8 +7839,7 @@ function recordCall({ state, entry }, call2, record) {
   }
   if (token2.root) state.precedents.add(token2.root, record.target, now);
   if (isFollowUp(call2)) return;
-  for (const account of accountsOver(grantsFrom(token2), record.target))
-    account.charge(costOf(call2, account.budget), now);
+  for (const account of accountsOver(token2, record.target)) account.charge(costOf(call2, account.budget), now);
 }
 function revokeGrant({ state, entry }, id) {
   const grant2 = state.findGrant(id);
@@ -7879,16 +7907,16 @@ function recordAnswer({ state, entry: { position } }, answer2) {
     state.answers.deny(id, request, position, expiresAt);
     return;
   }
-  const consent2 = answer2.kind === "PERSON_APPROVAL" ? answer2.consent : void 0;
+  const consent3 = answer2.kind === "PERSON_APPROVAL" ? answer2.consent : void 0;
   state.answers.approve({
     id,
     position,
     requestKey: request,
     expiresAt,
     signerKeyId,
-    signer: consent2 ? state.people.signerOf(consent2) : { name: state.keys.get(signerKeyId)?.owner ?? "", signedWith: "self-asserted", id: signerKeyId },
-    isByPerson: consent2 !== void 0,
-    isByAdmin: consent2 !== void 0 && state.people.isByAdmin(consent2),
+    signer: consent3 ? state.people.signerOf(consent3) : { name: state.keys.get(signerKeyId)?.owner ?? "", signedWith: "self-asserted", id: signerKeyId },
+    isByPerson: consent3 !== void 0,
+    isByAdmin: consent3 !== void 0 && state.people.isByAdmin(consent3),
     isUsed: false
   });
 }
@@ -7979,6 +8007,7 @@ function commitsTo(commitment, value2, blindingHex) {
 
 // src/zk/openings.ts
 function committedValue(field, { value: value2, fields }) {
+  if (Object.values(fields ?? {}).some((name2) => name2 === "" || field !== "tool")) return null;
   if (value2 === void 0) return field === "resource" ? scalar("name", field) : null;
   if (field === "amount" || field === "approved") {
     return /^(0|[1-9][0-9]{0,19})$/.test(value2) && BigInt(value2) < 2n ** 64n ? BigInt(value2) : null;
@@ -8121,6 +8150,8 @@ function proofHolds(policy, proof, agent, context) {
 }
 
 // src/rules/private.ts
+var PRIVATE_ACTION = "private.call";
+var PRIVATE_TARGET = "private:private";
 var unsound = (message) => fault("INVALID_POLICY_STATE", message);
 var unproven = (message) => fault("INVALID_PROOF", message);
 var mismatch = (message) => fault("OPENING_MISMATCH", message);
@@ -8128,25 +8159,25 @@ function policyIsSound({ state, root: root2 }) {
   const policy = root2.extensions?.privatePolicy;
   if (policy === void 0) return void 0;
   const approver = state.keys.get(policy.approverKeyId);
-  const isOnly = (names, name2) => names.length === 1 && names[0] === name2;
-  return [
-    !policyIsWellFormed(policy) && unsound("its private policy is not well formed"),
-    !(approver && toHex(approver.publicKey) === policy.approverKey) && fault("UNKNOWN_KEY", "its private policy's approver key is not registered"),
-    root2.extensions?.origin === void 0 && unsound("it has a private policy, and names no origin"),
-    !(isOnly(root2.permittedActions, "private.call") && isOnly(root2.permittedTargets, "private:private")) && unsound("it names tools beside its private policy"),
-    leaksNothing(root2)
-  ];
+  const isOnly = (names, only) => names.length > 0 && names.every((name2) => name2 === only);
+  if (approver === void 0 || toHex(approver.publicKey) !== policy.approverKey) {
+    return fault("UNKNOWN_KEY", "its private policy's approver key is not registered");
+  }
+  if (!policyIsWellFormed(policy)) return unsound("its private policy is not well formed");
+  if (root2.extensions?.origin === void 0) return unsound("it has a private policy, and names no origin");
+  const namesNoTool = isOnly(root2.permittedActions, PRIVATE_ACTION) && isOnly(root2.permittedTargets, PRIVATE_TARGET);
+  return namesNoTool ? leaksNothing(root2) : unsound("it names tools beside its private policy");
 }
 function tokenKeepsPolicyPrivate({ token: token2, root: root2, parent }) {
   const isPrivate = root2.document.extensions?.privatePolicy !== void 0;
   return [
     isPrivate && leaksNothing(token2),
-    isPrivate && parent !== root2 && token2.extensions?.callerName !== void 0 && unsound("it names the caller, though it is not the first token")
+    token2.extensions?.callerName !== void 0 && !(isPrivate && parent === root2) && unsound("it names the caller, though it is not the first token under a private policy")
   ];
 }
 function leaksNothing({ extensions = {} }) {
   const { constraints, approvals, budgets, holderKeyId } = extensions;
-  const leaks = constraints?.length || approvals?.length || holderKeyId !== void 0 || budgets?.some(({ target, field }) => target !== void 0 || field?.length);
+  const leaks = constraints?.length || approvals?.length || holderKeyId !== void 0 || budgets?.some((budget2) => !binds(budget2, PRIVATE_TARGET) || budget2.field?.length);
   return Boolean(leaks) && unsound("it has a term that cannot stand beside a private policy");
 }
 function hasProof({ call: call2, root: root2, restsOn }) {
@@ -8176,10 +8207,9 @@ function nullifierIsNew({ state, call: call2 }) {
 function approverIsActive({ state, call: call2, root: root2, issuedAt }) {
   const keyId2 = root2.document.extensions?.privatePolicy?.approverKeyId;
   if (keyId2 === void 0) return void 0;
-  return [
-    state.keys.get(keyId2)?.owner === call2.executingAgent && fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself"),
-    state.keys.activeAt(keyId2, "ISSUER", issuedAt)
-  ];
+  const isOwn = state.keys.get(keyId2)?.owner === call2.executingAgent;
+  if (isOwn) return fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself");
+  return state.keys.activeAt(keyId2, "ISSUER", issuedAt);
 }
 function openingsHold({ state, call: call2, args }) {
   const openings = state.settings.disclosures.about(call2.receiptId).openings();
@@ -8188,7 +8218,8 @@ function openingsHold({ state, call: call2, args }) {
     return openings.length > 0 && mismatch("it has no commitments, yet an opening is disclosed");
   const opened2 = {};
   for (const each of openings) {
-    if (!opening(each)) return mismatch("a disclosed opening is malformed");
+    if (!opening(each) || Object.keys(each.opened).length === 0)
+      return mismatch("a disclosed opening is malformed");
     for (const [field, part2] of Object.entries(each.opened)) {
       if (!opens(commitments[field], field, part2))
         return mismatch(`the opened ${field} is false`);
@@ -8216,8 +8247,8 @@ function digitsOf(value2) {
 
 // src/rules/terms.ts
 var showField = (field = []) => field.length > 0 ? `'${field.join(".")}'` : "the arguments";
-function keepsConstraints({ call: call2, grants, args }) {
-  const constraints = grants.flatMap(({ document }) => document.extensions?.constraints ?? []).filter((constraint2) => binds(constraint2, call2.requestedTarget));
+function keepsConstraints({ call: call2, token: token2, args }) {
+  const constraints = grantsWithTerms(token2).flatMap(({ document }) => document.extensions?.constraints ?? []).filter((constraint2) => binds(constraint2, call2.requestedTarget));
   if (constraints.length === 0) return void 0;
   const unmet = args !== void 0 && constraints.find((constraint2) => !constraintHolds(constraint2, args));
   return [
@@ -8230,22 +8261,22 @@ function keepsPins({ call: call2, root: root2 }) {
   const pins = root2.document.extensions?.pins?.filter(({ target }) => target === call2.requestedTarget);
   return pins?.some(({ definitionHash }) => definitionHash !== call2.extensions?.definitionHash) && fault("TOOL_CHANGED", "it does not state the tool's definition that its root pins");
 }
-function statesSpending({ call: call2, grants, args }) {
+function statesSpending({ call: call2, token: token2, args }) {
   if (isFollowUp(call2)) return void 0;
-  const fields = accountsOver(grants, call2.requestedTarget).map(({ budget: budget2 }) => budget2.field ?? []).filter((field) => field.length > 0);
+  const fields = accountsOver(token2, call2.requestedTarget).map(({ budget: budget2 }) => budget2.field ?? []).filter((field) => field.length > 0);
   const unreadable = args !== void 0 && fields.find((field) => amountOfField(field, args) === null);
   if (unreadable)
     return fault("CONSTRAINT_VIOLATED", `a budget sums ${showField(unreadable)}, which is no amount`);
   return fields.map((field) => {
     const stated = statedAmount(call2, field);
-    const isFalse = stated === void 0 || args !== void 0 && stated !== amountOfField(field, args);
+    const isFalse = stated === void 0 ? isAllowed(call2) : args !== void 0 && stated !== amountOfField(field, args);
     if (isFalse)
       return fault("SPENDING_MISSTATED", `it does not state the true amount of ${showField(field)}`);
     return args === void 0 && "unseen-amount";
   });
 }
-function keepsBudgets({ entry, call: call2, grants }) {
-  const accounts = accountsOver(grants, call2.requestedTarget);
+function keepsBudgets({ entry, call: call2, token: token2 }) {
+  const accounts = accountsOver(token2, call2.requestedTarget);
   if (isFollowUp(call2)) return accounts.length > 0 && call2.extensions?.continues && "uncharged-leg";
   const now = wholeMilliseconds(entry.recordedAt);
   return accounts.map((account) => [
@@ -8257,7 +8288,7 @@ function keepsBudgets({ entry, call: call2, grants }) {
 
 // src/rules/calls.ts
 var CALL_ESSENTIALS = {
-  B5: ({ state, call: call2 }) => state.keys.signedBy(call2, call2.executingAgentKeyId, call2.executingAgent),
+  B5: ({ state, artifact, call: call2 }) => state.keys.signedBy(artifact.signed, call2.executingAgentKeyId, call2.executingAgent),
   A1: ({ call: call2 }) => [call2.verification.result === "PASS", call2.verification.errors.length === 0].includes(!isAllowed(call2)) && malformed("its status, its result and its errors do not agree"),
   A6: ({ state, call: call2 }) => {
     const { hashes } = state.settings.disclosures.about(call2.receiptId);
@@ -8299,7 +8330,7 @@ var CALL_RULES = {
   A4: ({ state, entry, call: call2, issuedAt }) => ![issuedAt, instant(call2.verification.verifiedAt)].every(
     (at) => state.isWithinSkew(at, entry.recordedAt)
   ) && untimely("its dates are not the time at which it was recorded"),
-  X1: ({ call: call2 }) => knowsExtensions(call2.extensions, knownCallExtensions),
+  X1: knowsExtensions,
   X5: ({ state, call: call2 }) => call2.extensions?.retryOf !== void 0 && call2.extensions.retryOf !== repeatedCall(state, call2)?.id && fault("INVALID_RETRY", "it does not repeat the call that it says it repeats"),
   X6: continuesLastLeg,
   X7: callerIsAuthenticated,
@@ -8358,8 +8389,8 @@ function continuesLastLeg({ call: call2, restsOn }) {
   const continues = call2.extensions?.continues;
   if (continues === void 0) return void 0;
   const invalid2 = (message) => fault("INVALID_CONTINUATION", message);
-  if (restsOn?.id !== continues.receiptId)
-    return invalid2("it continues no allowed call with its token and request");
+  if (call2.extensions?.retryOf !== void 0) return invalid2("it is both a retry and a later leg");
+  if (restsOn === void 0) return invalid2("it continues no allowed call with its token and request");
   if (restsOn.isContinued || continues.leg !== restsOn.leg + 1)
     return invalid2("it is not its call's next leg");
   const [result2] = restsOn.results;
@@ -8375,7 +8406,7 @@ var RESULT_RULES = {
   R1: ({ call: call2 }) => !call2.isAllowed && fault("RESULT_FOR_BLOCKED_BOUNDARY", "its call was refused"),
   R2: ({ result: result2, call: call2 }) => isAgent(result2.executingAgent, call2.agent),
   R3: ({ result: result2, call: call2 }) => result2.executingAgentKeyId !== call2.keyId && fault("KEY_OWNER_MISMATCH", "another key signed its call"),
-  R4: ({ state, result: result2 }) => state.keys.signedBy(result2, result2.executingAgentKeyId, result2.executingAgent),
+  R4: ({ state, artifact, result: result2 }) => state.keys.signedBy(artifact.signed, result2.executingAgentKeyId, result2.executingAgent),
   R5: ({ result: result2, ...scene }) => staysActive(scene, result2.executingAgentKeyId, "EXECUTING_AGENT", instant(result2.completedAt)),
   R6: ({ state, result: result2, call: call2 }) => instant(result2.completedAt) + state.skew < call2.issuedAt && untimely("it completed before its call"),
   R7: ({ result: result2, call: call2 }) => !isSameRequest(result2.observedRequest, call2) && fault("OBSERVED_REQUEST_MISMATCH", "another request ran than was checked"),
@@ -8385,7 +8416,7 @@ var RESULT_RULES = {
   A8: startsWithItsCall,
   A9: startsUnderLiveGrants,
   A10: ({ state, entry, result: result2, call: call2 }) => instant(result2.completedAt) > latest(entry.recordedAt, call2.issuedAt) + state.skew && untimely("it completed after it was recorded"),
-  X1: ({ result: result2 }) => knowsExtensions(result2.extensions, knownResultExtensions),
+  X1: knowsExtensions,
   X8: ({ call: call2 }) => call2.isRetry && fault("INVALID_RETRY", "its call is a retry, which must not run")
 };
 function startsWithItsCall({ state, result: result2, call: call2 }) {
@@ -8408,13 +8439,13 @@ function startsUnderLiveGrants({ state, result: result2, call: call2 }) {
 
 // src/rules/roots.ts
 var ROOT_RULES = {
-  H1: ({ state, root: root2 }) => state.keys.signedBy(root2, root2.issuerKeyId, GOVERNANCE),
+  H1: ({ state, artifact, root: root2 }) => state.keys.signedBy(artifact.signed, root2.issuerKeyId, GOVERNANCE),
   H2: ({ root: root2, ...scene }) => staysActive(scene, root2.issuerKeyId, "ISSUER", instant(root2.issuedAt)),
   H3: ({ root: root2 }) => root2.usagePolicy === "SINGLE_USE" && root2.maxUses !== void 0 && malformed("it is SINGLE_USE, yet has maxUses"),
   H4: ({ state, root: root2 }) => instant(root2.authority.issuedAt) > instant(root2.issuedAt) + state.skew && untimely("it is dated before the human's decision"),
   H5: replacesAnEarlierRoot,
   H6: replacedRootHasEnded,
-  X1: ({ root: root2 }) => knowsExtensions(root2.extensions, knownRootExtensions),
+  X1: knowsExtensions,
   X2: ({ state, root: { extensions } }) => extensions?.origin !== void 0 && extensions.origin !== state.origin && fault("ORIGIN_MISMATCH", `it is for the ledger '${extensions.origin}'`),
   Z1: policyIsSound,
   N1: ({ root: root2, ...scene }) => consentHolds(scene, consentedRoot(root2)),
@@ -8456,8 +8487,8 @@ function keepsTerms({ token: token2, parent }) {
   const parents = parent.document.extensions ?? {};
   function keepsEach(kind, implies, terms2 = [], demands = []) {
     return demands.map((demanded, index) => {
-      const implying = terms2.filter((term) => implies(term, demanded));
-      const isKept = (target) => !binds(demanded, target) || implying.some((term) => binds(term, target));
+      const covered = new Set(terms2.filter((term) => implies(term, demanded)).map(({ target }) => target));
+      const isKept = (target) => !binds(demanded, target) || covered.has(void 0) || covered.has(target);
       return !token2.permittedTargets.every(isKept) && exceeds(`it does not keep its parent's ${kind} ${index + 1}`);
     });
   }
@@ -8498,7 +8529,7 @@ var TOKEN_LINKS = {
   }
 };
 var TOKEN_RULES = {
-  T3: ({ state, token: token2 }) => state.keys.signedBy(token2, token2.issuer.keyId, token2.issuer.agentId),
+  T3: ({ state, artifact, token: token2 }) => state.keys.signedBy(artifact.signed, token2.issuer.keyId, token2.issuer.agentId),
   T4: ({ state, token: token2 }) => state.keys.ownedBy(token2.delegatee.keyId, token2.delegatee.agentId),
   T5: ({ token: token2, parent: { type, document } }) => isAgent(token2.issuer.agentId, type === "root" ? document.authorizedAgent : document.delegatee.agentId),
   T6: ({ token: token2, parent }) => isSubset("action", token2.permittedActions, parent.document.permittedActions),
@@ -8509,7 +8540,7 @@ var TOKEN_RULES = {
   T11: ({ token: token2, ...scene }) => staysActive(scene, token2.issuer.keyId, "ISSUER", instant(token2.issuedAt)),
   T12: ({ token: token2, ...scene }) => staysActive(scene, token2.delegatee.keyId, "DELEGATEE", instant(token2.issuedAt)),
   T13: ({ root: root2, parent }) => parent === root2 && root2.validTokens >= (root2.document.usagePolicy === "SINGLE_USE" ? 1 : root2.document.maxUses ?? Infinity) && fault("USAGE_LIMIT_EXCEEDED", "its root has given all the tokens that it may"),
-  X1: ({ token: token2 }) => knowsExtensions(token2.extensions, knownTokenExtensions),
+  X1: knowsExtensions,
   X4: staysWithinDepth,
   K1: keepsTerms,
   K2: ({ state, token: { extensions } }) => extensions?.holderKeyId !== void 0 && state.keys.registered(extensions.holderKeyId),
@@ -8546,120 +8577,10 @@ function keepsSubject({ token: { extensions = {} }, parent }) {
   ];
 }
 
-// src/replay/judge.ts
-var MAX_INHERITED = 64;
-function judgeArtifact(scene, artifact) {
-  const judgement = new Judgement(artifact.id);
-  switch (artifact.type) {
-    case "root":
-      return judgeRoot(scene, judgement, artifact.root, artifact.hash);
-    case "token":
-      return judgeToken(scene, judgement, artifact.token, artifact.hash);
-    case "call":
-      return judgeCall(scene, judgement, artifact.call, artifact.hash);
-    case "result":
-      return judgeResult(scene, judgement, artifact.result);
-    case "malformed":
-      judgement.add("M1", malformed(artifact.why));
-      return { type: "malformed", ...judged(scene, judgement, void 0) };
-  }
-}
-function parentNamed(state, type, id) {
-  return state.find(type, id) ?? state.find("malformed", id);
-}
-function judged({ entry }, own, parent, ancestor = parent) {
-  const inherit = ({ message, ...failure }) => ({
-    ...failure,
-    artifactId: own.artifactId,
-    message: message.startsWith("inherited from ") ? message : `inherited from '${ancestor?.id}': ${message}`
-  });
-  const failures = [...own.failures, ...ancestor?.failures.slice(0, MAX_INHERITED).map(inherit) ?? []];
-  return {
-    id: own.artifactId,
-    position: entry.position,
-    parent,
-    failures,
-    violations: failures,
-    gaps: own.gaps
-  };
-}
-function grantFields({ entry }, grant2, hash2) {
-  return {
-    hash: hash2,
-    entryHash: entry.entryHash,
-    issuedAt: instant(grant2.issuedAt),
-    expiresAt: instant(grant2.expiresAt),
-    accounts: (grant2.extensions?.budgets ?? []).map((budget2) => new Account(budget2))
-  };
-}
-function judgeRoot(scene, judgement, root2, hash2) {
-  judgement.apply(ROOT_RULES, { ...scene, root: root2 });
-  const consent2 = root2.extensions?.consent;
-  return {
-    type: "root",
-    ...judged(scene, judgement, void 0),
-    ...grantFields(scene, root2, hash2),
-    document: root2,
-    signerKeyId: root2.issuerKeyId,
-    grantedBy: consent2 ? scene.state.people.signerOf(consent2) : { name: root2.authority.grantedBy, signedWith: "self-asserted", id: root2.issuerKeyId },
-    validTokens: 0
-  };
-}
-function judgeToken(scene, judgement, token2, hash2) {
-  const { state } = scene;
-  const [rootId, parentId] = [token2.issuer.parentReceiptId, token2.extensions?.parent?.tokenId];
-  const root2 = state.find("root", rootId);
-  const parent = parentId === void 0 ? parentNamed(state, "root", rootId) : parentNamed(state, "token", parentId);
-  if (judgement.applyUntilFailure(TOKEN_LINKS, { ...scene, token: token2 }) && root2) {
-    judgement.apply(TOKEN_RULES, { ...scene, token: token2, root: root2, parent: state.find("token", parentId) ?? root2 });
-  }
-  return {
-    type: "token",
-    ...judged(scene, judgement, parent),
-    ...grantFields(scene, token2, hash2),
-    document: token2,
-    signerKeyId: token2.issuer.keyId,
-    root: root2,
-    idempotencyKeys: /* @__PURE__ */ new Map()
-  };
-}
-function judgeCall(scene, judgement, call2, hash2) {
-  const { state } = scene;
-  const { tokenId } = call2.delegation;
-  const { retryOf, continues, approvals = [] } = call2.extensions ?? {};
-  const [token2, root2] = [state.find("token", tokenId), state.find("root", call2.root.receiptId)];
-  const named = state.find("call", retryOf ?? continues?.receiptId);
-  const restsOn = named?.isAllowed && named.tokenId === tokenId && isSameRequest(named, requestOf(call2)) ? named : void 0;
-  const args = state.settings.disclosures.about(call2.receiptId).argumentsOf(call2);
-  const facts = { ...scene, call: call2, issuedAt: instant(call2.issuedAt), args };
-  judgement.apply(CALL_ESSENTIALS, facts);
-  const essential = [...judgement.failures];
-  if (judgement.applyUntilFailure(CALL_LINKS, facts) && token2 && root2) {
-    judgement.apply(CALL_RULES, { ...facts, token: token2, root: root2, grants: grantsFrom(token2), restsOn });
-  }
-  const parent = parentNamed(state, "token", tokenId);
-  return {
-    type: "call",
-    ...judged(scene, judgement, parent, restsOn ?? parent),
-    ...isAllowed(call2) ? {} : { violations: essential, gaps: [] },
-    ...requestOf(call2),
-    hash: hash2,
-    isAllowed: isAllowed(call2),
-    isRetry: retryOf !== void 0,
-    tokenId,
-    agent: call2.executingAgent,
-    keyId: call2.executingAgentKeyId,
-    issuedAt: facts.issuedAt,
-    leg: continues?.leg ?? 1,
-    reasons: isAllowed(call2) ? [] : call2.verification.errors,
-    restsOn,
-    approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
-    authorityEnds: token2 && isAllowed(call2) ? endOfAuthority(state, call2, token2) : void 0,
-    results: [],
-    isContinued: false
-  };
-}
-function endOfAuthority(state, call2, token2) {
+// src/replay/authority.ts
+function endOfAuthority(state, call2) {
+  const token2 = state.find("token", call2.delegation.tokenId);
+  if (token2 === void 0) return void 0;
   const grants = grantsFrom(token2);
   const { approvals: ids = [], policyProof: policyProof2 } = call2.extensions ?? {};
   const approvals = ids.flatMap((id) => state.answers.approvals.get(id) ?? []);
@@ -8675,20 +8596,135 @@ function endOfAuthority(state, call2, token2) {
     ...[...grants, ...approvals, ...keys].map(({ expiresAt }) => expiresAt)
   );
 }
-function judgeResult(scene, judgement, result2) {
+
+// src/replay/judge.ts
+var MAX_INHERITED = 64;
+function judgeArtifact(scene, artifact) {
+  const judgement = new Judgement(scene.entry.refId);
+  switch (artifact.type) {
+    case "root":
+      return judgeRoot({ ...scene, artifact }, judgement);
+    case "token":
+      return judgeToken({ ...scene, artifact }, judgement);
+    case "call":
+      return judgeCall({ ...scene, artifact }, judgement);
+    case "result":
+      return judgeResult({ ...scene, artifact }, judgement);
+    case "malformed":
+      judgement.add("M1", malformed(artifact.why));
+      return { type: "malformed", ...judged(scene, judgement) };
+  }
+}
+function judged({ state, entry }, own, parentId, restsOn) {
+  const parent = parentId === void 0 ? void 0 : state.artifacts.get(parentId);
+  const ancestor = restsOn ?? parent;
+  const inherit = ({ message, ...failure }) => ({
+    ...failure,
+    artifactId: own.artifactId,
+    message: message.startsWith("inherited from ") ? message : `inherited from '${ancestor?.id}': ${message}`
+  });
+  const failures = [...own.failures, ...ancestor?.failures.slice(0, MAX_INHERITED).map(inherit) ?? []];
+  return {
+    id: own.artifactId,
+    position: entry.position,
+    parentId,
+    parent,
+    failures,
+    violations: failures,
+    gaps: own.gaps
+  };
+}
+function grantFields({ entry, artifact: { document: grant2, hash: hash2 } }) {
+  return {
+    hash: hash2,
+    entryHash: entry.entryHash,
+    issuedAt: instant(grant2.issuedAt),
+    expiresAt: instant(grant2.expiresAt),
+    accounts: (grant2.extensions?.budgets ?? []).map((budget2) => new Account(budget2))
+  };
+}
+function judgeRoot(scene, judgement) {
+  const root2 = scene.artifact.document;
+  judgement.apply(ROOT_RULES, { ...scene, root: root2 });
+  const consent3 = root2.extensions?.consent;
+  return {
+    type: "root",
+    ...judged(scene, judgement),
+    ...grantFields(scene),
+    document: root2,
+    signerKeyId: root2.issuerKeyId,
+    grantedBy: consent3 ? scene.state.people.signerOf(consent3) : { name: root2.authority.grantedBy, signedWith: "self-asserted", id: root2.issuerKeyId },
+    validTokens: 0
+  };
+}
+function judgeToken(scene, judgement) {
+  const token2 = scene.artifact.document;
+  const { state } = scene;
+  const [rootId, parentId] = [token2.issuer.parentReceiptId, token2.extensions?.parent?.tokenId];
+  const root2 = state.find("root", rootId);
+  if (judgement.applyUntilFailure(TOKEN_LINKS, { ...scene, token: token2 }) && root2) {
+    judgement.apply(TOKEN_RULES, { ...scene, token: token2, root: root2, parent: state.find("token", parentId) ?? root2 });
+  }
+  return {
+    type: "token",
+    ...judged(scene, judgement, parentId ?? rootId),
+    ...grantFields(scene),
+    document: token2,
+    signerKeyId: token2.issuer.keyId,
+    root: root2,
+    idempotencyKeys: /* @__PURE__ */ new Map()
+  };
+}
+function judgeCall(scene, judgement) {
+  const call2 = scene.artifact.document;
+  const { state } = scene;
+  const { tokenId } = call2.delegation;
+  const { retryOf, continues, approvals = [] } = call2.extensions ?? {};
+  const [token2, root2] = [state.find("token", tokenId), state.find("root", call2.root.receiptId)];
+  const named = state.find("call", retryOf ?? continues?.receiptId);
+  const restsOn = named?.isAllowed && named.tokenId === tokenId && isSameRequest(named, requestOf(call2)) ? named : void 0;
+  const args = state.settings.disclosures.about(call2.receiptId).argumentsOf(call2);
+  const facts = { ...scene, call: call2, issuedAt: instant(call2.issuedAt), args };
+  judgement.apply(CALL_ESSENTIALS, facts);
+  const essential = [...judgement.failures];
+  if (judgement.applyUntilFailure(CALL_LINKS, facts) && token2 && root2) {
+    judgement.apply(CALL_RULES, { ...facts, token: token2, root: root2, grants: grantsFrom(token2), restsOn });
+  }
+  return {
+    type: "call",
+    ...judged(scene, judgement, tokenId, restsOn),
+    ...isAllowed(call2) ? {} : { violations: essential, gaps: [] },
+    ...requestOf(call2),
+    hash: scene.artifact.hash,
+    isAllowed: isAllowed(call2),
+    isRetry: retryOf !== void 0,
+    tokenId,
+    agent: call2.executingAgent,
+    keyId: call2.executingAgentKeyId,
+    issuedAt: facts.issuedAt,
+    leg: continues?.leg ?? 1,
+    reasons: isAllowed(call2) ? [] : call2.verification.errors,
+    restsOn,
+    approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
+    authorityEnds: isAllowed(call2) ? endOfAuthority(state, call2) : void 0,
+    results: [],
+    isContinued: false
+  };
+}
+function judgeResult(scene, judgement) {
+  const result2 = scene.artifact.document;
   const { state } = scene;
   const call2 = state.find("call", result2.boundaryReceiptId);
   if (judgement.applyUntilFailure(RESULT_LINKS, { ...scene, result: result2 }) && call2) {
     judgement.apply(RESULT_RULES, { ...scene, result: result2, call: call2 });
   }
-  const record = judged(scene, judgement, parentNamed(state, "call", result2.boundaryReceiptId));
-  const outlivedKey = state.evidence !== "reference ledger" && judgement.failures.every(({ rule, code }) => rule === "R5" && code !== "KEY_NOT_YET_ACTIVE");
+  const record = judged(scene, judgement, result2.boundaryReceiptId);
+  const outlivedKey = state.evidence !== "reference ledger" && record.failures.every(({ rule, code }) => rule === "R5" && code !== "KEY_NOT_YET_ACTIVE");
   return {
     type: "result",
     ...record,
     violations: outlivedKey ? [] : judgement.failures,
     outlivedKey: outlivedKey && judgement.failures.length > 0,
-    callId: result2.boundaryReceiptId,
     succeeded: result2.outcome === "SUCCESS",
     isUnfinished: result2.extensions?.unfinished ?? false
   };
@@ -8699,21 +8735,20 @@ function replayEntry(state, entry) {
   const scene = { state, entry };
   const { content } = entry;
   const judgement = new Judgement(entry.refId);
+  const act2 = content?.type === "act" ? content.act : void 0;
+  const takesEffect = act2 && judgement.apply(ACT_CONDITIONS, { ...scene, act: act2 });
+  if (act2) judgement.apply(ACT_RULES, { ...scene, act: act2 });
+  const signer = act2 && state.keys.get(act2.signerKeyId);
+  const mayGoBack = signer?.owner === GOVERNANCE || takesEffect === true && entry.kind === "CLOCK_RESET";
+  judgement.apply(ENTRY_RULES, { ...scene, mayGoBack });
   let artifact;
-  judgement.apply(ENTRY_RULES, scene);
-  if (content?.type === "genesis") {
-    if (state.head.position < 0) recordGenesis(scene, content.genesis);
-  } else if (content?.type === "act") {
-    const facts = { ...scene, act: content.act };
-    const takesEffect = judgement.apply(ACT_CONDITIONS, facts);
-    judgement.apply(ACT_RULES, facts);
-    if (takesEffect) recordAct(scene, content.act);
-  } else if (content?.type === "reference revocation") {
-    revokeGrant(scene, content.artifactId);
-  } else if (content && "id" in content) {
+  if (content && "id" in content) {
     artifact = judgeArtifact(scene, content);
     if (!state.artifacts.has(artifact.id)) recordArtifact(scene, content, artifact);
   }
+  if (takesEffect) recordAct(scene, act2);
+  if (content?.type === "genesis" && state.head.position < 0) recordGenesis(scene, content.genesis);
+  if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
   state.entryHashes.set(entry.position, entry.entryHash);
   return { faults: judgement.failures, artifact };
@@ -8816,10 +8851,13 @@ var INTEGRITY_CODES = /* @__PURE__ */ new Set([
   "RESULT_WITHOUT_VALID_BOUNDARY",
   "RESULT_FOR_BLOCKED_BOUNDARY"
 ]);
-function chainOf(artifact) {
-  const chain = [];
-  for (let next = artifact; next; next = next.parent) chain.push(next);
-  return chain;
+function chainOf(state, artifact) {
+  const chain = /* @__PURE__ */ new Set([artifact]);
+  for (const { parentId } of chain) {
+    const parent = parentId !== void 0 && state.artifacts.get(parentId);
+    if (parent) chain.add(parent);
+  }
+  return [...chain];
 }
 function callsOf(chain) {
   const call2 = chain.find((record) => record.type === "call");
@@ -8831,16 +8869,12 @@ function outcomeGaps(artifact) {
     "unknown-outcome": artifact.type === "call" && artifact.isAllowed && !hasKnownOutcome(artifact)
   });
 }
-function verdictOn(artifact, evidence) {
-  const chain = artifact ? chainOf(artifact) : [];
+function verdictOn(chain, evidence) {
   const calls = callsOf(chain);
   const [call2] = calls;
-  const related = [
-    ...chain.filter(({ type }) => type === "root" || type === "token"),
-    ...calls.flatMap(({ results }) => results)
-  ];
+  const related = [...chain.filter(({ type }) => type === "root" || type === "token"), ...evidence.results];
   const violations = [...related.flatMap((record) => record.violations), ...evidence.faults];
-  const isViolation = violations.length > 0 || Boolean(artifact?.violations.length);
+  const isViolation = violations.length > 0 || chain.some((record) => record.violations.length > 0);
   const found = [...evidence.failures, ...violations, ...evidence.shortfalls];
   const atExecution = distinct([...found, ...unconfirmedReasons(call2, found)]);
   const errors = [...atExecution, ...laterRevocations(chain)];
@@ -8850,7 +8884,7 @@ function verdictOn(artifact, evidence) {
     exitCode: isViolation ? 1 : isComplete ? 0 : 3,
     kind: "artifact",
     verdict: {
-      receiptId: artifact?.id ?? null,
+      receiptId: chain[0]?.id ?? null,
       valid,
       chainIntact: !errors.some(({ code }) => INTEGRITY_CODES.has(code)),
       freshnessSatisfied: !errors.some(({ code }) => code === "FRESHNESS_VIOLATION"),
@@ -8917,7 +8951,7 @@ function isSignedByLedger({ state, checkpoint }) {
   if (signatures.some(({ verdict }) => verdict === "bad"))
     return because("INVALID_SIGNATURE", "has a bad signature");
   const inactive = signatures.map(
-    ({ key }) => state.keys.activeAt(key.id, "ISSUER", state.head.recordedAt ?? 0n)
+    ({ key }) => state.keys.activeAt(key.id, "ISSUER", latest(key.registeredAt, state.head.recordedAt))
   );
   return !inactive.includes(void 0) && inactive[0];
 }
@@ -8994,7 +9028,7 @@ var WitnessedClock = class {
   }
   takeEntry(entry, artifact) {
     const bound2 = this.floor - this.state.skew;
-    if (entry.recordedAt < bound2 && !this.hasFailedUnderFloor) {
+    if (this.hasSighting && entry.recordedAt < bound2 && !this.hasFailedUnderFloor) {
       this.hasFailedUnderFloor = true;
       this.fail(entry, "TIMING_VIOLATION", `it is dated ${showTime(entry.recordedAt)}`);
     }
@@ -9016,7 +9050,7 @@ var WitnessedClock = class {
     const floorWasStale = this.floor > seenBy + skew && !clockWentBack;
     if (floorWasStale) this.found = this.found.filter(({ floor }) => floor <= seenBy + skew);
     if (floorWasStale || this.floor < first) [this.floor, this.hasFailedUnderFloor] = [first, false];
-    this.isDatedAhead ||= (head.recordedAt ?? 0n) > seenBy + skew;
+    this.isDatedAhead ||= head.recordedAt > seenBy + skew;
     this.sawACallLate ||= seenBy > (this.unseenUntil ?? seenBy);
     this.hasSighting = true;
     this.unseenUntil = void 0;
@@ -9111,7 +9145,7 @@ function noteOn(state, entry, { faults, artifact }, hasPayloads) {
   }
   if (content?.type !== "call" || artifact?.type !== "call" || artifact.isAllowed) return void 0;
   const isWithheld = hasPayloads && state.settings.disclosures.about(artifact.id).hashes.payload.length === 0;
-  const doubt = doubtAbout(artifact, isWithheld && Boolean(content.call.extensions?.spent?.length));
+  const doubt = doubtAbout(artifact, isWithheld && Boolean(content.document.extensions?.spent?.length));
   return doubt && `The refusal at entry ${position} ${doubt}`;
 }
 function doubtAbout(refusal, hidesAmount) {
@@ -9202,14 +9236,15 @@ var Audit = class {
     });
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
+  get hasViolation() {
+    return this.violations.count + this.clock.violations().length > 0;
+  }
   report(strict) {
     const { state, violations, notes, coverage } = this;
     for (const violation of this.clock.violations()) violations.add(violation);
     const calls = this.receipts.filter((receipt2) => receipt2.type === "call");
     const allowed = calls.filter(({ isAllowed: isAllowed2 }) => isAllowed2);
-    const unknown = allowed.filter(
-      ({ isRetry, results: [first] }) => !isRetry && (!first || first.outlivedKey)
-    );
+    const unknown = allowed.filter((call2) => state.artifacts.get(call2.id) === call2 && lacksOutcome(call2));
     for (const { id, position } of unknown)
       notes.add(`The call '${id}' at entry ${position} has no known outcome`);
     const gaps = listGaps(
@@ -9247,11 +9282,16 @@ var Audit = class {
   verdictOn(id, strict) {
     const artifact = this.state.artifacts.get(id);
     if (artifact === void 0) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
-    const calls = callsOf(chainOf(artifact));
-    const receipts = /* @__PURE__ */ new Set([artifact, ...calls, ...calls.flatMap(({ results }) => results)]);
+    const chain = chainOf(this.state, artifact);
+    const calls = callsOf(chain);
+    const results = this.receipts.filter(
+      (each) => each.type === "result" && calls.some(({ id: id2 }) => id2 === each.parentId)
+    );
+    const receipts = /* @__PURE__ */ new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
-    return verdictOn(artifact, {
+    return verdictOn(chain, {
       failures: artifact.failures,
+      results,
       faults: [...this.faults.items, ...backdated],
       shortfalls: [],
       gaps: listGaps(this.generalGaps(), [
@@ -9277,7 +9317,7 @@ var Audit = class {
   }
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   gapsOf(artifact) {
-    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
+    const callId = (artifact.type === "result" ? artifact.parentId : void 0) ?? artifact.id;
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part2) => this.hasPayloads && hashes[part2].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
@@ -9291,6 +9331,9 @@ var Audit = class {
     return this.state.erased.has(callId) ? gaps.map(afterErasure) : gaps;
   }
 };
+function lacksOutcome({ isRetry, results: [first] }) {
+  return !isRetry && (first === void 0 || first.outlivedKey);
+}
 function distinctSigners(signers) {
   return [...new Map(signers.map((signer) => [JSON.stringify(signer), signer])).values()];
 }
@@ -9434,12 +9477,23 @@ async function readPayloads(source) {
 }
 async function readArtifacts(source, artifacts, report) {
   for await (const line of linesOf(source, LIMITS.line)) {
-    if (artifacts.add(valueOn(line))) continue;
-    report({
-      ...malformed(`line ${line.number} of the artifacts file is no artifact`),
-      rule: "M1",
-      artifactId: ""
-    });
+    const strict = valueOn(line);
+    const value2 = strict ?? looseValueOn(line);
+    if (isObject(value2)) artifacts.add(value2, strict !== void 0);
+    else
+      report({
+        ...malformed(`line ${line.number} of the artifacts file is no artifact`),
+        rule: "M1",
+        artifactId: ""
+      });
+  }
+  if (artifacts.isEmpty) throw new NoVerdict("it holds no artifact");
+}
+function looseValueOn({ bytes = new Uint8Array() }) {
+  try {
+    return JSON.parse(decodeUtf8(bytes));
+  } catch {
+    return void 0;
   }
 }
 
@@ -9450,17 +9504,18 @@ async function verifyLedger(request, settings, firstValue, onProgress) {
   for (const source of request.checkpoints ?? []) checkpoints.push(await reading(source, readCheckpoints));
   const payloads = request.payloads && await reading(request.payloads, readPayloads);
   const disclosures = payloads?.disclosures ?? new Disclosures();
-  const isReference = envelope(firstValue) && startsReferenceLedger(firstValue);
+  const hasGenesis = envelope(firstValue) && firstValue.kind === "GENESIS";
+  const isReference = hasGenesis ? startsReferenceLedger(firstValue) : Boolean(request.artifacts && request.keys);
   const state = new State({ ...settings, disclosures }, isReference ? "reference ledger" : "ledger");
   const audit = new Audit(state, checkpoints.flat(), payloads !== void 0);
   const reference = isReference ? await readReferenceFiles(request, audit) : void 0;
-  let obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
+  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
   if (obstacle === void 0) {
     if (state.entryHashes.size === 0) throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
     audit.finish();
     if (reference?.stray.size) audit.gapsOfFiles.add("stray-artifacts");
     if (payloads?.hasUnreadableLine) audit.gapsOfFiles.add("unreadable-payloads");
-    obstacle = payloads?.obstacle;
+    if (payloads?.obstacle && !audit.hasViolation) throw new NoVerdict(payloads.obstacle);
   } else {
     audit.gapsOfFiles.add("unread-lines");
   }
@@ -9503,7 +9558,14 @@ async function replayLines(file, audit, readPayload, onProgress) {
 function verdictOnBundle(value2, settings, strict) {
   const fail = (why, faults2 = []) => {
     faults2.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn(void 0, { failures: [], faults: faults2, shortfalls: [], gaps: listGaps([], []), strict });
+    return verdictOn([], {
+      failures: [],
+      faults: faults2,
+      results: [],
+      shortfalls: [],
+      gaps: listGaps([], []),
+      strict
+    });
   };
   const bundle = readBundle(value2);
   if (typeof bundle === "string") return fail(bundle);
@@ -9533,12 +9595,13 @@ function verdictOnBundle(value2, settings, strict) {
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint")
   );
-  return verdictOn(call2, {
+  return verdictOn(chainOf(state, call2), {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call2.failures.filter(
       (each) => call2.violations.includes(each) || call2.reasons.includes(each.code)
     ),
     faults,
+    results: [],
     shortfalls: witnessing.failures,
     gaps: listGaps(gapsOfBundle(state, bundle, call2, sightingOf(times, quorum)), [
       outcomeGaps(call2),
@@ -9555,8 +9618,8 @@ function disclosuresOf({ receiptId, entries, disclosed: disclosed2 }) {
     if (content?.type !== "call") continue;
     if (content.id === receiptId) {
       disclosures.add(content.id, { payload, ...parts });
-      disclosures.add(content.call.extensions?.retryOf ?? content.id, { result: result2 });
-    } else if (content.call.payloadHash === payloadHash) {
+      disclosures.add(content.document.extensions?.retryOf ?? content.id, { result: result2 });
+    } else if (content.document.payloadHash === payloadHash) {
       disclosures.add(content.id, { payload });
     }
   }
@@ -9576,9 +9639,11 @@ function judgeCheckpoint(state, { checkpoint, entries, heads, proof }) {
     failures: judgement.failures
   };
 }
-function gapsOfBundle(state, { disclosed: disclosed2 }, call2, sighting) {
+function gapsOfBundle(state, { entries, disclosed: disclosed2 }, call2, sighting) {
   const hasPeople = state.people.credentials.size > 0;
-  const wasSeenInTime = sighting && call2.authorityEnds !== void 0 && sighting.seenBy <= call2.authorityEnds;
+  const content = entries.find(({ position }) => position === call2.position)?.content;
+  const ends = content?.type === "call" ? endOfAuthority(state, content.document) : void 0;
+  const wasSeenInTime = sighting && ends !== void 0 && sighting.seenBy <= ends;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,
@@ -9601,18 +9666,17 @@ async function verify(request, onProgress = () => {
     const settings = { trust, knownVersions, requirePerson: requirePerson2 };
     const [start, file] = await peek(request.file, 2 * LIMITS.line);
     const firstValue = firstValueIn(start);
-    if (!envelope(firstValue) && looksLikeBundle(start))
-      return await verifyBundle({ ...request, file }, settings);
+    if (looksLikeBundle(start, firstValue)) return await verifyBundle({ ...request, file }, settings);
     return await verifyLedger({ ...request, file }, settings, firstValue, onProgress);
   } catch (error) {
     if (error instanceof NoVerdict) return { exitCode: 2, kind: "none", reason: error.message };
     throw error;
   }
 }
-function looksLikeBundle(start) {
-  return /"format"\s*:\s*"pfc-bundle\/|"entries"\s*:\s*\[|"disclosed"\s*:\s*\{/.test(
-    new TextDecoder().decode(start)
-  );
+function looksLikeBundle(start, firstValue) {
+  if (isObject(firstValue)) return text(firstValue.format) && firstValue.format.startsWith("pfc-bundle/");
+  const opening2 = new TextDecoder().decode(start);
+  return /^\s*\{/.test(opening2) && /"format"\s*:\s*"pfc-bundle|"entries"\s*:|"disclosed"\s*:/.test(opening2);
 }
 async function verifyBundle(request, settings) {
   const { file, checkpoints, payloads, artifacts, keys, receipt: receipt2, strict = false } = request;
