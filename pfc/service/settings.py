@@ -8,6 +8,7 @@ from pathlib import Path
 from pfc.errors import PfcError
 from pfc.location import home_path
 from pfc.mcp.config import FILE_NAME, Config, Server
+from pfc.mcp.http.issuer import check_authorities
 from pfc.mcp.start import CommonOptions, checked_connector
 from pfc.notices.settings import ApprovalSettings, load_settings
 from pfc.page.server import load_certificate
@@ -38,6 +39,7 @@ def read_settings(options: ServiceOptions) -> Settings:
     for name in upstreams:
         if "/" in checked_connector(name) or name in (".", ".."):
             raise PfcError(f"{file}: the upstream {name!r} cannot be part of an address. Rename it.")
+    check_authorities(config.sign_in)
     # Nobody is there to type a key's passphrase, least of all at a reload.
     tls = load_certificate(options.tls_cert, options.tls_key, password="")
     return Settings(config, upstreams, load_settings(home), tls)

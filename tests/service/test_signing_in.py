@@ -30,6 +30,9 @@ def test_a_reload_turns_sign_in_on_and_changes_its_issuer(rig):
     trust(first)
     assert json.loads(fetch(metadata, host="mcp.example.com").text)["resource"] == f"{PUBLIC}/mcp/x"
     assert (status(first), status(first, f"{rig.url}/mcp/x"), status(second)) == (200, 401, 401)
+    broken = f'[sign_in]\nissuer = "{second.url}"\nca_file = "{rig.folder}/missing.pem"\n{rig.upstreams("x")}'
+    assert "sign_in.ca_file: No such file" in rig.reload(broken)["reason"]
+    assert status(first) == 200
     trust(second)
     assert (status(first), status(second)) == (401, 403)
     first.is_down = True

@@ -6,6 +6,7 @@ once in REFETCH_SECONDS, by one request at a time.
 
 import asyncio
 import math
+import ssl
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,6 +37,15 @@ ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES
 
 class IssuerUnavailableError(PfcError):
     """Nothing is known against the token, so its bearer should try again and not sign in again."""
+
+
+def check_authorities(settings: SignIn | None) -> None:
+    """Raises for a `ca_file` that cannot be used, with which nobody could sign in."""
+    if settings and settings.ca_file:
+        try:
+            ssl.create_default_context(cafile=settings.ca_file)
+        except OSError as cause:
+            raise PfcError(f"Cannot load sign_in.ca_file: {cause.strerror}.") from None
 
 
 class IssuerKeys:

@@ -17,6 +17,7 @@ from pfc.mcp.config import Config
 from pfc.mcp.http.access import LOOPBACK
 from pfc.mcp.http.app import Endpoint
 from pfc.mcp.http.front import PATH, Front
+from pfc.mcp.http.issuer import check_authorities
 from pfc.mcp.streams import log, log_fault
 
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\w:.]+\])?:)?([0-9]{1,5})")
@@ -40,6 +41,7 @@ class _KindOnly(logging.Handler):
 
 async def serve_one(address: str, endpoint: Endpoint, config: Config, stop: asyncio.Event) -> None:
     """`pfc gateway --listen`: a front with a single endpoint, and nothing beside it."""
+    check_authorities(config.sign_in)
     host, listener = bind(address)
     front = Front(host, config, f"The MCP endpoint is {PATH}.")
     front.endpoints[PATH] = endpoint

@@ -85,8 +85,7 @@ class ResourceServer:
         try:
             unchecked = jwt.decode_complete(access_token, options={"verify_signature": False})
             header = unchecked["header"]
-            if unchecked["payload"].get("iss") != self.settings.issuer:  # Its key need not be looked for.
-                raise jwt.InvalidIssuerError
+            self._check_issuer(unchecked["payload"].get("iss"))  # Or its key need not be looked for.
             if header.get("alg") not in ALGORITHMS:
                 raise AccessTokenError("is not signed with a public-key algorithm that pfc accepts")
             for key in await self._keys.matching(header.get("kid"), header["alg"]):
@@ -97,6 +96,13 @@ class ResourceServer:
         except (jwt.PyJWTError, ValueError, RecursionError) as cause:
             raise AccessTokenError(_FAULTS.get(type(cause), _UNREADABLE)) from None
         raise AccessTokenError("is not signed by a key of the issuer")
+
+    def _check_issuer(self, stated: object) -> None:
+        if stated == self.settings.issuer:
+            return
+        if isinstance(stated, str) and stated.rstrip("/") == self.settings.issuer.rstrip("/"):
+            raise AccessTokenError("is from another issuer than sign_in.issuer, though only by a final slash")
+        raise jwt.InvalidIssuerError
 
     def _checked(self, access_token: str, key: jwt.PyJWK, audience: str) -> JsonObject:
         return jwt.decode(
