@@ -1,7 +1,7 @@
 """The gateway's settings, from pfc.toml: upstream servers, their operations, limits and timeouts.
 
 A file is taken whole or refused, and the error names the file and the key. Secrets stay in the environment, and a
-server is started without those of pfc and of the HTTP upstreams.
+server is started without those of pfc and of the other upstreams.
 
 The settings are read before the server is started. So the tables are plain dataclasses, for which pydantic builds
 a validator only if there is a file.
@@ -80,6 +80,13 @@ _Headers = Annotated[
         lambda table: all(
             HEADER_NAME.fullmatch(name) and text.isidentifier() for name, text in table.items()
         ),
+    ),
+]
+_Variables = Annotated[
+    Mapping[str, str],
+    _must_be(
+        "a table from the server's environment variables to the gateway's, by their names",
+        lambda table: all(name.isidentifier() and text.isidentifier() for name, text in table.items()),
     ),
 ]
 _Operations = Annotated[
@@ -215,6 +222,7 @@ class Server:
     tls: Tls = Tls()
     bearer_from_env: _Variable | None = None
     oauth: OAuth | None = None
+    env_from_env: _Variables = field(default_factory=dict)
     connector: Annotated[str, _NO_SETTING] = field(default="", compare=False)
 
     @property
@@ -226,7 +234,7 @@ class Server:
     @property
     def secret_variables(self) -> set[str]:
         others = (self.bearer_from_env, (self.oauth or OAuth()).client_secret_env)
-        return {*self.headers_from_env.values(), *filter(None, others)}
+        return {*self.headers_from_env.values(), *self.env_from_env.values(), *filter(None, others)}
 
     def headers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         def value_of(variable: str, setting: str) -> str:
@@ -257,8 +265,17 @@ class Config:
     sign_in: SignIn | None = None
     home: Annotated[Path | None, _NO_SETTING] = field(default=None, compare=False)
 
+    def for_command(self, server: Server, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+        """The environment in which that server is started."""
+        own = {}
+        for name, variable in server.env_from_env.items():
+            if variable not in environment:
+                raise PfcError(f"env_from_env.{name}: set the variable {variable}.")
+            own[name] = environment[variable]
+        return self.for_servers(environment) | own
+
     def for_servers(self, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-        """`environment` without pfc's own variables, or the secrets that it holds for HTTP upstreams."""
+        """`environment` without pfc's own variables, or the secrets that it holds for any one upstream."""
         secret = {name for server in self.upstreams.values() for name in server.secret_variables}
         return {
             name: text
@@ -321,6 +338,8 @@ def load_config(path: Path | None, home: Path) -> Config:
     for name, server in config.upstreams.items():
         if server.command and server.url:
             raise PfcError(f"{path}: upstreams.{name} has both command and url. Keep one.")
+        if server.url and server.env_from_env:
+            raise PfcError(f"{path}: upstreams.{name} has a url, and env_from_env is for a command.")
         if server.oauth and server.has_authorization:
             raise PfcError(f"{path}: upstreams.{name} has both oauth and an Authorization header. Keep one.")
         if server.oauth and (fault := server.oauth.fault()):

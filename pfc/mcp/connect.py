@@ -47,7 +47,8 @@ def connect(
     """A new connection to `server`. `child` is its process, if the caller has started it already."""
     if server.url is None:
         return StdioUpstream(
-            child or Child(server.command, config.for_servers(environment)), config.limits.message_bytes
+            child or Child(server.command, config.for_command(server, environment)),
+            config.limits.message_bytes,
         )
     try:
         from pfc.mcp.http.client import HttpUpstream

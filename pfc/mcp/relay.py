@@ -32,7 +32,10 @@ _MAX_CHORES = 4096
 
 
 class Relay:
-    """`unprompted` takes what the server says outside any request. `on_lost` hears that the server has gone."""
+    """`unprompted` takes what the server says outside any request. `on_lost` hears that the server has gone.
+
+    `on_failure` hears of each request that a server which has not gone did not take, or did not answer in time.
+    """
 
     def __init__(
         self,
@@ -41,12 +44,13 @@ class Relay:
         config: Config,
         unprompted: Channel,
         on_lost: Callable[[], None],
+        on_failure: Callable[[], None] = lambda: None,
     ) -> None:
         self._mediator = mediator
         self._upstream = upstream
         self._config = config
         self._unprompted = unprompted
-        self._on_lost = on_lost
+        self._on_lost, self._on_failure = on_lost, on_failure
         self._exchanges = Exchanges()
         self._definitions = Definitions(upstream.send)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -218,7 +222,12 @@ class Relay:
         if seconds and not (exchange.is_sent and exchange.is_subscription):
             what = "The MCP server did not answer" if exchange.is_sent else "pfc could not pass the call on"
             reason = f"{what} within {seconds} seconds."
-            exchange.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, exchange, reason)
+            exchange.timer = asyncio.get_running_loop().call_later(seconds, self._time_out, exchange, reason)
+
+    def _time_out(self, exchange: Exchange, reason: str) -> None:
+        if exchange.is_sent:
+            self._on_failure()
+        self._give_up(exchange, reason)
 
     def _client_cancelled(self, notice: Message) -> None:
         request_id = member(notice, "params").get("requestId")
@@ -298,6 +307,7 @@ class Relay:
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if exchange := self._exchanges.by_id(request_id):
+            self._on_failure()
             self._answer_once_recorded(exchange, self._fail(exchange, why))
         else:
             self._definitions.answered(request_id, {})

@@ -68,6 +68,8 @@ class GuardedServer:
             await self.connect(config).close()
         elif shutil.which(program := self.server.command[0]) is None:
             raise cannot_start(program, "there is no such program")
+        else:
+            config.for_command(self.server, self.environment)
 
     def on_stdio(self, config: Config, child: Child | None) -> bool:
         """False if the upstream stopped first."""

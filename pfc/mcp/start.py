@@ -79,7 +79,7 @@ def run_gateway(options: GatewayOptions) -> bool:
     with ExitStack() as cleanup:
         child = None
         if server.command and options.listen is None:
-            child = Child(server.command, config.for_servers())
+            child = Child(server.command, config.for_command(server))
             cleanup.callback(child.stop)
 
         from pfc.mcp.serve import GuardedServer

@@ -6,6 +6,7 @@ An upstream whose table has not changed keeps its endpoint, and so its sessions.
 import asyncio
 import os
 import re
+from collections import ChainMap
 from contextlib import ExitStack
 
 from prometheus_client.exposition import choose_encoder
@@ -102,7 +103,8 @@ class Service:
 
     def _add(self, name: str, config: Config) -> GuardedServer:
         server = self._servers[name]
-        environment = os.environ if server.url else self._for_commands
+        own = {each: os.environ[each] for each in server.secret_variables if each in os.environ}
+        environment = os.environ if server.url else ChainMap(own, self._for_commands)
         guarded = GuardedServer(self._home, self._gateway, name, server, environment=environment)
         self._front.endpoints[f"{PATH}/{name}"] = Endpoint(guarded, guarded.connect, config)
         return guarded

@@ -56,7 +56,9 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         sessions = GaugeMetricFamily("pfc_sessions", "Open sessions.", labels=["upstream"])
         failures = CounterMetricFamily(
-            "pfc_upstream_failures", "Sessions whose server did not start, or ended.", labels=["upstream"]
+            "pfc_upstream_failures",
+            "Times a server did not start, ended or gave no answer.",
+            labels=["upstream"],
         )
         for name, held in self._upstreams().items():
             sessions.add_metric([name], held.count)

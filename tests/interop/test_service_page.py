@@ -19,7 +19,7 @@ from tests.mcp.wire import HELLO, request, tool_call
 from tests.service.support import ServiceRig, fetch
 
 PAGE = "docs/service.md"
-UPSTREAMS, HTTP, APPROVALS = blocks(PAGE, "toml")
+UPSTREAMS, HTTP, CREDENTIALS, APPROVALS = blocks(PAGE, "toml")
 CALL_FROM_A_PAGE = """async ([url, secret, messages]) => {
     const headers = {"content-type": "application/json", accept: "application/json", authorization: `Bearer ${secret}`};
     let answer;
@@ -58,6 +58,13 @@ def test_one_secret_reaches_both_servers(service):
 
     asyncio.run(use("git", "git_status", "git_reset"))
     asyncio.run(use("time", "get_current_time", "convert_time"))
+
+
+def test_the_example_gives_a_key_to_one_server(tmp_path):
+    (tmp_path / "pfc.toml").write_text(UPSTREAMS + CREDENTIALS)
+    config = load_config(None, tmp_path)
+    given = [config.for_command(config.upstreams[name], {"GITHUB_KEY": "k"}) for name in ("github", "git")]
+    assert given == [{"GITHUB_PERSONAL_ACCESS_TOKEN": "k"}, {}]
 
 
 def test_a_script_can_call_once_its_origin_is_listed(service):

@@ -62,6 +62,8 @@ def test_the_file_is_optional(tmp_path):
         ("[limits]\nsessions = true", "limits.sessions must be a whole number"),
         ("[limits]\nsessions = 2.0", "limits.sessions must be a whole number"),
         ("version = true", "version must be the number 1"),
+        ('[upstreams.git]\nenv_from_env = { KEY = "the-key-itself" }', "env_from_env must be a table from"),
+        ('[upstreams.git]\nurl = "http://localhost"\nenv_from_env = { A = "B" }', "is for a command"),
         ("[upstreams.git]\nzzz = 1", "upstreams.git.zzz is not a setting. The keys here are command, url"),
         ("limits = 3", "limits must be a table"),
         ("later = true\nversion = 2", "newer pfc"),

@@ -1,6 +1,7 @@
 """One server's failure does not touch another."""
 
 import json
+import socket
 import sys
 from pathlib import Path
 
@@ -20,8 +21,16 @@ FLOODS = ("floods", "floods-the-ledger", "babbles")
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     with ServiceRig(tmp_path_factory.mktemp("service")) as rig:
+        rig.environment |= {"FIRST_KEY": "made up 1", "SECOND_KEY": "made up 2"}
+        deaf = rig.enter_context(socket.socket())
+        deaf.bind(("127.0.0.1", 0))
         rig.serve(
             rig.upstreams("sound", "crashes")
+            + "".join(
+                f'{rig.upstreams(name)}env_from_env = {{ KEY = "{name.upper()}_KEY" }}\n'
+                for name in ("first", "second", "keyless")
+            )
+            + f'[upstreams.unreachable]\nurl = "http://127.0.0.1:{deaf.getsockname()[1]}/mcp"\n'
             + "".join(upstream(how, [*UNRULY, how]) for how in ("hangs", *FLOODS))
             + upstream("missing", [rig.folder / "no-such-program"])
             + f'[upstreams.unset]\nurl = "{rig.http_upstream()}"\nheaders_from_env = {{ Key = "NOT_SET" }}\n'
@@ -39,13 +48,31 @@ def assert_others_are_untouched(service):
     assert fetch(f"{service.url}/readyz").status == 200
 
 
-@pytest.mark.parametrize(("name", "cause"), [("missing", "no such program"), ("unset", "NOT_SET")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("missing", "no such program"), ("unset", "NOT_SET"), ("keyless", "KEYLESS_KEY")]
+)
 def test_a_server_that_cannot_start(service, name, cause):
     [warning] = (each for each in service.events("warning") if each.get("upstream") == name)
     assert cause in warning["reason"]
     assert service.caller(name).exchange(request("initialize", HELLO))[0] == 500
     assert service.metric("pfc_upstream_failures_total", upstream=name) == 1
     assert_others_are_untouched(service)
+
+
+def test_a_server_that_cannot_be_reached(service):
+    assert service.caller("unreachable").ask(request("initialize", HELLO))["error"]["code"] == 502
+    assert service.metric("pfc_upstream_failures_total", upstream="unreachable") == 1
+    assert service.metric("pfc_upstream_failures_total", upstream="sound") == 0
+
+
+def test_a_server_is_not_given_anothers_credentials(service):
+    def keys_of(client):
+        names = json.loads(text_of(client.call("env")))
+        return {name: names[name] for name in ("KEY", "FIRST_KEY", "SECOND_KEY") if name in names}
+
+    assert keys_of(service.bystander) == {}
+    assert keys_of(service.caller("first").shake_hands()) == {"KEY": "made up 1"}
+    assert keys_of(service.caller("second").shake_hands()) == {"KEY": "made up 2"}
 
 
 def test_a_server_that_crashes(service):

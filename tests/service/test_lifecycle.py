@@ -30,6 +30,15 @@ def test_wrong_settings_stop_it_at_the_start(cli, tmp_path, settings, options, s
 
 
 @pytest.mark.slow
+def test_a_call_that_times_out_counts_against_its_server(rig):
+    rig.serve(rig.upstreams("x") + "[timeouts]\ncall_seconds = 3\nshutdown_seconds = 0.1\n")
+    release = rig.start_slow_call(client := rig.caller("x").shake_hands())
+    assert "did not answer" in client.receive()["error"]["message"]
+    release.touch()
+    assert rig.metric("pfc_upstream_failures_total", upstream="x") == 1
+
+
+@pytest.mark.slow
 def test_a_reload_touches_only_what_changed(rig):
     rig.environment["WIKI_KEY"] = "a secret"
     wiki = f'[upstreams.wiki]\nurl = "{rig.http_upstream()}"\nheaders_from_env = {{ Key = "WIKI_KEY" }}\n'

@@ -94,6 +94,7 @@ class McpSession:
         upstream: Upstream,
         config: Config,
         on_lost: Callable[["McpSession"], None],
+        on_failure: Callable[[], None],
     ) -> None:
         self.id = secrets.token_urlsafe(24)
         self.owner = owner
@@ -101,7 +102,7 @@ class McpSession:
         self.has_listener = False
         self.mirror = Mirror()
         self.mediator = mediator
-        self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self))
+        self.relay = Relay(mediator, upstream, config, self.unprompted, lambda: on_lost(self), on_failure)
         self._requests = 0
         self._last_used = time.monotonic()
 
@@ -131,7 +132,9 @@ class Sessions:
         self._sessions: dict[str, McpSession] = {}
         self._stateless: dict[Owner, McpSession] = {}
         self._closing: set[asyncio.Task[None]] = set()
-        self.failures = 0  # How often the server could not be started, or was lost in a session.
+        self.failures = (
+            0  # How often the server could not be started, was lost, or left a request unanswered.
+        )
 
     @property
     def count(self) -> int:
@@ -157,9 +160,11 @@ class Sessions:
         try:
             upstream = self._connect()
         except PfcError:
-            self.failures += 1
+            self._count_failure()
             raise
-        session = McpSession(owner, self._mediator_for(owner), upstream, self.config, self._lose)
+        session = McpSession(
+            owner, self._mediator_for(owner), upstream, self.config, self._lose, self._count_failure
+        )
         self._sessions[session.id] = session
         if stateless:
             self._stateless[owner] = session
@@ -174,6 +179,9 @@ class Sessions:
             task = asyncio.create_task(session.relay.close())
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
+
+    def _count_failure(self) -> None:
+        self.failures += 1
 
     def _lose(self, session: McpSession) -> None:
         self.failures += session.id in self._sessions
