@@ -11,7 +11,7 @@ const read = (path: string) => readFileSync(join(here, path), "utf8").replaceAll
 const sha256 = (text: string, encoding: "hex" | "base64") =>
   createHash("sha256").update(text).digest(encoding);
 
-/** tests/test_second_verifier.py computes this again, to show without Node that the built files are current. */
+/** tests/test_built_verifier.py computes this again, to show without Node that the built files are current. */
 function digestOfSources(): string {
   const sources = readdirSync(join(here, "src"), { recursive: true, encoding: "utf8" })
     .map((path) => `src/${path.replaceAll("\\", "/")}`)

@@ -110,6 +110,11 @@ def test_files_come_one_by_one_under_any_name_and_the_verdict_follows_them(page,
     expect(give(page, bundle, headline="This evidence fails the check")).not_to_contain_text("b.txt.x")
 
 
+def test_a_trust_file_is_not_set_aside_for_a_reference_ledger(page):
+    give(page, *inputs(CASES / "reference/honest-call"), headline=SOUND)
+    give(page, WITNESSED / "trust.json", headline="These files do not belong to the same ledger")
+
+
 def test_files_can_be_dropped_and_options_change_the_verdict(page):
     files = {path.name: path.read_text("utf-8") for path in inputs(WITNESSED)}
     dropped = """(files) => {

@@ -11,7 +11,7 @@ export const KIND_NAMES = {
   keys: "Keys of a reference ledger",
   empty: "Empty",
   unreadable: "It cannot be read, or is a folder",
-  unknown: "No ledger, bundle, trust file, checkpoint or payload file",
+  unknown: "Not a kind of file that this page knows",
 };
 
 export type Kind = keyof typeof KIND_NAMES;

@@ -22,7 +22,8 @@ export type Plan = { job: Job } | { headline: string; advice: string };
 
 const GOES_WITH: Partial<Record<Kind, Kind[]>> = {
   ledger: ["trust", "checkpoints", "payloads"],
-  reference: ["artifacts", "keys", "payloads"],
+  // No trust file or checkpoint can match one, but leaving them out would let a forger pass by choosing this format.
+  reference: ["artifacts", "keys", "payloads", "trust", "checkpoints"],
   bundle: ["trust"],
 };
 
