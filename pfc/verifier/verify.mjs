@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: a794f1b51642032641655b119651bc65d0b06d08d29ccf5471c5c4cbb3f739d4
+Digest of the sources: cf087633f9abefb231dacf71b5cba8fa7838d7cdb20faa60ef28afeae9a3bff5
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
