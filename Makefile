@@ -1,12 +1,14 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
-UNIT := --ignore tests/interop --ignore tests/vectors
+UNIT := --ignore tests/interop --ignore tests/native --ignore tests/vectors
+# The accelerator is built outside the environment, so that only a command with this before it has it.
+ACCELERATED := PYTHONPATH="$(CURDIR)/.interop/native"
 export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each process that a test starts would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: generate verifier demo test test-interop test-vectors lint bench fuzz mutate
+.PHONY: generate verifier demo test test-interop test-native test-vectors lint bench fuzz mutate
 
 demo: $(VENV)/.has-core
 	rm -rf pfc-demo
@@ -22,6 +24,14 @@ test-interop: $(VENV)/.has-dev
 	set -e; for script in tests/interop/setup-*.sh; do sh "$$script"; done
 	$(BIN)/pytest -q -n auto --dist loadfile --timeout 900 tests/interop
 	$(BIN)/pytest -q -n auto --dist worksteal $(UNIT) -m slow
+	$(MAKE) test-native
+
+# The accelerator's own tests, and those of the audit and the proof once more, through it. It needs Rust.
+test-native: $(VENV)/.has-test
+	sh tests/interop/setup-native.sh
+	cd native && cargo fmt --check && cargo clippy --locked --quiet -- --deny warnings
+	$(ACCELERATED) $(BIN)/pytest -q -n auto --dist worksteal \
+		tests/native tests/conformance tests/audit tests/zk tests/fuzz
 
 # PFC_VECTORS names a folder of published test vectors.
 test-vectors: $(VENV)/.has-test
@@ -43,13 +53,19 @@ verifier:
 	PATH="$(CURDIR)/.interop/node/bin:$$PATH" node verifier/build.ts
 
 bench: $(VENV)/.has-dev
-	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; $(BIN)/python "$$benchmark"; done
+	sh tests/interop/setup-native.sh
+	set -e; for benchmark in benchmarks/[a-z]*.py; do \
+		echo "== $$benchmark"; $(ACCELERATED) $(BIN)/python "$$benchmark"; \
+	done
 
 FUZZ_SECONDS ?= 60
 fuzz: $(VENV)/.has-test
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS)
 	$(BIN)/python -m tests.mcp.simulation --seconds $(FUZZ_SECONDS)
+	sh tests/interop/setup-native.sh
+	$(ACCELERATED) $(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS) \
+		native-line native-json native-signature native-point zk-proof
 
 # MUTANTS is the size of a seeded sample. Without it, every mutant is tried.
 mutate: $(VENV)/.has-test

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 # Of the sources in native/ that this pfc was tested with. A build from any others is not used.
-SOURCES_HASH = "b5fb924e1b0ddc3a4e43a3a91637fe0c67787aafcf406ff55598d92ad8dae397"
+SOURCES_HASH = "953b886547f998c8478c78232d7ffb8b695c3931c9bcf82d8a9dc5d7a0f408d1"
 
 IN_USE = "The accelerator is in use. Set PFC_NATIVE=0 to do without it."
 STALE = (
@@ -40,7 +40,7 @@ class Native(Protocol):
 
     def is_in_group(self, word: bytes) -> bool: ...
 
-    def combine(self, scalars: bytes, points: bytes, public: bool) -> bytes | None: ...
+    def combine(self, scalars: bytes, points: Sequence[bytes], public: bool) -> bytes | None: ...
 
 
 def native() -> Native | None:

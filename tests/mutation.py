@@ -56,7 +56,13 @@ CACHES = ["pfc.verify.proofs:proof_fault", "tests.verify.liar:honestly"]
 LIKELIEST_TESTS = 6
 # Processor time for one test, past which the mutant is taken to loop for ever.
 SECONDS_FOR_A_TEST = 5
-OUTCOMES = KILLED, WORDING, SURVIVED, UNREACHED, UNTRIED = ["killed", "wording", "survived", "unreached", "untried"]
+OUTCOMES = KILLED, WORDING, SURVIVED, UNREACHED, UNTRIED = [
+    "killed",
+    "wording",
+    "survived",
+    "unreached",
+    "untried",
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,11 +37,9 @@ pub fn point(word: &Word) -> Option<EdwardsPoint> {
 
 /// The sum of each scalar times its point, which may also be the identity. Unless the scalars are `public`, neither
 /// the time that it takes nor the memory that it reads depends on them.
-pub fn combine(scalars: &[u8], points: &[u8], public: bool) -> Option<Word> {
-    let ((scalars, []), (points, [])) = (scalars.as_chunks(), points.as_chunks()) else { return None };
-    if scalars.len() != points.len() {
-        return None;
-    }
+pub fn combine(scalars: &[u8], points: &[Word], public: bool) -> Option<Word> {
+    let (scalars, _) = scalars.as_chunks();
+    assert_eq!(scalars.len(), points.len());
     let identity = CompressedEdwardsY::identity().0;
     let decode = |word: &Word| if *word == identity { Some(EdwardsPoint::identity()) } else { point(word) };
     let points = points.iter().map(decode).collect::<Option<Vec<_>>>()?;

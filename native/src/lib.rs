@@ -30,6 +30,7 @@ const SOURCES: [&str; 10] = [
 #[pyo3::pymodule]
 mod pfc_native {
     use pyo3::prelude::*;
+    use pyo3::types::PyBytes;
 
     #[pymodule_export]
     use crate::lines::{Reader, Reading};
@@ -47,7 +48,8 @@ mod pfc_native {
     }
 
     #[pyfunction]
-    fn combine(py: Python, scalars: &[u8], points: &[u8], public: bool) -> Option<group::Word> {
-        py.detach(|| group::combine(scalars, points, public))
+    fn combine(py: Python, scalars: &[u8], points: Vec<Bound<PyBytes>>, public: bool) -> Option<group::Word> {
+        let points: Vec<_> = points.iter().map(|word| word.as_bytes().try_into().ok()).collect::<Option<_>>()?;
+        py.detach(|| group::combine(scalars, &points, public))
     }
 }

@@ -94,6 +94,9 @@ def _faults() -> Iterator[None]:
 
 def _run(build: str, task: bytes) -> bytes:
     if build != build_id():
-        raise PfcError("A worker of the cluster has another version of pfc. Install this one on each.")
+        raise PfcError(
+            "A worker of the cluster has another version of pfc. Install this one on each, "
+            "and use the accelerator on all or on none."
+        )
     work, arguments = pickle.loads(task)
     return pickle.dumps(work(*arguments))

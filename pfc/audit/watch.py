@@ -114,7 +114,9 @@ class Watch:
         with self._state_file.read() as (header, file):
             self._seen = header.entries, header.head_hash
             if header.build != build_id():
-                raise OutdatedError("the earlier run was by another version of pfc")
+                raise OutdatedError(
+                    "the earlier run was by another version of pfc, or only one of the two has the accelerator"
+                )
             restore(self.audit, file)
         return self.audit.state.tip.size
 

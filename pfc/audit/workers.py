@@ -108,13 +108,17 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-@cache
 def build_id() -> str:
     """Which pfc this is, to the byte. Findings carry over from another run or machine only under the same rules.
 
     The accelerator counts too, or a verdict could rest on it without saying so.
     """
-    digest = hashlib.sha256(b"accelerated" if accelerator.native() else b"")
+    return _hash_of_sources(b"accelerated" if accelerator.native() else b"")
+
+
+@cache
+def _hash_of_sources(label: bytes) -> str:
+    digest = hashlib.sha256(label)
     for source in _sources(files("pfc")):
         digest.update(source.read_text("utf-8").encode())
     return digest.hexdigest()

@@ -72,7 +72,7 @@ def _accelerated(terms: Terms, *, public: bool) -> Point | None:
     if (native := accelerator.native()) is None:
         return None
     scalars, points = zip(*terms, strict=True)
-    total = native.combine(b"".join(map(encode_scalar, scalars)), b"".join(points), public)
+    total = native.combine(b"".join(map(encode_scalar, scalars)), points, public)
     return None if total is None else Point(total)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.fuzz import constraints, evidence, framing, ledgers, proofs
+from pfc.accelerator import native
+from tests.fuzz import accelerator, constraints, evidence, framing, ledgers, proofs
 
 
 class Target(NamedTuple):
@@ -22,3 +23,10 @@ TARGETS = {
     "constraint": Target(constraints.check_narrowing, constraints.narrowings),
     "jsonrpc": Target(framing.check_stream, framing.streams),
 }
+if native():
+    TARGETS |= {
+        "native-line": Target(accelerator.check_entry, accelerator.usual_lines),
+        "native-json": Target(accelerator.check_json, accelerator.json_texts),
+        "native-signature": Target(accelerator.check_signature, accelerator.signature_choices),
+        "native-point": Target(accelerator.check_point, accelerator.points),
+    }

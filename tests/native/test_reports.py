@@ -1,0 +1,89 @@
+"""Whole verdicts are the same both ways, except that they say when the accelerator is in use."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pfc import accelerator, verify_ledger
+from pfc.audit import accelerated
+from pfc.tlog import ed25519
+from tests.audit.audit_support import FIXTURES, RESUMED, add_calls, eventful_story, shrink, watched
+from tests.conformance.builder import Story
+from tests.verify import histories
+
+CASES = sorted(path.parent for path in (FIXTURES / "conformance").rglob("expected.json"))
+
+
+@pytest.fixture
+def assert_same(cli, both_ways):
+    def compare(*arguments):
+        pure, quick = both_ways(lambda: cli("verify", *arguments, "--json", "--jobs", 1))
+        assert (pure.status, pure.err) == (quick.status, quick.err), arguments
+        if pure.out or quick.out:
+            assert "accelerated" not in pure.json
+            assert pure.json | {"accelerated": True} == quick.json, arguments
+
+    return compare
+
+
+def test_every_conformance_case(assert_same, monkeypatch):
+    assert len(CASES) > 500
+    for case in CASES:
+        monkeypatch.chdir(case)
+        file = "bundle.json" if Path("bundle.json").exists() else "ledger.jsonl"
+        assert_same(file, *json.loads(Path("expected.json").read_bytes())["args"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [(histories.honest, 2), (histories.reckless, 5), (histories.retold, 50), (histories.damaged, 100)],
+)
+def test_random_histories(kind, count, assert_same, tmp_path, monkeypatch):
+    for seed in range(count):
+        (folder := tmp_path / str(seed)).mkdir()
+        monkeypatch.chdir(folder)
+        for arguments in kind(folder, seed):
+            assert_same(*arguments)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_python_reads_and_checks_no_call_even_in_a_small_ledger(jobs, tmp_path, monkeypatch):
+    story = Story()
+    add_calls(story, 5)
+    ledger, checked, left = story.write(tmp_path), [], []
+    verify, read_lines = ed25519.verify, accelerated.read_lines
+    shrink(monkeypatch)
+    monkeypatch.setattr(ed25519, "verify", lambda *args: checked.append(args[1]) or verify(*args))
+    monkeypatch.setattr(accelerated, "read_lines", lambda *args: left.extend(args[0]) or read_lines(*args))
+    assert verify_ledger(ledger, jobs=jobs).ok
+    assert len(checked) == len(left) == 1 + 2 + len([line for line in left if b"KEY_REG" in line])
+    assert not any(b"executingAgent" in text for text in checked + left)
+
+
+def test_a_ledger_as_an_editor_saves_it(assert_same, tmp_path):
+    ledger, payloads = eventful_story().write(tmp_path), tmp_path / "payloads.jsonl"
+    for file in (ledger, payloads):
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b" \r\n\r\n\t") + b'{"cut')
+    assert_same(ledger, "--payloads", payloads)
+
+
+def test_the_text_the_page_and_the_doctor_say_so(cli, both_ways, home, tmp_path):
+    story, page = Story(), tmp_path / "page.html"
+    receipt = story.call()["receiptId"]
+    ledger = story.write(tmp_path)
+    for options in ([], ["--receipt", receipt]):
+        (pure, pure_page), (quick, quick_page) = both_ways(
+            lambda options=options: (cli("verify", ledger, *options, "--html", page).out, page.read_text())
+        )
+        assert quick == f"{pure}\n{accelerator.IN_USE}\n"
+        assert ("accelerator" in pure_page, "with its accelerator" in quick_page) == (False, True)
+    assert both_ways(lambda: accelerator.IN_USE in cli("doctor").out) == (False, True)
+
+
+def test_a_pure_audit_does_not_go_on_from_an_accelerated_one(tmp_path, monkeypatch):
+    ledger, state = eventful_story().write(tmp_path), tmp_path / "audit.state"
+    watched(ledger, state)
+    assert RESUMED in watched(ledger, state)[1]
+    monkeypatch.setenv("PFC_NATIVE", "0")
+    assert RESUMED not in watched(ledger, state)[1]
