@@ -29,7 +29,7 @@ test-interop: $(VENV)/.has-dev
 # The accelerator's own tests, and those of the audit and the proof once more, through it. It needs Rust.
 test-native: $(VENV)/.has-test
 	sh tests/interop/setup-native.sh
-	cd native && cargo fmt --check && cargo clippy --locked --quiet -- --deny warnings
+	cd native && cargo fmt --check && cargo clippy --release --locked --quiet -- --deny warnings
 	$(ACCELERATED) $(BIN)/pytest -q -n auto --dist worksteal \
 		tests/native tests/conformance tests/audit tests/zk tests/fuzz
 

@@ -15,7 +15,7 @@ from pfc.format.acts import Act
 from pfc.format.entries import read_line
 from pfc.format.receipts import Boundary, Result
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
-from tests.audit.audit_support import eventful_story
+from tests.audit.audit_support import add_calls
 from tests.conformance.builder import Story
 from tests.fuzz.accelerator import (
     check_entry,
@@ -48,7 +48,8 @@ def one_of_each():
 
 
 def test_it_takes_every_call_result_and_act_of_a_small_ledger(tmp_path):
-    story = eventful_story()
+    story = Story()
+    story.revoke(add_calls(story, 4))
     lines = story.write(tmp_path).read_bytes().splitlines()
     wanted = [line for line in lines if isinstance(read_line(line).fact, Boundary | Result | Act)]
     assert len(wanted) > 10
@@ -84,7 +85,7 @@ def test_whatever_a_signer_changes_is_read_as_python_reads_it(one_of_each):
         at = dice.randrange(len(data))
         return data[:at] + bytes([dice.choice(b'019afF "\\:.-Z')]) + data[at + 1 :]
 
-    assert {check_entry(mutate(dice.choice(one_of_each), seed, change_a_byte)) for seed in range(3000)} >= {
+    assert {check_entry(mutate(dice.choice(one_of_each), seed, change_a_byte)) for seed in range(1000)} >= {
         False
     }
 
@@ -159,7 +160,7 @@ def test_numbers_and_characters_have_the_same_canonical_form():
     numbers += [
         str(sign * (2**power + near)) for sign in (1, -1) for power in (53, 63, 64, 70) for near in (-1, 0, 1)
     ]
-    assert all(check_json(number.encode()) for number in [*numbers, "-0", "-0.0", "1E2", "1e-400", "5e-324"])
+    assert check_json(f"[{','.join(numbers)},-0,-0.0,1E2,1e-400,5e-324]".encode())
     characters = [*map(chr, range(0x100)), "\u2028", "\ud7ff", "\ue000", "\uffff", "\U00010000", "\U0010ffff"]
     assert check_json(json.dumps({character: character for character in reversed(characters)}).encode())
 

@@ -20,7 +20,9 @@ def assert_same(cli, both_ways):
     def compare(*arguments):
         pure, quick = both_ways(lambda: cli("verify", *arguments, "--json", "--jobs", 1))
         assert (pure.status, pure.err) == (quick.status, quick.err), arguments
-        if pure.out or quick.out:
+        if pure.status == 2:  # There is no verdict.
+            assert pure.out == quick.out
+        else:
             assert "accelerated" not in pure.json
             assert pure.json | {"accelerated": True} == quick.json, arguments
 
@@ -57,7 +59,7 @@ def test_python_reads_and_checks_no_call_even_in_a_small_ledger(jobs, tmp_path, 
     monkeypatch.setattr(ed25519, "verify", lambda *args: checked.append(args[1]) or verify(*args))
     monkeypatch.setattr(accelerated, "read_lines", lambda *args: left.extend(args[0]) or read_lines(*args))
     assert verify_ledger(ledger, jobs=jobs).ok
-    assert len(checked) == len(left) == 1 + 2 + len([line for line in left if b"KEY_REG" in line])
+    assert len(checked) == len(left) == len(["genesis", "root", "token"])
     assert not any(b"executingAgent" in text for text in checked + left)
 
 
