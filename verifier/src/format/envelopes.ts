@@ -1,7 +1,7 @@
 // The envelopes in which arguments are hashed, and the openings of private calls.
 
 import { JsonError, parseExactJson } from "../json/parse.ts";
-import { closed, oneOf, type Shaped, text } from "../json/shape.ts";
+import { anything, closed, oneOf, type Shaped, text, where } from "../json/shape.ts";
 import { type Argument, isObject } from "../json/value.ts";
 import { hash } from "./signed.ts";
 
@@ -17,6 +17,9 @@ export function argumentsIn(payload: unknown): Argument {
   }
 }
 
+/** The arguments in the payload of a call under a private policy. */
+export const privateCall = closed({ connector: text, tool: text, arguments: anything });
+
 const opened = closed(
   { blinding: hash },
   { value: text, fields: closed({}, { resource: text, amount: text }) },
@@ -24,6 +27,9 @@ const opened = closed(
 
 export const opening = closed({
   format: oneOf("pfc-opening/1"),
-  opened: closed({}, { connector: opened, tool: opened, resource: opened, amount: opened, approved: opened }),
+  opened: where(
+    closed({}, { connector: opened, tool: opened, resource: opened, amount: opened, approved: opened }),
+    (fields) => Object.keys(fields).length > 0,
+  ),
 });
 export type Opened = Shaped<typeof opening>["opened"];

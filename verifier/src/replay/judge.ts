@@ -54,7 +54,6 @@ function judged({ state, entry }: Scene, own: Judgement, parentId?: string, rest
   return {
     id: own.artifactId,
     position: entry.position,
-    parentId,
     parent,
     failures,
     violations: failures,
@@ -167,6 +166,7 @@ function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): Result
     violations: outlivedKey ? [] : judgement.failures,
     outlivedKey: outlivedKey && judgement.failures.length > 0,
 
+    callId: result.boundaryReceiptId,
     succeeded: result.outcome === "SUCCESS",
     isUnfinished: result.extensions?.unfinished ?? false,
   };

@@ -14,8 +14,7 @@ const MAX_DEPTH = 16;
 export interface Judged {
   id: string;
   position: number;
-  parentId: string | undefined;
-  /** The earlier artifact with that id, even if it is malformed or of another type. */
+  /** The earlier artifact that it names as its parent, even if it is malformed or of another type. */
   parent: ArtifactRecord | undefined;
   /** Its own failures, and those that it inherits. */
   failures: Failure[];
@@ -79,6 +78,7 @@ export interface CallRecord extends Judged, Request {
 export interface ResultRecord extends Judged {
   type: "result";
 
+  callId: string;
   succeeded: boolean;
   isUnfinished: boolean;
   /** Its only fault is that its key had ended, which is no violation, but leaves the outcome unknown. */

@@ -10,8 +10,9 @@ import type { CallRecord, GrantRecord, RootRecord, TokenRecord } from "../replay
 import { REFERENCE_VERSION, type State } from "../replay/state.ts";
 import { approvalsAreUsable, hasQuorums } from "./approvals.ts";
 import { callerIsAuthenticated, holderSigned, statesSubject } from "./callers.ts";
+import { openingsHold } from "./openings.ts";
 import { personStandsBehind } from "./people.ts";
-import { approverIsActive, hasProof, nullifierIsNew, openingsHold, proofIsTrue } from "./private.ts";
+import { approverIsActive, hasProof, nullifierIsNew, proofIsTrue } from "./private.ts";
 import {
   type ArtifactScene,
   type Finding,

@@ -1,17 +1,13 @@
-// The rules on private policies: Z1 to Z7 (docs/private-proof.md).
+// The rules on private policies: Z1 to Z5, and Z7 (docs/private-proof.md).
 
 import { toHex } from "../crypto/bytes.ts";
-import { type Opened, opening } from "../format/envelopes.ts";
 import { fault } from "../format/faults.ts";
 import { binds, type Root, type Token } from "../format/grants.ts";
 import { isAllowed, isFollowUp } from "../format/receipts.ts";
 import { SECOND } from "../format/time.ts";
-import { type Argument, ExactNumber, isObject } from "../json/value.ts";
-import { readField } from "../terms/fields.ts";
-import { opens } from "../zk/openings.ts";
 import { policyIsWellFormed } from "../zk/policy.ts";
 import { proofHolds } from "../zk/proof.ts";
-import type { BareCallFacts, CallFacts } from "./calls.ts";
+import type { CallFacts } from "./calls.ts";
 import type { RootFacts } from "./roots.ts";
 import type { Finding } from "./rule.ts";
 import type { TokenFacts } from "./tokens.ts";
@@ -21,7 +17,6 @@ const PRIVATE_TARGET = "private:private";
 
 const unsound = (message: string) => fault("INVALID_POLICY_STATE", message);
 const unproven = (message: string) => fault("INVALID_PROOF", message);
-const mismatch = (message: string) => fault("OPENING_MISMATCH", message);
 
 export function policyIsSound({ state, root }: RootFacts): Finding {
   const policy = root.extensions?.privatePolicy;
@@ -65,7 +60,8 @@ export function hasProof({ call, root, restsOn }: CallFacts): Finding {
     return (!needsProof || isFollowUp(call)) && unproven("it must not have a proof");
   if (!needsProof) return undefined;
   if (!isFollowUp(call)) return fault("PROOF_MISSING", "it has no proof");
-  if (restsOn?.failures.length !== 0) return fault("PROOF_MISSING", "it rests on no valid call with a proof");
+  const restsOnNoProof = restsOn?.failures.some(({ rule }) => rule === "Z2" || rule === "Z3");
+  if (restsOnNoProof) return fault("PROOF_MISSING", "the call that it rests on has no proof that holds");
   return call.extensions?.continues && "unproven-leg";
 }
 
@@ -96,45 +92,4 @@ export function approverIsActive({ state, call, root, issuedAt }: CallFacts): Fi
   const isOwn = state.keys.get(keyId)?.owner === call.executingAgent;
   if (isOwn) return fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself");
   return state.keys.activeAt(keyId, "ISSUER", issuedAt);
-}
-
-export function openingsHold({ state, call, args }: BareCallFacts): Finding {
-  const openings = state.settings.disclosures.about(call.receiptId).openings();
-  const commitments = call.extensions?.policyProof?.commitments;
-  if (!commitments)
-    return openings.length > 0 && mismatch("it has no commitments, yet an opening is disclosed");
-  const opened: Opened = {};
-  for (const each of openings) {
-    if (!opening(each) || Object.keys(each.opened).length === 0)
-      return mismatch("a disclosed opening is malformed");
-    for (const [field, part] of Object.entries(each.opened)) {
-      if (!opens(commitments[field as keyof Opened], field, part))
-        return mismatch(`the opened ${field} is false`);
-    }
-    Object.assign(opened, each.opened);
-  }
-  if (args !== undefined && !agreesWithPayload(opened, args))
-    return mismatch("it committed to another call than its payload");
-  const isOpened = args !== undefined && opened.connector && opened.tool && opened.resource && opened.amount;
-  return [!isOpened && "unopened-call", opened.approved?.value !== "0" && "unseen-denial"];
-}
-
-/** Only the opened tool says which of the arguments are the resource and the amount. */
-function agreesWithPayload({ connector, tool, resource, amount }: Opened, payload: Argument): boolean {
-  if (!connector && !tool) return true;
-  if (!isObject(payload)) return false;
-  if (connector && connector.value !== payload.connector) return false;
-  if (!tool) return true;
-  const mapped = (name: string) => readField([name], payload.arguments ?? null)?.[0] ?? null;
-  const { fields = {} } = tool;
-  return (
-    tool.value === payload.tool &&
-    (!resource || resource.value === (fields.resource ? mapped(fields.resource) : undefined)) &&
-    (!amount || amount.value === (fields.amount ? digitsOf(mapped(fields.amount)) : "0"))
-  );
-}
-
-function digitsOf(value: Argument): string | null {
-  if (value instanceof ExactNumber) return value.text;
-  return Number.isSafeInteger(value) ? String(value) : null;
 }

@@ -30,19 +30,16 @@ const INTEGRITY_CODES = new Set([
   "RESULT_FOR_BLOCKED_BOUNDARY",
 ]);
 
-/** The artifact, its parent, and so on, wherever they stand. So a faulty ledger may lead in a circle. */
-export function chainOf(state: State, artifact: ArtifactRecord): ArtifactRecord[] {
-  const chain = new Set([artifact]);
-  for (const { parentId } of chain) {
-    const parent = parentId !== undefined && state.artifacts.get(parentId);
-    if (parent) chain.add(parent);
-  }
-  return [...chain];
+/** The artifact, its parent, and so on. */
+function chainOf(artifact: ArtifactRecord | undefined): ArtifactRecord[] {
+  const chain: ArtifactRecord[] = [];
+  for (let next = artifact; next; next = next.parent) chain.push(next);
+  return chain;
 }
 
-/** The call in a chain, and the calls behind it. */
-export function callsOf(chain: ArtifactRecord[]): CallRecord[] {
-  const call = chain.find((record) => record.type === "call");
+/** The call that an artifact is, or is a result of, and the calls behind that. */
+export function callsOf(state: State, artifact: ArtifactRecord): CallRecord[] {
+  const call = state.find("call", artifact.type === "result" ? artifact.callId : artifact.id);
   if (call === undefined) return [];
   return call.isAllowed ? callsFrom(call) : [call];
 }
@@ -66,10 +63,11 @@ export interface Evidence {
   strict: boolean;
 }
 
-/** The verdict on the first artifact of a chain. The chain is empty if a bundle cannot be read. */
-export function verdictOn(chain: ArtifactRecord[], evidence: Evidence): Outcome {
-  const calls = callsOf(chain);
-  const [call] = calls;
+/** There is no artifact if a bundle cannot be read. */
+export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Evidence): Outcome {
+  const chain = chainOf(artifact);
+  const call = chain.find((record) => record.type === "call");
+  const calls = call ? callsFrom(call) : [];
   const related = [...chain.filter(({ type }) => type === "root" || type === "token"), ...evidence.results];
   const violations = [...related.flatMap((record) => record.violations), ...evidence.faults];
   const isViolation = violations.length > 0 || chain.some((record) => record.violations.length > 0);
@@ -83,7 +81,7 @@ export function verdictOn(chain: ArtifactRecord[], evidence: Evidence): Outcome 
     exitCode: isViolation ? 1 : isComplete ? 0 : 3,
     kind: "artifact",
     verdict: {
-      receiptId: chain[0]?.id ?? null,
+      receiptId: artifact?.id ?? null,
       valid,
       chainIntact: !errors.some(({ code }) => INTEGRITY_CODES.has(code)),
       freshnessSatisfied: !errors.some(({ code }) => code === "FRESHNESS_VIOLATION"),

@@ -14,7 +14,7 @@ import { CHECKPOINT_RULES, checkpointFacts } from "../rules/checkpoints.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
 import { Judgement } from "../rules/rule.ts";
 import { inclusionHolds } from "../tlog/merkle.ts";
-import { chainOf, outcomeGaps, verdictOn } from "./artifact.ts";
+import { outcomeGaps, verdictOn } from "./artifact.ts";
 import { leafOf } from "./coverage.ts";
 import { gapsWhere, listGaps } from "./gaps.ts";
 import type { Outcome } from "./outcome.ts";
@@ -27,7 +27,7 @@ export function verdictOnBundle(
 ): Outcome {
   const fail = (why: string, faults: Failure[] = []) => {
     faults.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn([], {
+    return verdictOn(undefined, {
       failures: [],
       faults,
       results: [],
@@ -66,7 +66,7 @@ export function verdictOnBundle(
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint"),
   );
-  return verdictOn(chainOf(state, call), {
+  return verdictOn(call, {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call.failures.filter(
       (each) => call.violations.includes(each) || call.reasons.includes(each.code),

@@ -8,7 +8,7 @@ import type { State } from "../replay/state.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
 import { Judgement } from "../rules/rule.ts";
 import type { Checkpoint } from "../tlog/checkpoint.ts";
-import { callsOf, chainOf, outcomeGaps, verdictOn } from "./artifact.ts";
+import { callsOf, outcomeGaps, verdictOn } from "./artifact.ts";
 import { Coverage } from "./coverage.ts";
 import { afterErasure, type GapId, gapsWhere, listGaps } from "./gaps.ts";
 import { noteOn } from "./notes.ts";
@@ -131,14 +131,13 @@ export class Audit {
   verdictOn(id: string, strict: boolean): Outcome {
     const artifact = this.state.artifacts.get(id);
     if (artifact === undefined) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
-    const chain = chainOf(this.state, artifact);
-    const calls = callsOf(chain);
+    const calls = callsOf(this.state, artifact);
     const results = this.receipts.filter(
-      (each) => each.type === "result" && calls.some(({ id }) => id === each.parentId),
+      (each) => each.type === "result" && calls.some(({ id }) => id === each.callId),
     );
     const receipts = new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
-    return verdictOn(chain, {
+    return verdictOn(artifact, {
       failures: artifact.failures,
       results,
       faults: [...this.faults.items, ...backdated],
@@ -168,7 +167,7 @@ export class Audit {
 
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   private gapsOf(artifact: ArtifactRecord): GapId[] {
-    const callId = (artifact.type === "result" ? artifact.parentId : undefined) ?? artifact.id;
+    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part: keyof typeof hashes) => this.hasPayloads && hashes[part].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
