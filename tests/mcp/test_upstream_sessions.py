@@ -95,6 +95,20 @@ def test_a_call_is_sent_again_once_and_only_if_unread(monkeypatch, status, body,
     asyncio.run(run())
 
 
+@pytest.mark.parametrize(("answered", "sessions"), [(None, ["1", "2"]), ("call", ["1"])])
+def test_a_missing_session_under_the_calls_own_id_may_be_the_tools(monkeypatch, answered, sessions):
+    async def run():
+        body = error(answered) | {"error": {"code": -32001, "message": "Session not found"}}
+        async with Stage(monkeypatch, lambda *_: httpx2.Response(404, json=body)) as stage:
+            await stage.upstream.dispatch(tool_call("a", id="call"), stage)
+            assert (await stage.next())["error"] == body["error"]
+            assert [session for session, _, _ in stage.posted] == sessions
+            await stage.upstream.dispatch(tool_call("a", id="next"), stage)
+            assert stage.posted[len(sessions)][0] != sessions[-1]
+
+    asyncio.run(run())
+
+
 def test_no_answer_crosses_from_an_old_session_to_the_new(monkeypatch):
     streams = {"1": asyncio.Queue(), "2": asyncio.Queue()}
 

@@ -252,7 +252,9 @@ class HttpUpstream:
             is_unread = status in _MAY_BE_OLDER and not shows_reading(body, post)
         else:
             # MCP promises only of 404 that the request went unread, though many servers say the same with 400.
-            is_unread = session.notices_loss(status, body, post) and status == 404
+            # Under the call's own id, the missing session may be a tool's, such as that of a browser.
+            is_lost = session.notices_loss(status, body, post)
+            is_unread = is_lost and status == 404 and not post.is_answered_by(body)
         if may_repeat and is_unread and not post.final.is_set() and post.take_back():
             return self._failures.of_response(response, body)
         post.final.set()
