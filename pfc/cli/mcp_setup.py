@@ -107,6 +107,10 @@ def wrap(
         plan = plan_wrap(
             client, servers or (), token=token, config=config, home=home, wait_for_approval=wait_for_approval
         )
+    plan.warnings += [
+        f"If the client has signed in to {name}, that server will not work until pfc has signed in too."
+        for name in plan.may_need_sign_in
+    ]
     if not confirm_plan(plan, yes=yes):
         return
     for file, text in plan.changes.items():
@@ -117,8 +121,8 @@ def wrap(
         return
     if token and token.startswith("dtk_"):
         warn("A token's id changes when the grant is renewed. A name from `pfc grant --name` does not.")
-    for name in dict.fromkeys(plan.remote):
-        say(f"If it asks for OAuth, sign in: {login_command(name, home_path(home), '--client', client)}")
+    for name in plan.may_need_sign_in:
+        say(f"If {name} asks for OAuth, sign in: {login_command(name, home_path(home), '--client', client)}")
     for name in dict.fromkeys(() if token else plan.servers):
         say(f"To grant or renew: pfc grant --name {name} --tool {name}:TOOL")
     say(f"To check the set-up: pfc doctor --client {shlex.quote(client)}")

@@ -5,10 +5,12 @@ still fills in its variables. One more variable notes what else the entry had, s
 """
 
 import json
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from pfc.clients.entries import ADDRESSES, WRAPPED_FROM, ServerEntry
+from pfc.clients.known import Client
 from pfc.clients.members import Draft
 from pfc.mcp import handover
 from pfc.mcp.jsonrpc import member
@@ -18,6 +20,8 @@ _OAUTH = ("oauth", "auth", "scopes", "oauth_resource")
 _CODEX_VARIABLES = ("bearer_token_env_var", "env_http_headers")
 _EMPTY_AT_MOST = ("command", "args", "env", "env_vars", "envFile")
 _ONLY_THE_CLIENT = ("headersHelper", "http_headers_helper", "authProviderType", "bearer_token", "tcp")
+_NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_CLIENTS_AUTHORITIES = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
 
 
 def obstacle(entry: ServerEntry) -> str | None:
@@ -34,13 +38,35 @@ def obstacle(entry: ServerEntry) -> str | None:
         return "uses a WebSocket"
     tables = [definition[key] for key in _keys(entry, (*_HEADERS, "env_http_headers"))]
     if len(_keys(entry, _HEADERS)) > 1 or not all(map(_is_headers, tables)):
-        return "needs one table of texts for its headers, with letters, digits and hyphens in their names"
+        return "needs one table of plain ASCII texts for its headers, with letters, digits and hyphens in their names"
     return None
 
 
 def has_oauth_settings(entry: ServerEntry) -> bool:
     """Gemini CLI's `enabled` says only what the server will say itself."""
     return any(entry.definition[key] not in ("oauth", {"enabled": True}) for key in _keys(entry, _OAUTH))
+
+
+def may_need_sign_in(entry: ServerEntry) -> bool:
+    tables = (member(entry.definition, key) for key in (*_HEADERS, "env_http_headers"))
+    has_header = any(name.lower() == "authorization" for table in tables for name in table)
+    return entry.is_remote and not (has_header or entry.definition.get("bearer_token_env_var"))
+
+
+def network_warnings(client: Client) -> list[str]:
+    """About this environment's settings by which the client reaches a URL, and its gateway would not."""
+    warnings = []
+    if lost := [name for name in os.environ if name.upper() in _NETWORK and not client.passes_on(name)]:
+        warnings.append(
+            f"The client does not pass {', '.join(sorted(lost))} on to the gateway. "
+            "If a server with a URL needs that, add it to the env of its wrapped entry."
+        )
+    if unread := [name for name in _CLIENTS_AUTHORITIES if os.environ.get(name)]:
+        warnings.append(
+            f"The gateway does not read {', '.join(unread)}. If a server with a URL needs "
+            "those certificates, name their file as upstreams.NAME.tls.ca_file in pfc.toml."
+        )
+    return warnings
 
 
 def as_gateway(entry: ServerEntry) -> ServerEntry:
@@ -98,8 +124,22 @@ def unwrap(draft: Draft, entry: ServerEntry) -> None:
             draft.remove([key])
     draft.put(["command"], env[handover.URL])
     draft.rename(["command"], address)
-    for key, value in had.items():
+    for key, value in _with_variables_of(env, had).items():
         draft.put([key], value)
+
+
+def _with_variables_of(env: dict[str, Any], had: dict[str, Any]) -> dict[str, Any]:
+    """`had`, with the variables that Codex's entry names now, which may have been edited."""
+    named = {
+        header: env[name] for name in env if (header := handover.header_in(handover.HEADER_VARIABLE, name))
+    }
+    members = dict(had)
+    for key, now in zip(_CODEX_VARIABLES, (env.get(handover.BEARER_VARIABLE), named), strict=True):
+        if now:
+            members[key] = now
+        elif had.get(key):
+            del members[key]
+    return members
 
 
 def _note(entry: ServerEntry) -> dict[str, Any]:
@@ -138,6 +178,9 @@ def _keys(entry: ServerEntry, keys: Sequence[str]) -> list[str]:
 
 def _is_headers(table: object) -> bool:
     return isinstance(table, dict) and all(
-        isinstance(value, str) and handover.variable_for(handover.HEADER, name)
+        isinstance(value, str)
+        and value.strip().isascii()
+        and value.strip().isprintable()
+        and handover.variable_for(handover.HEADER, name)
         for name, value in table.items()
     )

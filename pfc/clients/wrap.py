@@ -39,7 +39,7 @@ class Plan:
     changes: dict[ClientFile, str] = field(default_factory=dict)
     unchanged: list[Path] = field(default_factory=list)
     servers: list[str] = field(default_factory=list)  # The servers that change, each by its plain name.
-    remote: list[str] = field(default_factory=list)  # Those of them that have a URL, and may need a sign-in.
+    remote: list[ServerEntry] = field(default_factory=list)  # Those of them that have a URL.
     warnings: list[str] = field(default_factory=list)
 
     def text_of(self, file: ClientFile) -> str:
@@ -49,7 +49,11 @@ class Plan:
         file.parse(text)
         self.changes[file] = "" if text.strip() == "{}" else text
         self.servers.append(plain_name(entry.name))
-        self.remote += self.servers[-1:] * entry.is_remote
+        self.remote += [entry] * entry.is_remote
+
+    @property
+    def may_need_sign_in(self) -> list[str]:
+        return [*{plain_name(each.name): None for each in self.remote if remote.may_need_sign_in(each)}]
 
 
 class _CannotWrapError(Exception):
@@ -116,6 +120,8 @@ def plan_wrap(
             if servers:
                 raise InputError(f"{entry.name} {reason}. Nothing was changed.") from None
             plan.warnings.append(f"{entry.name} {reason}, so it is left UNCHECKED.")
+    if plan.remote:
+        plan.warnings += remote.network_warnings(found.client)
     return _finished(plan, found)
 
 

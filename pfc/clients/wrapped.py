@@ -44,10 +44,13 @@ def find_server(
     """The connector's server, and the environment in which its gateway runs. Nothing is started."""
     config = load_config(settings, home)
     described = config.described(connector)
-    if url or (not client and (described.url or described.command)):
+    if url:
         return config.server(connector, (), url), os.environ
     gateways = _entries_of(client, read, connector) if client else _gateways(home, read)
-    found = {}
+    # A wrapped entry may have this name and another URL than the file, and then has a sign-in of its own.
+    found: dict[str | None, tuple[Server, Mapping[str, str]]] = {}
+    if not client and (described.url or described.command):
+        found[described.url] = described, os.environ
     for launch, options in gateways:
         if options.connector == connector:
             with chdir(launch.folder):
@@ -59,12 +62,14 @@ def find_server(
             server = config.server(connector, options.command, options.upstream, launch.environment)
             if unknown := [each for each in launch.unknown if each in (server.url or "")]:
                 raise InputError(f"Only the client can fill in {unknown[0]}. Give --upstream URL.")
-            found[server.url] = server, launch.environment
+            found.setdefault(server.url, (server, launch.environment))
+    if any(found):
+        found.pop(None, None)  # Nobody signs in to a command.
     if len(found) > 1:
         raise InputError(f"Several servers are called {connector}. Choose with --client or --upstream.")
     if not found:
         raise InputError(
-            f"Found no server {connector}. Give --client CLIENT or --upstream URL, "
+            f"Found no server {connector}. Give the gateway's --config FILE, --client CLIENT or --upstream URL, "
             f"or describe it under [upstreams.{connector}] in pfc.toml."
         )
     return found.popitem()[1]

@@ -71,12 +71,39 @@ def test_each_client_hands_over_its_url_and_headers_and_gets_every_byte_back(
     monkeypatch.setenv("TEAM", "7")
     path = write(CLIENTS[client].user_files()[0], text)
     ran = cli("wrap", client, "wiki", "--yes")
-    assert ("pfc login wiki" in ran.out, "hunter2" in ran.out + ran.err) == (True, False)
+    assert ("pfc login" in ran.out, "hunter2" in ran.out + ran.err) == (False, False)
     assert request_of(client) == (URL, SENT)
     assert entries(path)["wiki"].definition.get("type", "stdio") == "stdio"
     assert not entries(path)["wiki"].is_remote
     cli("wrap", client, "--undo", "--yes")
     assert path.read_bytes() == text.encode()
+
+
+def test_what_may_stop_a_server_is_said_before_anything_is_written(cli, project, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://user:hunter2@127.0.0.1:1")
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", "/company.pem")
+    codex = write(CLIENTS["codex"].user_files()[0], CODEX)
+    write(CLIENTS["cursor"].user_files()[0], pretty("mcpServers", url=URL))
+    said = cli("wrap", "codex").err
+    assert (codex.read_text(), "hunter2" in said) == (CODEX, False)
+    assert all(words in said for words in ("signed in to wiki", "https_proxy", "NODE_EXTRA_CA_CERTS"))
+    ran = cli("wrap", "cursor", "--yes")
+    assert ("pfc login wiki --client cursor" in ran.out, "https_proxy" in ran.err) == (True, False)
+
+
+def test_undo_keeps_the_variables_that_codex_was_last_told_of(cli, tmp_path):
+    path = write(tmp_path / "a.toml", CODEX + 'bearer_token_env_var = "OLD"\nenv_http_headers = {A = "B"}\n')
+    cli("wrap", path, "--yes")
+    path.write_text(path.read_text().replace('"OLD"', '"NEW"').replace('PFC_VARIABLE_OF_A = "B", ', ""))
+    cli("wrap", path, "--undo", "--yes")
+    assert entries(path)["wiki"].definition == {"url": URL, "bearer_token_env_var": "NEW"}
+
+
+def test_login_does_not_guess_between_the_settings_and_a_wrapped_entry(cli, project, home):
+    write(CLIENTS["cursor"].user_files()[0], pretty("mcpServers", url="http://127.0.0.1:1/a"))
+    write(home.path / "pfc.toml", '[upstreams.wiki]\nurl = "http://127.0.0.1:1/b"')
+    cli("wrap", "cursor", "--yes", "--home", home.path)
+    assert "Several servers are called wiki" in cli("login", "wiki", "--home", home.path).err
 
 
 def test_undo_keeps_a_changed_header_and_gives_back_what_was_set_aside(cli, tmp_path):
@@ -98,6 +125,7 @@ def test_undo_keeps_a_changed_header_and_gives_back_what_was_set_aside(cli, tmp_
         {"env": {"A": "b"}},
         {"headers": {"a.b": "c"}},
         {"headers": ["a"]},
+        {"headers": {"X-User": "Zoë"}},
         {"oauth": {"clientId": "registered"}},
     ],
 )
