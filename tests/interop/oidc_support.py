@@ -18,6 +18,7 @@ from tests.interop.mcp_support import ROOT
 
 HERE = Path(__file__).parent / "oidc"
 MACHINE_ID, MACHINE_SECRET = "machine", "made-up-secret-of-the-machine"
+DIRECT = "http://127.0.0.1"
 
 
 def machine(client_id=MACHINE_ID):
@@ -54,10 +55,13 @@ def started(command, **options):
 
 
 @contextmanager
-def issuer(token_seconds=3600, *, scopes=("mcp", "extra"), registration=True, clients=None, claims=None):
+def issuer(
+    token_seconds=3600, *, scopes=("mcp", "extra"), registration=True, clients=None, claims=None, site=DIRECT
+):
     """Start an issuer. It rotates refresh tokens, and ends a sign-in whose refresh token is used twice.
 
-    `clients` are registered beforehand, and `claims` are added to every access token.
+    `clients` are registered beforehand, and `claims` are added to every access token. `site` is the
+    scheme and host by which others reach it.
     """
     packages = ROOT / ".interop/mcp"
     assert (packages / "node_modules/oidc-provider").exists(), "Run tests/interop/setup-mcp.sh first."
@@ -67,6 +71,7 @@ def issuer(token_seconds=3600, *, scopes=("mcp", "extra"), registration=True, cl
         "registration": registration,
         "clients": [machine()] if clients is None else clients,
         "claims": claims or {},
+        "site": site,
     }
     node = shutil.which("node", path=ROOT / ".interop/node/bin") or "node"
     with started([node, HERE / "issuer.mjs", json.dumps(options)], cwd=packages) as process:
@@ -127,10 +132,14 @@ class Upstream:
 
 
 @contextmanager
-def protected_upstream(issuer, folder):
-    """Start a server that requires the scope `mcp`. Its tools are `whoami`, `scopes` and `quote_token`."""
+def protected_upstream(issuer, folder, *, site=DIRECT, path="/mcp", resource=None):
+    """Start a server that requires the scope `mcp`. Its tools are `whoami`, `scopes` and `quote_token`.
+
+    At the `path` /sse it speaks the older transport. `resource` is the path that its metadata names, if another.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("calls.jsonl", "requests.jsonl", "rejected.txt"):
         (folder / name).touch()
-    with started([sys.executable, HERE / "upstream.py", issuer.url, folder]) as process:
+    places = site, path, path if resource is None else resource
+    with started([sys.executable, HERE / "upstream.py", issuer.url, folder, *places]) as process:
         yield Upstream(process.stdout.readline().strip(), folder)

@@ -177,6 +177,8 @@ def test_a_machine_needs_no_sign_in(rig, upstream, authority, cli, monkeypatch, 
     give("a-wrong-secret")
     ran = cli("login", "x")
     assert (ran.status, "invalid_client" in ran.err, "a-wrong-secret" in ran.err) == (2, True, False)
+    assert 'The issuer said: "client authentication failed"' in ran.err
+    assert "The issuer said" not in cli("tools", "--connector", "x").err
 
 
 def test_a_registered_client_with_chosen_scopes(rig, upstream, authority, log_in, cli, monkeypatch):

@@ -13,8 +13,9 @@ def test_the_second_verifier_passes_its_unit_tests():
     assert "# pass 0" not in run_tool("npm", "test")
 
 
-def test_the_scripts_of_other_tests_pass_the_linter():
+def test_the_scripts_of_other_tests_pass_the_linter_and_type_checker():
     run_tool("biome", "lint", "--error-on-warnings", "--config-path", VERIFIER, ROOT / "tests/interop")
+    run_tool("tsc", "--project", ROOT / "tests/interop")
 
 
 def test_building_again_gives_the_committed_files(tmp_path):

@@ -240,10 +240,10 @@ def test_failures_name_their_cause_and_no_credential(monkeypatch):
             assert words in failure_of(hosted.url, headers_from_env={"Authorization": "KEY"})
 
 
-def certificate(path):
+def certificate(path, address="127.0.0.1"):
     """A self-signed certificate for loopback, with its key in the same file."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={path.stem}")
-    now, loopback = datetime.now(UTC), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+    now, loopback = datetime.now(UTC), x509.IPAddress(ipaddress.ip_address(address))
     signed = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
         .add_extension(x509.SubjectAlternativeName([loopback]), critical=False)

@@ -7,12 +7,11 @@ import re
 
 import httpx2
 
-from pfc.format.text import printable
 from pfc.mcp.http.link import Link, content_type
+from pfc.mcp.http.network import why_unreachable
 from pfc.mcp.logins.account import NoTokenError, login_command
 from pfc.mcp.upstream import NoAnswer
 
-_MAX_WORDS_CHARS = 300
 _CREDENTIALS = "headers_from_env in pfc.toml"
 
 
@@ -30,16 +29,10 @@ class Failures:
             return cause.why
         if isinstance(cause, NoTokenError):
             return NoAnswer(str(cause), None if was_written else False)
-        if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            # Its text could quote a header, so only its kind is passed on.
-            return NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
-        # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
-        words = self._shown(str(cause)) or type(cause).__name__
-        via = " through the proxy" if isinstance(cause, httpx2.ProxyError) else ""
-        reason = f"pfc cannot reach the MCP server{via} ({words})."
-        if "CERTIFICATE_VERIFY_FAILED" in words:
-            reason += " If it has a private certificate authority, name that as tls.ca_file in pfc.toml."
-        return NoAnswer(reason, None if was_written else False)
+        if why := why_unreachable(cause, self._secrets.quotable):
+            return NoAnswer(f"pfc cannot reach the MCP server {why}", None if was_written else False)
+        # Its text could quote a header, so only its kind is passed on.
+        return NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
 
     def of_response(self, response: httpx2.Response, body: bytes) -> NoAnswer:
         text = body.decode(errors="replace")
@@ -52,7 +45,7 @@ class Failures:
         return NoAnswer(reason, False if is_rejected else None)
 
     def said(self, text: str) -> str:
-        words = self._shown(text)
+        words = self._secrets.quotable(text)
         return words and f'It said: "{words}".'
 
     def sign_in_advice(self, response: httpx2.Response) -> str:
@@ -61,7 +54,7 @@ class Failures:
         has_credentials = "authorization" in response.request.headers
         if response.status_code == 403 and account and "insufficient_scope" in challenge:
             wanted = re.search(r'\bscope="([^"]+)"', challenge)
-            scopes = self._shown(wanted[1]) if wanted else "SCOPE"
+            scopes = self._secrets.quotable(wanted[1]) if wanted else "SCOPE"
             if account.oauth.is_machine:
                 return f"It needs the scopes {scopes}. {account.how_to_sign_in}"
             command = login_command(account.file.connector, account.file.home, "--scope", scopes)
@@ -86,21 +79,17 @@ class Failures:
         status, headers = response.status_code, response.headers
         challenge = headers.get("www-authenticate", "")
         if response.is_redirect and "location" in headers:
-            place = self._shown(headers["location"].partition("?")[0])
+            place = self._secrets.quotable(headers["location"].partition("?")[0])
             return f"It redirects to {place}, where pfc does not follow. If that is right, use it as the address."
         if advice := self.sign_in_advice(response):
             return advice
         if status in (401, 403):
-            asked = f"It asks for: {self._shown(challenge)}. " if challenge else ""
+            asked = f"It asks for: {self._secrets.quotable(challenge)}. " if challenge else ""
             return f"{asked}Check its credentials under {_CREDENTIALS}."
         if status == 407:
             return "The proxy wants a user and password. Put them in the address in HTTP_PROXY."
         if "retry-after" in headers:
-            return f"Its Retry-After header says {self._shown(headers['retry-after'])}."
+            return f"Its Retry-After header says {self._secrets.quotable(headers['retry-after'])}."
         if status in (404, 405) or (response.is_success and content_type(response) == "text/html"):
             return "Check the path in its address, which often ends in /mcp or /sse."
         return ""
-
-    def _shown(self, text: str) -> str:
-        text = self._secrets.out_of_text(text)
-        return printable(" ".join(text.split(maxsplit=_MAX_WORDS_CHARS))[:_MAX_WORDS_CHARS])

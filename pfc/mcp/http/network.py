@@ -4,8 +4,9 @@ import functools
 import os
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import httpx2
 
@@ -21,18 +22,13 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 def client_for_server(url: httpx2.URL, headers: Mapping[str, str], tls: Tls) -> httpx2.AsyncClient:
     is_remote = url.host not in _LOOPBACK
     certificates = _shared_certificates(tls, is_remote or url.scheme == "https", _version_of(tls))
-    try:
-        return httpx2.AsyncClient(
-            headers={**headers, "accept": "application/json, text/event-stream"},
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
-            verify=certificates,
-            trust_env=is_remote,
-        )
-    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
-        raise PfcError(
-            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
-        ) from None
+    return _client(
+        headers={**headers, "accept": "application/json, text/event-stream"},
+        timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
+        verify=certificates,
+        trust_env=is_remote,
+    )
 
 
 def client_for_sign_in(tls: Tls) -> httpx2.AsyncClient:
@@ -41,7 +37,28 @@ def client_for_sign_in(tls: Tls) -> httpx2.AsyncClient:
     if tls.ca_file:
         certificates.load_default_certs()
     direct = {f"all://[{host}]" if ":" in host else f"all://{host}": None for host in _LOOPBACK}
-    return httpx2.AsyncClient(verify=certificates, mounts=direct)
+    return _client(verify=certificates, mounts=direct)
+
+
+def why_unreachable(cause: BaseException | None, shown: Callable[[str], str]) -> str | None:
+    """The end of a sentence that begins "pfc cannot reach it". None unless `cause` is a failure to connect."""
+    if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return None
+    # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
+    words = shown(str(cause)) or type(cause).__name__
+    reason = f"through the proxy ({words})." if isinstance(cause, httpx2.ProxyError) else f"({words})."
+    if "CERTIFICATE_VERIFY_FAILED" in words:
+        reason += " If it has a private certificate authority, name that as tls.ca_file in pfc.toml."
+    return reason
+
+
+def _client(**options: Any) -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(**options)
+    except (ValueError, ImportError, httpx2.InvalidURL):  # Its text could quote the proxy's password.
+        raise PfcError(
+            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http:// or https:// addresses, and NO_PROXY hosts."
+        ) from None
 
 
 @functools.lru_cache(maxsize=64)

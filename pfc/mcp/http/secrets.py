@@ -13,6 +13,7 @@ from typing import Any
 
 import httpx2
 
+from pfc.format.text import printable
 from pfc.mcp.jsonrpc import Message, member
 
 _CREDENTIAL_NAME = re.compile("auth|token|key|secret|passw|cookie|credential|signature", re.IGNORECASE)
@@ -21,6 +22,7 @@ _CREDENTIAL_NAME = re.compile("auth|token|key|secret|passw|cookie|credential|sig
 _CHARS_IN_TEXT = 8
 _CHARS_IN_DATA = 12
 _TOKENS_KEPT = 8
+_QUOTED_CHARS = 300
 
 _Spelling = re.Pattern[bytes]
 
@@ -50,6 +52,10 @@ class Secrets:
 
     def out_of_text(self, text: str) -> str:
         return str(_without_in([*self._tokens, *self._in_text], text))
+
+    def quotable(self, text: str) -> str:
+        """Its beginning, as one line for an error of pfc's own."""
+        return printable(" ".join(self.out_of_text(text).split(maxsplit=_QUOTED_CHARS))[:_QUOTED_CHARS])
 
     def out_of_failure(self, answer: Message) -> Message:
         """Any other message is returned as it is."""

@@ -63,6 +63,8 @@ class Account:
             ):
                 return self._tokens.access_token
             return await self._fetch(rejected)
+        except NoTokenError:  # An outage, which a sign-in would not cure.
+            raise
         except (PfcError, OSError) as cause:
             raise NoTokenError(f"{cause} {self.how_to_sign_in}") from None
 

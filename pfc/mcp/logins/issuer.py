@@ -1,22 +1,26 @@
 """Signing in, refreshing and signing out, by way of the official SDK's OAuth client.
 
 The SDK does discovery, registration and PKCE, and lets only one process at a time spend a refresh token. Its errors
-become pfc's here. They never quote the issuer's description of an error, which may repeat a secret.
+become pfc's here. The issuer's description of an error may repeat a token, so only `pfc login` shows it.
 """
 
 import asyncio
 import logging
+import math
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+import httpx2
 from mcp.client import oauth as sdk
 
 from pfc.errors import InputError, PfcError
 from pfc.format.text import printable
 from pfc.mcp.config import OAuth, Tls
-from pfc.mcp.http.network import client_for_sign_in
+from pfc.mcp.http.network import client_for_sign_in, why_unreachable
+from pfc.mcp.http.secrets import Secrets
+from pfc.mcp.logins.account import NoTokenError
 from pfc.mcp.logins.stored import PERSON, LoginFile
 
 # A client that was registered by hand needs an address that is known beforehand.
@@ -33,6 +37,7 @@ class Issuer:
 
     def __init__(self, file: LoginFile, oauth: OAuth, client_secret: str | None, tls: Tls) -> None:
         self._file, self._oauth, self._client_secret, self._tls = file, oauth, client_secret, tls
+        self._secrets = Secrets(httpx2.URL(file.url), {"secret": client_secret or ""})
         self._auth = self._auth_for(oauth.scopes)
 
     async def renew_if_needed(self, rejected: str | None) -> None:
@@ -52,7 +57,7 @@ class Issuer:
 
     async def sign_in(self, more_scopes: Sequence[str], ask: Callable[[str], str] | None) -> sdk.Tokens:
         """`ask` is given the address to visit, and returns the one that it led to. Without it, a browser opens."""
-        with self._errors():
+        with self._errors(for_a_person=True):
             if self._oauth.is_machine:
                 return await self._auth.refresh()
             auth = self._auth
@@ -103,11 +108,20 @@ class Issuer:
         return app.auth(self._file.url, user_id="pfc")
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _errors(self, *, for_a_person: bool = False) -> Iterator[None]:
         try:
             yield
         except sdk.OAuthError as error:
-            raise PfcError(printable(self._explained(error))) from None
+            why = printable(self._explained(error))
+            if for_a_person and error.description:
+                why += f' The issuer said: "{self._secrets.quotable(error.description)}".'
+            is_outage = isinstance(error, sdk.OAuthUnavailableError) and not isinstance(
+                error.__cause__, PfcError
+            )
+            if is_outage and not for_a_person:
+                wait = f" in {math.ceil(error.retry_after)} s" if error.retry_after else ""
+                raise NoTokenError(f"{why} Try again{wait}.") from None
+            raise PfcError(why) from None
 
     def _explained(self, error: sdk.OAuthError) -> str:
         name, cause = self._file.connector, error.__cause__
@@ -126,9 +140,9 @@ class Issuer:
             return (
                 f"The server of {name} and its issuer need https:// addresses, unless they are on loopback."
             )
+        if why := why_unreachable(cause, self._secrets.quotable):
+            return f"pfc got no token for {name}. {error}, since pfc cannot reach it {why}"
         detail = f": {cause.strerror}" if isinstance(cause, OSError) and cause.strerror else ""
-        if "CERTIFICATE_VERIFY_FAILED" in str(cause):
-            detail = ": its certificate is not trusted; see tls.ca_file"
         return f"pfc got no token for {name} ({error}{detail})."
 
 

@@ -7,7 +7,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import process from "node:process";
 
-/** @typedef {{ tokenSeconds: number, scopes: string[], registration: boolean, clients: object[], claims: object }} Options */
+/** @typedef {{ tokenSeconds: number, scopes: string[], registration: boolean, clients: object[], claims: object, site: string }} Options */
 
 /** @type {Options} */
 const options = JSON.parse(process.argv[2] ?? "");
@@ -17,7 +17,7 @@ const DAY = 86400;
 const server = createServer().listen(0, "127.0.0.1");
 await once(server, "listening");
 const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-const url = `http://127.0.0.1:${port}`;
+const url = `${options.site}:${port}`;
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 
 /**
@@ -56,6 +56,11 @@ const provider = new Provider(url, {
   },
 });
 
+// A proxy may have ended TLS.
+provider.proxy = true;
+server.on("request", (request) => {
+  request.headers["x-forwarded-proto"] = new URL(url).protocol.replace(":", "");
+});
 server.on("request", provider.callback());
 process.stdin.on("end", () => process.exit()).resume();
 process.stdout.write(`issuer ${url}\n`);

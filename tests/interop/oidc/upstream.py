@@ -1,4 +1,4 @@
-"""A server on the official SDK that requires an issuer's tokens. Its arguments are the issuer and a folder.
+"""A server on the official SDK that requires an issuer's tokens. `protected_upstream` gives its arguments.
 
 In the folder, `requests.jsonl` gets the Authorization header of each request, and `calls.jsonl` each call
 that ran. A token that is listed in `rejected.txt` is refused, although it has not expired.
@@ -8,6 +8,7 @@ import json
 import socket
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import jwt
 import uvicorn
@@ -45,7 +46,7 @@ class Verifier:
         )
 
 
-def build(issuer, url, folder):
+def build(issuer, url, folder, path):
     server = MCPServer(
         "protected",
         log_level="CRITICAL",
@@ -72,7 +73,7 @@ def build(issuer, url, folder):
             raise MCPError(-32000, words, {"header": words})
         return words
 
-    app = server.streamable_http_app()
+    app = (server.sse_app if path == "/sse" else server.streamable_http_app)(host=urlsplit(url).hostname)
 
     async def recording(scope, receive, send):
         if scope["type"] == "http":
@@ -86,7 +87,8 @@ def build(issuer, url, folder):
 if __name__ == "__main__":
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-    print(url, flush=True)
-    app = build(sys.argv[1], url, Path(sys.argv[2]))
+    issuer, folder, site, path, resource = sys.argv[1:]
+    origin = f"{site}:{listener.getsockname()[1]}"
+    print(origin + path, flush=True)
+    app = build(issuer, origin + resource, Path(folder), path)
     uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)).run([listener])
