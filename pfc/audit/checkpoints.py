@@ -20,7 +20,7 @@ from pfc.tlog.note import SIGNATURE_LINE_START
 def read_checkpoints(path: Path) -> Iterator[Checkpoint]:
     """The one checkpoint in a file, or the many that follow each other there, smallest first."""
     size = None
-    with io.TextIOWrapper(inputs.open_input(path), encoding="utf-8-sig", newline="") as file:
+    with io.TextIOWrapper(inputs.open_input(path), encoding="utf-8", newline="") as file:
         try:
             for checkpoint in _checkpoints_in(_lines_so_far(file)):
                 if size is not None and checkpoint.size < size:
@@ -67,7 +67,7 @@ def _checkpoints_in(lines: Iterable[str]) -> Iterator[Checkpoint]:
     for line in lines:
         if len(text) + len(signatures) + len(line) > CHECKPOINT_BYTES:
             raise FormatError(f"a checkpoint is at most {CHECKPOINT_BYTES:,} bytes long")
-        line = line.strip()
+        line = line.lstrip("\ufeff").strip()  # Joined files may each start with a byte order mark.
         if line.startswith(SIGNATURE_LINE_START):
             signatures += line + "\n"
         elif line:

@@ -4,38 +4,41 @@ A signature covers its document less the `signature` field. One library, libsodi
 odd signature gets the same verdict everywhere.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Protocol
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pydantic import AfterValidator
 
 from pfc.format.canonical import Encoder, JsonObject, canonical, without
 from pfc.format.times import parse_time
 from pfc.format.wire import Omittable, Time, WireModel
 from pfc.tlog import ed25519
+from pfc.tlog.encoding import decode_base64, encode_base64
 
 GOVERNANCE = "governance-layer"
 
+# An Ed25519 key has one encoding as an SPKI. A library would also take other text, which differs with its version.
+_SPKI_START = bytes.fromhex("302a300506032b6570032100")
+_PEM = re.compile(r"-----BEGIN PUBLIC KEY-----([^-]*)-----END PUBLIC KEY-----")
+
 
 def public_key_from_pem(pem: str) -> bytes:
-    try:
-        key = serialization.load_pem_public_key(pem.encode())
-    except (ValueError, UnsupportedAlgorithm) as error:
-        raise ValueError("not a PEM public key") from error
-    if not isinstance(key, Ed25519PublicKey):
+    if (block := _PEM.match(pem, max(pem.find("-----BEGIN "), 0))) is None:
+        raise ValueError("not a PEM public key")
+    spki = decode_base64(re.sub(r"[\t-\r ]", "", block[1]), "the PEM public key")
+    if spki[:-32] != _SPKI_START:
         raise ValueError("not an Ed25519 key")
-    return key.public_bytes_raw()
+    return spki[-32:]
 
 
 def public_key_to_pem(public_key: bytes) -> str:
-    key = Ed25519PublicKey.from_public_bytes(public_key)
-    return key.public_bytes(
-        serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
-    ).decode()
+    if len(public_key) != 32:
+        raise ValueError("An Ed25519 public key is 32 bytes long")
+    return (
+        f"-----BEGIN PUBLIC KEY-----\n{encode_base64(_SPKI_START + public_key)}\n-----END PUBLIC KEY-----\n"
+    )
 
 
 def _an_ed25519_key(pem: str) -> str:

@@ -1,7 +1,7 @@
 """Private keys in memory, and the PKCS#8 files that hold them.
 
 Whatever signs takes any `Signer`, and `SigningKey` is the one that pfc brings. Its file is written with mode 0600,
-is never overwritten, and is refused if other users can read it.
+is never overwritten, and is refused if other users can read it. Only files need `cryptography`, which is slow to load.
 """
 
 import os
@@ -12,9 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from nacl.bindings import crypto_sign, crypto_sign_BYTES, crypto_sign_seed_keypair
 
 from pfc.disk import write_durably
@@ -64,6 +61,10 @@ class SigningKey:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], passphrase: Passphrase = None) -> Self:
+        from cryptography.exceptions import UnsupportedAlgorithm
+        from cryptography.hazmat.primitives import serialization
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         path = Path(path)
         if not path.exists():
             raise KeyFileError(f"There is no private key at {path}.")
@@ -86,6 +87,9 @@ class SigningKey:
 
     def save(self, path: str | os.PathLike[str], passphrase: str | None = None) -> None:
         """Write a new file with mode 0600. An existing file is never overwritten."""
+        from cryptography.hazmat.primitives import serialization
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         encryption = (
             serialization.BestAvailableEncryption(os.fsencode(passphrase))
             if passphrase

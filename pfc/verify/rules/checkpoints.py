@@ -101,14 +101,16 @@ def signed_by_the_ledger(case: CheckpointCase) -> Findings:
     checkpoint, state, name = case.checkpoint, case.state, named(case.checkpoint)
     if checkpoint.origin != state.settings.origin:
         return fails(Code.TRUST_ROOT_MISMATCH, f"{name} is of another ledger, {quoted(checkpoint.origin)}")
-    code, fault = Code.UNKNOWN_KEY, "is not signed by a gateway or governance key that the entries register"
+    signers = []
     for key in (key for key in state.keys if key.owner in SIGNING_OWNERS):
         try:
-            if not checkpoint.note.signed_by(log_key(checkpoint.origin, key.public)):
-                continue
+            if checkpoint.note.signed_by(log_key(checkpoint.origin, key.public)):
+                signers.append(key)
         except SignatureError:
             fault = f"was altered: the signature by {quoted(key.id)} does not hold"
             return fails(Code.INVALID_SIGNATURE, f"{name} {fault}")
+    code, fault = Code.UNKNOWN_KEY, "is not signed by a gateway or governance key that the entries register"
+    for key in signers:
         # The date that it was registered does not matter: a reset of the clock may precede it.
         reason = state.keys.inactivity(key, max(state.tip.recorded_at, key.registered_at))
         if reason is None:

@@ -1,11 +1,13 @@
 """Cases for keys that pass for others, or sign after their time."""
 
+from dataclasses import replace
+
 from pfc.format import documents
 from pfc.format.canonical import JsonObject
 from pfc.format.keys import GOVERNANCE
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
-from tests.conformance.builder import HOUR, Story
+from tests.conformance.builder import HOUR, Story, fixed_key
 from tests.conformance.case import Cases
 
 CASES = Cases()
@@ -66,3 +68,45 @@ def l6_revoked_key_under_a_new_id(story: Story) -> None:
 def l6_governance_key_under_another_owner(story: Story) -> None:
     """The public key in GENESIS is registered for an approver."""
     _register_again(story, GOVERNANCE, APPROVER)
+
+
+def _register_spelled(story: Story, old: str, new: str) -> None:
+    record = documents.key_record(
+        "key_new", "legal", fixed_key("legal").public_key, story.now, story.now + HOUR
+    )
+    story.act(
+        "KEY_REGISTERED",
+        "key_new",
+        {"key": record | {"publicKeyPem": record["publicKeyPem"].replace(old, new)}},
+    )
+
+
+@CASES.passes()
+def a7_pem_with_other_white_space(story: Story) -> None:
+    """A public key's PEM has carriage returns and spaces."""
+    _register_spelled(story, "\n", " \r\n")
+
+
+@CASES.violates("A7 MALFORMED_ARTIFACT")
+def a7_pem_with_a_header(story: Story) -> None:
+    """A public key's PEM has a header line, which some libraries would skip."""
+    _register_spelled(story, "\nMC", "\nComment: new\n\nMC")
+
+
+_CHECKPOINTS = ("--checkpoint", "checkpoints")
+
+
+@CASES.violates("C1 INVALID_SIGNATURE", args=_CHECKPOINTS)
+def c1_good_signature_and_a_bad_one(story: Story) -> None:
+    """A checkpoint has a good signature by governance, whose key comes first, and a bad one by the gateway."""
+    (line,) = story.checkpoint(GATEWAY).note.signatures
+    bad = replace(line, value=bytes(64))
+    story.attachments["checkpoints"] = str(story.checkpoint(GOVERNANCE).with_signatures([bad])).encode()
+
+
+@CASES.passes(args=_CHECKPOINTS, without=["open-tail"])
+def c1_joined_files_with_byte_order_marks(story: Story) -> None:
+    """Two checkpoints were each saved with a byte order mark, and then joined."""
+    first = str(story.checkpoint())
+    story.root()
+    story.attachments["checkpoints"] = f"\ufeff{first}\ufeff{story.checkpoint()}".encode()
