@@ -5,7 +5,8 @@ import asyncio
 import httpx2
 import pytest
 
-from pfc.mcp.http.events import EVENT_STREAM, EventStream
+from pfc.mcp.http.events import EventStream
+from pfc.mcp.http.link import EVENT_STREAM
 from pfc.mcp.pace import BURST, SHARED_PER_SECOND, Pace
 
 

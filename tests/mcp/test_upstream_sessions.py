@@ -95,6 +95,19 @@ def test_a_call_is_sent_again_once_and_only_if_unread(monkeypatch, status, body,
     asyncio.run(run())
 
 
+def test_a_401_that_streams_an_answer_is_not_followed_by_the_call(monkeypatch):
+    def answer(*_):
+        event = f"data: {json.dumps(error('call'))}\n\n"
+        return httpx2.Response(401, text=event, headers={"content-type": "text/event-stream"})
+
+    async def run():
+        async with Stage(monkeypatch, answer) as stage:
+            await stage.upstream.dispatch(tool_call("a", id="call"), stage)
+            assert (await stage.next(), len(stage.posted)) == (error("call"), 1)
+
+    asyncio.run(run())
+
+
 @pytest.mark.parametrize(("answered", "sessions"), [(None, ["1", "2"]), ("call", ["1"])])
 def test_a_missing_session_under_the_calls_own_id_may_be_the_tools(monkeypatch, answered, sessions):
     async def run():

@@ -16,9 +16,9 @@ import httpx2
 
 from pfc.mcp import jsonrpc, protocol
 from pfc.mcp.config import Tls
-from pfc.mcp.http.events import EVENT_STREAM, EventStream, OlderStream
+from pfc.mcp.http.events import EventStream, OlderStream
 from pfc.mcp.http.failures import Failures, Unanswered
-from pfc.mcp.http.link import Link, content_type, read_body
+from pfc.mcp.http.link import EVENT_STREAM, Link, content_type, read_body
 from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.http.posts import Post
 from pfc.mcp.http.upstream_session import Session, shows_reading

@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 import httpx2
 
 from pfc.mcp.http.failures import Unanswered
-from pfc.mcp.http.link import Link, content_type
+from pfc.mcp.http.link import EVENT_STREAM, Link, content_type
 from pfc.mcp.http.posts import Post
 from pfc.mcp.logins.account import NoTokenError
 from pfc.mcp.pace import Pace
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, oversize
 
-EVENT_STREAM = "text/event-stream"
 _END_SECONDS = 1
 _SIGN_IN_POLL_SECONDS = 5
 _MAX_FRUITLESS_RESUMES = 3

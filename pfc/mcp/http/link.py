@@ -16,6 +16,7 @@ from pfc.mcp.http.posts import Post
 from pfc.mcp.http.secrets import Secrets
 from pfc.mcp.logins.account import Account, NoTokenError
 
+EVENT_STREAM = "text/event-stream"
 _MAX_REDIRECTS = 5
 # Only these ask for the same request again. After any other, the server may have acted on it.
 _REPEAT_ELSEWHERE = (307, 308)
@@ -49,8 +50,9 @@ class Link:
                 yield response
                 return
             refusal = await _read_whole(response)
-        # A server that answers under the request's id has read it, and its 401 may come from half way through.
-        if post and (post.is_answered_by(refusal.content) or not post.take_back()):
+        # A server that streams, or answers under the request's id, has read it. Its 401 may come from half way through.
+        is_stream = content_type(refusal) == EVENT_STREAM
+        if post and (is_stream or post.is_answered_by(refusal.content) or not post.take_back()):
             with suppress(NoTokenError):
                 await self._token(rejected=token)  # For the next request.
             yield refusal
