@@ -21,6 +21,9 @@ _ENOUGH_DESCRIPTORS = 65536
 def run_service(options: ServiceOptions) -> None:
     if os.name != "posix":
         raise PfcError("pfc serve needs Linux or macOS. On Windows, run it under WSL.")
+    # Reading a long ledger takes a while. A reload that is asked for meanwhile must not end the process.
+    hung_up = asyncio.Event()
+    signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
     fill_closed_streams()
     _allow_more_descriptors()
     settings = read_settings(options)
@@ -28,7 +31,7 @@ def run_service(options: ServiceOptions) -> None:
     with listener, options.open_gateway() as (home, gateway):
         service = Service(home, gateway, host, listener.getsockname()[1])
         with closing(service):
-            asyncio.run(_Run(service, options, settings).until_stopped(host, listener))
+            asyncio.run(_Run(service, options, settings).until_stopped(host, listener, hung_up))
 
 
 def _allow_more_descriptors() -> None:
@@ -46,8 +49,8 @@ class _Run:
     def __init__(self, service: Service, options: ServiceOptions, settings: Settings) -> None:
         self._service, self._options, self._settings = service, options, settings
 
-    async def until_stopped(self, host: str, listener: socket.socket) -> None:
-        stop, hung_up = begin(), asyncio.Event()
+    async def until_stopped(self, host: str, listener: socket.socket, hung_up: asyncio.Event) -> None:
+        stop = begin()
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hung_up.set)
         await self._service.apply(self._settings)
         if tls := self._settings.tls:

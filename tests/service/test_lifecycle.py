@@ -1,13 +1,15 @@
 """Starting, reloading and stopping the service."""
 
 import json
+import os
 import shutil
+import signal
 import ssl
 
 import pytest
 
 from tests.interop.hosts_support import make_certificate
-from tests.mcp.rig import any_running, eventually, receipt_of, text_of
+from tests.mcp.rig import PFC, any_running, eventually, receipt_of, text_of
 from tests.mcp.wire import HELLO, PATIENCE, request, tool_call
 from tests.service.support import fetch
 
@@ -27,6 +29,20 @@ def test_wrong_settings_stop_it_at_the_start(cli, tmp_path, settings, options, s
     (file := tmp_path / "pfc.toml").write_text(settings)
     ran = cli("serve", "--listen", "0", "--config", file, *options)
     assert (ran.status, says in ran.err) == (2, True), ran
+
+
+@pytest.mark.slow
+def test_a_reload_that_is_asked_for_while_it_starts_is_carried_out(rig):
+    os.mkfifo(settings := rig.home.path / "pfc.toml")
+    with rig.log_path.open("ab") as log:
+        process = rig.spawn([*PFC, "serve", "--listen", "0"], stderr=log)
+    with settings.open("w") as being_read:
+        settings.unlink()
+        rig.configure(rig.upstreams("later"))
+        process.send_signal(signal.SIGHUP)
+        being_read.write(rig.upstreams("earlier"))
+    eventually(lambda: rig.events("reloaded") or process.poll() is not None)
+    assert [each["upstreams"] for each in rig.events("reloaded")] == [["later"]]
 
 
 @pytest.mark.slow
