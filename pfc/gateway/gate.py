@@ -1,8 +1,7 @@
-"""The two halves of a call: admit it before the effect, and complete it after.
+"""The first half of a call: admitting it before the effect. The second is in `completing.py`.
 
-`admit` returns only once its decision is durable, so no effect comes before its receipt. `complete` signs one
-result for a call that was to run, and none for any other. A result that the ledger cannot take goes to the
-backlog. Once the gate is closing, it admits nothing.
+`admit` returns only once its decision is durable, so no effect comes before its receipt. Once the gate is closing,
+it admits nothing.
 """
 
 import asyncio
@@ -13,26 +12,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self
 
-from pfc.errors import GatewayClosedError, InputError, KeyFileError, LedgerError, RollbackError
-from pfc.format.canonical import JsonObject
+from pfc.errors import GatewayClosedError, LedgerError, RollbackError
 from pfc.format.codes import Code, Failure
-from pfc.format.envelopes import unwrap
 from pfc.format.grants import Root, Token, bearer_hash
 from pfc.format.keys import Signer
 from pfc.format.pins import by_target
-from pfc.format.receipts import Boundary, Caller, Result
+from pfc.format.receipts import Boundary, Caller
 from pfc.format.scope import Scope, text_fault
-from pfc.gateway import decisions, telemetry
+from pfc.gateway import decisions
 from pfc.gateway.admitter import Admitters
-from pfc.gateway.backlog import Backlog
-from pfc.gateway.calls import Admission, Call, FirstOutcome, ResultNotRecordedError
+from pfc.gateway.calls import Admission, Call
+from pfc.gateway.completing import Completer, again_if_index_damaged
 from pfc.gateway.request import Request, recorded_form
 from pfc.gateway.results import Outcome
 from pfc.gateway.telemetry import observed
 from pfc.gateway.waiting import Wait, WaitingRoom
-from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.limits import MAX_CALL_LEGS
@@ -44,14 +40,11 @@ from pfc.verify.verdicts import is_usable
 # A key, or a function that gives the current one, so that a rotation needs no restart.
 KeySource = Signer | Callable[[], Signer]
 
-T = TypeVar("T")
-
 # For how long a look at the ledger vouches for a grant. A call that starts later is checked again first.
 FRESH_SECONDS = 0.1
-_UNRECORDED_KEPT = 1024
 
 
-class Gate:
+class Gate(Completer):
     """Blocking and thread-safe. Every method raises LedgerError if the ledger cannot be used."""
 
     def __init__(
@@ -62,25 +55,21 @@ class Gate:
         salt_secret: bytes | None = None,
         policies: Path | None = None,
     ) -> None:
-        self.ledger = ledger
+        super().__init__(ledger, payloads)
         self.current_key: Callable[[], Signer] = key if callable(key) else lambda: key
-        self._payloads = payloads
         self._admitters = Admitters(ledger, payloads, policies)
         self._salt_secret = salt_secret or secret_for_salts(self.current_key(), "salts")
-        self.telemetry = telemetry.recorder()
         # What to release once the last call has ended.
         self.on_close = ExitStack()
         self.waiting = WaitingRoom(ledger)
         # Told of each refusal that opens a request for approval. It must return at once.
         self.on_new_request: Callable[[Admission], None] = lambda _: None
-        self.backlog = Backlog(ledger, payloads)
-        self._unrecorded: dict[str, Outcome] = {}  # By the call's receipt id.
         self._idle = threading.Condition()
         self._in_flight = 0
         self._closing = False
         self._agent = ""
         with suppress(RollbackError):  # It is reported on each call.
-            self._agent = _again_if_index_damaged(self._own_name)
+            self._agent = again_if_index_damaged(self._own_name)
             self.backlog.resume()
 
     def __enter__(self) -> Self:
@@ -126,65 +115,6 @@ class Gate:
         """
         with self._counted():
             return self._admit_waiting(token_id, call, caller, None, self.waiting.begin(patience, gone))
-
-    def complete(
-        self,
-        admission: Admission,
-        succeeded: bool,
-        result: Any,
-        *,
-        unfinished: bool = False,
-        sync: bool = True,
-        ran_instead: Any = None,
-    ) -> JsonObject:
-        """Sign what came of an admitted call, and return that receipt.
-
-        `unfinished` says that the tool stopped to ask for input, so that a further leg may follow.
-        Without `sync` the receipt is written, and the caller must run the ledger's `sync_writes`.
-        `ran_instead` has the arguments that ran, if they were not the ones checked. The audit then fails the call.
-        """
-        receipt_id = admission.receipt_id
-        if not admission.should_run:
-            what = "repeats an earlier call" if admission.allowed else "was refused"
-            raise InputError(f"The call {receipt_id} {what}, so it must not run and cannot be completed.")
-        if succeeded not in (True, False):  # The text "false" would be signed as a success.
-            raise InputError(f"`succeeded` must be True or False, not a {type(succeeded).__name__}.")
-
-        # A program may answer ResultNotRecordedError by trying again. The first outcome then stands.
-        outcome = self._unrecorded.pop(receipt_id, None)
-        if outcome is None and ran_instead is not None:
-            outcome = Outcome.of_other(admission, succeeded, result, ran_instead)
-        outcome = outcome or Outcome.of(admission, succeeded, result, unfinished=unfinished)
-        try:
-            with self.backlog.saving_if_slow(outcome):
-                return self.record(outcome, sync=sync)
-        except (LedgerError, KeyFileError) as error:
-            self._unrecorded[receipt_id] = outcome
-            for oldest in list(self._unrecorded)[:-_UNRECORDED_KEPT]:
-                self._unrecorded.pop(oldest, None)
-            self._set_aside(outcome)
-            raise ResultNotRecordedError(receipt_id, result, error) from error
-
-    def withdraw(self, admission: Admission) -> None:
-        """Record that an admitted call was never started, now or once the ledger can take it."""
-        if not admission.should_run:
-            raise InputError(f"The call {admission.receipt_id} was not to run, so it cannot be withdrawn.")
-        outcome = Outcome.not_run(admission)
-        try:
-            with self.backlog.saving_if_slow(outcome):
-                self.record(outcome)
-        except (LedgerError, KeyFileError):
-            self._set_aside(outcome)
-
-    @observed
-    def record(self, outcome: Outcome, *, sync: bool = True) -> JsonObject:
-        """One try at writing a result receipt. After an error, the caller must hand it to the backlog."""
-
-        def write() -> JsonObject:
-            with self.ledger.transaction(sync=False) as view:
-                return outcome.write(view, self._payloads)
-
-        return self.ledger.in_turn(lambda: _again_if_index_damaged(write), sync=sync)
 
     def reopen(self, receipt_id: str, call: Call) -> Admission | None:
         """A call that this gateway's key admitted earlier, if it still awaits its outcome. It must not run again."""
@@ -267,11 +197,6 @@ class Gate:
     def is_known_to_be_plain(self, token_id: object) -> bool:
         """The opposite of `is_private`, as far as it can be told without waiting for the ledger."""
         return self._admitters.is_known_to_be_plain(token_id)
-
-    def _set_aside(self, outcome: Outcome) -> None:
-        """Saved before the caller hears of the fault, since a program may end on that."""
-        self.backlog.add(outcome)
-        self.backlog.save()
 
     def _is_private(self, token_id: str) -> bool:
         token, admitter = self._admitters.for_token(token_id)
@@ -391,22 +316,3 @@ class Gate:
                     break
                 receipt_id = leg.extensions.continues.receipt_id
         return legs
-
-    def _first_outcome(self, receipt_id: str) -> FirstOutcome:
-        with self.ledger.transaction() as view:
-            while (later := view.state.continued.position(receipt_id)) is not None:
-                receipt_id = view.state.artifacts.at(later).artifact.id
-            stored = view.state.artifacts.result_of(receipt_id)
-        if stored is None or stored.failures or not isinstance(result := stored.artifact, Result):
-            return FirstOutcome(receipt_id, "UNKNOWN")
-        self.ledger.sync_writes()  # Whoever wrote the result may not have synced it yet.
-        kept = self._payloads and self._payloads.find(receipt_id, "result", result.result_hash)
-        value = unwrap("result", kept.value) if kept else None
-        return FirstOutcome(receipt_id, "SUCCESS" if result.succeeded else "FAILURE", bool(kept), value)
-
-
-def _again_if_index_damaged(work: Callable[[], T]) -> T:
-    try:
-        return work()
-    except IndexDamagedError:  # Nothing was written, and the index has been dropped.
-        return work()
