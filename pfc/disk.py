@@ -64,7 +64,7 @@ def fingerprint(path: Path | str) -> tuple[int, int, int] | None:
     """Changes when the file is written to or replaced."""
     try:
         return fingerprint_of(os.stat(path))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

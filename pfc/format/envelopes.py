@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from pfc.format.canonical import NotCanonicalError, hash_of, is_plain
+from pfc.format.canonical import NotCanonicalError, encode_plain, hash_of, is_plain, sha256_hex
 from pfc.format.jsontext import dumps_exact, loads_exact, nests_deeper
 from pfc.limits import MAX_STRUCTURED_NESTING
 
@@ -43,17 +43,19 @@ def snapshot(value: Any) -> Any:
 
 def derived_salt(secret: bytes, *inputs: Any) -> str:
     """A salt that is the same for the same inputs, and that nobody without the secret can work out."""
-    return hmac.digest(secret, dumps_exact(inputs, sort_keys=True), "sha256")[:16].hex()
+    return hmac.digest(secret, dumps_exact(list(inputs), sort_keys=True), "sha256")[:16].hex()
 
 
 def wrap(part: str, salt: str, value: Any) -> Disclosed:
     """The envelope of a JSON value: the value itself where RFC 8785 holds it exactly, else its text."""
-    if not nests_deeper(value, MAX_STRUCTURED_NESTING):
-        envelope = {"salt": salt, PART_NAMES[part]: value}
-        try:
+    envelope = {"salt": salt, PART_NAMES[part]: value}
+    try:
+        if is_plain(value, MAX_STRUCTURED_NESTING):
+            return Disclosed(part, sha256_hex(encode_plain(envelope)), envelope)
+        if not nests_deeper(value, MAX_STRUCTURED_NESTING):
             return Disclosed(part, hash_of(envelope), envelope)
-        except NotCanonicalError:
-            pass
+    except NotCanonicalError:
+        pass
     envelope = {"salt": salt, "text": dumps_exact(value, sort_keys=True).decode()}
     return Disclosed(part, hash_of(envelope), envelope)
 

@@ -18,6 +18,8 @@ from pfc.format.canonical import MAX_SAFE_INTEGER, Encoder, canonical, encode_pl
 from pfc.format.text import quoted
 from pfc.limits import MAX_MESSAGE_NESTING, MAX_NESTING, MAX_NUMBER_CHARACTERS
 
+# orjson needs many times the memory of its text, so a long message goes straight to the careful reader.
+_MOST_READ_TWICE = 1 << 16
 _BLANK_START = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
@@ -42,15 +44,20 @@ def parse(data: bytes) -> Any:
 
 def parse_for_hashing(data: bytes) -> tuple[Any, Encoder]:
     """The value, and the fastest function that canonicalizes it and its parts."""
-    try:
-        value = orjson.loads(data)
-        # Text that survives a round trip cannot have lost a duplicate key.
-        if is_plain(value) and orjson.dumps(value) == data:
-            return value, encode_plain
-    except orjson.JSONDecodeError:
-        pass  # The careful reader below names the cause.
+    if (value := _read_if_plain(data)) is not None:
+        return value, encode_plain
     value = load_with(_DOUBLES, trimmed(data), MAX_NESTING)
     return value, encode_plain if is_plain(value) else canonical
+
+
+def _read_if_plain(data: bytes) -> Any:
+    """The value of compact text that every reader here takes alike. None leaves it to the careful one."""
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return None
+    # Text that survives a round trip cannot have lost a duplicate key.
+    return value if is_plain(value) and orjson.dumps(value) == data else None
 
 
 def load_with(decoder: json.JSONDecoder, data: bytes, max_nesting: int) -> Any:
@@ -128,11 +135,15 @@ _DOUBLES = json.JSONDecoder(
 
 def loads_exact(data: bytes) -> Any:
     """Parse JSON, with a Decimal for each number that a double would change. Raises ValueError."""
+    if len(data) <= _MOST_READ_TWICE and (value := _read_if_plain(data)) is not None:
+        return value
     return load_with(_EXACT, data, MAX_MESSAGE_NESTING)
 
 
 def dumps_exact(value: Any, *, sort_keys: bool = False) -> bytes:
     """Compact, ASCII-escaped JSON. Raises ValueError for anything that is not JSON."""
+    if (quick := _written_if_plain(value, sort_keys)) is not None:
+        return quick
     try:
         try:
             text = json.dumps(value, separators=(",", ":"), allow_nan=False, sort_keys=sort_keys)
@@ -141,6 +152,17 @@ def dumps_exact(value: Any, *, sort_keys: bool = False) -> bytes:
     except (TypeError, RecursionError) as error:
         raise JsonError("the value is not JSON") from error
     return text.encode()
+
+
+def _written_if_plain(value: Any, sort_keys: bool) -> bytes | None:
+    """The standard encoder's very bytes, where orjson gives those: it escapes nothing from DEL upwards."""
+    if not is_plain(value):
+        return None
+    try:
+        data = orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort_keys else 0)
+    except orjson.JSONEncodeError:  # A lone surrogate.
+        return None
+    return data if data.isascii() and b"\x7f" not in data else None
 
 
 def dumps_readable(value: Any) -> str:

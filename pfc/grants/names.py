@@ -7,7 +7,7 @@ A second file lists every token that has had the name. It is written first, so i
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ class History(NamedTuple):
 @dataclass(frozen=True)
 class GrantNames:
     folder: Path
+    # A gateway asks at every call. By name: the fingerprint of its file, and the token that it then held.
+    _last_read: dict[str, tuple[object, str]] = field(default_factory=dict, repr=False, compare=False)
 
     def point(self, name: str, token_id: str) -> None:
         path = self.folder / f"{checked_grant_name(name)}.json"
@@ -76,14 +78,13 @@ class GrantNames:
         }
 
     def resolve(self, id_or_name: str) -> str:
-        if not _GRANT_NAME.fullmatch(id_or_name) or not (path := self.folder / f"{id_or_name}.json").exists():
+        if not _GRANT_NAME.fullmatch(id_or_name):
             return id_or_name
-        document = inputs.read_json(path)
-        refuse_newer(document, NAME_FORMAT, path)
-        match document:
-            case {"format": stated, "tokenId": str(token_id)} if stated == NAME_FORMAT:
-                return token_id
-        raise InputError(f"{path} does not name a token.")
+        if (found := disk.fingerprint(path := f"{self.folder}{os.sep}{id_or_name}.json")) is None:
+            return id_or_name
+        if (last := self._last_read.get(id_or_name)) is None or last[0] != found:
+            last = self._last_read[id_or_name] = found, _token_named_in(Path(path))
+        return last[1]
 
     def by_token(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
@@ -96,6 +97,15 @@ class GrantNames:
         return (
             [_read(line) for line in path.read_bytes().splitlines() if line.strip()] if path.exists() else []
         )
+
+
+def _token_named_in(path: Path) -> str:
+    document = inputs.read_json(path)
+    refuse_newer(document, NAME_FORMAT, path)
+    match document:
+        case {"format": stated, "tokenId": str(token_id)} if stated == NAME_FORMAT:
+            return token_id
+    raise InputError(f"{path} does not name a token.")
 
 
 def _line(token_id: str, **more: bool) -> bytes:

@@ -127,6 +127,7 @@ class LineWriter:
         self._open = True
         self._waiting = False
         self._emptied = asyncio.Event()
+        self._has_gone, self._has_room = _readiness(fd, 0), _readiness(fd, select.POLLOUT)
         self.has_overflowed = False
         self._was_blocking = os.get_blocking(fd)
         os.set_blocking(fd, False)
@@ -145,7 +146,7 @@ class LineWriter:
 
     @property
     def has_reader(self) -> bool:
-        return self._open and not is_ready(self._fd, 0)
+        return self._open and not self._has_gone()
 
     @property
     def is_behind(self) -> bool:
@@ -153,7 +154,7 @@ class LineWriter:
 
     async def room(self) -> None:
         """Until all that was written has left, and `ATOMIC_BYTES` more would leave at once."""
-        while not self._open or self._backlog or not is_ready(self._fd, select.POLLOUT):
+        while not self._open or self._backlog or not self._has_room():
             self._emptied.clear()
             if self._open and not self._waiting:
                 self._waiting = True
@@ -196,11 +197,16 @@ class LineWriter:
         self._loop.call_soon(self._on_broken)
 
 
-def is_ready(fd: int, events: int) -> bool:
-    """Also true once the other end has gone. `select` cannot take the descriptors of a busy gateway."""
+def _readiness(fd: int, events: int) -> Callable[[], bool]:
+    """A test that is also true once the other end has gone. `select` cannot take a busy gateway's descriptors."""
     poll = select.poll()
     poll.register(fd, events)
-    return any(found != select.POLLNVAL or events for _, found in poll.poll(0))
+
+    def is_ready() -> bool:
+        found = poll.poll(0)
+        return bool(found and (events or found[0][1] != select.POLLNVAL))
+
+    return is_ready
 
 
 def log(event: str, **fields: object) -> None:

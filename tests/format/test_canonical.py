@@ -84,6 +84,16 @@ def test_nesting_is_limited(read, limit):
             read(b"[" * depth + b"]" * depth)
 
 
+@given(values(st.integers() | st.floats(allow_nan=False, allow_infinity=False), TEXT), st.booleans())
+@example({chr(code): chr(code) for code in reversed(range(127))}, True)
+@example([2**53, 2**64, -0.0, 1e16, 1e-7], False)
+@example(["\ud800"], False)
+def test_a_message_is_the_same_by_the_quick_way_as_by_the_standard_library(value, sort_keys):
+    text = json.dumps(value, separators=(",", ":"), sort_keys=sort_keys).encode()
+    assert dumps_exact(value, sort_keys=sort_keys) == text  # Salts are derived from these very bytes.
+    assert repr(loads_exact(text)) == repr(json.loads(text))
+
+
 def test_a_callers_numbers_keep_every_digit():
     text = b'{"a":9007199254740993,"b":0.10000000000000000001,"c":0.1,"d":"\\ud800","e":1E+999}'
     value = loads_exact(text)
