@@ -25,7 +25,7 @@ from pfc.format.envelopes import NOT_RUN
 from pfc.format.receipts import Boundary
 from pfc.format.wire import refuse_newer
 from pfc.gateway.results import Outcome
-from pfc.ledger.batches import Job, uncancellable
+from pfc.ledger.batches import JobWithFuture, uncancellable
 from pfc.ledger.ledger import Ledger
 from pfc.ledger.payloads import PayloadFile
 from pfc.ledger.transaction import Transaction, read_clock
@@ -138,7 +138,7 @@ class Backlog:
 
     def _retry(self) -> None:
         """It never waits for the ledger, so that a held lock keeps no outcome from being saved."""
-        attempt: Job[tuple[list[Outcome], list[Path]]] | None = None
+        attempt: JobWithFuture[tuple[list[Outcome], list[Path]]] | None = None
         while not self._is_closed:
             self._wake.clear()
             self.save()

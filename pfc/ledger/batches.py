@@ -1,20 +1,23 @@
 """Work on a ledger that nobody has to stand and wait for, done in batches by one background thread.
 
 All the jobs of a batch share one hold of the lock, one commit and one sync. They run in the order in which they
-came, and each sees what those before it wrote. A job's `written` and `durable` always end, with its value or with
-an error. After an error from the commit or the sync, what the job appended may or may not be in the ledger.
+came, and each sees what those before it wrote. Each is told twice how it has fared, even if it has failed.
+After an error from the commit or the sync, what the job appended may or may not be in the ledger.
 """
 
+import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from pfc.errors import RollbackError
 from pfc.format.entries import Tip
+
+log = logging.getLogger("pfc")
 
 T = TypeVar("T")
 
@@ -38,26 +41,41 @@ class Writer(Protocol):
 
 
 class Job(Generic[T]):
-    """`written` ends once other writers can see the job's entries, and `durable` once a crash cannot lose them."""
+    """Whoever needs to hear of it overrides `on_written` or `on_durable`, which run on the ledger's thread."""
 
-    def __init__(self, work: Callable[[], T], is_urgent: bool) -> None:
+    def __init__(self, work: Callable[[], T], *, is_urgent: bool) -> None:
         self._work, self.is_urgent = work, is_urgent
         self._value: T
-        self._error: BaseException | None = None
-        self.written: Future[T] = uncancellable()
-        self.durable: Future[T] = uncancellable()
+        self.error: BaseException | None = None
 
     def run(self) -> None:
         try:
             self._value = self._work()
         except BaseException as error:
-            self._error = error
+            self.error = error
 
-    def report(self, stage: "Future[T]", error: BaseException | None) -> None:
-        if error := self._error or error:
-            stage.set_exception(error)
+    def result(self) -> T:
+        if self.error:
+            raise self.error
+        return self._value
+
+    def on_written(self) -> None:
+        """Other writers can see its entries, unless it has an `error`."""
+
+    def on_durable(self) -> None:
+        """A crash cannot lose its entries, unless it has an `error`."""
+
+
+class JobWithFuture(Job[T]):
+    def __init__(self, work: Callable[[], T], *, is_urgent: bool) -> None:
+        super().__init__(work, is_urgent=is_urgent)
+        self.durable: Future[T] = uncancellable()
+
+    def on_durable(self) -> None:
+        if self.error:
+            self.durable.set_exception(self.error)
         else:
-            stage.set_result(self._value)
+            self.durable.set_result(self._value)
 
 
 def uncancellable() -> "Future[Any]":
@@ -70,60 +88,66 @@ def uncancellable() -> "Future[Any]":
 class Batches:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._jobs: deque[Job[Any]] = deque()
+        self._jobs: SimpleQueue[Job[Any]] = SimpleQueue()
         self._unsynced: list[Job[Any]] = []
         self._sync_due = 0.0
-        self._arrived = threading.Condition()
         self._thread: threading.Thread | None = None
+        self._thread_lock = threading.Lock()  # So that no job arrives just as the thread ends.
 
     @property
     def is_own_thread(self) -> bool:
         return self._thread is threading.current_thread()
 
-    def submit(self, work: Callable[[], T], is_urgent: bool) -> Job[T]:
-        job = Job(work, is_urgent)
-        with self._arrived:
+    def add(self, job: Job[Any]) -> None:
+        with self._thread_lock:
             if self._thread is None:
                 thread = threading.Thread(target=self._serve, name="pfc-ledger", daemon=True)
                 thread.start()
                 self._thread = thread
-            self._jobs.append(job)
-            self._arrived.notify()
-        return job
+            self._jobs.put(job)
 
     def _serve(self) -> None:
         while True:
-            with self._arrived:
-                patience = self._sync_due - time.monotonic() if self._unsynced else _IDLE_SECONDS
-                if not (self._arrived.wait_for(lambda: self._jobs, patience) or self._unsynced):
-                    self._thread = None
-                    return
-            if self._jobs:
-                self._run_batch()
+            if job := self._next_job():
+                self._run_batch(job)
+            elif not self._unsynced:
+                with self._thread_lock:
+                    if self._jobs.empty():
+                        self._thread = None
+                        return
             if self._unsynced and time.monotonic() >= self._sync_due:
                 self._sync()
 
-    def _run_batch(self) -> None:
-        writer, waiting = self._writer, len(self._jobs)
-        batch: list[Job[Any]] = []
-        failure, needs_sync = None, False
+    def _next_job(self) -> Job[Any] | None:
+        patience = self._sync_due - time.monotonic() if self._unsynced else _IDLE_SECONDS
+        try:
+            return self._jobs.get(timeout=max(patience, 0))
+        except Empty:
+            return None
+
+    def _run_batch(self, first: Job[Any]) -> None:
+        writer, jobs, batch = self._writer, self._jobs, [first]
+        # If the lock cannot be had, these fail too. Those that come during that wait get a wait of their own.
+        also_waiting, failure, needs_sync = jobs.qsize(), None, False
         try:
             with writer.transaction(sync=False):
-                before, deadline = writer.seen, time.monotonic() + _BATCH_SECONDS
-                while not batch or (self._jobs and writer.is_caught_up and time.monotonic() < deadline):
-                    batch.append(self._jobs.popleft())
+                also_waiting, before, deadline = 0, writer.seen, time.monotonic() + _BATCH_SECONDS
+                first.run()
+                while not jobs.empty() and writer.is_caught_up and time.monotonic() < deadline:
+                    batch.append(jobs.get())
                     batch[-1].run()
                 needs_sync = writer.seen != before
         except RollbackError:  # Each job meets this by itself, since a call answers it with a signed refusal.
-            batch, needs_sync = [self._jobs.popleft()], True
-            batch[0].run()
-        except BaseException as error:  # Jobs that came during the wait for the lock get a wait of their own.
-            batch, failure = batch or [self._jobs.popleft() for _ in range(waiting)], error
+            needs_sync = True
+            first.run()
+        except BaseException as error:
+            failure = error
+            batch += [jobs.get() for _ in range(also_waiting)]
         for job in batch:
-            job.report(job.written, failure)
+            _report(job, job.on_written, failure)
         if failure or not (needs_sync or self._unsynced):
             for job in batch:
-                job.report(job.durable, failure)
+                _report(job, job.on_durable, failure)
             return
         if any(job.is_urgent for job in batch):
             self._sync_due = 0.0
@@ -138,4 +162,12 @@ class Batches:
         except BaseException as error:
             failure = error
         for job in jobs:
-            job.report(job.durable, failure)
+            _report(job, job.on_durable, failure)
+
+
+def _report(job: Job[Any], tell: Callable[[], None], failure: BaseException | None) -> None:
+    job.error = job.error or failure
+    try:
+        tell()
+    except Exception as error:  # The other jobs must still be told.
+        log.warning("Work on the ledger could not be reported (%s).", type(error).__name__)

@@ -17,7 +17,7 @@ from typing import Self, TypeVar
 from pfc.errors import LedgerError
 from pfc.format.acts import Settings
 from pfc.format.entries import Tip
-from pfc.ledger.batches import Batches, Job
+from pfc.ledger.batches import Batches, Job, JobWithFuture
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.index import IndexDamagedError
 from pfc.ledger.replica import Guard, Replica
@@ -133,13 +133,18 @@ class Ledger:
         if needs_sync:
             self.sync_writes()
 
-    def submit(self, work: Callable[[], T], *, is_urgent: bool = True) -> Job[T]:
+    def submit(self, work: Callable[[], T], *, is_urgent: bool = True) -> JobWithFuture[T]:
         """Have `work` run in the background, within a transaction that it shares with other such work.
 
         Unless it `is_urgent`, its sync may wait a moment for another to share.
         """
+        self.enqueue(job := JobWithFuture(work, is_urgent=is_urgent))
+        return job
+
+    def enqueue(self, job: Job[T]) -> None:
+        """As `submit`, for a job that does its own reporting."""
         self._attach_if_forked()
-        return self._batches.submit(work, is_urgent)
+        self._batches.add(job)
 
     def in_turn(self, work: Callable[[], T], *, sync: bool = True) -> T:
         """Run work whose transactions leave the sync to this call. Threads that do so share syncs and commits."""

@@ -54,11 +54,13 @@ def never_raises(step: Callable[_P, Awaitable[_T]]) -> Callable[_P, Coroutine[An
         try:
             return await step(*given, **named)
         except Exception as cause:
-            return jsonrpc.error(
-                None, jsonrpc.INTERNAL_ERROR, f"pfc cannot handle this request: {_logged(cause)}"
-            )
+            return _fault(cause)
 
     return guarded
+
+
+def _fault(cause: Exception) -> Message:
+    return jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, f"pfc cannot handle this request: {_logged(cause)}")
 
 
 def _logged(cause: Exception) -> str:
@@ -88,7 +90,8 @@ class Mediator:
         self.announces_changes = caller == "local"
         self._outcomes = Outcomes(gateway, connector)
         self._offer = Offer(gateway, connector, shows_expired=caller == "local")
-        self.recorded = self._outcomes.recorded
+        self.recorded = self._outcomes.recordings.wait
+        self.once_recorded = self._outcomes.recordings.then
         self.begin_wait = gateway.waiting.begin
         # The token and key that the ledger last vouched for, and when.
         self._vouched = ("", "", 0.0)
@@ -179,36 +182,33 @@ class Mediator:
         self._vouch(admission)
         return None
 
-    def needs_ledger_to_answer(self, request: Message, admissions: list[Admission]) -> bool:
-        is_watched = request["method"] in (*protocol.LISTS, *protocol.TASK_METHODS)
-        return bool(admissions) or (is_watched and not self._is_passed(request["method"]))
+    def filters(self, request: Message, response: Message) -> bool:
+        """Whether the answer is a list, of which the client is to see only what `filtered` leaves."""
+        return request["method"] in protocol.LISTS and "error" not in response
 
     @never_raises
-    async def answered(
-        self,
-        request: Message,
-        admissions: list[Admission],
-        response: Message,
-        tools: Mapping[str, Definition],
-    ) -> Message:
-        """Records the server's answer, and returns it as the client is to see it."""
-        method = request["method"]
-        if method in protocol.LISTS and "error" not in response:
-            return {**response, "result": await self._listed(request, member(response, "result"), tools)}
-        if method == protocol.LISTEN:
-            for admission in admissions:
-                self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
-        elif admissions:
-            response = self._outcomes.settle(request, admissions[0], response)
-        elif method in protocol.TASK_METHODS:
-            response = self._outcomes.settle_task(request, response)
-        else:
-            return self.shown(request, response)
-        await self.recorded()
-        return response
+    async def filtered(self, request: Message, response: Message, tools: Mapping[str, Definition]) -> Message:
+        return {**response, "result": await self._listed(request, member(response, "result"), tools)}
+
+    def may_be_an_outcome(self, request: Message, admissions: list[Admission]) -> bool:
+        """Whether the answer is one for `settle`."""
+        return bool(admissions) or request["method"] in protocol.TASK_METHODS
+
+    def settle(self, request: Message, admissions: list[Admission], response: Message) -> Message:
+        """Starts to record the server's answer. Returns it as the client is to see it, `once_recorded`."""
+        try:
+            if request["method"] == protocol.LISTEN:
+                for admission in admissions:
+                    self._outcomes.record(admission, jsonrpc.is_success(response), response.get("error"))
+                return response
+            if admissions:
+                return self._outcomes.settle(request, admissions[0], response)
+            return self._outcomes.settle_task(request, response)
+        except Exception as cause:
+            return _fault(cause)
 
     def shown(self, request: Message, response: Message) -> Message:
-        """As `answered`, for a request whose answer does not need the ledger."""
+        """An answer that does not need the ledger, as the client is to see it."""
         method, result = request["method"], member(response, "result")
         if "error" in response:
             return response

@@ -2,13 +2,13 @@
 
 A call gets at most one outcome, and none is signed where it is not known. The ledger and the client get the same
 answer. A call that waits for input goes on once only, with the same token and arguments. Nothing here waits
-for the ledger: an answer that depends on an outcome waits for `recorded`.
+for the ledger: an answer that depends on an outcome waits its turn in `recordings`.
 """
 
-import asyncio
 import hashlib
 import threading
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pfc.format.jsontext import dumps_exact
@@ -27,7 +27,6 @@ from pfc.verify.rules.calls import leg_number
 
 # Of tasks, and of calls waiting for input. Past it the oldest is forgotten.
 MAX_REMEMBERED = 1024
-_OUTCOMES = {True: "SUCCESS", False: "FAILURE", None: "UNKNOWN"}
 _WITHHELD = "The task's input did not reach the server, so pfc cannot record its result, and withholds it."
 
 
@@ -53,33 +52,23 @@ class Outcomes:
         self._tasks: dict[str, Admission] = {}  # The last leg of each.
         self._has_ended: dict[str, bool] = {}  # For the legs of tasks, by receipt id.
         self._settled: dict[str, None] = {}  # Those of them whose outcome is their task's.
-        self._recording: dict[str, asyncio.Future[None]] = {}  # By the call's receipt id.
+        self.recordings = nonblocking.Recordings(gateway)
 
     def record(self, admission: Admission, succeeded: bool | None, value: Any) -> None:
         """With `succeeded` None nothing is signed, and the audit shows the outcome as unknown."""
-        # First, since a write made while the ledger's thread runs has the two take turns at Python's lock.
-        log_call(admission, _OUTCOMES[succeeded])
         if succeeded is not None:
-            self._start(Outcome.of(admission, succeeded, value))
+            self._start(Outcome.of(admission, succeeded, value), "SUCCESS" if succeeded else "FAILURE")
         else:
+            log_call(admission, "UNKNOWN")
             ledger = self._gateway.ledger
             ledger.submit(lambda: GivenUpCalls(ledger.path).add(admission.receipt_id))
 
     def not_run(self, admission: Admission) -> None:
-        self._start(Outcome.not_run(admission))
-        log_call(admission, "NOT_RUN")
+        self._start(Outcome.not_run(admission), "NOT_RUN")
 
-    async def recorded(self) -> None:
-        """Until each outcome so far is in the ledger or the backlog, or has had its time for that."""
-        if self._recording:
-            await asyncio.wait(list(self._recording.values()))
-
-    def _start(self, outcome: Outcome) -> None:
-        receipt_id = outcome.admission.receipt_id
-        if not self._claim_end(outcome.admission):
-            return
-        recording = self._recording[receipt_id] = nonblocking.record(self._gateway, outcome)
-        recording.add_done_callback(lambda _: self._recording.pop(receipt_id, None))
+    def _start(self, outcome: Outcome, logged_as: str) -> None:
+        if self._claim_end(outcome.admission):
+            self.recordings.start(outcome, afterwards=partial(log_call, outcome.admission, logged_as))
 
     def _claim_end(self, admission: Admission) -> bool:
         """True once only. A task's end can be pushed and fetched, while its input is still on its way."""
@@ -102,11 +91,10 @@ class Outcomes:
             self.begin_leg(task_id, replace(admission, call=call))
             log_call(admission, "TASK_STARTED")
         elif result.get("resultType") == "input_required":
-            self._start(Outcome.of(admission, True, result, unfinished=True))
+            self._start(Outcome.of(admission, True, result, unfinished=True), "INPUT_REQUIRED")
             leg = _leg_key(admission.boundary.token_id, admission.call, result.get("requestState"))
             with self._lock:
                 _remember(self._awaiting_input, admission.receipt_id, leg)
-            log_call(admission, "INPUT_REQUIRED")
         elif result.get("resultType", "complete") != "complete":
             self.record(admission, None, None)  # An extension's interim answer.
         else:

@@ -10,6 +10,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pfc.gateway.backlog import PATIENCE_SECONDS
@@ -254,11 +255,7 @@ class Relay:
         return self._mediator.not_sent(exchange.admissions, why.reason)
 
     def _answer_once_recorded(self, exchange: Exchange, answer: Message) -> None:
-        async def send() -> None:
-            await self._mediator.recorded()
-            _answer(exchange, answer)
-
-        self._spawn(send())
+        self._mediator.once_recorded(partial(_answer, exchange, answer))
 
     # From the upstream
 
@@ -275,13 +272,10 @@ class Relay:
                 self.version = member(message, "result").get("protocolVersion")
             if exchange.is_subscription:
                 message = _under_client_subscription(message, "result", exchange)
-            if self._mediator.needs_ledger_to_answer(exchange.request, exchange.admissions):
-                self._spawn(self._relay_answer(exchange, message))
-            else:
-                _answer(exchange, self._mediator.shown(exchange.request, message))
+            self._relay_answer(exchange, message)
         # An error would be the server's report of the cancellation, which says nothing of the effect.
         elif (late := self._exchanges.answered_late(message.get("id"))) and "result" in message:
-            self._spawn(self._record_late_answer(late, message))
+            self._mediator.settle(late.request, late.admissions, message)
         else:
             self._definitions.answered(message.get("id"), message)
 
@@ -296,14 +290,20 @@ class Relay:
         exchange.channel.send(answers.acknowledging_tools(exchange.request, {}))
         return True
 
-    async def _relay_answer(self, exchange: Exchange, response: Message) -> None:
+    def _relay_answer(self, exchange: Exchange, response: Message) -> None:
+        mediator, request = self._mediator, exchange.request
+        if mediator.may_be_an_outcome(request, exchange.admissions):
+            self._answer_once_recorded(exchange, mediator.settle(request, exchange.admissions, response))
+        elif mediator.filters(request, response):
+            self._spawn(self._relay_list(exchange, response))
+        else:
+            _answer(exchange, mediator.shown(request, response))
+
+    async def _relay_list(self, exchange: Exchange, response: Message) -> None:
         request = exchange.request
         has_views = request["method"] == "resources/list" and apps.lists_views(response)
         tools = await self._definitions.current(request) if has_views else {}
-        _answer(exchange, await self._mediator.answered(request, exchange.admissions, response, tools))
-
-    async def _record_late_answer(self, exchange: Exchange, response: Message) -> None:
-        await self._mediator.answered(exchange.request, exchange.admissions, response, {})
+        _answer(exchange, await self._mediator.filtered(request, response, tools))
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if exchange := self._exchanges.by_id(request_id):

@@ -1,5 +1,6 @@
 """Outcomes that the ledger cannot take at once, and calls that were admitted but never started."""
 
+import asyncio
 import json
 import shutil
 import threading
@@ -15,6 +16,9 @@ import pytest
 import pfc
 from pfc.gateway.backlog import Backlog, outcomes_folder
 from pfc.gateway.gate import FRESH_SECONDS
+from pfc.gateway.nonblocking import Recordings
+from pfc.gateway.results import Outcome
+from pfc.ledger.batches import Job
 from pfc.ledger.given_up import GivenUpCalls
 from tests.gateway.support import PATIENCE, READ, outcomes
 
@@ -145,6 +149,35 @@ def test_jobs_that_wait_for_one_sync_share_the_next(gateway, token, monkeypatch)
     go_on.set()
     assert all(job.durable.result(PATIENCE).should_run for job in jobs)
     assert len(syncs) == 2
+
+
+def test_a_job_whose_report_fails_holds_up_no_other(gateway):
+    job = Job(lambda: None, is_urgent=True)
+    job.on_written = job.on_durable = lambda: 1 / 0
+    gateway.ledger.enqueue(job)
+    assert gateway.ledger.submit(lambda: "done").durable.result(PATIENCE) == "done"
+
+
+def test_steps_wait_in_order_behind_earlier_outcomes_and_a_failed_one_holds_up_none(
+    home, gateway, token, monkeypatch
+):
+    monkeypatch.setattr("pfc.gateway.nonblocking.PATIENCE_SECONDS", PATIENCE)
+    recordings, taken = Recordings(gateway), []
+    first, second = (Outcome.of(gateway.admit(token, READ), True, "done") for _ in range(2))
+
+    async def run():
+        with home.ledger() as other, other.transaction():
+            recordings.then(lambda: taken.append("at once"))
+            recordings.start(first, afterwards=lambda: taken.append("afterwards"))
+            recordings.then(lambda: 1 / 0)
+            recordings.then(lambda: taken.append("first"))
+            recordings.start(second, afterwards=lambda: None)
+            recordings.then(lambda: taken.append("second"))
+            assert taken == ["at once"]
+        await asyncio.wait_for(recordings.wait(), PATIENCE)
+
+    asyncio.run(run())
+    assert taken == ["at once", "first", "afterwards", "second"]
 
 
 def test_a_rotation_does_not_wait_for_a_call_that_was_given_up(home, gateway, token):

@@ -45,7 +45,16 @@ def decide(mediator, message):
 
 
 def answered(mediator, message, admissions, response):
-    return asyncio.run(mediator.answered(message, admissions, response, {}))
+    async def answer():
+        if mediator.may_be_an_outcome(message, admissions):
+            settled = mediator.settle(message, admissions, response)
+            await mediator.recorded()
+            return settled
+        if mediator.filters(message, response):
+            return await mediator.filtered(message, response, {})
+        return mediator.shown(message, response)
+
+    return asyncio.run(answer())
 
 
 def through(mediator, message, response=DONE):
@@ -325,7 +334,8 @@ def test_listening_to_a_resource_is_a_subscription(rig, mediator_for):
 
     async def acknowledge():
         mediator.acknowledged(admissions, {"params": {"notifications": {"resourceSubscriptions": ["a:2"]}}})
-        await mediator.answered(message, admissions, {"result": {}}, {})
+        mediator.settle(message, admissions, {"result": {}})
+        await mediator.recorded()
 
     asyncio.run(acknowledge())
     assert [result["outcome"] for result in rig.artifacts("ExecutionResultReceipt")] == ["FAILURE", "SUCCESS"]
