@@ -62,7 +62,7 @@ def test_sessions_have_an_overall_limit_and_end_with_their_grant(rig, monkeypatc
             watching = asyncio.create_task(held.expire_lapsed())
             rig.revoke(tokens[0])
             await asyncio.wait_for(first.unprompted.wait(None), PATIENCE)
-            assert [held.find(each.token_id, each.id) for each in (first, second)] == [None, second]
+            assert [held.find(each.owner, each.id) for each in (first, second)] == [None, second]
         watching.cancel()
         await held.close()
 
