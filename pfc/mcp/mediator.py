@@ -23,7 +23,7 @@ from pfc.gateway.calls import Admission, Call
 from pfc.gateway.gate import FRESH_SECONDS
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, apps, jsonrpc, protocol
-from pfc.mcp.calls import read_request
+from pfc.mcp.calls import read_request, without_own_meta
 from pfc.mcp.config import Server
 from pfc.mcp.holding import Asking
 from pfc.mcp.jsonrpc import Message, member
@@ -218,7 +218,7 @@ class Mediator:
             own = answers.keeping(result, "tasks", "taskId", self._outcomes.owns_task)
             return {**response, "result": own}
         if method in (protocol.COMPLETE, protocol.READ_RESOURCE):
-            return {**response, "result": answers.unshared(result)}
+            return {**response, "result": answers.unshared(without_own_meta(result))}
         return response
 
     def acknowledged(self, admissions: list[Admission], notice: Message) -> None:

@@ -162,7 +162,7 @@ class Outcomes:
         """
         task_id, status = request["params"]["taskId"], member(response, "result")
         if (admission := self._tasks.get(task_id)) and admission.receipt_id in self._settled:
-            return response
+            return _as_recorded(response)
         if request["method"] == "tasks/result":
             # Such an error may be about this question, which the client can spoil at will, and not the task.
             if jsonrpc.is_reserved(member(response, "error").get("code")):

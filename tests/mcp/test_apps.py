@@ -21,7 +21,7 @@ def read(home, tool, **params):
 
     async def ask(gateway):
         stage = Stage(gateway, home, tool)
-        stage.other_result = {"contents": [], "ttlMs": 60_000}
+        stage.other_result = {"contents": [], "ttlMs": 60_000, "_meta": {"pfc/receipt": "the server's"}}
         answer = await stage.ask(protocol.READ_RESOURCE, **{"uri": VIEW, **params})
         return answer, protocol.READ_RESOURCE in stage.methods()
 
@@ -33,7 +33,7 @@ def read(home, tool, **params):
 def test_a_view_is_read_until_the_grant_ends(home, tool):
     home.grant(["x:clock"], name="x")
     answer, reached = read(home, tool)
-    assert (answer["result"], reached) == ({"contents": [], "ttlMs": 0}, True)
+    assert (answer["result"], reached) == ({"contents": [], "ttlMs": 0, "_meta": {}}, True)
     home.revoke(home.resolve_token("x"))
     answer, reached = read(home, tool)
     assert (codes_of(answer)[0], reached) == ("TOKEN_REVOKED", False)
