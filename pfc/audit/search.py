@@ -1,5 +1,7 @@
 """Finding the calls whose arguments or result hold a text, for `pfc log`, the console and `pfc erase`."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,10 +13,15 @@ from pfc.audit.rows import Row, folded
 from pfc.audit.sources import seekable_input
 from pfc.errors import InputError
 from pfc.format.envelopes import PART_NAMES, plain_value
-from pfc.format.jsontext import dumps_exact, loads_exact, parse
+from pfc.format.jsontext import dumps_exact, parse
 from pfc.format.text import counted
 from pfc.inputs import lines_of
 from pfc.limits import MAX_PAYLOAD_LINE_BYTES
+
+# A whole run of them, since some characters take two.
+_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
+# Of JSON inside text inside JSON.
+_MOST_LAYERS = 8
 
 
 class Phrase:
@@ -38,12 +45,19 @@ def _texts_in(value: Any) -> Iterator[str]:
             case list():
                 waiting += value
             case str():
-                yield value
-                if "\\" in value:  # Tools often return JSON as text, whose own escapes would hide a name.
-                    with suppress(ValueError):
-                        waiting.append(loads_exact(value.encode()))
+                yield from _readings(value)
             case _:
                 yield dumps_exact(value).decode()
+
+
+def _readings(text: str) -> Iterator[str]:
+    """Tools often put JSON into text, whole or in part, and its own escapes would hide a name."""
+    yield text
+    for _ in range(_MOST_LAYERS):
+        text, escapes = _ESCAPES.subn(lambda found: json.loads(f'"{found[0]}"'), text)
+        if not escapes:
+            return
+        yield text
 
 
 class Search:

@@ -78,6 +78,9 @@ def edit(path, old, new):
     [
         ("zoe\u0308", {"to": "ZOË"}, True),
         ("会計", {"text": json.dumps({"name": "会計"})}, True),
+        ("zoë", f"Found: {json.dumps({'name': 'Zoë'})}", True),
+        ("𠮷田", "\n".join(map(json.dumps, ["a", json.dumps("𠮷田")])), True),
+        ("a/b", '{"cut short": "a\\/b', True),
         ('say "hi"\nnow', ['say "hi"\nnow'], True),
         ("ada@example.org", {"ada@example.org": 1}, True),
         ("890.10", [AMOUNT], True),
