@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import orjson
@@ -45,6 +45,7 @@ from pfc.tlog.checkpoint import Checkpoint
 from pfc.verify.rules.checkpoints import CHECKPOINT_SIGNER
 
 if TYPE_CHECKING:
+    from pfc.erasing.erasure import Erased
     from pfc.evidence.keeper import CheckpointKeeper
     from pfc.evidence.published import Published
     from pfc.gateway.calls import Call, ConnectorAdapter
@@ -254,6 +255,12 @@ class Home:
         from pfc.learning.simulating import simulate
 
         return simulate(self, name, file)
+
+    def erase(self, **options: Any) -> "Erased":
+        """Erase the arguments and results of calls for good, on the record. The options are those of `pfc erase`."""
+        from pfc.erasing.erasure import erase
+
+        return erase(self, **options)
 
     def checkpoint(
         self, ledger: Ledger | None = None, fallback: Signer | None = None, *, key: KeyChoice = None

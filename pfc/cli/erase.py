@@ -1,6 +1,5 @@
 """`pfc erase`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,14 +16,15 @@ from pfc.cli.common import (
     warn,
 )
 from pfc.cli.people import AsPersonOption, GovernanceKeyOption, PersonKeyOption, signing
-from pfc.errors import InputError
 from pfc.format.text import counted
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from pfc.erasing.choosing import Plan
+    from pfc.erasing.erasure import Erased
 
+_AUDIT_FIRST = "Afterwards no audit can check their arguments, so run `pfc verify --payloads` first."
 _NOT_ERASED = (
     "Not erased: what the ledger signs, such as tool names, amounts spent and the terms of grants, "
     "and any copy in a backup or an exported file."
@@ -63,53 +63,33 @@ def erase(
     as_json: JsonOption = False,
 ) -> None:
     """Erase the arguments and results of calls for good, and sign a record of that. Gateways may go on running."""
-    from pfc.audit.search import Phrase
-    from pfc.erasing.choosing import Chooser, Plan
-    from pfc.erasing.recording import record_erasure
-    from pfc.erasing.remains import files_holding
-    from pfc.erasing.sweeping import sweep
-    from pfc.format.times import parse_duration
-    from pfc.ledger.payloads import PayloadFile
-    from pfc.people.roster import governor_in
-
-    if [contains is not None, bool(receipts), older_than is not None, recorded].count(True) != 1:
-        raise InputError("Give one of --contains, --receipt, --older-than and --recorded.")
-    if contains is not None and Phrase(contains).is_in(reason):
-        raise InputError("The reason holds the text to erase, and it would stay in the ledger for good.")
-    if recorded and dry_run:
-        raise InputError("--recorded chooses no calls, so --dry-run has nothing to list.")
     folder = open_home(home)
     person, key = signing(folder, signer, key, governance_key)
-    payloads, tell = PayloadFile(folder.payloads_path), warn if as_json else say
-    entries: list[int] = []
-    remains: list[Path] = []
-    with folder.ledger() as ledger:
-        chooser, plan, removed = Chooser(ledger, payloads), Plan(), 0
-        if contains is not None:
-            plan, remains = chooser.holding(contains), files_holding(folder.path, payloads, contains)
-        elif older_than is not None:
-            plan = chooser.older_than(parse_duration(older_than))
-        elif receipts:
-            plan = chooser.named(receipts)
+
+    def review(planned: "Erased") -> None:
         if not (as_json and (yes or dry_run)):
-            _list(plan, tell)
-        for path in remains:
+            _list(planned.plan, warn if as_json else say)
+        for path in planned.still_in:
             warn(f"The text is also in {path}, which this does not change.")
-        if not dry_run:
-            if not plan.is_empty:
-                confirm("Erase these for good?", yes=yes)
-            if plan.calls:
-                governor = governor_in(folder, ledger, key, person)
-                entries = record_erasure(ledger, plan.calls, governor, person, reason)
-            removed = sweep(ledger, payloads, strays=plan.strays, damaged_lines=plan.damaged_lines > 0)
-        is_shared = ledger.database is not None
+        if not (dry_run or planned.plan.is_empty):
+            confirm("Erase these for good?", yes=yes)
+
+    done = folder.erase(
+        contains=contains,
+        receipts=receipts or (),
+        older_than=older_than,
+        recorded=recorded,
+        reason=reason,
+        dry_run=dry_run,
+        key=key,
+        person=person,
+        review=review,
+    )
     if as_json:
-        listed = {"calls": [call.to_json() for call in plan.calls], "strays": sorted(plan.strays)}
-        done = {"entries": entries, "removedLines": removed, "stillIn": list(map(str, remains))}
-        emit_json({**listed, "damagedLines": plan.damaged_lines, **done})
+        emit_json(done.to_json())
     else:
-        _conclude(plan, entries, removed, dry_run=dry_run)
-    if is_shared and not recorded:
+        _conclude(done, dry_run=dry_run)
+    if done.is_shared and not recorded:
         warn(_OTHER_HOSTS)
 
 
@@ -127,18 +107,20 @@ def _list(plan: "Plan", tell: "Callable[[str], None]") -> None:
         tell("A call that is still running goes on, and its result is not kept.")
     if ASKED_FOR_APPROVAL in statuses:
         tell("A request that still waits cannot be approved until the agent sends it again.")
+    if plan.calls:
+        tell(_AUDIT_FIRST)
     if not plan.is_empty:
         tell(_NOT_ERASED)
 
 
-def _conclude(plan: "Plan", entries: list[int], removed: int, *, dry_run: bool) -> None:
-    calls, lines = counted(len(plan.calls), "call"), counted(removed, "line")
+def _conclude(done: "Erased", *, dry_run: bool) -> None:
+    calls, entries = counted(len(done.plan.calls), "call"), done.entries
     if dry_run:
         say(f"This would erase {calls}. Nothing was changed.")
     elif entries:
         where = f"entry {entries[0]}" if len(entries) == 1 else f"entries {entries[0]} to {entries[-1]}"
         say(f"Erased {calls}, and recorded that at {where}.", "green")
-    elif removed:
-        say(f"Removed {lines} from the payload file.", "green")
+    elif done.removed_lines:
+        say(f"Removed {counted(done.removed_lines, 'line')} from the payload file.", "green")
     else:
         say("There is nothing to erase in this home.")

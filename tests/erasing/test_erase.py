@@ -56,6 +56,26 @@ def test_a_text_goes_from_every_byte_of_the_home(home, token, gateway, cli, monk
     assert home.payloads_path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_program_erases_as_the_command_does(home, token, gateway, cli):
+    escaped = gateway.call(token, read(f"Found: {json.dumps({'name': 'Zoë'})}")).receipt_id
+    other = gateway.call(token, read()).receipt_id
+
+    def decline(planned):
+        raise LookupError(*listed(planned.to_json()))
+
+    with pytest.raises(LookupError, match=escaped):
+        home.erase(contains="zoë", review=decline)
+    with pytest.raises(pfc.InputError, match="more than zero"):
+        home.erase(older_than=timedelta(days=-90))
+    assert home.erase(contains="zoë", dry_run=True).to_json() == erase(cli, "--contains", "zoë", "--dry-run")
+    assert "pfc verify --payloads" in cli("erase", "--contains", "zoë", "--dry-run").out
+    assert kept_ids(home) == {escaped, other}
+    assert home.erase(contains="zoë").to_json()["removedLines"] == 2
+    assert (files_with(home, "u00eb"), kept_ids(home)) == ([], {other})
+    assert listed(home.erase(receipts=other).to_json()) == [other]
+    assert gaps_of(home) == {"erased-arguments": 2, "erased-result": 2}
+
+
 def test_it_lists_what_goes_and_changes_nothing_unless_confirmed(home, token, gateway, cli):
     done, running = gateway.call(token, read()).receipt_id, gateway.admit(token, read()).receipt_id
     before = home.ledger_path.read_bytes(), home.payloads_path.read_bytes()
