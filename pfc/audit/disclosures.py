@@ -63,11 +63,13 @@ class Disclosures:
         self.came_late = False
         # Raised at the end, unless that would hide a violation.
         self.refusal: InputError | None = None
-        self._workers = workers
+        self._storage, self._workers = storage, workers
         # Twice the number of the last row about each entry, plus one once the replay has asked about it.
         self._latest = storage.table("disclosed")
         self._rows = storage.spool("disclosed")
         self._torn_line = 0
+        # The last value read, by its hash. An approved call has the payload of its refusal.
+        self._values: dict[str | None, Any] = {}
 
     def advance(self) -> None:
         """Take in the lines up to the file's present end."""
@@ -127,12 +129,16 @@ class Disclosures:
             else:
                 tally.unreadable_lines += 1
                 tally.first_unreadable_line = tally.first_unreadable_line or number
+        self._storage.compact()
         self.source.passed(*place)
 
     def _read(self, offset: int, part: str, digest: str | None) -> Any:
+        if digest in self._values:
+            return self._values[digest]
         with suppress(JsonError, KeyError, TypeError):
             document, encode = parse_for_hashing(self.source.line_at(offset))
             if _hash(document[part], encode) == digest:
+                self._values = {digest: document[part]} if digest else {}
                 return document[part]
         raise InputError(f"{self.source.path} changed while it was being read")
 

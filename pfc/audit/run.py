@@ -119,6 +119,7 @@ class Audit:
 
     def _replay_shard(self, shard: ReadShard, entries: int | None) -> bool:
         """Whether to go on to the next shard."""
+        self.storage.compact()
         proven = frozenset(shard.proven)
         self.replay.check_proof = lambda root, call: None if call.hash in proven else check_proof(root, call)
         for line, offset, entry in shard.entries:

@@ -1,13 +1,11 @@
-"""Where an audit keeps a row for each of millions of entries: some 20 bytes in memory, and the rest on disk."""
+"""Where an audit keeps a row for each of millions of entries: some 10 bytes in memory, and the rest on disk."""
 
 import json
-import secrets
 import struct
 import tempfile
-from array import array
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from hashlib import blake2s
+from itertools import islice
 from typing import Any, BinaryIO
 
 from pfc.format.canonical import JsonObject
@@ -15,15 +13,17 @@ from pfc.limits import MIB
 
 SPOOL_BYTES_IN_MEMORY = 4 * MIB
 ROWS_IN_A_DICT = 2048
+BUCKETS = 1 << 15
 
-BUCKETS = 1 << 16
-_TAG_BYTES = 12
-# A count or position stands in its row. Any other value is spooled, and its row has -1 less its place there.
-_VALUE = struct.Struct("<q")
+_ROWS_IN_A_PAGE = 32
+_PAGES_KEPT = 64
+# Part of a key's hash, and where a page that has the key starts, in steps of `_PAGE_STEP` bytes.
+_POINTER = struct.Struct("<II")
+_TAG = struct.Struct("<I")
 _LENGTH = struct.Struct("<I")
+_PAGE_STEP = 64
 
-# From a key to its bucket, and to the tag that stands for it there.
-Locator = Callable[[str], tuple[int, bytes]]
+Page = tuple[str, dict[str, Any]]
 
 
 class Spool:
@@ -58,69 +58,69 @@ class Spool:
             self._file.close()
 
 
-class CompactTable:
-    """A dict while it is small. After that, rows of a tag and a value in buckets that `find` searches."""
+class CompactTable(dict[str, Any]):
+    """A dict of the latest rows. Older ones are in pages on disk, and only a pointer to each is in memory.
 
-    def __init__(self, locate: Locator, values: Spool) -> None:
-        self.rows: dict[str, Any] = {}
-        self.buckets: list[bytearray] = []
-        self._locate = locate
-        self._values = values
+    A hash only finds the page, which has the whole key, so no two keys can be taken for one. Python's hash of text
+    has a secret salt, so whoever wrote the ledger cannot fill one bucket.
+    """
 
-    def get(self, key: str) -> Any:
-        if not self.buckets:
-            return self.rows.get(key)
-        number, tag = self._locate(key)
-        bucket = self.buckets[number]
-        if (start := bucket.find(tag)) < 0:
-            return None
-        (value,) = _VALUE.unpack_from(bucket, start + _TAG_BYTES)
-        if value >= 0:
-            return value
-        (length,) = _LENGTH.unpack(self._values.read(~value, _LENGTH.size))
-        return json.loads(self._values.read(~value + _LENGTH.size, length))
+    # Which falls back on `__missing__`, and otherwise runs no Python code.
+    get = dict.__getitem__  # type: ignore[assignment]
 
-    def __setitem__(self, key: str, value: Any) -> None:
-        if not self.buckets:
-            self.rows[key] = value
-            if len(self.rows) > ROWS_IN_A_DICT:
-                self._compact()
-            return
-        if type(value) is not int or not 0 <= value < 1 << 63:
-            text, value = json.dumps(value).encode(), ~self._values.size
-            self._values.append(_LENGTH.pack(len(text)) + text)
-        number, tag = self._locate(key)
-        bucket = self.buckets[number]
-        if (start := bucket.find(tag)) < 0:
-            bucket += tag + _VALUE.pack(value)
-        else:
-            _VALUE.pack_into(bucket, start + _TAG_BYTES, value)
+    def __init__(self, page_at: Callable[[int], Page]) -> None:
+        self._page_at = page_at
+        self._buckets: list[bytes] = []
 
-    def _compact(self) -> None:
-        rows, self.rows = self.rows, {}
-        self.buckets = [bytearray() for _ in range(BUCKETS)]
-        for key, value in rows.items():
-            self[key] = value
+    def __missing__(self, key: str) -> Any:
+        """What is asked for once is often asked for again, so the answer is kept, even if it is None."""
+        value = None
+        if self._buckets:
+            code = hash(key)
+            bucket, tag = self._buckets[code % BUCKETS], _TAG.pack(code >> 24 & 0xFFFF_FFFF)
+            start = -1
+            while value is None and (start := bucket.find(tag, start + 1)) >= 0:
+                if start % _POINTER.size == 0:
+                    value = self._page_at(_POINTER.unpack_from(bucket, start)[1])[1].get(key)
+        self[key] = value
+        return value
+
+    def point_to(self, place: int, rows: dict[str, Any]) -> None:
+        """The newest pointer comes first, and so hides any earlier row with that key."""
+        buckets = self._buckets = self._buckets or [b""] * BUCKETS
+        for code in map(hash, rows):
+            number = code % BUCKETS
+            buckets[number] = _POINTER.pack(code >> 24 & 0xFFFF_FFFF, place) + buckets[number]
 
 
 class Storage:
     """Tables and spools by name, which can be saved and loaded together."""
 
     def __init__(self) -> None:
-        # Secret, so that whoever wrote the ledger can neither make two keys one nor fill one bucket.
-        self._salt = secrets.token_bytes(16)
         self._tables: dict[str, CompactTable] = {}
         self._spools: dict[str, Spool] = {}
-        # An id is asked for several times, in several tables, within a few entries.
-        self._locate = lru_cache(maxsize=256)(self._place_of)
+        self._pages = self.spool("pages")
+        self._page_at = lru_cache(_PAGES_KEPT)(lambda place: self._read_page(place)[0])
 
     def table(self, name: str) -> CompactTable:
         if name not in self._tables:
-            self._tables[name] = CompactTable(self._locate, self.spool("values"))
+            self._tables[name] = CompactTable(self._page_at)
         return self._tables[name]
 
     def spool(self, name: str) -> Spool:
         return self._spools.setdefault(name, Spool())
+
+    def compact(self) -> None:
+        """Move the rows of each table that has grown large to disk. Call it after every few hundred entries."""
+        for name, table in self._tables.items():
+            if len(table) > ROWS_IN_A_DICT:
+                waiting = iter([row for row in table.items() if row[1] is not None])
+                while rows := dict(islice(waiting, _ROWS_IN_A_PAGE)):
+                    table.point_to(self._pages.size // _PAGE_STEP, rows)
+                    text = json.dumps((name, rows)).encode()
+                    text += b" " * (-(_LENGTH.size + len(text)) % _PAGE_STEP)
+                    self._pages.append(_LENGTH.pack(len(text)) + text)
+                table.clear()
 
     def close(self) -> None:
         for spool in self._spools.values():
@@ -129,34 +129,29 @@ class Storage:
     def contents(self) -> JsonObject:
         """What `load` needs besides the bytes of `dump`."""
         return {
-            "salt": self._salt.hex(),
-            "tables": {name: None if table.buckets else table.rows for name, table in self._tables.items()},
+            "tables": {name: table.copy() for name, table in self._tables.items()},
             "spools": {name: spool.size for name, spool in self._spools.items()},
         }
 
-    def dump(self) -> Iterator[bytes | bytearray]:
-        for table in self._tables.values():
-            if table.buckets:
-                yield array("I", map(len, table.buckets)).tobytes()
-                yield from table.buckets
+    def dump(self) -> Iterator[bytes]:
         for spool in self._spools.values():
             yield from (spool.read(start, MIB) for start in range(0, spool.size, MIB))
 
     def load(self, contents: JsonObject, dumped: BinaryIO) -> None:
-        """Fill this storage, which is still empty."""
-        self._salt = bytes.fromhex(contents["salt"])
-        self._locate.cache_clear()
+        """Fill this storage, which is still empty. Another process had other hashes, so pointers are made anew."""
         for name, rows in contents["tables"].items():
-            if rows is not None:
-                self.table(name).rows = rows
-            else:
-                lengths = array("I")
-                lengths.fromfile(dumped, BUCKETS)
-                self.table(name).buckets = [bytearray(dumped.read(length)) for length in lengths]
+            self.table(name).update(rows)
         for name, size in contents["spools"].items():
             for start in range(0, size, MIB):
                 self.spool(name).append(dumped.read(min(MIB, size - start)))
+        place = 0
+        while place * _PAGE_STEP < self._pages.size:
+            (name, rows), following = self._read_page(place)
+            self.table(name).point_to(place, rows)
+            place = following
 
-    def _place_of(self, key: str) -> tuple[int, bytes]:
-        digest = blake2s(self._salt + key.encode("utf-8", "surrogatepass")).digest()
-        return (digest[-1] << 8 | digest[-2]) % BUCKETS, digest[:_TAG_BYTES]
+    def _read_page(self, place: int) -> tuple[Page, int]:
+        """With the place of the next."""
+        start = place * _PAGE_STEP + _LENGTH.size
+        (length,) = _LENGTH.unpack(self._pages.read(start - _LENGTH.size, _LENGTH.size))
+        return json.loads(self._pages.read(start, length)), (start + length) // _PAGE_STEP

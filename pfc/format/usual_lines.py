@@ -1,9 +1,9 @@
-"""A quick way to read the calls and results that make up nearly all of a ledger, as pfc writes them.
+"""A quick way to read the calls, results and approvals that make up nearly all of a ledger, as pfc writes them.
 
 It takes only lines without a defect. `read_line` stays the definition, and gives the same facts for each.
 
 A shape is a line with holes, each written `<name:kind>`. What fits a hole is already canonical JSON, so a
-line's canonical forms are the shape's with the same holes filled.
+line's canonical forms are the shape's with the same holes filled. Only a call's extensions have to be put in order.
 """
 
 import re
@@ -13,7 +13,8 @@ from operator import itemgetter
 
 import orjson
 
-from pfc.format.canonical import JsonObject, canonical, sha256_hex, without
+from pfc.format.acts import Answer, Head
+from pfc.format.canonical import JsonObject, canonical, encode_plain, is_plain, sha256_hex, without
 from pfc.format.entries import Entry
 from pfc.format.keys import Seal
 from pfc.format.receipts import Boundary, BoundaryExtensions, Result
@@ -24,7 +25,11 @@ Holes = dict[str, str]
 _HOLE = re.compile(r'"<(\w+):([\w|]+)>"')
 # A hole's kind is one of these, or else the words that it may hold, with `|` between them.
 _TEXTS = {"text": r"[ !#-\[\]-~]*+", "hash": "[0-9a-f]{64}", "signature": "[0-9a-f]{128}"}
-_OTHERS = {"count": "0|[1-9][0-9]{0,14}", "codes": r'\[(?:"[A-Z_]++"(?:,"[A-Z_]++")*+)?\]'}
+_OTHERS = {
+    "count": "0|[1-9][0-9]{0,14}",
+    "codes": r'\[(?:"[A-Z_]++"(?:,"[A-Z_]++")*+)?\]',
+    "object": r"\{.{0,2000}?\}",
+}
 _SIGNATURE_LENGTH = len('""') + 128
 
 
@@ -36,17 +41,31 @@ class LineShape:
         self._in_hashed_order = itemgetter(*(name for name, _ in _HOLE.findall(hashed)))
 
     def read(self, text: str) -> tuple[Holes, bytes] | None:
-        """What is in the holes, and what the payload's signature covers, if the line fits and its hashes hold."""
+        """What is in the holes, and what the payload's signature covers, if the line fits and its hashes hold.
+
+        Raises ValueError for extensions that are not as pfc writes them.
+        """
         if (match := self._match(text)) is None:
             return None
         holes = match.groupdict()
+        if "extensions" in holes:
+            holes["extensions"] = _in_order(holes["extensions"])
         entry = (self._hashed % self._in_hashed_order(holes)).encode()
-        # No text in a hole has a quote in it, so these can only be the keys.
+        # Only the extensions can hold a quote, and they lie between the payload's start and its signature.
         payload = entry[entry.index(b',"payload":') + len(b',"payload":') : entry.rindex(b',"prevHash":')]
         if sha256_hex(payload) != holes["ref_hash"] or sha256_hex(entry) != holes["entry_hash"]:
             return None
         before, _, rest = payload.rpartition(b',"signature":')
         return holes, before + rest[_SIGNATURE_LENGTH:]
+
+
+@lru_cache(maxsize=64)
+def _in_order(text: str) -> str:
+    value = orjson.loads(text)
+    # Text that survives a round trip cannot have lost a duplicate key.
+    if not is_plain(value) or orjson.dumps(value).decode() != text:
+        raise ValueError("the careful reader must decide")
+    return encode_plain(value).decode()
 
 
 def _pattern(text: str) -> str:
@@ -91,7 +110,7 @@ CALL: JsonObject = {
     "issuedAt": "<issued_at:text>",
 }
 _IDEMPOTENT = {"idempotencyKey": "<idempotency_key:text>"}
-_CALLER = {"extensions": {"caller": "<caller:none|local|bearer>"}}
+_EXTENDED = {"extensions": "<extensions:object>"}
 RESULT: JsonObject = {
     "artifactType": "ExecutionResultReceipt",
     "receiptId": "<id:text>",
@@ -109,6 +128,20 @@ RESULT: JsonObject = {
     "startedAt": "<started_at:text>",
     "completedAt": "<completed_at:text>",
 }
+_ANSWER_KIND = "<kind:APPROVAL|DENIAL>"
+_ANSWER: JsonObject = {
+    "kind": _ANSWER_KIND,
+    "answerId": "<id:text>",
+    "requestId": "<request_id:text>",
+    "tokenId": "<token_id:text>",
+    "action": "<action:text>",
+    "target": "<target:text>",
+    "payloadHash": "<payload_hash:hash>",
+    "expiresAt": "<expires_at:text>",
+    "reason": "<reason:text>",
+    "ledgerHead": CALL["verification"]["ledgerHead"],
+    "signerKeyId": "<key_id:text>",
+}
 
 # Text that many calls have in common is one object, and so crosses from a worker once in each shard.
 _shared = lru_cache(maxsize=64)(str)
@@ -119,19 +152,23 @@ def read_usual(line: bytes, keys: Mapping[str, bytes]) -> Entry | None:
     if not line.isascii():
         return None
     text = line.decode()
-    shape, facts = _reader('"observedRequest"' in text, '"idempotencyKey"' in text)
-    if (read := shape.read(text)) is None:
-        return None
-    holes, message = read
-    seal = Seal(holes["key_id"], message, bytes.fromhex(holes["signature"]))
+    is_result = '"observedRequest"' in text
+    shape, facts = _reader(
+        "result" if is_result else "call" if '"requestedAction"' in text else "answer",
+        not is_result and '"idempotencyKey"' in text,
+    )
     try:
+        if (read := shape.read(text)) is None:
+            return None
+        holes, message = read
+        seal = Seal(holes["key_id"], message, bytes.fromhex(holes["signature"]))
         recorded_at, fact = parse_time(holes["recorded_at"]), facts(holes, seal.checked_ahead(keys))
     except ValueError:
         return None
     return Entry(
         int(holes["sequence"]),
         holes["prev_hash"],
-        "ARTIFACT_PUT",
+        holes.get("kind", "ARTIFACT_PUT"),
         fact.id,
         recorded_at,
         holes["entry_hash"],
@@ -140,9 +177,14 @@ def read_usual(line: bytes, keys: Mapping[str, bytes]) -> Entry | None:
 
 
 @cache
-def _reader(is_result: bool, has_key: bool) -> tuple[LineShape, Callable[[Holes, Seal], Boundary | Result]]:
-    payload = RESULT if is_result else CALL | (_IDEMPOTENT if has_key else {}) | _CALLER
-    return LineShape(line_of(payload)), _result if is_result else _boundary
+def _reader(
+    what: str, has_key: bool
+) -> tuple[LineShape, Callable[[Holes, Seal], Boundary | Result | Answer]]:
+    if what == "call":
+        return LineShape(line_of(CALL | (_IDEMPOTENT if has_key else {}) | _EXTENDED)), _boundary
+    if what == "result":
+        return LineShape(line_of(RESULT)), _result
+    return LineShape(line_of(_ANSWER) | {"kind": _ANSWER_KIND}), _answer
 
 
 def line_of(payload: JsonObject) -> JsonObject:
@@ -184,14 +226,28 @@ def _boundary(holes: Holes, seal: Seal) -> Boundary:
         max_age_ms=int(holes["max_age_ms"]),
         policy_hash=_shared(holes["policy_hash"]),
         issued_at=parse_time(holes["issued_at"]),
-        extensions=_called_by(holes["caller"]),
+        extensions=_extensions(holes["extensions"]),
         unknown_extension="",
     )
 
 
-@cache
-def _called_by(caller: str) -> BoundaryExtensions:
-    return BoundaryExtensions.model_validate({"caller": caller})
+@lru_cache(maxsize=64)
+def _extensions(text: str) -> BoundaryExtensions:
+    return BoundaryExtensions.model_validate(orjson.loads(text))
+
+
+def _answer(holes: Holes, seal: Seal) -> Answer:
+    return Answer(
+        seal,
+        Head(int(holes["head_sequence"]), holes["head_hash"], parse_time(holes["captured_at"])),
+        id=holes["id"],
+        approves=holes["kind"] == "APPROVAL",
+        request_id=holes["request_id"],
+        token_id=_shared(holes["token_id"]),
+        request=(_shared(holes["action"]), _shared(holes["target"]), holes["payload_hash"]),
+        expires_at=parse_time(holes["expires_at"]),
+        reason=holes["reason"],
+    )
 
 
 def _result(holes: Holes, seal: Seal) -> Result:

@@ -16,8 +16,8 @@ from pfc.format.receipts import Boundary
 from pfc.format.terms.fields import EXACT, FieldError, amount_at, as_double, values_at
 from pfc.format.terms.models import Constraint
 from pfc.format.text import quoted
+from pfc.verify.bindings import constraints_on
 from pfc.verify.budgets import accounts
-from pfc.verify.rules.terms import constraints_on
 from pfc.verify.state import LedgerState
 
 

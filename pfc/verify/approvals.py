@@ -4,6 +4,7 @@ A request is one exact call under one token. Its approvals count only until it r
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pfc.format.acts import Answer
@@ -50,6 +51,9 @@ class RequestHistory(NamedTuple):
     approvals: Sequence[int] = ()
 
 
+_NO_HISTORY = RequestHistory()
+
+
 class ApprovalLog:
     def __init__(self, table: Callable[[str], Table], entries: Entries) -> None:
         self._answers = FirstSeen(table("answers"))
@@ -70,7 +74,8 @@ class ApprovalLog:
         return answer
 
     def history(self, subject: Boundary | Answer | Subject) -> RequestHistory:
-        return RequestHistory(*self._histories.get(_key(subject)) or ())
+        kept = self._histories.get(_key(subject))
+        return _NO_HISTORY if kept is None else RequestHistory(*kept)
 
     def open_requests(
         self, wanted: Callable[[str], bool], among_last: int | None = None
@@ -116,4 +121,9 @@ class ApprovalLog:
 
 
 def _key(subject: Boundary | Answer | Subject) -> str:
-    return hash_of([subject.token_id, *subject.request])
+    return _hashed(subject.token_id, subject.request)
+
+
+@lru_cache(maxsize=64)
+def _hashed(token_id: str, request: tuple[str, str, str]) -> str:
+    return hash_of([token_id, *request])

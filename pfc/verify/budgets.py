@@ -15,6 +15,10 @@ from pfc.format.terms.models import Budget
 from pfc.format.times import MILLISECOND
 from pfc.verify.tables import Table, scoped
 
+_ONE_CALL = Decimal(1)
+_LOOKS_AHEAD = 8
+_STARTS_KEPT = 4096
+
 
 class Account(NamedTuple):
     """One budget of one grant."""
@@ -25,10 +29,10 @@ class Account(NamedTuple):
 
     def cost(self, call: Boundary) -> Decimal | None:
         """None if the call does not state it. Of two statements, the larger counts."""
-        if not self.budget.field:
-            return Decimal(1)
-        stated = (Decimal(item.amount) for item in call.extensions.spent if item.field == self.budget.field)
-        return max(stated, default=None)
+        if not (field := self.budget.field):
+            return _ONE_CALL
+        stated = [Decimal(item.amount) for item in call.extensions.spent if item.field == field]
+        return max(stated) if stated else None
 
 
 def accounts(grants: Sequence[Root | Token], target: str | None = None) -> Iterator[Account]:
@@ -61,13 +65,15 @@ class Spending:
         self._totals = table("budget-totals")
         self._charges = table("budget-charges")
         self._clock = table("budget-clock")
+        # For each account, the charge at which its period was last found to start. No answer depends on it.
+        self._last_starts: dict[str, int] = {}
 
     def spent(self, account: Account, now: int) -> Decimal:
         """In all, or in the period that ends now. A charge exactly one period old has left it."""
-        count, total, *_ = self._total(account)
+        count, total, _, _, _ = self._total(account)
         if account.budget.period_ms is None:
             return Decimal(total)
-        first = self._first_in_period(account, now)
+        first = self._first_in_period(account, count, now)
         before = total if first == count else self._charge(account, first)[1]
         return EXACT.subtract(Decimal(total), Decimal(before))
 
@@ -76,20 +82,17 @@ class Spending:
 
     def was_redated(self, account: Account, now: int) -> bool:
         """Whether a reset has brought a charge back from a time that is in this period, or after it."""
-        return self._total(account).redated_from > max(
-            0, now // MILLISECOND - (account.budget.period_ms or 0)
-        )
+        redated_from = self._total(account).redated_from
+        return redated_from > 0 and redated_from > now // MILLISECOND - (account.budget.period_ms or 0)
 
-    def charge(self, grants: Sequence[Root | Token], call: Boundary, now: int) -> None:
-        for account in accounts(grants, call.target):
+    def charge(self, charged: Sequence[Account], call: Boundary, now: int) -> None:
+        for account in charged:
             total = self._total(account)
             time = max(total.latest, now // MILLISECOND)
             if account.budget.period_ms is not None:
                 self._charges[f"{account.key}:{total.charges}"] = [time, total.amount, total.resets]
             amount = str(EXACT.add(Decimal(total.amount), account.cost(call) or 0))
-            self._totals[account.key] = list(
-                total._replace(charges=total.charges + 1, amount=amount, latest=time)
-            )
+            self._totals[account.key] = [total.charges + 1, amount, time, total.resets, total.redated_from]
 
     def carry_over(self, earlier: Root, root: Root, now: int, *, keeps_totals: bool) -> None:
         """Start each budget of `root` with the charges that count now in its like under the root that it replaces."""
@@ -101,7 +104,7 @@ class Spending:
                 continue
             total = self._total(source)
             if account.budget.period_ms is not None:
-                counting = range(self._first_in_period(source, now), total.charges)
+                counting = range(self._first_in_period(source, total.charges, now), total.charges)
                 for number, old in enumerate(counting):
                     self._charges[f"{account.key}:{number}"] = self._charges.get(f"{source.key}:{old}")
                 total = total._replace(charges=len(counting))
@@ -110,19 +113,39 @@ class Spending:
     def clock_was_reset(self, now: int) -> None:
         self._clock["resets"] = [*self._resets(), now // MILLISECOND]
 
-    def _first_in_period(self, account: Account, now: int) -> int:
-        start, count = now // MILLISECOND - (account.budget.period_ms or 0), self._total(account).charges
-        return bisect_right(range(count), start, key=lambda number: self._charge(account, number)[0])
+    def _first_in_period(self, account: Account, count: int, now: int) -> int:
+        """The charges are in order of time, and a period's start moves little from one call to the next."""
+        start = now // MILLISECOND - (account.budget.period_ms or 0)
+
+        def time_of(number: int) -> int:
+            return self._charge(account, number)[0]
+
+        low, high = 0, count
+        # Times only grow, so each look narrows the search, however wrong the guess is.
+        guess = self._last_starts.get(account.key, 0)
+        for number in range(max(0, guess - 1), guess + _LOOKS_AHEAD):
+            if number >= high:
+                break
+            low, high = (number + 1, high) if time_of(number) <= start else (low, number)
+        first = bisect_right(range(count), start, low, high, key=time_of) if low < high else low
+        if first != guess:
+            if len(self._last_starts) >= _STARTS_KEPT:
+                self._last_starts.clear()
+            self._last_starts[account.key] = first
+        return first
 
     def _resets(self) -> list[int]:
         return self._clock.get("resets") or []
 
     def _total(self, account: Account) -> _Total:
         total, resets = _Total(*self._totals.get(account.key) or ()), self._resets()
+        if total.resets == len(resets):
+            return total
         latest = min([total.latest, *resets[total.resets :]])
         redated_from = max(total.redated_from, total.latest if latest < total.latest else 0)
         return _Total(total.charges, total.amount, latest, len(resets), redated_from)
 
     def _charge(self, account: Account, number: int) -> tuple[int, str]:
         time, total, earlier_resets = self._charges.get(f"{account.key}:{number}")
-        return min([time, *self._resets()[earlier_resets:]]), total
+        later_resets = self._resets()[earlier_resets:]
+        return min(time, *later_resets) if later_resets else time, total

@@ -252,7 +252,7 @@ class LedgerReplay(Replay):
         if not left_open:
             return
         ids = [gap.id for gap in left_open]
-        is_erased = isinstance(receipt, Result) and receipt.boundary_id in self.state.erasures
+        is_erased = isinstance(receipt, Result) and self.state.erasures.covers(receipt.boundary_id)
         self._add_gaps(self.state.tip.size, _once_erased(ids) if is_erased else ids)
 
     def _count_erasure(self, entry: Entry, erasure: Erasure) -> None:

@@ -1,6 +1,6 @@
 """The replay: judge each entry against the state before it, then record it.
 
-1. `judge` runs the rules of the entry's kind, and changes nothing. An artifact inherits its parent's failures,
+1. `judge` runs the rules of the entry's kind, and changes no fact. An artifact inherits its parent's failures,
    and a retry or a later leg those of the call that it rests on.
 2. `record` moves the state past the entry, whatever was found, so that one fault does not hide the next.
 
@@ -10,7 +10,7 @@ A writer takes these two steps under the ledger's lock, and writes nothing that 
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from pfc.format.acts import (
     Act,
@@ -27,14 +27,22 @@ from pfc.format.acts import (
     UnsignedRevocation,
 )
 from pfc.format.codes import Failure
-from pfc.format.entries import Artifact, Entry, Fact, Malformed, Tip
+from pfc.format.entries import Artifact, Entry, Fact, Tip
 from pfc.format.envelopes import Disclosed
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.verify.gaps import UNCHECKED_PROOF, Gap
-from pfc.verify.rules.base import run
+from pfc.verify.rules.base import Rule, run
 from pfc.verify.rules.calls import BOUNDARY_RULES
-from pfc.verify.rules.cases import ActCase, BoundaryCase, EntryCase, ProofChecker, RootCase, TokenCase
+from pfc.verify.rules.cases import (
+    ActCase,
+    BoundaryCase,
+    EntryCase,
+    ProofChecker,
+    RootCase,
+    TokenCase,
+    likeness,
+)
 from pfc.verify.rules.entries import ACT_RULES, ENTRY_RULES, MALFORMED_RULES
 from pfc.verify.rules.policies import check_proof
 from pfc.verify.rules.results import RESULT_RULES, ResultCase
@@ -43,7 +51,8 @@ from pfc.verify.rules.tokens import TOKEN_RULES
 from pfc.verify.state import LedgerState, Stored
 
 
-class Judgement(NamedTuple):
+@dataclass(slots=True)
+class Judgement:
     """`ledger_failures` put the whole ledger in doubt; `failures` are the artifact's, inherited ones included."""
 
     ledger_failures: list[Failure]
@@ -106,23 +115,33 @@ def _judge_artifact(
     check_proof: ProofChecker | None,
 ) -> list[Failure]:
     parent = parent_of(state, artifact)
-    match artifact:
-        case Boundary():
-            case = BoundaryCase(state, artifact, recorded_at, disclosed, check_proof)
-            # Nothing ran under a refusal, so it leaves nothing open.
-            own = run(BOUNDARY_RULES, case, artifact.id, gaps if artifact.allowed else [])
-            parent = state.artifacts.rested_on(artifact) or parent  # That call has the token's failures too.
-        case Result():
-            own = run(
-                RESULT_RULES, ResultCase(state, artifact, recorded_at, parent, disclosed), artifact.id, gaps
-            )
-        case Token():
-            own = run(TOKEN_RULES, TokenCase(state, artifact, recorded_at), artifact.id, gaps)
-        case Root():
-            own = run(ROOT_RULES, RootCase(state, artifact, recorded_at), artifact.id, gaps)
-        case Malformed():
-            own = run(MALFORMED_RULES, artifact, artifact.id, gaps)
-    return own if parent is None else [*own, *parent.failures[:_MOST_INHERITED]]
+    if isinstance(artifact, Boundary):
+        case = BoundaryCase(state, artifact, recorded_at, disclosed, check_proof)
+        # Nothing ran under a refusal, so it leaves nothing open.
+        own = _judge_call(case, gaps if artifact.allowed else [])
+        parent = state.artifacts.rested_on(artifact) or parent  # That call has the token's failures too.
+    elif isinstance(artifact, Result):
+        own = run(
+            RESULT_RULES, ResultCase(state, artifact, recorded_at, parent, disclosed), artifact.id, gaps
+        )
+    elif isinstance(artifact, Token):
+        own = run(TOKEN_RULES, TokenCase(state, artifact, recorded_at), artifact.id, gaps)
+    elif isinstance(artifact, Root):
+        own = run(ROOT_RULES, RootCase(state, artifact, recorded_at), artifact.id, gaps)
+    else:
+        own = run(MALFORMED_RULES, artifact, artifact.id, gaps)
+    return [*own, *parent.failures[:_MOST_INHERITED]] if parent and parent.failures else own
+
+
+def _judge_call(case: BoundaryCase, gaps: list[Gap]) -> list[Failure]:
+    """By every rule, less those that an earlier call has settled for the calls that are like it."""
+    alike = likeness(case.boundary)
+    rules = case.state.remembered.get(alike, BOUNDARY_RULES)
+    settled: list[Rule[BoundaryCase]] = []
+    failures = run(rules, case, case.boundary.id, gaps, settled)
+    if settled:
+        case.state.remember(alike, [rule for rule in rules if rule not in settled])
+    return failures
 
 
 # A hostile ledger could chain invalid tokens so that the lists grow without end.
@@ -131,14 +150,13 @@ _VOIDING = [rule for rule in ACT_RULES if rule.voids_act]
 
 
 def parent_of(state: LedgerState, artifact: Artifact) -> Stored | None:
-    match artifact:
-        case Boundary():
-            return state.artifacts.get(artifact.token_id)
-        case Result():
-            return state.artifacts.get(artifact.boundary_id)
-        case Token():
-            link = artifact.extensions.parent
-            return state.artifacts.get(artifact.root_id if link is None else link.token_id)
+    if isinstance(artifact, Boundary):
+        return state.artifacts.get(artifact.token_id)
+    if isinstance(artifact, Result):
+        return state.artifacts.get(artifact.boundary_id)
+    if isinstance(artifact, Token):
+        link = artifact.extensions.parent
+        return state.artifacts.get(artifact.root_id if link is None else link.token_id)
     return None
 
 
@@ -161,6 +179,8 @@ def record(state: LedgerState, entry: Entry, judgement: Judgement) -> None:
             state.keys.register(fact.key, position)
     elif not judgement.voids_act:
         _record_act(state, fact, position, entry.recorded_at)
+    if not isinstance(fact, (Boundary, Result, Answer)):
+        state.remembered.clear()
     if entry.sequence != position:
         state.misplaced.add(f"{entry.sequence}:{entry.hash}", position)
     state.tip = Tip(position + 1, entry.sequence, entry.hash, entry.recorded_at)
@@ -197,23 +217,23 @@ def _record_root(state: LedgerState, root: Root, position: int, recorded_at: int
 
 
 def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, recorded_at: int) -> None:
-    key_id = boundary.seal.key_id
+    key_id, stated = boundary.seal.key_id, boundary.extensions
     state.highest_heads[key_id] = max(boundary.head_sequence, state.highest_heads.get(key_id) or 0)
-    if boundary.extensions.retry_of is None:
+    if stated.retry_of is None:
         state.usage.count_open_call(key_id, 1)
     if boundary.idempotency_key is not None:
         state.idempotency.take(boundary.token_id, boundary.idempotency_key, position)
-    if boundary.extensions.continues is not None:
-        state.continued.add(boundary.extensions.continues.receipt_id, position)
-    if boundary.extensions.policy_proof is not None:
-        state.nullifiers.add(boundary.extensions.policy_proof.nullifier, position)
-    if boundary.extensions.approvals:
+    if stated.continues is not None:
+        state.continued.add(stated.continues.receipt_id, position)
+    if stated.policy_proof is not None:
+        state.nullifiers.add(stated.policy_proof.nullifier, position)
+    if stated.approvals:
         state.approvals.use(boundary, position)
     token = state.artifacts.find(boundary.token_id, Token)
     if token is not None and (root := state.artifacts.find(token.root_id, Root)) is not None:
         state.precedents.note(root, boundary.target, recorded_at)
-    if token is not None and token.has_terms and boundary.extensions.starts_a_call:
-        state.spending.charge(state.artifacts.grants_over(token), boundary, recorded_at)
+    if token is not None and token.has_terms and stated.starts_a_call:
+        state.spending.charge(state.binding(token, boundary.target).accounts, boundary, recorded_at)
 
 
 def _record_act(state: LedgerState, fact: Fact, position: int, recorded_at: int) -> None:

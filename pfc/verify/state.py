@@ -4,8 +4,8 @@ All of it is derived from the entries, by `record`, and any storage will do for 
 and counts. Facts always come from the entries themselves.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from pfc.format.acts import Genesis, KeyRegistration, Settings
 from pfc.format.codes import Failure
@@ -17,6 +17,7 @@ from pfc.format.times import MILLISECOND
 from pfc.format.trust import Trust
 from pfc.limits import MAX_CALL_LEGS, MAX_DELEGATION_DEPTH
 from pfc.verify.approvals import ApprovalLog
+from pfc.verify.bindings import Binding, binding_of
 from pfc.verify.budgets import Spending
 from pfc.verify.erasures import Erasures
 from pfc.verify.people import People
@@ -24,8 +25,10 @@ from pfc.verify.precedents import Precedents
 from pfc.verify.tables import Entries, FirstSeen, Listing, Table, scoped
 
 _GRANTS_KEPT = 4096
+_FINDINGS_KEPT = 4096
 
 A = TypeVar("A", bound=Artifact)
+T = TypeVar("T")
 
 
 class Stored(NamedTuple):
@@ -34,6 +37,14 @@ class Stored(NamedTuple):
     artifact: Artifact
     position: int
     failures: tuple[Failure, ...]
+
+
+def _lifetime_fault(key: Key, instant: int) -> str | None:
+    if instant < key.registered_at:
+        return "NOT_YET_ACTIVE"
+    if instant >= key.expires_at:
+        return "EXPIRED"
+    return "REVOKED" if key.revoked_at is not None and key.revoked_at <= instant else None
 
 
 class KeyRegistry:
@@ -78,14 +89,12 @@ class KeyRegistry:
 
     def inactivity(self, key: Key, instant: int) -> str | None:
         """Why the key may not be used here for something dated `instant`. Position beats claimed time."""
-        return self._lifetime_fault(key, instant) or (
-            None if self.revocation_position(key.id) is None else "REVOKED"
-        )
+        return _lifetime_fault(key, instant) or (None if self._revocations.get(key.id) is None else "REVOKED")
 
     def is_active_at(self, key_id: str, instant: int) -> bool:
         """Whether the key was usable at that time, past times included."""
         key = self.get(key_id)
-        if key is None or self._lifetime_fault(key, instant):
+        if key is None or _lifetime_fault(key, instant):
             return False
         position = self.revocation_position(key_id)
         return position is None or instant < self._entries.load(position).recorded_at
@@ -101,14 +110,6 @@ class KeyRegistry:
     def revoke(self, key_id: str, position: int) -> None:
         if self.revocation_position(key_id) is None:
             self._revocations[key_id] = position
-
-    @staticmethod
-    def _lifetime_fault(key: Key, instant: int) -> str | None:
-        if instant < key.registered_at:
-            return "NOT_YET_ACTIVE"
-        if instant >= key.expires_at:
-            return "EXPIRED"
-        return "REVOKED" if key.revoked_at is not None and key.revoked_at <= instant else None
 
     def _key_at(self, position: int) -> Key:
         fact = self._entries.load(position).fact
@@ -145,8 +146,9 @@ class IdempotencyLog:
         self._entries = entries
 
     def first_call(self, token_id: str, key: str | None) -> Boundary | None:
-        position = None if key is None else self._taken.position(scoped(token_id, key))
-        fact = None if position is None else self._entries.load(position).fact
+        if key is None or (position := self._taken.position(scoped(token_id, key))) is None:
+            return None
+        fact = self._entries.load(position).fact
         return fact if isinstance(fact, Boundary) else None
 
     def take(self, token_id: str, key: str, position: int) -> None:
@@ -203,7 +205,7 @@ class ArtifactStore:
 
     def rested_on(self, call: Boundary) -> Stored | None:
         """The allowed call, of the same token and request, that a retry repeats or a later leg continues."""
-        stored = None if call.extensions.rests_on is None else self.get(call.extensions.rests_on)
+        stored = None if (earlier_id := call.extensions.rests_on) is None else self.get(earlier_id)
         if stored is None or not isinstance(earlier := stored.artifact, Boundary) or not earlier.allowed:
             return None
         return stored if (earlier.token_id, earlier.request) == (call.token_id, call.request) else None
@@ -246,7 +248,7 @@ class ArtifactStore:
             else:
                 self._next_results[str(self._last_results.get(call_id) or first)] = position
                 self._last_results[call_id] = position
-        elif isinstance(artifact, Root | Token):
+        elif isinstance(artifact, Grant):
             self._grant_positions.append(position)
 
 
@@ -290,10 +292,24 @@ class LedgerState:
         self.highest_heads = table("highest-heads")
         # Entries whose number is not their position, so that one lost line does not fail every later head.
         self.misplaced = FirstSeen(table("misplaced"))
+        # What was worked out from the keys, grants and revocations. It is in no table, and may be dropped at any time.
+        self.remembered: dict[Hashable, Any] = {}
 
     @property
     def skew(self) -> int:
         return self.settings.skew_ms * MILLISECOND
+
+    def remember(self, about: Hashable, found: T) -> T:
+        """Until `record` passes an entry that is not a call, a result or an answer."""
+        if len(self.remembered) >= _FINDINGS_KEPT:
+            self.remembered.clear()
+        self.remembered[about] = found
+        return found
+
+    def binding(self, token: Token, target: str) -> Binding:
+        return self.remembered.get((token, target)) or self.remember(
+            (token, target), binding_of(self.artifacts.grants_over(token), target)
+        )
 
     def has_entry(self, sequence: int, entry_hash: str) -> bool:
         if sequence == self.tip.sequence and entry_hash == self.tip.hash:

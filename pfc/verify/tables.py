@@ -51,10 +51,10 @@ class FirstSeen:
         self.position: Callable[[str], int | None] = table.get
 
     def __contains__(self, name: str) -> bool:
-        return self.position(name) is not None
+        return self._table.get(name) is not None
 
     def add(self, name: str, position: int) -> None:
-        if self.position(name) is None:
+        if self._table.get(name) is None:
             self._table[name] = position
 
 

@@ -1,5 +1,6 @@
 """However an audit is cut up and stored, its report is the same."""
 
+import io
 import multiprocessing
 import os
 import re
@@ -115,4 +116,19 @@ def test_a_compact_table_holds_what_a_dict_would(rows):
         for key, value in rows:
             assert repr(table.get(key)) == repr(model.get(key))
             table[key] = model[key] = value
+            stored.compact()
         assert repr({key: table.get(key) for key in model}) == repr(model)
+        with closing(storage.Storage()) as loaded:
+            loaded.load(stored.contents(), io.BytesIO(b"".join(stored.dump())))
+            assert repr({key: loaded.table("any").get(key) for key in model}) == repr(model)
+
+
+def test_keys_with_one_hash_keep_their_own_rows(monkeypatch):
+    shrink(monkeypatch)
+    monkeypatch.setattr(storage, "hash", lambda _key: 0, raising=False)
+    with closing(storage.Storage()) as stored:
+        table = stored.table("any")
+        for number in range(100):
+            table[str(number % 60)] = number
+            stored.compact()
+        assert [table.get(str(number)) for number in range(61)] == [*range(60, 100), *range(40, 60), None]

@@ -8,8 +8,11 @@ import pytest
 import pfc
 from pfc.format.canonical import hash_of, without
 from pfc.format.entries import read_line
+from pfc.format.subjects import OAuthSubject
 from pfc.format.usual_lines import read_usual
 from tests.audit.test_tampering import paths
+from tests.conformance.builder import Story
+from tests.conformance.cases.consent import approved
 from tests.gateway.support import READ, Files
 from tests.generate import ROOT
 
@@ -48,7 +51,13 @@ def usual_lines(home, grant):
         gateway.call(token, READ)
         gateway.call(token, pfc.Call("files", "read", idempotency_key="once"))
         gateway.admit(token, pfc.Call("files", "write"))
-    return home.ledger_path.read_bytes().splitlines()[-5:]
+        stating = pfc.Call("files", "read", run_by_client=True, definition_hash="a" * 64)
+        gateway.admit(token, stating, caller=OAuthSubject(issuer="https://id.example.com", id="someone"))
+    story = Story()
+    story.call(
+        approved(story)[0], extensions={"spent": [{"field": ["n"], "amount": "1"}], "approvals": ["a"]}
+    )
+    return [*home.ledger_path.read_bytes().splitlines()[-6:], *map(orjson.dumps, story.entries[-2:])]
 
 
 def test_it_takes_what_a_gateway_writes(usual_lines):
@@ -74,6 +83,13 @@ def test_it_agrees_on_any_value_in_any_field_with_sound_hashes(usual_lines):
                 entry["entryHash"] = hash_of(without(entry, "entryHash"))
                 taken += agrees(orjson.dumps(entry))
     assert taken > 200
+
+
+@pytest.mark.parametrize(
+    "written", [b'"caller":"none","caller":"local"', b'"caller":"local"},"extensions":{"caller":"local"']
+)
+def test_it_takes_no_extension_that_comes_twice(usual_lines, written):
+    assert read_usual(usual_lines[0].replace(b'"caller":"local"', written), {}) is None
 
 
 def test_it_takes_no_line_with_a_changed_byte(usual_lines):

@@ -21,6 +21,8 @@ _VANISHING = re.compile(r"""\$[A-Za-z0-9_]+|\$[@!]|%[A-Za-z0-9_]+%|[{}'"]|^[@+]"
 _BEFORE_THE_FIRST_NAME = re.compile(rf"""(?:[{WHITE_SPACE}'"]|\./+)*""")
 # Windows makes a '-' or a ':' of these, for a program that takes its arguments in a code page.
 _SIGN_LOOK_ALIKES = tuple("\xad\u2010\u2212\uff0d\uff1a")
+# Most paths are of this kind, in which none of the checks can find anything.
+_ORDINARY_PATH = re.compile(r"/?\.?\w[\w.-]*+(?:/\.?\w[\w.-]*+)*+", re.ASCII)
 
 _SIGNS = "-:!^~$%@+"
 _ENCODED_SLASH = "an encoded slash"
@@ -45,6 +47,8 @@ def one_name(text: str) -> str:
 
 
 def one_path(text: str) -> tuple[str, ...]:
+    if _ORDINARY_PATH.fullmatch(text):
+        return "/" if text[0] == "/" else "", *text.lstrip("/").split("/")
     root, *names = path_parts(text)
     if "|" in decoded(one_name(text)):
         raise DoubtError("may be read as a pattern")

@@ -6,8 +6,9 @@ whether keeping to it is sure to keep to another.
 
 import json
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from decimal import Decimal
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
@@ -52,6 +53,13 @@ def target_text(target: str) -> str:
     )
 
 
+@cache
+def _versions() -> "Mapping[int, Mapping[str, Check]]":
+    from pfc.format.terms.checks import VERSIONS
+
+    return VERSIONS
+
+
 class Term(ClosedModel):
     target: Omittable[str] = None
     field: FieldPath = ()
@@ -84,9 +92,7 @@ class Constraint(Term):
 
     @property
     def check(self) -> "Check":
-        from pfc.format.terms.checks import VERSIONS
-
-        if (check := VERSIONS.get(self.version, {}).get(self.test)) is None:
+        if (check := _versions().get(self.version, {}).get(self.test)) is None:
             raise ValueError(f"this pfc knows no version {self.version} of the test `{self.test}`")
         return check
 

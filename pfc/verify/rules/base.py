@@ -2,6 +2,9 @@
 
 A rule is a function of one *case*, which holds the thing to judge and the state before it. It changes no state.
 What else follows from breaking a rule is declared in its row of the table, and is never read from its id.
+
+Most of what is asked of a call is the same for thousands of calls. So a rule on calls may answer SETTLED in place
+of HOLDS, and is then not asked again about calls that are alike. `cases.likeness` says what such an answer may rest on.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,13 +19,15 @@ Case = TypeVar("Case")
 # Each is a code with its reason, or something that the evidence cannot show either way.
 Findings = Sequence[tuple[Code, str] | Gap]
 HOLDS: Findings = ()
+# It holds, and holds for every case that is alike. It is as empty as HOLDS, and only `run` tells the two apart.
+SETTLED: Findings = []
 
 
 def fails(code: Code, message: str) -> Findings:
     return ((code, message),)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Rule(Generic[Case]):
     """`check`'s docstring says when the rule holds. `codes` and `gaps` are all that it can find."""
 
@@ -54,14 +59,23 @@ class Rule(Generic[Case]):
 
 
 def run(
-    table: Sequence[Rule[Case]], case: Case, subject: str, gaps: list[Gap] | None = None
+    table: Sequence[Rule[Case]],
+    case: Case,
+    subject: str,
+    gaps: list[Gap] | None = None,
+    settled: list[Rule[Case]] | None = None,
 ) -> list[Failure]:
-    """The failures of `subject`. What could not be established is added to `gaps`."""
+    """The failures of `subject`. `gaps` gains what was not established, and `settled` the rules that said so."""
     failures: list[Failure] = []
     ended = False
     for rule in table:
-        if (ended and not rule.always) or not (findings := rule.check(case)):
+        if ended and not rule.always:
             continue
+        check = rule.check  # Python is slow to find that `rule.check(case)` calls no method.
+        if (findings := check(case)) is HOLDS:
+            continue
+        if findings is SETTLED and settled is not None:
+            settled.append(rule)
         for finding in findings:
             if isinstance(finding, Gap):
                 assert gaps is not None

@@ -12,7 +12,7 @@ from pfc.format.text import quoted
 from pfc.format.times import MILLISECOND, format_time
 from pfc.verify import gaps
 from pfc.verify.rules import shared
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase
 from pfc.verify.rules.consent import CONSENT_RULES
 from pfc.verify.rules.people import NEEDED_A_PERSON
@@ -31,7 +31,7 @@ def token_resolves(case: BoundaryCase) -> Findings:
         )
     if token.root_id != case.boundary.root_id:
         return fails(Code.CHAIN_INTEGRITY_VIOLATION, "the token hangs from another root")
-    case.token, case.path = token, case.state.artifacts.path(token)
+    case.token = token
     return HOLDS
 
 
@@ -48,12 +48,12 @@ def root_resolves(case: BoundaryCase) -> Findings:
 
 def token_hash_matches(case: BoundaryCase) -> Findings:
     """The token has `delegation.tokenHash`."""
-    return shared.has_hash(case.token.id, case.token.hash, case.boundary.token_hash)
+    return shared.has_hash(case.token.id, case.token.hash, case.boundary.token_hash) or SETTLED
 
 
 def executed_by_delegatee(case: BoundaryCase) -> Findings:
     """`executingAgent` is the token's delegatee."""
-    return shared.same_agent(case.boundary.agent, case.token.grantee)
+    return shared.same_agent(case.boundary.agent, case.token.grantee) or SETTLED
 
 
 def signed_by_executing_agent(case: BoundaryCase) -> Findings:
@@ -79,7 +79,7 @@ def token_unexpired(case: BoundaryCase) -> Findings:
 
 def token_unrevoked(case: BoundaryCase) -> Findings:
     """Neither the token nor one above it is revoked."""
-    return shared.unrevoked(case.state, case.path)
+    return shared.unrevoked(case.state, case.path) or SETTLED
 
 
 def root_unexpired(case: BoundaryCase) -> Findings:
@@ -89,7 +89,7 @@ def root_unexpired(case: BoundaryCase) -> Findings:
 
 def root_unrevoked(case: BoundaryCase) -> Findings:
     """The root is not revoked."""
-    return shared.unrevoked(case.state, (case.root,))
+    return shared.unrevoked(case.state, (case.root,)) or SETTLED
 
 
 def nonce_is_new(case: BoundaryCase) -> Findings:
@@ -111,7 +111,7 @@ def idempotency_key_consistent(case: BoundaryCase) -> Findings:
 def action_permitted(case: BoundaryCase) -> Findings:
     """The action is in the token's scope."""
     if case.boundary.action in case.token.actions:
-        return HOLDS
+        return SETTLED
     return fails(
         Code.ACTION_NOT_PERMITTED, f"the token does not grant the action {quoted(case.boundary.action)}"
     )
@@ -120,7 +120,7 @@ def action_permitted(case: BoundaryCase) -> Findings:
 def target_permitted(case: BoundaryCase) -> Findings:
     """The target is in the token's scope."""
     if case.boundary.target in case.token.targets:
-        return HOLDS
+        return SETTLED
     return fails(
         Code.TARGET_NOT_PERMITTED, f"the token does not grant the target {quoted(case.boundary.target)}"
     )
@@ -155,7 +155,7 @@ def policy_hash_matches(case: BoundaryCase) -> Findings:
     """`policyHash` is the hash of the token's PolicySnapshot."""
     settings = case.state.settings
     if case.boundary.policy_hash == policy_hash(case.token, settings.verifier_version, settings.skew_ms):
-        return HOLDS
+        return SETTLED
     for version in settings.other_versions:
         if case.boundary.policy_hash == policy_hash(case.token, version, settings.skew_ms):
             return fails(Code.VERIFIER_VERSION_MISMATCH, f"it was checked by {quoted(version)}")
@@ -176,8 +176,9 @@ def head_is_real(case: BoundaryCase) -> Findings:
 
 def dated_when_recorded(case: BoundaryCase) -> Findings:
     """`issuedAt` and `verifiedAt` lie within skew of the entry's `recordedAt`."""
+    skew = case.state.skew
     for instant in (case.boundary.issued_at, case.boundary.verified_at):
-        if abs(instant - case.recorded_at) > case.state.skew:
+        if abs(instant - case.recorded_at) > skew:
             times = f"{format_time(instant)}, but the ledger's time is {format_time(case.recorded_at)}"
             return fails(Code.TIMING_VIOLATION, f"the call is dated {times}")
     return HOLDS
@@ -196,13 +197,15 @@ def disclosed_payload_matches(case: BoundaryCase) -> Findings:
 
 def extensions_known(case: BoundaryCase) -> Findings:
     """Every extension is known to this verifier."""
-    return shared.understood(case.boundary.unknown_extension)
+    return shared.understood(case.boundary.unknown_extension) or SETTLED
 
 
 def retry_repeats_a_call(case: BoundaryCase) -> Findings:
     """`retryOf` names the allowed call that has the same token, idempotency key and request."""
     named = case.boundary.extensions.retry_of
-    if named is None or (case.first_call is not None and case.first_call.id == named and case.is_safe_retry):
+    if named is None:
+        return SETTLED
+    if case.first_call is not None and case.first_call.id == named and case.is_safe_retry:
         return HOLDS
     return fails(Code.INVALID_RETRY, "retryOf is not an earlier allowed call with this key and request")
 
@@ -212,7 +215,7 @@ def leg_continues_a_call(case: BoundaryCase) -> Findings:
     boundary, artifacts = case.boundary, case.state.artifacts
     link = boundary.extensions.continues
     if link is None:
-        return HOLDS
+        return SETTLED
     last = artifacts.find(link.receipt_id, Boundary)
     if last is None or (last.token_id, last.request) != (boundary.token_id, boundary.request):
         return fails(Code.INVALID_CONTINUATION, "it continues no earlier call with this token and request")
@@ -237,12 +240,14 @@ def caller_is_admitted(case: BoundaryCase) -> Findings:
     caller = case.boundary.extensions.caller
     if caller == "none" or (caller == "bearer" and case.token.extensions.bearer_hash is None):
         return fails(Code.CALLER_NOT_AUTHENTICATED, "the caller did not present this token's secret")
-    return HOLDS
+    return SETTLED
 
 
 def run_by_its_signer(case: BoundaryCase) -> Findings:
     """It never fails, but an allowed call with `runBy` was not run by the gateway that checked it."""
-    return (gaps.CLIENT_RAN,) if case.boundary.extensions.run_by and case.boundary.allowed else HOLDS
+    if case.boundary.extensions.run_by is None:
+        return SETTLED
+    return (gaps.CLIENT_RAN,) if case.boundary.allowed else HOLDS
 
 
 _STALE = (Code.FRESHNESS_VIOLATION,)

@@ -1,6 +1,6 @@
 """What the rules on an entry, an act, a root, a token and a boundary are given: that, and the state just before it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from pfc.format.entries import Entry
 from pfc.format.envelopes import Disclosed, unwrap
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary
+from pfc.verify.bindings import Binding
 from pfc.verify.state import LedgerState
 
 # Says why the proof of a call under a private policy does not hold, or gives None if it does.
@@ -58,15 +59,43 @@ class TokenCase:
 UNDISCLOSED: Any = object()
 
 
+def likeness(call: Boundary) -> Hashable:
+    """What calls that are alike have in common.
+
+    A rule that answers SETTLED has read nothing else of the call, and nothing of the state that a call, a result
+    or an answer can change. So it may read the settings, keys, grants and revocations, and who is enrolled.
+    """
+    stated = call.extensions
+    return (
+        call.token_id,
+        call.token_hash,
+        call.root_id,
+        call.root_hash,
+        call.agent,
+        call.action,
+        call.target,
+        call.policy_hash,
+        call.unknown_extension,
+        stated.caller,
+        stated.subject,
+        stated.run_by,
+        stated.definition_hash,
+        stated.retry_of is None,
+        stated.continues is None,
+        stated.holder_signature is None,
+        stated.policy_proof is None,
+    )
+
+
 class BoundaryCase:
-    """`token`, `path` and `root` are set by B1 and B2, which end the checks on failure."""
+    """`token` and `root` are set by B1 and B2, which end the checks on failure."""
 
     __slots__ = (
+        "_arguments",
         "boundary",
         "check_proof",
         "disclosed",
         "first_call",
-        "path",
         "recorded_at",
         "root",
         "state",
@@ -74,7 +103,6 @@ class BoundaryCase:
     )
 
     token: Token
-    path: list[Token]
     root: Root
 
     def __init__(
@@ -91,17 +119,27 @@ class BoundaryCase:
         self.disclosed = disclosed
         self.check_proof = check_proof
         self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
+        self._arguments = UNDISCLOSED
 
     @property
     def is_safe_retry(self) -> bool:
         return self.first_call is not None and self.first_call.request == self.boundary.request
 
     @property
-    def grants(self) -> list[Root | Token]:
-        return [*self.path, self.root]
+    def path(self) -> list[Token]:
+        return self.state.artifacts.path(self.token)
+
+    @property
+    def binding(self) -> Binding:
+        return self.state.binding(self.token, self.boundary.target)
 
     def arguments(self) -> Any:
         """Those that the receipt was signed over, or UNDISCLOSED. A payload that is no envelope holds none."""
+        if self._arguments is UNDISCLOSED:
+            self._arguments = self._disclosed_arguments()
+        return self._arguments
+
+    def _disclosed_arguments(self) -> Any:
         for item in self.disclosed:
             if item.part == "payload" and item.hash == self.boundary.payload_hash:
                 try:

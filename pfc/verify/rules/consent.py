@@ -13,10 +13,10 @@ from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.tlog import ed25519
 from pfc.verify import gaps
-from pfc.verify.approvals import Subject, approval_rules
+from pfc.verify.approvals import Subject
 from pfc.verify.gaps import Gap
 from pfc.verify.people import DEFAULT_APPROVER
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase
 from pfc.verify.rules.demands import DEMAND_GAPS, demand
 from pfc.verify.state import LedgerState
@@ -28,23 +28,28 @@ def approval_findings(
     """Why the entry at `position` cannot approve this call at that time."""
     if position is None or not (answer := state.approvals.at(position)).approves:
         return fails(Code.INVALID_APPROVAL, "it names an approval that is not earlier in the ledger")
-    name = f"the approval {quoted(answer.id)}"
     history = state.approvals.history(call)
     # This comes first since a bundle shows it too, whereas it may lack the call that used the approval.
     if (answer.token_id, answer.request) != (call.token_id, call.request):
         fault = "is for another request"
     elif (used := state.approvals.used_at(answer.id)) is not None:
-        return fails(Code.APPROVAL_ALREADY_USED, f"{name} was used at entry {used}")
+        return _unusable(Code.APPROVAL_ALREADY_USED, answer, f"was used at entry {used}")
     elif history.ran > position:
         # Otherwise approvals beyond the quorum would pass one request twice.
-        return fails(Code.APPROVAL_ALREADY_USED, f"{name} is of a request that ran at entry {history.ran}")
+        return _unusable(
+            Code.APPROVAL_ALREADY_USED, answer, f"is of a request that ran at entry {history.ran}"
+        )
     elif now >= answer.expires_at:
         fault = f"expired at {format_time(answer.expires_at)}"
     elif history.denied > position:
         fault = "was followed by a denial"
     elif not (fault := _signer_fault(state, answer, call.agent, now)):
         return HOLDS
-    return fails(Code.INVALID_APPROVAL, f"{name} {fault}")
+    return _unusable(Code.INVALID_APPROVAL, answer, fault)
+
+
+def _unusable(code: Code, approval: Answer, fault: str) -> Findings:
+    return fails(code, f"the approval {quoted(approval.id)} {fault}")
 
 
 def _signer_fault(state: LedgerState, answer: Answer, gateway: str, now: int) -> str:
@@ -81,7 +86,9 @@ def usable_approvals(
 
 def seats_filled(state: LedgerState, rule: ApprovalRule, given: Mapping[str, Answer]) -> int:
     """How many of the rule's approvers have signed. An admin whom it does not name stands for the default one."""
-    filled = given.keys() & set(rule.approvers)
+    filled = given.keys() & rule.approvers
+    if len(filled) == len(given):
+        return len(filled)
     others = (answer for name, answer in given.items() if name not in rule.approvers)
     if DEFAULT_APPROVER in rule.approvers and any(state.people.is_admins(each.consented) for each in others):
         filled.add(DEFAULT_APPROVER)
@@ -106,11 +113,10 @@ def approvals_are_usable(case: BoundaryCase) -> Findings:
 def approvals_suffice(case: BoundaryCase) -> Findings:
     """Each approval rule over the call, in the token and above it, has its quorum. Retries and later legs skip this."""
     call, state = case.boundary, case.state
-    if not case.token.has_terms:
-        return HOLDS
-    rules = approval_rules(case.grants, call.target)
+    if not (case.token.has_terms and (rules := case.binding.approval_rules)):
+        return SETTLED
     if not call.extensions.starts_a_call:
-        return (gaps.UNAPPROVED_LEG,) if rules and call.extensions.continues else HOLDS
+        return (gaps.UNAPPROVED_LEG,) if call.extensions.continues else HOLDS
     positions = [state.approvals.position(answer_id) for answer_id in call.extensions.approvals]
     if not call.allowed:  # Leaving out an approval that was there is no reason to refuse.
         positions += state.approvals.history(call).approvals
@@ -140,7 +146,7 @@ def holder_signed(case: BoundaryCase) -> Findings:
     if (key_id is None or is_later_leg) and (signature is not None or call.extensions.caller == "holder"):
         return fails(Code.CALLER_NOT_AUTHENTICATED, "it claims a holder's signature where none belongs")
     if key_id is None:
-        return HOLDS
+        return SETTLED
     key = state.keys.get(key_id)
     signed = receipts.holder_request(state.settings.origin or "", call.token_id, call.request, call.nonce)
     if key is None or state.keys.inactivity(key, call.issued_at):

@@ -3,6 +3,8 @@
 A failure of an entry or an act puts the whole ledger in doubt, since it may hide a revocation.
 """
 
+from collections.abc import Sequence
+
 from pfc.format.acts import Act, Answer, Erasure, Genesis, KeyRegistration, KeyRevocation, Revocation
 from pfc.format.codes import Code
 from pfc.format.entries import Malformed
@@ -11,7 +13,6 @@ from pfc.format.keys import GOVERNANCE, Key
 from pfc.format.receipts import Boundary, Result
 from pfc.format.text import quoted
 from pfc.format.times import format_time
-from pfc.verify.approvals import approvers_of
 from pfc.verify.rules import shared
 from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
 from pfc.verify.rules.cases import ActCase, EntryCase
@@ -103,7 +104,7 @@ def _is_only_recorded(case: ActCase) -> bool:
     )
 
 
-def _also_entitled(case: ActCase) -> list[str]:
+def _also_entitled(case: ActCase) -> Sequence[str]:
     act, artifacts = case.act, case.state.artifacts
     if _is_only_recorded(case):
         return [case.signer]
@@ -112,7 +113,7 @@ def _also_entitled(case: ActCase) -> list[str]:
     if isinstance(act, Revocation) and (token := artifacts.find(act.artifact_id, Token)):
         return [above.issuer for above in artifacts.path(token)]
     if isinstance(act, Answer) and (token := artifacts.find(act.token_id, Token)):
-        return approvers_of(artifacts.grants_over(token), act.request[1])
+        return case.state.binding(token, act.request[1]).approvers
     return []
 
 

@@ -21,9 +21,8 @@ from pfc.format.grants import Recipient, Token, TokenExtensions
 from pfc.format.text import quoted
 from pfc.format.times import format_time, parse_time
 from pfc.verify import gaps
-from pfc.verify.approvals import approvers_of
 from pfc.verify.people import DEFAULT_APPROVER
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import ActCase, BoundaryCase, EntryCase, RootCase, TokenCase
 from pfc.verify.state import LedgerState
 
@@ -142,7 +141,7 @@ def person_is_entitled(case: ActCase) -> Findings:
     person, is_admin = act.consented.person, people.is_admins(act.consented)
     if isinstance(act, Answer):
         token = case.state.artifacts.find(act.token_id, Token)
-        named = [] if token is None else approvers_of(case.state.artifacts.grants_over(token), act.request[1])
+        named = [] if token is None else case.state.binding(token, act.request[1]).approvers
         if person in named or (is_admin and (DEFAULT_APPROVER in named or not act.approves)):
             return HOLDS
         return _invalid(f"{quoted(person)} is not among the approvers that the grant names")
@@ -227,7 +226,7 @@ def call_needed_a_person(case: BoundaryCase) -> Findings:
         return (gaps.BEFORE_PERSON_REQUIRED,)
     if case.root.extensions.private_policy is not None and state.people.required_at is not None:
         return (gaps.KEY_APPROVES_POLICY,)
-    return HOLDS
+    return SETTLED  # The ledger only grows, so later calls are past the pin too.
 
 
 def requirement_is_pinned(case: tuple[LedgerState, int | None]) -> Findings:

@@ -18,7 +18,7 @@ from pfc.format.text import quoted
 from pfc.format.times import SECOND
 from pfc.verify import gaps
 from pfc.verify.rules import shared
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase, RootCase, TokenCase
 from pfc.verify.state import LedgerState, Stored
 
@@ -85,7 +85,7 @@ def proof_is_present(case: BoundaryCase) -> Findings:
     """An allowed call under a private policy has a proof, unless it repeats or continues one that has."""
     extensions = case.boundary.extensions
     if case.root.extensions.private_policy is None and extensions.policy_proof is None:
-        return HOLDS
+        return SETTLED
     earlier = extensions.rests_on
     is_private = case.root.extensions.private_policy is not None and case.boundary.allowed
     if extensions.policy_proof is not None:
@@ -117,7 +117,7 @@ def proof_holds(case: BoundaryCase) -> Findings:
     boundary = case.boundary
     policy, proof = case.root.extensions.private_policy, boundary.extensions.policy_proof
     if policy is None or proof is None:
-        return HOLDS
+        return SETTLED
     if boundary.issued_at > proof.not_after * SECOND:
         return fails(Code.INVALID_PROOF, "the call is dated after its proof lapsed")
     if case.check_proof is None:
@@ -162,8 +162,9 @@ def deferred_failures(state: LedgerState, stored: Stored) -> list[Failure]:
 def nullifier_is_new(case: BoundaryCase) -> Findings:
     """No earlier allowed call has this nullifier."""
     proof = case.boundary.extensions.policy_proof
-    position = None if proof is None else case.state.nullifiers.position(proof.nullifier)
-    if position is None:
+    if proof is None:
+        return SETTLED
+    if (position := case.state.nullifiers.position(proof.nullifier)) is None:
         return HOLDS
     return fails(Code.NULLIFIER_ALREADY_USED, f"entry {position} has the same nullifier")
 
@@ -173,7 +174,7 @@ def approver_is_fit(case: BoundaryCase) -> Findings:
     policy = case.root.extensions.private_policy
     approver = None if policy is None else case.state.keys.get(policy.approver_key_id)
     if approver is None:
-        return HOLDS
+        return SETTLED
     if approver.owner == case.boundary.agent:
         return fails(Code.KEY_OWNER_MISMATCH, "the gateway is the private policy's own approver")
     return shared.active_at(case.state, approver.id, case.boundary.issued_at, "ISSUER")
@@ -182,6 +183,8 @@ def approver_is_fit(case: BoundaryCase) -> Findings:
 def openings_match(case: BoundaryCase) -> Findings:
     """A disclosed opening opens the call's commitments, to the values in its disclosed payload."""
     proof = case.boundary.extensions.policy_proof
+    if proof is None and not case.disclosed:
+        return HOLDS
     documents = [item.value for item in case.disclosed if item.part == OPENING_PART]
     if proof is None:
         return fails(Code.OPENING_MISMATCH, "the call has no commitments to open") if documents else HOLDS

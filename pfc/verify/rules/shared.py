@@ -6,7 +6,7 @@ from pfc.format.canonical import canonical_with_surrogates, sha256_hex
 from pfc.format.codes import Code
 from pfc.format.envelopes import Disclosed
 from pfc.format.grants import Grant, Root
-from pfc.format.keys import Seal
+from pfc.format.keys import Key, Seal
 from pfc.format.text import quoted
 from pfc.format.times import format_time
 from pfc.verify.rules.base import HOLDS, Findings, fails
@@ -21,7 +21,10 @@ def activity_codes(role: str) -> tuple[Code, ...]:
 
 
 def owned_by(state: LedgerState, key_id: str, agent: str) -> Findings:
-    key = state.keys.get(key_id)
+    return _ownership(state.keys.get(key_id), key_id, agent)
+
+
+def _ownership(key: Key | None, key_id: str, agent: str) -> Findings:
     if key is None:
         return fails(Code.UNKNOWN_KEY, f"the key {quoted(key_id)} is not registered")
     if key.fault:
@@ -35,8 +38,8 @@ def owned_by(state: LedgerState, key_id: str, agent: str) -> Findings:
 
 
 def signed_by(state: LedgerState, seal: Seal, agent: str) -> Findings:
-    ownership = owned_by(state, seal.key_id, agent)
     key = state.keys.get(seal.key_id)
+    ownership = _ownership(key, seal.key_id, agent)
     if key is None or key.fault or seal.holds(key.public):
         return ownership
     return (*ownership, (Code.INVALID_SIGNATURE, f"the signature by {quoted(key.id)} does not hold"))

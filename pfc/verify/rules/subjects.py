@@ -4,7 +4,7 @@ The ledger holds no access token. So these show that the gateway said the right 
 """
 
 from pfc.format.codes import Code
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import BoundaryCase, TokenCase
 
 
@@ -22,12 +22,12 @@ def subject_is_the_tokens(case: BoundaryCase) -> Findings:
     """It states the token's subject, or neither has one. Beside a subject, `caller` is absent or `holder`."""
     stated, named = case.boundary.extensions, case.token.extensions.subject
     if stated.subject is None and named is None:
-        return HOLDS
+        return SETTLED
     if named is None:
         return fails(Code.CALLER_NOT_AUTHENTICATED, "the caller signed in, and the token names no subject")
     if stated.subject != named or stated.caller not in (None, "holder"):
         return fails(Code.CALLER_NOT_AUTHENTICATED, f"the token is only for {named}, who must sign in")
-    return HOLDS
+    return SETTLED
 
 
 SUBJECT_IS_KEPT = Rule("U1", subject_is_kept, (Code.SCOPE_EXCEEDS_PARENT,))

@@ -4,42 +4,29 @@ A valid token restates the terms above it, so one without terms has none to keep
 every grant above it are checked as well, and nothing rests on the proof that a token narrows its parent.
 """
 
-from collections.abc import Sequence
 from decimal import Decimal
 
 from pfc.format.codes import Code
-from pfc.format.grants import Root, Token
 from pfc.format.terms.fields import FieldError, amount_at, field_text, number_text
-from pfc.format.terms.models import Constraint
 from pfc.format.text import quoted
 from pfc.verify import gaps
-from pfc.verify.budgets import accounts
-from pfc.verify.rules.base import HOLDS, Findings, Rule, fails
+from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
-
-
-def constraints_on(grants: Sequence[Root | Token], target: str) -> list[Constraint]:
-    """Each once, however many grants restate it. They are told apart as JSON, where 1 is not true."""
-    terms = (term for grant in grants for term in grant.extensions.constraints if term.applies_to(target))
-    return list({term.model_dump_json(): term for term in terms}.values())
 
 
 def arguments_within_constraints(case: BoundaryCase) -> Findings:
     """The arguments keep to every constraint on this tool, in the token and in each grant above it."""
-    if not case.token.has_terms:
-        return HOLDS
-    terms = constraints_on(case.grants, case.boundary.target)
-    if not terms:
-        return HOLDS
+    if not (case.token.has_terms and (terms := case.binding.constraints)):
+        return SETTLED
     leg = HOLDS if case.boundary.extensions.continues is None else (gaps.UNCHECKED_LEG,)
     if (arguments := case.arguments()) is UNDISCLOSED:
         return gaps.UNSEEN_ARGUMENTS, *leg
-    faults = (
+    faults = [
         f"the constraint {quoted(str(term))} is not met: {fault}"
         for term in terms
         if (fault := term.fault(arguments))
-    )
-    return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)] or leg
+    ]
+    return [(Code.CONSTRAINT_VIOLATED, fault) for fault in dict.fromkeys(faults)] if faults else leg
 
 
 def definition_is_pinned(case: BoundaryCase) -> Findings:
@@ -47,7 +34,7 @@ def definition_is_pinned(case: BoundaryCase) -> Findings:
     target, seen = case.boundary.target, case.boundary.extensions.definition_hash
     pins = case.root.extensions.pins
     if not pins or all(pin.definition_hash == seen for pin in pins if pin.target == target):
-        return HOLDS
+        return SETTLED
     why = "its server has changed its definition" if seen else "the gateway saw no definition of it"
     return fails(Code.TOOL_CHANGED, f"the tool {quoted(target)} is pinned, and {why}")
 
@@ -56,31 +43,41 @@ def spending_is_stated(case: BoundaryCase) -> Findings:
     """For each budget on a sum, `spent` holds the amount in the arguments. Retries and later legs skip this."""
     boundary = case.boundary
     if not (case.token.has_terms and boundary.extensions.starts_a_call):
-        return HOLDS
-    sums = {each.budget.field: each for each in accounts(case.grants, boundary.target) if each.budget.field}
-    arguments = case.arguments() if sums else UNDISCLOSED
+        return SETTLED
+    sums = {each.budget.field: each for each in case.binding.accounts if each.budget.field}
+    if not sums:
+        return SETTLED
+    arguments = case.arguments()
     for field, account in sums.items():
-        stated, name = account.cost(boundary), quoted(field_text(field))
+        stated = account.cost(boundary)
         try:
             actual = stated if arguments is UNDISCLOSED else amount_at(arguments, field)
         except FieldError as error:
-            return fails(Code.CONSTRAINT_VIOLATED, f"a budget counts the argument {name}, which {error}")
+            return fails(
+                Code.CONSTRAINT_VIOLATED, f"a budget counts the argument {_named(field)}, which {error}"
+            )
         if stated is None and not boundary.allowed:  # A refusal had no amount to state.
             continue
         if stated is None or stated != actual:
-            return fails(Code.SPENDING_MISSTATED, f"the receipt does not state the call's amount of {name}")
-    return (gaps.UNSEEN_AMOUNT,) if sums and arguments is UNDISCLOSED else HOLDS
+            return fails(
+                Code.SPENDING_MISSTATED, f"the receipt does not state the call's amount of {_named(field)}"
+            )
+    return (gaps.UNSEEN_AMOUNT,) if arguments is UNDISCLOSED else HOLDS
+
+
+def _named(field: tuple[str, ...]) -> str:
+    return quoted(field_text(field))
 
 
 def within_budgets(case: BoundaryCase) -> Findings:
     """With this call, every budget of the token and above it is kept. Retries and later legs skip this."""
     boundary = case.boundary
-    if not case.token.has_terms or boundary.extensions.retry_of is not None:
-        return HOLDS
+    if not (case.token.has_terms and case.binding.accounts) or boundary.extensions.retry_of is not None:
+        return SETTLED
     if boundary.extensions.continues is not None:
-        return (gaps.UNCHARGED_LEG,) if any(accounts(case.grants, boundary.target)) else HOLDS
+        return (gaps.UNCHARGED_LEG,)
     findings = HOLDS
-    for account in accounts(case.grants, boundary.target):
+    for account in case.binding.accounts:
         cost, left = account.cost(boundary), case.state.spending.left(account, case.recorded_at)
         if cost is not None and cost > left:
             budget = f"{quoted(str(account.budget))} of {quoted(account.grant_id)}"
