@@ -2,8 +2,9 @@
 
     python benchmarks/mcp_latency.py [--calls 1000] [--starts 5] [--style stateless] [--dir DIR]
 
-One official SDK client drives all three over stdio, taking turns call by call so that noise hits them alike.
-The ledger is kept under --dir, whose disk decides what a sync costs.
+One official SDK client drives every route over stdio, taking turns call by call so that noise hits them alike.
+The gateway runs in pure Python and, if the accelerator is installed, with that too.
+Each has its own ledger, kept under --dir, whose disk decides what a sync costs.
 The first run installs FastMCP in an environment of its own, under .interop.
 """
 
@@ -17,12 +18,14 @@ import sys
 import tempfile
 import time
 from contextlib import AsyncExitStack
+from itertools import cycle, islice, permutations
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 import pfc
+from pfc import accelerator
 
 PFC = [sys.executable, "-m", "pfc"]
 SERVER = [sys.executable, "-m", "mcp_server_time"]
@@ -68,8 +71,9 @@ async def call_times(
         clients = {
             name: await stack.enter_async_context(connect(commands[name], log, mode)) for name in names
         }
-        for turn in range(WARM_UP_CALLS + calls):
-            for name in names if turn % 2 else [names[0], *reversed(names[1:])]:  # Each follows each other.
+        # Each follows each other equally often, and never itself.
+        for others in islice(cycle(permutations(names[1:])), WARM_UP_CALLS + calls):
+            for name in (names[0], *others):
                 times[name].append(await timed_call(clients[name]))
     return {name: each[WARM_UP_CALLS:] for name, each in times.items()}
 
@@ -99,6 +103,13 @@ def sync_seconds(folder: Path) -> float:
     return statistics.median(times)
 
 
+def gateway_command(home: pfc.Home, native_switch: str) -> list[str]:
+    at_home = ["--home", str(home.path)]
+    granted = subprocess.check_output([*PFC, "grant", *at_home, "--tool", "time:get_current_time", "--json"])
+    gateway = [*PFC, "gateway", *at_home, "--token", json.loads(granted)["tokenId"], "--connector", "time"]
+    return ["env", f"PFC_NATIVE={native_switch}", *gateway, "--", *SERVER]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -111,28 +122,25 @@ def main() -> None:
     options.dir.mkdir(exist_ok=True)
 
     with tempfile.TemporaryDirectory(dir=options.dir) as folder:
-        home, log = pfc.Home(Path(folder, "home")).initialize(), Path(folder, "log")
-        at_home = ["--home", str(home.path)]
-        granted = subprocess.check_output(
-            [*PFC, "grant", *at_home, "--tool", "time:get_current_time", "--json"]
-        )
-        token = json.loads(granted)["tokenId"]
+        ways = {"pfc, pure": "0", **({"pfc, accelerated": "1"} if accelerator.native() else {})}
+        homes = {name: pfc.Home(Path(folder, switch)).initialize() for name, switch in ways.items()}
+        log = Path(folder, "log")
         commands = {
             "direct": SERVER,
-            "pfc": [*PFC, "gateway", *at_home, "--token", token, "--connector", "time", "--", *SERVER],
+            **{name: gateway_command(homes[name], switch) for name, switch in ways.items()},
             "FastMCP": [fastmcp_python(), "-c", FASTMCP_PROXY, *SERVER],
         }
         mode = "legacy" if options.style == "handshake" else "auto"
         calls = asyncio.run(call_times(commands, log, mode, options.calls))
         starts = asyncio.run(start_times(commands, log, mode, options.starts))
-        report = pfc.verify_ledger(home.ledger_path, trust=home.trust())
-        assert report.ok
-        assert report.allowed == WARM_UP_CALLS + options.calls + options.starts
-        print(
-            f"{options.calls} calls, {options.style} style; one append and sync: {sync_seconds(home.path) * 1e3:.2f} ms"
-        )
+        for home in homes.values():
+            report = pfc.verify_ledger(home.ledger_path, trust=home.trust())
+            assert report.ok
+            assert report.allowed == WARM_UP_CALLS + options.calls + options.starts
+        sync = sync_seconds(Path(folder))
 
-    print(f"{'':8} {'median ms':>10} {'p95 ms':>8} {'x direct':>9} {'start s':>8} {'added s':>8}")
+    print(f"{options.calls} calls, {options.style} style; one append and sync: {sync * 1e3:.2f} ms")
+    print(f"{'':16} {'median ms':>10} {'p95 ms':>8} {'x direct':>9} {'start s':>8} {'added s':>8}")
     for name in commands:
         median, start = statistics.median(calls[name]), statistics.median(starts[name])
         p95 = statistics.quantiles(calls[name], n=20)[-1]
@@ -140,7 +148,7 @@ def main() -> None:
             median / statistics.median(calls["direct"]),
             start - statistics.median(starts["direct"]),
         )
-        print(f"{name:8} {median * 1e3:10.2f} {p95 * 1e3:8.2f} {ratio:9.2f} {start:8.2f} {added:8.2f}")
+        print(f"{name:16} {median * 1e3:10.2f} {p95 * 1e3:8.2f} {ratio:9.2f} {start:8.2f} {added:8.2f}")
 
 
 if __name__ == "__main__":
