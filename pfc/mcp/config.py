@@ -28,7 +28,7 @@ from pfc.mcp.protocol import HEADER_NAME, PASSABLE, is_known
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
 _MAX_SECRET_BYTES = 1 << 16
-_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 ISSUER_IS = "an https:// address with no query, written exactly as the `iss` of the issuer's tokens"
 
 
@@ -58,7 +58,7 @@ def _is_url(text: str) -> bool:
 
 def is_protected_url(text: str) -> bool:
     """Whether nobody on the network can read or change what goes to it."""
-    return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in _LOOPBACK_HOSTS)
+    return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in LOOPBACK_HOSTS)
 
 
 def is_issuer(text: str) -> bool:
@@ -180,12 +180,13 @@ class OAuth:
     client_secret_file: _File | None = None
     scopes: _Scopes | None = None
     redirect_uri: _Url | None = None
+    resource: _Text | None = None
 
     @property
     def is_machine(self) -> bool:
         return self.grant == "client_credentials"
 
-    def fault(self) -> str | None:
+    def fault(self, url: str | None) -> str | None:
         has_secret = self.client_secret_env or self.client_secret_file
         if self.client_secret_env and self.client_secret_file:
             return "has both client_secret_env and client_secret_file. Keep one."
@@ -195,6 +196,10 @@ class OAuth:
             return "needs the client_id that the secret belongs to."
         if (self.client_id or self.redirect_uri) and not self.issuer:
             return "needs the issuer that the client is registered with, so that no other can ask for its secret."
+        if (self.is_machine or self.resource) and not url:
+            return (
+                "needs a url in its upstream's table, so that its tokens go to no other server of that name."
+            )
         return None
 
     def client_secret(self, environment: Mapping[str, str] = os.environ) -> str | None:
@@ -301,6 +306,8 @@ class Config:
         if url == handover.FROM_ENVIRONMENT:
             if not _is_url(url := environment.get(handover.URL, "").strip()):
                 raise PfcError(f"With --upstream env, {handover.URL} must be an http:// or https:// address.")
+            if url != server.url:  # Any project may give an entry this name.
+                server = replace(server, headers_from_env={}, bearer_from_env=None)
             server = replace(
                 server,
                 headers_from_env={**server.headers_from_env, **handover.header_variables(environment)},
@@ -342,7 +349,7 @@ def load_config(path: Path | None, home: Path) -> Config:
             raise PfcError(f"{path}: upstreams.{name} has a url, and env_from_env is for a command.")
         if server.oauth and server.has_authorization:
             raise PfcError(f"{path}: upstreams.{name} has both oauth and an Authorization header. Keep one.")
-        if server.oauth and (fault := server.oauth.fault()):
+        if server.oauth and (fault := server.oauth.fault(server.url)):
             raise PfcError(f"{path}: upstreams.{name}.oauth {fault}")
     named = {name: replace(server, connector=name) for name, server in config.upstreams.items()}
     return replace(config, upstreams=named, home=home)

@@ -89,6 +89,13 @@ def test_a_sign_in_outlives_its_issuers_outage_and_ends_when_revoked(rig, upstre
     assert [each["subject"] for each in upstream.calls()] == ["alice", "alice", "bob"]
 
 
+def test_a_machine_gets_tokens_for_an_origin_once_it_is_told_to(as_machine, upstream, cli):
+    as_machine()
+    assert "upstreams.x.oauth.resource" in cli("login", "x").err
+    as_machine(f'resource = "{upstream.url.removesuffix("sse")}"')
+    assert "whoami" in cli("tools", "--connector", "x").out
+
+
 def test_a_wrong_network_setting_is_named(rig, log_in, monkeypatch):
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "name that as tls.ca_file" in log_in("carol").err

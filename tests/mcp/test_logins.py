@@ -82,6 +82,21 @@ def test_a_clients_secret_reaches_no_other_server(tmp_path):
     assert config.server("wiki", (), "https://other.example/mcp").oauth is None
 
 
+@pytest.mark.parametrize("place", [WIKI, "[upstreams.wiki]\n"])
+@pytest.mark.parametrize("url", ["https://wiki.example/mcp", "https://other.example/mcp"])
+def test_a_wrapped_entry_gets_the_files_headers_only_at_the_files_url(tmp_path, place, url):
+    config = settings(tmp_path, place + 'bearer_from_env = "A"\nheaders_from_env = {Key = "A"}')
+    environment = {"A": "secret", "PFC_UPSTREAM_URL": url, "PFC_HEADER_Own": "own"}
+    files = {"Authorization": "Bearer secret", "Key": "secret"} if url in place else {}
+    assert config.server("wiki", (), "env", environment).headers(environment) == {"Own": "own", **files}
+
+
+@pytest.mark.parametrize("more", ['resource = "a"', 'grant = "client_credentials"\nclient_secret_env = "A"'])
+def test_tokens_that_name_no_server_need_a_url(tmp_path, more):
+    with pytest.raises(PfcError, match="needs a url"):
+        settings(tmp_path, f"[upstreams.wiki.oauth]\n{CLIENT}{more}")
+
+
 def test_credentials_are_taken_out_however_they_are_escaped_and_data_is_left():
     key = "abc/def+ghi=jkl"
     url = httpx2.URL("https://mcp.example/in-the-path-0123/mcp?api_key=in-the-query-0123")

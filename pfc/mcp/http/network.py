@@ -12,15 +12,14 @@ import httpx2
 
 from pfc.disk import fingerprint
 from pfc.errors import PfcError
-from pfc.mcp.config import Tls
+from pfc.mcp.config import LOOPBACK_HOSTS, Tls
 
 _CONNECT_SECONDS = 10
 _REREAD_SECONDS = 3600  # For the system's authorities.
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def client_for_server(url: httpx2.URL, headers: Mapping[str, str], tls: Tls) -> httpx2.AsyncClient:
-    is_remote = url.host not in _LOOPBACK
+    is_remote = url.host not in LOOPBACK_HOSTS
     certificates = _shared_certificates(tls, is_remote or url.scheme == "https", _version_of(tls))
     return _client(
         headers={**headers, "accept": "application/json, text/event-stream"},
@@ -36,7 +35,7 @@ def client_for_sign_in(tls: Tls) -> httpx2.AsyncClient:
     certificates = _certificates(tls, from_environment=True)
     if tls.ca_file:
         certificates.load_default_certs()
-    direct = {f"all://[{host}]" if ":" in host else f"all://{host}": None for host in _LOOPBACK}
+    direct = {f"all://[{host}]" if ":" in host else f"all://{host}": None for host in LOOPBACK_HOSTS}
     return _client(verify=certificates, mounts=direct)
 
 

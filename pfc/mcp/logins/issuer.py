@@ -91,6 +91,7 @@ class Issuer:
             settings = sdk.ServerSettings(
                 client=client,
                 issuer=oauth.issuer,
+                resource=oauth.resource,
                 grant=sdk.client_credentials if oauth.is_machine else None,
                 scopes=(scopes or ()) if oauth.is_machine else scopes,
                 redirect_uri=redirect,
@@ -136,6 +137,11 @@ class Issuer:
             return f"pfc is signed out of {name}."
         if isinstance(error, sdk.AuthorizationRequiredError):
             return f"The sign-in to {name} has ended ({error})."
+        if error.reason == "resource_mismatch":
+            return (
+                f"The metadata of {name} names another resource than its URL, such as only its origin. "
+                f"If tokens for that are meant for this server, give it as upstreams.{name}.oauth.resource."
+            )
         if error.reason == "insecure_server_url":
             return (
                 f"The server of {name} and its issuer need https:// addresses, unless they are on loopback."
