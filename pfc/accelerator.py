@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 # Of the sources in native/ that this pfc was tested with. A build from any others is not used.
-SOURCES_HASH = "953b886547f998c8478c78232d7ffb8b695c3931c9bcf82d8a9dc5d7a0f408d1"
+SOURCES_HASH = "0c83b3493387abd5a9a4cf36a831961df06bd9be3e30da1ef6f87503fbe35b1f"
 
 IN_USE = "The accelerator is in use. Set PFC_NATIVE=0 to do without it."
 STALE = (

@@ -74,7 +74,6 @@ fn write_all<T>(out: &mut String, ends: [char; 2], items: impl Iterator<Item = T
     out.push(ends[1]);
 }
 
-#[expect(clippy::ptr_arg, reason = "whether the text is borrowed tells whether it needs escapes")]
 fn write_text(out: &mut String, text: &Text) {
     match text {
         Cow::Borrowed(plain) => out.extend(["\"", plain, "\""]),

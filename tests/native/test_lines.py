@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from pfc.accelerator import native
 from pfc.format.accelerated_lines import Reading, entry_reader
 from pfc.format.acts import Act
+from pfc.format.canonical import ZERO_HASH, hash_of, without
 from pfc.format.entries import read_line
 from pfc.format.receipts import Boundary, Result
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MAX_NESTING
@@ -68,6 +69,11 @@ def test_no_line_with_a_changed_byte_is_accepted(call):
     for place, byte in enumerate(line):
         for other in {byte ^ 1, byte ^ 32}:
             assert not is_accepted(line[:place] + bytes([other]) + line[place + 1 :])
+
+
+def test_the_entrys_hash_does_not_vouch_for_the_payloads(call):
+    entry = without(call, "entryHash") | {"refHash": ZERO_HASH}
+    assert not is_accepted(json.dumps(entry | {"entryHash": hash_of(entry)}).encode())
 
 
 def test_a_line_whose_hashes_hold_needs_its_signature_and_the_right_key(call):
