@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 # Of the sources in native/ that this pfc was tested with. A build from any others is not used.
-SOURCES_HASH = "0c83b3493387abd5a9a4cf36a831961df06bd9be3e30da1ef6f87503fbe35b1f"
+SOURCES_HASH = "7f18246da190ac51a3f4268771555bd8cf6c856f5d6620b0278c2a4b172219cf"
 
 IN_USE = "The accelerator is in use. Set PFC_NATIVE=0 to do without it."
 STALE = (

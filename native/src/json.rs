@@ -8,6 +8,7 @@ use serde_core::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess,
 
 /// Less than pfc's own limit, so that Python alone refuses a line for its depth.
 const MOST_LEVELS: usize = 80;
+const MAX_SAFE_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
 
 /// Borrowed only if it was written without an escape.
 pub type Text<'a> = Cow<'a, str>;
@@ -36,6 +37,15 @@ impl<'a> Json<'a> {
     pub fn text(&self) -> Option<&str> {
         let Json::Text(text) = self else { return None };
         Some(text)
+    }
+
+    pub fn has_only_safe_integers(&self) -> bool {
+        match self {
+            Json::Word(_) | Json::Text(_) => true,
+            Json::Number(number) => number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER,
+            Json::List(items) => items.iter().all(Json::has_only_safe_integers),
+            Json::Object(members) => members.iter().all(|(_, value)| value.has_only_safe_integers()),
+        }
     }
 
     /// The canonical form, less the member of the outermost object that is named `without`.

@@ -31,7 +31,7 @@ pub enum Kind {
     Count,
     /// A list of texts, as canonical JSON.
     Texts,
-    /// Any value, as canonical JSON.
+    /// A value whose numbers all mean the same to every parser, as canonical JSON.
     Json,
     /// Any value, as the SHA-256 of its canonical JSON.
     Digest,
@@ -128,7 +128,8 @@ impl Kind {
 
     fn allows(&self, value: &Json) -> bool {
         match (self, value) {
-            (Kind::Text, Json::Text(_)) | (Kind::Json | Kind::Digest, _) => true,
+            (Kind::Text, Json::Text(_)) | (Kind::Digest, _) => true,
+            (Kind::Json, _) => value.has_only_safe_integers(),
             (Kind::Hex(length), Json::Text(text)) => text.len() == *length && hex::is_lower(text),
             (Kind::Words(words), Json::Text(text)) => words.iter().any(|word| word == text),
             (Kind::Count, Json::Number(number)) => (0.0..1e15).contains(number) && number.fract() == 0.0,

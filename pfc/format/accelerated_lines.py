@@ -4,24 +4,24 @@ It parses a line, fits it to a shape, and checks an entry's two hashes and its s
 It takes only lines without a defect. `read_line` stays the definition, and gives the same facts for each.
 
 Its shapes are those of `usual_lines`, with a little more. A key that ends in `?` may be absent. The key `...` allows
-other members, and its hole takes the whole object. A `json` hole takes any value, and a `digest` hole its hash.
+other members, and its hole takes the whole object. A `json` hole takes a value whose numbers are all safe integers, and
+a `digest` hole the hash of any value.
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
 
 from pfc.accelerator import Lines, Native, Reader
-from pfc.format.acts import ACT_MODELS
+from pfc.format.acts import ACT_MODELS, Answer, Head
 from pfc.format.canonical import JsonObject
 from pfc.format.entries import NO_KEYS, Entry, Fact, payload_facts, subject_of
 from pfc.format.envelopes import CALL_PARTS, PAYLOADS_FORMAT, RESULT_PARTS
-from pfc.format.jsontext import parse
 from pfc.format.keys import Seal
-from pfc.format.receipts import Boundary, BoundaryExtensions, Result, ResultExtensions
-from pfc.format.usual_lines import CALL, RESULT, line_of
+from pfc.format.receipts import Boundary, Result, ResultExtensions
+from pfc.format.usual_lines import ANSWER, ANSWER_KIND, CALL, RESULT, extensions_of, line_of
 from pfc.limits import MAX_LEDGER_LINE_BYTES
 from pfc.tlog.ed25519 import PUBLIC_KEY_BYTES
 
@@ -61,6 +61,7 @@ def entry_reader(native: Native) -> Reader:
         [
             Form(line_of(call), "key_id", _entry(_constant("ARTIFACT_PUT"), _BOUNDARY)),
             Form(line_of(result), "key_id", _entry(_constant("ARTIFACT_PUT"), _RESULT)),
+            Form(line_of(ANSWER) | {"kind": ANSWER_KIND}, "key_id", _entry(_shared("kind"), _ANSWER)),
             Form(line_of(act) | {"kind": kind}, "key_id", _entry(_shared("kind"), _ACT)),
         ]
     )
@@ -100,6 +101,10 @@ def _tuple(*parts: Recipe) -> Recipe:
     return "tuple", tuple, parts
 
 
+def _call(function: Callable[..., object], *arguments: Recipe) -> Recipe:
+    return "call", function, arguments
+
+
 def _named(kind: Any, /, **fields: Recipe) -> Recipe:
     return "tuple", kind, kind(**fields)
 
@@ -118,24 +123,32 @@ def _entry(kind: Recipe, fact: Recipe) -> Recipe:
     )
 
 
-@lru_cache(maxsize=64)
-def _extensions(text: str | None) -> BoundaryExtensions:
-    return BoundaryExtensions.model_validate(parse(text.encode()) if text else {})
-
-
 def _is_unfinished(extensions: str | None) -> bool:
-    return extensions is not None and ResultExtensions.model_validate(parse(extensions.encode())).unfinished
+    return extensions is not None and ResultExtensions.model_validate(orjson.loads(extensions)).unfinished
 
 
 def _act(kind: str, ref_id: str, payload: str, digest: str, seal: Seal) -> Fact:
-    fact = payload_facts(kind, parse(payload.encode()), digest, lambda *_: seal)
+    fact = payload_facts(kind, orjson.loads(payload), digest, lambda *_: seal)
     if subject_of(fact, ref_id) != ref_id:
         raise ValueError("refId is not the id of the payload")
     return fact
 
 
 _SEAL: Recipe = "seal", None, None
-_ACT: Recipe = "call", _act, (_shared("kind"), _text("id"), _text("payload"), _text("ref_hash"), _SEAL)
+_REQUEST = _tuple(_shared("action"), _shared("target"), _text("payload_hash"))
+_ACT = _call(_act, _shared("kind"), _text("id"), _text("payload"), _text("ref_hash"), _SEAL)
+_ANSWER = _call(
+    Answer,
+    _SEAL,
+    _named(Head, sequence=_count("head_sequence"), hash=_text("head_hash"), captured_at=_time("captured_at")),
+    _text("id"),
+    _shared("kind", "APPROVAL".__eq__),
+    _text("request_id"),
+    _shared("token_id"),
+    _REQUEST,
+    _time("expires_at"),
+    _text("reason"),
+)
 _BOUNDARY = _named(
     Boundary,
     id=_text("id"),
@@ -161,7 +174,7 @@ _BOUNDARY = _named(
     max_age_ms=_count("max_age_ms"),
     policy_hash=_shared("policy_hash"),
     issued_at=_time("issued_at"),
-    extensions=_shared("extensions", _extensions),
+    extensions=_shared("extensions", extensions_of),
     unknown_extension=_constant(""),
 )
 _RESULT = _named(
@@ -172,7 +185,7 @@ _RESULT = _named(
     boundary_id=_text("boundary_id"),
     boundary_hash=_text("boundary_hash"),
     agent=_shared("agent"),
-    request=_tuple(_shared("action"), _shared("target"), _text("payload_hash")),
+    request=_REQUEST,
     succeeded=_shared("outcome", "SUCCESS".__eq__),
     result_hash=_text("result_hash"),
     started_at=_time("started_at"),

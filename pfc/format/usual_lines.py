@@ -128,9 +128,9 @@ RESULT: JsonObject = {
     "startedAt": "<started_at:text>",
     "completedAt": "<completed_at:text>",
 }
-_ANSWER_KIND = "<kind:APPROVAL|DENIAL>"
-_ANSWER: JsonObject = {
-    "kind": _ANSWER_KIND,
+ANSWER_KIND = "<kind:APPROVAL|DENIAL>"
+ANSWER: JsonObject = {
+    "kind": ANSWER_KIND,
     "answerId": "<id:text>",
     "requestId": "<request_id:text>",
     "tokenId": "<token_id:text>",
@@ -184,7 +184,7 @@ def _reader(
         return LineShape(line_of(CALL | (_IDEMPOTENT if has_key else {}) | _EXTENDED)), _boundary
     if what == "result":
         return LineShape(line_of(RESULT)), _result
-    return LineShape(line_of(_ANSWER) | {"kind": _ANSWER_KIND}), _answer
+    return LineShape(line_of(ANSWER) | {"kind": ANSWER_KIND}), _answer
 
 
 def line_of(payload: JsonObject) -> JsonObject:
@@ -226,14 +226,15 @@ def _boundary(holes: Holes, seal: Seal) -> Boundary:
         max_age_ms=int(holes["max_age_ms"]),
         policy_hash=_shared(holes["policy_hash"]),
         issued_at=parse_time(holes["issued_at"]),
-        extensions=_extensions(holes["extensions"]),
+        extensions=extensions_of(holes["extensions"]),
         unknown_extension="",
     )
 
 
 @lru_cache(maxsize=64)
-def _extensions(text: str) -> BoundaryExtensions:
-    return BoundaryExtensions.model_validate(orjson.loads(text))
+def extensions_of(text: str | None) -> BoundaryExtensions:
+    """From canonical JSON whose numbers are all safe integers, if the call has any extensions."""
+    return BoundaryExtensions.model_validate(orjson.loads(text or "{}"))
 
 
 def _answer(holes: Holes, seal: Seal) -> Answer:

@@ -98,7 +98,23 @@ def test_whatever_a_signer_changes_is_read_as_python_reads_it(one_of_each):
 
 def test_every_field_with_a_value_of_every_type_is_read_as_python_reads_it(one_of_each):
     def changed(value):
-        yield from (None, True, -1, 0, 1.5, 2**53 - 1, "", "PASS", "A" * 64, "0" * 64, [], ["é"], [1], {})
+        yield from (
+            None,
+            True,
+            -1,
+            0,
+            1.5,
+            2**53 - 1,
+            2.0**53,
+            "",
+            "PASS",
+            "A" * 64,
+            "0" * 64,
+            [],
+            ["é"],
+            [1],
+            {},
+        )
         if isinstance(value, dict):
             yield value | {"unknown": 1}
             for key in value:
@@ -106,7 +122,8 @@ def test_every_field_with_a_value_of_every_type_is_read_as_python_reads_it(one_o
                 yield from (value | {key: inner} for inner in changed(value[key]))
 
     samples = [
-        next(line for line in one_of_each if word in line) for word in (b"spent", b"outcome", b'"APPROVAL"')
+        next(line for line in one_of_each if word in line)
+        for word in (b"spent", b"outcome", b'"APPROVAL"', b"lastCall", b"policyProof")
     ]
     outcomes = set()
     for entry in (each for line in samples for each in changed(json.loads(line))):
