@@ -5,6 +5,8 @@ import { type Argument, type ArgumentObject, ExactNumber, type Json } from "./va
 const MAX_DEPTH = 100;
 const MAX_EXACT_DEPTH = 200;
 const MAX_EXACT_NUMBER_LENGTH = 1000;
+const MIN_EXACT_POWER = -1_999_999_999_999_999_997n;
+const MAX_EXACT_POWER = 999_999_999_999_999_999n;
 
 export class JsonError extends Error {}
 
@@ -27,7 +29,7 @@ export function parseJson(source: Uint8Array | string): Json {
 
 /** Reads the `text` of an envelope, in which numbers keep their digits. */
 export function parseExactJson(text: string): Argument {
-  return new Reader(text, MAX_EXACT_DEPTH, toExact).document();
+  return new Reader(text.replace(/^\ufeff/, ""), MAX_EXACT_DEPTH, toExact).document();
 }
 
 export function decodeUtf8(bytes: Uint8Array): string {
@@ -46,6 +48,11 @@ function toDouble(text: string): number {
 
 function toExact(text: string): ExactNumber {
   if (text.length > MAX_EXACT_NUMBER_LENGTH) throw new JsonError("a number is too long");
+  const [, whole = "", fraction = "", exponent = "0"] = /(\d+)\.?(\d*)(?:[eE](.+))?/.exec(text) ?? [];
+  // The powers of ten of its last digit, and of its first one that is not a leading zero.
+  const lowest = BigInt(exponent) - BigInt(fraction.length);
+  const highest = lowest + BigInt(`${BigInt(whole + fraction)}`.length - 1);
+  if (lowest < MIN_EXACT_POWER || highest > MAX_EXACT_POWER) throw new JsonError("a number is out of range");
   return new ExactNumber(text);
 }
 

@@ -1,4 +1,5 @@
-// What has been charged to one budget of one grant (docs/grant-format.md, "In a call"). Times are in whole milliseconds.
+// What has been charged to one budget of one grant (docs/grant-format.md, "In a call").
+// Times are in whole milliseconds.
 
 import type { Budget } from "../format/grants.ts";
 import type { Call } from "../format/receipts.ts";

@@ -116,8 +116,12 @@ export function callsFrom(call: CallRecord): CallRecord[] {
 }
 
 /** A retry does not run, so its outcome is that of the call that it repeats. */
+export function callThatRan(call: CallRecord): CallRecord {
+  return call.isRetry ? (call.restsOn ?? call) : call;
+}
+
 export function outcomeOf(call: CallRecord): ResultRecord | undefined {
-  return (call.isRetry ? call.restsOn : call)?.results[0];
+  return callThatRan(call).results[0];
 }
 
 export function hasKnownOutcome(call: CallRecord): boolean {

@@ -30,9 +30,9 @@ function whyUnusable(approval: Approval, { state, call, token, issuedAt }: CallF
   const invalid = (why: string, code = "INVALID_APPROVAL") =>
     fault(code, `the approval '${approval.id}' ${why}`);
   const { lastDenial, lastCall = -1 } = state.answers.historyOf(approval.requestKey);
-  if (approval.isUsed) return invalid("was used before", "APPROVAL_ALREADY_USED");
+
   if (approval.requestKey !== requestKey(token.id, requestOf(call))) return invalid("is of another request");
-  if (lastCall > position) return invalid("is of a request that has run since", "APPROVAL_ALREADY_USED");
+  if (approval.isUsed || lastCall > position) return invalid("is spent", "APPROVAL_ALREADY_USED");
   if (issuedAt >= approval.expiresAt) return invalid("had expired");
   if (lastDenial && lastDenial.position > position) return invalid("was withdrawn by a denial");
   if (approval.isByPerson) {

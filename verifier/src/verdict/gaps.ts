@@ -48,8 +48,8 @@ const GAPS = {
     "That no credential ended or lost a right, and no consent was used or denied, outside this bundle",
   "unseen-revocations": "That no grant or key was revoked outside this bundle",
   "unseen-entries":
-    "That the nonce was new, that budgets and use limits were kept, and that approvals were unused and not withdrawn: " +
-    "these depend on entries outside this bundle",
+    "That the nonce was new, that budgets and use limits were kept, and that approvals were unused and " +
+    "not withdrawn: these depend on entries outside this bundle",
   "unseen-precedent": "That no call outside this bundle made this one need approval",
   "unseen-predecessor": "That the root which this one replaces had ended, and was replaced only once",
   unwitnessed: "That the ledger has no other history: no trusted witness cosigned the checkpoint",
