@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: cf087633f9abefb231dacf71b5cba8fa7838d7cdb20faa60ef28afeae9a3bff5
+Digest of the sources: c8b979765759749dcf87ad801805a5013ff983c4fcb8868ef03f9e7aa3012148
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -5660,6 +5660,8 @@ var ReferenceArtifacts = class {
 var MAX_DEPTH = 100;
 var MAX_EXACT_DEPTH = 200;
 var MAX_EXACT_NUMBER_LENGTH = 1e3;
+var MIN_EXACT_POWER = -1999999999999999997n;
+var MAX_EXACT_POWER = 999999999999999999n;
 var JsonError = class extends Error {
 };
 var TooDeepError = class extends JsonError {
@@ -5676,7 +5678,7 @@ function parseJson(source) {
   return new Reader(text2, MAX_DEPTH, toDouble).document();
 }
 function parseExactJson(text2) {
-  return new Reader(text2, MAX_EXACT_DEPTH, toExact).document();
+  return new Reader(text2.replace(/^\ufeff/, ""), MAX_EXACT_DEPTH, toExact).document();
 }
 function decodeUtf8(bytes) {
   try {
@@ -5692,6 +5694,10 @@ function toDouble(text2) {
 }
 function toExact(text2) {
   if (text2.length > MAX_EXACT_NUMBER_LENGTH) throw new JsonError("a number is too long");
+  const [, whole2 = "", fraction = "", exponent = "0"] = /(\d+)\.?(\d*)(?:[eE](.+))?/.exec(text2) ?? [];
+  const lowest = BigInt(exponent) - BigInt(fraction.length);
+  const highest = lowest + BigInt(`${BigInt(whole2 + fraction)}`.length - 1);
+  if (lowest < MIN_EXACT_POWER || highest > MAX_EXACT_POWER) throw new JsonError("a number is out of range");
   return new ExactNumber(text2);
 }
 function closingQuote(text2, opening2) {
@@ -5808,13 +5814,17 @@ function argumentsIn(payload) {
     throw error;
   }
 }
+var privateCall = closed({ connector: text, tool: text, arguments: anything });
 var opened = closed(
   { blinding: hash },
   { value: text, fields: closed({}, { resource: text, amount: text }) }
 );
 var opening = closed({
   format: oneOf("pfc-opening/1"),
-  opened: closed({}, { connector: opened, tool: opened, resource: opened, amount: opened, approved: opened })
+  opened: where(
+    closed({}, { connector: opened, tool: opened, resource: opened, amount: opened, approved: opened }),
+    (fields) => Object.keys(fields).length > 0
+  )
 });
 
 // src/replay/disclosures.ts
@@ -6057,8 +6067,11 @@ function callsFrom(call2) {
   for (let next = call2.restsOn; next && calls.length <= MAX_DEPTH2; next = next.restsOn) calls.push(next);
   return calls;
 }
+function callThatRan(call2) {
+  return call2.isRetry ? call2.restsOn ?? call2 : call2;
+}
 function outcomeOf(call2) {
-  return (call2.isRetry ? call2.restsOn : call2)?.results[0];
+  return callThatRan(call2).results[0];
 }
 function hasKnownOutcome(call2) {
   return outcomeOf(call2)?.failures.length === 0;
@@ -8020,6 +8033,44 @@ function opens(commitment, field, opened2) {
   return value2 !== null && commitsTo(commitment, value2, opened2.blinding);
 }
 
+// src/rules/openings.ts
+var mismatch = (message) => fault("OPENING_MISMATCH", message);
+function openingsHold({ state, call: call2, args }) {
+  const openings = state.settings.disclosures.about(call2.receiptId).openings();
+  const commitments = call2.extensions?.policyProof?.commitments;
+  if (!commitments)
+    return openings.length > 0 && mismatch("it has no commitments, yet an opening is disclosed");
+  const opened2 = {};
+  for (const each of openings) {
+    if (!opening(each)) return mismatch("a disclosed opening is malformed");
+    for (const [field, part2] of Object.entries(each.opened)) {
+      if (!opens(commitments[field], field, part2))
+        return mismatch(`the opened ${field} is false`);
+    }
+    Object.assign(opened2, each.opened);
+  }
+  if (args !== void 0 && !agreesWithPayload(opened2, args))
+    return mismatch("its payload is not the call that it committed to");
+  const isOpened = args !== void 0 && opened2.connector && opened2.tool && opened2.resource && opened2.amount;
+  return [!isOpened && "unopened-call", opened2.approved?.value !== "0" && "unseen-denial"];
+}
+function agreesWithPayload({ connector, tool, resource, amount }, payload) {
+  if (!privateCall(payload) || connector && connector.value !== payload.connector) return false;
+  if (!tool) return true;
+  const { fields = {} } = tool;
+  const argument = (name2) => readField([name2], payload.arguments)?.[0];
+  const trueResource = fields.resource ? textOf(argument(fields.resource)) : void 0;
+  const trueAmount = fields.amount ? digitsOf(argument(fields.amount)) : "0";
+  return tool.value === payload.tool && trueResource !== null && trueAmount !== null && (!resource || resource.value === trueResource) && (!amount || amount.value === trueAmount);
+}
+function textOf(value2) {
+  return typeof value2 === "string" ? value2 : null;
+}
+function digitsOf(value2) {
+  const digits = value2 instanceof ExactNumber ? value2.text : Number.isSafeInteger(value2) ? String(value2) : "";
+  return /^[0-9]+$/.test(digits) && BigInt(digits) < 2n ** 64n ? digits : null;
+}
+
 // src/zk/policy.ts
 var ROW_COUNTS = [8, 64, 256];
 function decode2(stated) {
@@ -8154,7 +8205,6 @@ var PRIVATE_ACTION = "private.call";
 var PRIVATE_TARGET = "private:private";
 var unsound = (message) => fault("INVALID_POLICY_STATE", message);
 var unproven = (message) => fault("INVALID_PROOF", message);
-var mismatch = (message) => fault("OPENING_MISMATCH", message);
 function policyIsSound({ state, root: root2 }) {
   const policy = root2.extensions?.privatePolicy;
   if (policy === void 0) return void 0;
@@ -8186,7 +8236,8 @@ function hasProof({ call: call2, root: root2, restsOn }) {
     return (!needsProof || isFollowUp(call2)) && unproven("it must not have a proof");
   if (!needsProof) return void 0;
   if (!isFollowUp(call2)) return fault("PROOF_MISSING", "it has no proof");
-  if (restsOn?.failures.length !== 0) return fault("PROOF_MISSING", "it rests on no valid call with a proof");
+  const restsOnNoProof = restsOn?.failures.some(({ rule }) => rule === "Z2" || rule === "Z3");
+  if (restsOnNoProof) return fault("PROOF_MISSING", "the call that it rests on has no proof that holds");
   return call2.extensions?.continues && "unproven-leg";
 }
 function proofIsTrue({ call: call2, root: root2, token: token2, grants, issuedAt }) {
@@ -8210,39 +8261,6 @@ function approverIsActive({ state, call: call2, root: root2, issuedAt }) {
   const isOwn = state.keys.get(keyId2)?.owner === call2.executingAgent;
   if (isOwn) return fault("KEY_OWNER_MISMATCH", "the private policy's approver is the gateway itself");
   return state.keys.activeAt(keyId2, "ISSUER", issuedAt);
-}
-function openingsHold({ state, call: call2, args }) {
-  const openings = state.settings.disclosures.about(call2.receiptId).openings();
-  const commitments = call2.extensions?.policyProof?.commitments;
-  if (!commitments)
-    return openings.length > 0 && mismatch("it has no commitments, yet an opening is disclosed");
-  const opened2 = {};
-  for (const each of openings) {
-    if (!opening(each) || Object.keys(each.opened).length === 0)
-      return mismatch("a disclosed opening is malformed");
-    for (const [field, part2] of Object.entries(each.opened)) {
-      if (!opens(commitments[field], field, part2))
-        return mismatch(`the opened ${field} is false`);
-    }
-    Object.assign(opened2, each.opened);
-  }
-  if (args !== void 0 && !agreesWithPayload(opened2, args))
-    return mismatch("it committed to another call than its payload");
-  const isOpened = args !== void 0 && opened2.connector && opened2.tool && opened2.resource && opened2.amount;
-  return [!isOpened && "unopened-call", opened2.approved?.value !== "0" && "unseen-denial"];
-}
-function agreesWithPayload({ connector, tool, resource, amount }, payload) {
-  if (!connector && !tool) return true;
-  if (!isObject(payload)) return false;
-  if (connector && connector.value !== payload.connector) return false;
-  if (!tool) return true;
-  const mapped = (name2) => readField([name2], payload.arguments ?? null)?.[0] ?? null;
-  const { fields = {} } = tool;
-  return tool.value === payload.tool && (!resource || resource.value === (fields.resource ? mapped(fields.resource) : void 0)) && (!amount || amount.value === (fields.amount ? digitsOf(mapped(fields.amount)) : "0"));
-}
-function digitsOf(value2) {
-  if (value2 instanceof ExactNumber) return value2.text;
-  return Number.isSafeInteger(value2) ? String(value2) : null;
 }
 
 // src/rules/terms.ts
@@ -8627,7 +8645,6 @@ function judged({ state, entry }, own, parentId, restsOn) {
   return {
     id: own.artifactId,
     position: entry.position,
-    parentId,
     parent,
     failures,
     violations: failures,
@@ -8725,6 +8742,7 @@ function judgeResult(scene, judgement) {
     ...record,
     violations: outlivedKey ? [] : judgement.failures,
     outlivedKey: outlivedKey && judgement.failures.length > 0,
+    callId: result2.boundaryReceiptId,
     succeeded: result2.outcome === "SUCCESS",
     isUnfinished: result2.extensions?.unfinished ?? false
   };
@@ -8851,16 +8869,13 @@ var INTEGRITY_CODES = /* @__PURE__ */ new Set([
   "RESULT_WITHOUT_VALID_BOUNDARY",
   "RESULT_FOR_BLOCKED_BOUNDARY"
 ]);
-function chainOf(state, artifact) {
-  const chain = /* @__PURE__ */ new Set([artifact]);
-  for (const { parentId } of chain) {
-    const parent = parentId !== void 0 && state.artifacts.get(parentId);
-    if (parent) chain.add(parent);
-  }
-  return [...chain];
+function chainOf(artifact) {
+  const chain = [];
+  for (let next = artifact; next; next = next.parent) chain.push(next);
+  return chain;
 }
-function callsOf(chain) {
-  const call2 = chain.find((record) => record.type === "call");
+function callsOf(state, artifact) {
+  const call2 = state.find("call", artifact.type === "result" ? artifact.callId : artifact.id);
   if (call2 === void 0) return [];
   return call2.isAllowed ? callsFrom(call2) : [call2];
 }
@@ -8869,9 +8884,10 @@ function outcomeGaps(artifact) {
     "unknown-outcome": artifact.type === "call" && artifact.isAllowed && !hasKnownOutcome(artifact)
   });
 }
-function verdictOn(chain, evidence) {
-  const calls = callsOf(chain);
-  const [call2] = calls;
+function verdictOn(artifact, evidence) {
+  const chain = chainOf(artifact);
+  const call2 = chain.find((record) => record.type === "call");
+  const calls = call2 ? callsFrom(call2) : [];
   const related = [...chain.filter(({ type }) => type === "root" || type === "token"), ...evidence.results];
   const violations = [...related.flatMap((record) => record.violations), ...evidence.faults];
   const isViolation = violations.length > 0 || chain.some((record) => record.violations.length > 0);
@@ -8884,7 +8900,7 @@ function verdictOn(chain, evidence) {
     exitCode: isViolation ? 1 : isComplete ? 0 : 3,
     kind: "artifact",
     verdict: {
-      receiptId: chain[0]?.id ?? null,
+      receiptId: artifact?.id ?? null,
       valid,
       chainIntact: !errors.some(({ code }) => INTEGRITY_CODES.has(code)),
       freshnessSatisfied: !errors.some(({ code }) => code === "FRESHNESS_VIOLATION"),
@@ -9230,10 +9246,10 @@ var Audit = class {
     const judgement = new Judgement("people");
     judgement.add("N12", holdsPinnedRequirement(this.state));
     this.addFaults([...this.coverage.finish(), ...judgement.failures]);
-    const isStray = [...this.state.settings.disclosures.byCall].some(([id, { hashes }]) => {
-      const call2 = this.state.find("call", id);
-      return call2 === void 0 || hashes.result.length > 0 && call2.results.length === 0;
-    });
+    const answered = new Set(this.results().map(({ callId }) => callId));
+    const isStray = [...this.state.settings.disclosures.byCall].some(
+      ([id, { hashes }]) => !this.state.find("call", id) || hashes.result.length > 0 && !answered.has(id)
+    );
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
   get hasViolation() {
@@ -9282,14 +9298,11 @@ var Audit = class {
   verdictOn(id, strict) {
     const artifact = this.state.artifacts.get(id);
     if (artifact === void 0) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
-    const chain = chainOf(this.state, artifact);
-    const calls = callsOf(chain);
-    const results = this.receipts.filter(
-      (each) => each.type === "result" && calls.some(({ id: id2 }) => id2 === each.parentId)
-    );
+    const calls = callsOf(this.state, artifact);
+    const results = this.results().filter(({ callId }) => calls.some(({ id: id2 }) => id2 === callId));
     const receipts = /* @__PURE__ */ new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
-    return verdictOn(chain, {
+    return verdictOn(artifact, {
       failures: artifact.failures,
       results,
       faults: [...this.faults.items, ...backdated],
@@ -9300,6 +9313,10 @@ var Audit = class {
       ]),
       strict
     });
+  }
+  /** Every result that is known by its id, even one that stands before its call. */
+  results() {
+    return [...this.state.artifacts.values()].filter((artifact) => artifact.type === "result");
   }
   generalGaps() {
     const { settings, people, evidence } = this.state;
@@ -9317,7 +9334,7 @@ var Audit = class {
   }
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   gapsOf(artifact) {
-    const callId = (artifact.type === "result" ? artifact.parentId : void 0) ?? artifact.id;
+    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part2) => this.hasPayloads && hashes[part2].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
@@ -9558,7 +9575,7 @@ async function replayLines(file, audit, readPayload, onProgress) {
 function verdictOnBundle(value2, settings, strict) {
   const fail = (why, faults2 = []) => {
     faults2.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn([], {
+    return verdictOn(void 0, {
       failures: [],
       faults: faults2,
       results: [],
@@ -9585,7 +9602,8 @@ function verdictOnBundle(value2, settings, strict) {
   faults.push(...failures, ...requirement.failures);
   const call2 = state.find("call", bundle.receiptId);
   if (call2 === void 0) return fail(`it has no readable call '${bundle.receiptId}'`, faults);
-  if (bundle.disclosed.result !== void 0 && !outcomeOf(call2)) {
+  const hasResult = artifacts.some((each) => each.type === "result" && each.callId === callThatRan(call2).id);
+  if (bundle.disclosed.result !== void 0 && !hasResult) {
     const leftOver = fault("PAYLOAD_HASH_MISMATCH", "a result is disclosed, but the call has none here");
     faults.push({ ...leftOver, rule: "A6", artifactId: call2.id });
   }
@@ -9595,7 +9613,7 @@ function verdictOnBundle(value2, settings, strict) {
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint")
   );
-  return verdictOn(chainOf(state, call2), {
+  return verdictOn(call2, {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call2.failures.filter(
       (each) => call2.violations.includes(each) || call2.reasons.includes(each.code)
