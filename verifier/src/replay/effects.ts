@@ -8,7 +8,13 @@ import type { Scene } from "../rules/rule.ts";
 import { costOf } from "./budgets.ts";
 import { keyOf } from "./keys.ts";
 import { consentedAct, consentedRoot } from "./people.ts";
-import { type ArtifactRecord, accountsOver, type CallRecord, type RootRecord } from "./records.ts";
+import {
+  type ArtifactRecord,
+  accountsOver,
+  type CallRecord,
+  type ResultRecord,
+  type RootRecord,
+} from "./records.ts";
 
 export function recordGenesis({ state, entry }: Scene, genesis: Genesis): void {
   state.origin = genesis.origin;
@@ -27,7 +33,7 @@ export function recordArtifact(scene: Scene, artifact: Artifact, record: Artifac
   if (record.type === "root" && isValid) recordValidRoot(scene, record);
   if (record.type === "token" && isValid && record.parent?.type === "root") record.parent.validTokens += 1;
   if (record.type === "call" && artifact.type === "call") recordCall(scene, artifact.document, record);
-  if (record.type === "result" && record.parent?.type === "call") record.parent.results.push(record);
+  if (record.type === "result") recordResult(scene, record);
 }
 
 function recordValidRoot({ state, entry }: Scene, root: RootRecord): void {
@@ -62,6 +68,12 @@ function recordCall({ state, entry }: Scene, call: Call, record: CallRecord): vo
   if (token.root) state.precedents.add(token.root, record.target, now);
   if (isFollowUp(call)) return;
   for (const account of accountsOver(token, record.target)) account.charge(costOf(call, account.budget), now);
+}
+
+function recordResult({ state }: Scene, result: ResultRecord): void {
+  const results = state.find("call", result.callId)?.results ?? state.strayResults.get(result.callId);
+  if (results) results.push(result);
+  else state.strayResults.set(result.callId, [result]);
 }
 
 export function revokeGrant({ state, entry }: Scene, id: string): void {

@@ -143,7 +143,7 @@ function judgeCall(scene: ArtifactScene<Call>, judgement: Judgement): CallRecord
     restsOn,
     approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
     authorityEnds: isAllowed(call) ? endOfAuthority(state, call) : undefined,
-    results: [],
+    results: state.strayResults.get(scene.entry.refId) ?? [],
     isContinued: false,
   };
 }

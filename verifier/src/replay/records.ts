@@ -116,12 +116,9 @@ export function callsFrom(call: CallRecord): CallRecord[] {
 }
 
 /** A retry does not run, so its outcome is that of the call that it repeats. */
-export function callThatRan(call: CallRecord): CallRecord {
-  return call.isRetry ? (call.restsOn ?? call) : call;
-}
-
 export function outcomeOf(call: CallRecord): ResultRecord | undefined {
-  return callThatRan(call).results[0];
+  const ran = call.isRetry ? (call.restsOn ?? call) : call;
+  return ran.results[0];
 }
 
 export function hasKnownOutcome(call: CallRecord): boolean {

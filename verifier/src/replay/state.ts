@@ -15,6 +15,7 @@ import {
   type CallRecord,
   type GrantRecord,
   grantsFrom,
+  type ResultRecord,
 } from "./records.ts";
 
 /** What the auditor gives beside the entries. */
@@ -46,6 +47,8 @@ export class State {
   readonly answers = new Answers();
   readonly precedents = new Precedents();
   readonly artifacts = new Map<string, ArtifactRecord>();
+  /** By the id of their call, the results that stand before it or have none. */
+  readonly strayResults = new Map<string, ResultRecord[]>();
   readonly grants: GrantRecord[] = [];
   /** The ids of the roots that a valid root has replaced. */
   readonly replaced = new Set<string>();

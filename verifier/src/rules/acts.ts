@@ -36,12 +36,13 @@ export const ACT_CONDITIONS: Rules<ActFacts> = {
 };
 
 export const ACT_RULES: Rules<ActFacts> = {
-  L5: ({ state, entry, act: { ledgerHead } }) => [
-    (ledgerHead.sequenceNumber !== state.head.position || ledgerHead.headHash !== state.head.hash) &&
-      fault("FRESHNESS_VIOLATION", "it does not sign the entry before it"),
-    !state.isWithinSkew(instant(ledgerHead.capturedAt), entry.recordedAt) &&
-      untimely("it was not signed at the time at which it was recorded"),
-  ],
+  L5: ({ state, entry, act: { ledgerHead } }) => {
+    const signsHead =
+      ledgerHead.sequenceNumber === state.head.position && ledgerHead.headHash === state.head.hash;
+    if (!signsHead) return fault("FRESHNESS_VIOLATION", "it does not sign the entry before it");
+    const isTimely = state.isWithinSkew(instant(ledgerHead.capturedAt), entry.recordedAt);
+    return !isTimely && untimely("it was not signed at the time at which it was recorded");
+  },
 };
 
 function isSignedByRight({ state, act }: ActFacts): Finding {

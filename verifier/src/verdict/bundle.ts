@@ -7,7 +7,7 @@ import { hashOf } from "../format/signed.ts";
 import type { Instant } from "../format/time.ts";
 import { endOfAuthority } from "../replay/authority.ts";
 import { Disclosures } from "../replay/disclosures.ts";
-import { type ArtifactRecord, type CallRecord, callThatRan, outcomeOf } from "../replay/records.ts";
+import { type ArtifactRecord, type CallRecord, outcomeOf } from "../replay/records.ts";
 import { replayEntry, skipTo } from "../replay/replay.ts";
 import { type Settings, State } from "../replay/state.ts";
 import { CHECKPOINT_RULES, checkpointFacts } from "../rules/checkpoints.ts";
@@ -56,8 +56,7 @@ export function verdictOnBundle(
 
   const call = state.find("call", bundle.receiptId);
   if (call === undefined) return fail(`it has no readable call '${bundle.receiptId}'`, faults);
-  const hasResult = artifacts.some((each) => each.type === "result" && each.callId === callThatRan(call).id);
-  if (bundle.disclosed.result !== undefined && !hasResult) {
+  if (bundle.disclosed.result !== undefined && !outcomeOf(call)) {
     const leftOver = fault("PAYLOAD_HASH_MISMATCH", "a result is disclosed, but the call has none here");
     faults.push({ ...leftOver, rule: "A6", artifactId: call.id });
   }

@@ -2,7 +2,7 @@
 
 import type { Entry } from "../format/entries.ts";
 import { type Failure, NoVerdict } from "../format/faults.ts";
-import type { ArtifactRecord, CallRecord, ResultRecord } from "../replay/records.ts";
+import type { ArtifactRecord, CallRecord } from "../replay/records.ts";
 import { replayEntry, replayUnreadableLine } from "../replay/replay.ts";
 import type { State } from "../replay/state.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
@@ -74,10 +74,10 @@ export class Audit {
     const judgement = new Judgement("people");
     judgement.add("N12", holdsPinnedRequirement(this.state));
     this.addFaults([...this.coverage.finish(), ...judgement.failures]);
-    const answered = new Set(this.results().map(({ callId }) => callId));
-    const isStray = [...this.state.settings.disclosures.byCall].some(
-      ([id, { hashes }]) => !this.state.find("call", id) || (hashes.result.length > 0 && !answered.has(id)),
-    );
+    const isStray = [...this.state.settings.disclosures.byCall].some(([id, { hashes }]) => {
+      const call = this.state.find("call", id);
+      return call === undefined || (hashes.result.length > 0 && call.results.length === 0);
+    });
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
 
@@ -132,7 +132,7 @@ export class Audit {
     const artifact = this.state.artifacts.get(id);
     if (artifact === undefined) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
     const calls = callsOf(this.state, artifact);
-    const results = this.results().filter(({ callId }) => calls.some(({ id }) => id === callId));
+    const results = calls.flatMap((call) => call.results);
     const receipts = new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
     return verdictOn(artifact, {
@@ -146,11 +146,6 @@ export class Audit {
       ]),
       strict,
     });
-  }
-
-  /** Every result that is known by its id, even one that stands before its call. */
-  private results(): ResultRecord[] {
-    return [...this.state.artifacts.values()].filter((artifact) => artifact.type === "result");
   }
 
   private generalGaps(): GapId[] {
@@ -186,7 +181,8 @@ export class Audit {
 }
 
 /** A result that is a violation is reported as that, and a retry has no outcome of its own. */
-function lacksOutcome({ isRetry, results: [first] }: CallRecord): boolean {
+function lacksOutcome({ isRetry, position, results }: CallRecord): boolean {
+  const first = results.find((result) => result.position > position);
   return !isRetry && (first === undefined || first.outlivedKey);
 }
 
