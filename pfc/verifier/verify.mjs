@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: c8b979765759749dcf87ad801805a5013ff983c4fcb8868ef03f9e7aa3012148
+Digest of the sources: a01fb0155a930099f793ce60ba62d72c15e81a8fecc5384c9a1fbcc9f695ef8d
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -6067,11 +6067,9 @@ function callsFrom(call2) {
   for (let next = call2.restsOn; next && calls.length <= MAX_DEPTH2; next = next.restsOn) calls.push(next);
   return calls;
 }
-function callThatRan(call2) {
-  return call2.isRetry ? call2.restsOn ?? call2 : call2;
-}
 function outcomeOf(call2) {
-  return callThatRan(call2).results[0];
+  const ran = call2.isRetry ? call2.restsOn ?? call2 : call2;
+  return ran.results[0];
 }
 function hasKnownOutcome(call2) {
   return outcomeOf(call2)?.failures.length === 0;
@@ -6101,6 +6099,8 @@ var State = class {
   answers = new Answers();
   precedents = new Precedents();
   artifacts = /* @__PURE__ */ new Map();
+  /** By the id of their call, the results that stand before it or have none. */
+  strayResults = /* @__PURE__ */ new Map();
   grants = [];
   /** The ids of the roots that a valid root has replaced. */
   replaced = /* @__PURE__ */ new Set();
@@ -7716,10 +7716,12 @@ var ACT_CONDITIONS = {
   N9: consenterSawLatest
 };
 var ACT_RULES = {
-  L5: ({ state, entry, act: { ledgerHead: ledgerHead2 } }) => [
-    (ledgerHead2.sequenceNumber !== state.head.position || ledgerHead2.headHash !== state.head.hash) && fault("FRESHNESS_VIOLATION", "it does not sign the entry before it"),
-    !state.isWithinSkew(instant(ledgerHead2.capturedAt), entry.recordedAt) && untimely("it was not signed at the time at which it was recorded")
-  ]
+  L5: ({ state, entry, act: { ledgerHead: ledgerHead2 } }) => {
+    const signsHead = ledgerHead2.sequenceNumber === state.head.position && ledgerHead2.headHash === state.head.hash;
+    if (!signsHead) return fault("FRESHNESS_VIOLATION", "it does not sign the entry before it");
+    const isTimely = state.isWithinSkew(instant(ledgerHead2.capturedAt), entry.recordedAt);
+    return !isTimely && untimely("it was not signed at the time at which it was recorded");
+  }
 };
 function isSignedByRight({ state, act: act2 }) {
   const restsOnConsent = consentOf(act2) !== void 0 && (isAnswer(act2) || state.people.required !== void 0);
@@ -7821,7 +7823,7 @@ function recordArtifact(scene, artifact, record) {
   if (record.type === "root" && isValid) recordValidRoot(scene, record);
   if (record.type === "token" && isValid && record.parent?.type === "root") record.parent.validTokens += 1;
   if (record.type === "call" && artifact.type === "call") recordCall(scene, artifact.document, record);
-  if (record.type === "result" && record.parent?.type === "call") record.parent.results.push(record);
+  if (record.type === "result") recordResult(scene, record);
 }
 function recordValidRoot({ state, entry }, root2) {
   state.people.use(consentedRoot(root2.document));
@@ -7853,6 +7855,11 @@ function recordCall({ state, entry }, call2, record) {
   if (token2.root) state.precedents.add(token2.root, record.target, now);
   if (isFollowUp(call2)) return;
   for (const account of accountsOver(token2, record.target)) account.charge(costOf(call2, account.budget), now);
+}
+function recordResult({ state }, result2) {
+  const results = state.find("call", result2.callId)?.results ?? state.strayResults.get(result2.callId);
+  if (results) results.push(result2);
+  else state.strayResults.set(result2.callId, [result2]);
 }
 function revokeGrant({ state, entry }, id) {
   const grant2 = state.findGrant(id);
@@ -8724,7 +8731,7 @@ function judgeCall(scene, judgement) {
     restsOn,
     approvedBy: approvals.flatMap((id) => state.answers.approvals.get(id)?.signer ?? []),
     authorityEnds: isAllowed(call2) ? endOfAuthority(state, call2) : void 0,
-    results: [],
+    results: state.strayResults.get(scene.entry.refId) ?? [],
     isContinued: false
   };
 }
@@ -9246,10 +9253,10 @@ var Audit = class {
     const judgement = new Judgement("people");
     judgement.add("N12", holdsPinnedRequirement(this.state));
     this.addFaults([...this.coverage.finish(), ...judgement.failures]);
-    const answered = new Set(this.results().map(({ callId }) => callId));
-    const isStray = [...this.state.settings.disclosures.byCall].some(
-      ([id, { hashes }]) => !this.state.find("call", id) || hashes.result.length > 0 && !answered.has(id)
-    );
+    const isStray = [...this.state.settings.disclosures.byCall].some(([id, { hashes }]) => {
+      const call2 = this.state.find("call", id);
+      return call2 === void 0 || hashes.result.length > 0 && call2.results.length === 0;
+    });
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
   get hasViolation() {
@@ -9299,7 +9306,7 @@ var Audit = class {
     const artifact = this.state.artifacts.get(id);
     if (artifact === void 0) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
     const calls = callsOf(this.state, artifact);
-    const results = this.results().filter(({ callId }) => calls.some(({ id: id2 }) => id2 === callId));
+    const results = calls.flatMap((call2) => call2.results);
     const receipts = /* @__PURE__ */ new Set([artifact, ...calls, ...results]);
     const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
     return verdictOn(artifact, {
@@ -9313,10 +9320,6 @@ var Audit = class {
       ]),
       strict
     });
-  }
-  /** Every result that is known by its id, even one that stands before its call. */
-  results() {
-    return [...this.state.artifacts.values()].filter((artifact) => artifact.type === "result");
   }
   generalGaps() {
     const { settings, people, evidence } = this.state;
@@ -9348,7 +9351,8 @@ var Audit = class {
     return this.state.erased.has(callId) ? gaps.map(afterErasure) : gaps;
   }
 };
-function lacksOutcome({ isRetry, results: [first] }) {
+function lacksOutcome({ isRetry, position, results }) {
+  const first = results.find((result2) => result2.position > position);
   return !isRetry && (first === void 0 || first.outlivedKey);
 }
 function distinctSigners(signers) {
@@ -9602,8 +9606,7 @@ function verdictOnBundle(value2, settings, strict) {
   faults.push(...failures, ...requirement.failures);
   const call2 = state.find("call", bundle.receiptId);
   if (call2 === void 0) return fail(`it has no readable call '${bundle.receiptId}'`, faults);
-  const hasResult = artifacts.some((each) => each.type === "result" && each.callId === callThatRan(call2).id);
-  if (bundle.disclosed.result !== void 0 && !hasResult) {
+  if (bundle.disclosed.result !== void 0 && !outcomeOf(call2)) {
     const leftOver = fault("PAYLOAD_HASH_MISMATCH", "a result is disclosed, but the call has none here");
     faults.push({ ...leftOver, rule: "A6", artifactId: call2.id });
   }
