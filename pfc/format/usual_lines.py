@@ -21,6 +21,7 @@ from pfc.format.receipts import Boundary, BoundaryExtensions, Result
 from pfc.format.times import parse_time
 
 Holes = dict[str, str]
+_Matcher = Callable[[str], re.Match[str] | None]
 
 _HOLE = re.compile(r'"<(\w+):([\w|]+)>"')
 # A hole's kind is one of these, or else the words that it may hold, with `|` between them.
@@ -35,7 +36,7 @@ _SIGNATURE_LENGTH = len('""') + 128
 
 class LineShape:
     def __init__(self, line: JsonObject) -> None:
-        self._match = re.compile(_pattern(orjson.dumps(line).decode())).fullmatch
+        self._match = _matcher(line)
         hashed = canonical(without(line, "entryHash")).decode()
         self._hashed = _HOLE.sub(lambda hole: _quoted_for(hole[2], "%s"), hashed)
         self._in_hashed_order = itemgetter(*(name for name, _ in _HOLE.findall(hashed)))
@@ -47,9 +48,7 @@ class LineShape:
         """
         if (match := self._match(text)) is None:
             return None
-        holes = match.groupdict()
-        if "extensions" in holes:
-            holes["extensions"] = _in_order(holes["extensions"])
+        holes = _holes_in(match)
         entry = (self._hashed % self._in_hashed_order(holes)).encode()
         # Only the extensions can hold a quote, and they lie between the payload's start and its signature.
         payload = entry[entry.index(b',"payload":') + len(b',"payload":') : entry.rindex(b',"prevHash":')]
@@ -57,6 +56,13 @@ class LineShape:
             return None
         before, _, rest = payload.rpartition(b',"signature":')
         return holes, before + rest[_SIGNATURE_LENGTH:]
+
+
+def _holes_in(match: re.Match[str]) -> Holes:
+    holes = match.groupdict()
+    if "extensions" in holes:
+        holes["extensions"] = _in_order(holes["extensions"])
+    return holes
 
 
 @lru_cache(maxsize=64)
@@ -68,15 +74,15 @@ def _in_order(text: str) -> str:
     return encode_plain(value).decode()
 
 
-def _pattern(text: str) -> str:
+def _matcher(shape: JsonObject) -> _Matcher:
     """A name that comes twice must hold the same text both times."""
-    first, *rest = _HOLE.split(text)
+    first, *rest = _HOLE.split(orjson.dumps(shape).decode())
     pattern, seen = re.escape(first), set()
     for name, kind, literal in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         group = f"(?P={name})" if name in seen else f"(?P<{name}>{(_TEXTS | _OTHERS).get(kind, kind)})"
         pattern += _quoted_for(kind, group) + re.escape(literal)
         seen.add(name)
-    return pattern
+    return re.compile(pattern).fullmatch
 
 
 def _quoted_for(kind: str, text: str) -> str:
@@ -181,10 +187,35 @@ def _reader(
     what: str, has_key: bool
 ) -> tuple[LineShape, Callable[[Holes, Seal], Boundary | Result | Answer]]:
     if what == "call":
-        return LineShape(line_of(CALL | (_IDEMPOTENT if has_key else {}) | _EXTENDED)), _boundary
+        return LineShape(line_of(_call_shape(has_key))), _boundary
     if what == "result":
         return LineShape(line_of(RESULT)), _result
     return LineShape(line_of(ANSWER) | {"kind": ANSWER_KIND}), _answer
+
+
+def read_usual_body(body: JsonObject, digest: str, public_key: bytes) -> Boundary | Result | None:
+    """A call or result that is yet to be signed, as it will be read once that key has. None for any other."""
+    if (kind := body.get("artifactType")) not in (CALL["artifactType"], RESULT["artifactType"]):
+        return None
+    match, facts = _body_reader(kind == RESULT["artifactType"], "idempotencyKey" in body)
+    try:
+        if (found := match(orjson.dumps(body).decode())) is None:
+            return None
+        holes = _holes_in(found) | {"ref_hash": digest}
+        return facts(holes, Seal(holes["key_id"], holds_under=public_key))
+    except (ValueError, orjson.JSONEncodeError):
+        return None
+
+
+@cache
+def _body_reader(
+    is_result: bool, has_key: bool
+) -> tuple[_Matcher, Callable[[Holes, Seal], Boundary | Result]]:
+    return (_matcher(RESULT), _result) if is_result else (_matcher(_call_shape(has_key)), _boundary)
+
+
+def _call_shape(has_key: bool) -> JsonObject:
+    return CALL | (_IDEMPOTENT if has_key else {}) | _EXTENDED
 
 
 def line_of(payload: JsonObject) -> JsonObject:

@@ -20,6 +20,7 @@ from pfc.format.jsontext import parse
 from pfc.format.keys import Seal, Signer
 from pfc.format.receipts import Boundary
 from pfc.format.times import MILLISECOND
+from pfc.format.usual_lines import read_usual_body
 from pfc.format.wire import describe
 from pfc.ledger.index import Index
 from pfc.limits import MAX_LEDGER_LINE_BYTES, MIB
@@ -42,7 +43,7 @@ class Prepared(NamedTuple):
 
 def read_unsigned(body: JsonObject, public_key: bytes) -> Boundary:
     """A boundary as the rules will see it once that key has signed it. It has no hash yet."""
-    boundary = _read_back("ARTIFACT_PUT", {**body, "signature": "0" * 128}, "", public_key)
+    boundary = _read_back("ARTIFACT_PUT", body, "0" * 128, "", public_key)
     assert isinstance(boundary, Boundary)
     return boundary
 
@@ -53,11 +54,14 @@ def prepare(
     """Sign `body` as the entry after `tip`. `read` is what `read_unsigned` gave for it, if it has been read."""
     encode = encode_plain if is_plain(body) else canonical
     try:
-        payload = {**body, "signature": signature_by(signer, encode(body)).hex()}
+        signature = signature_by(signer, encode(body)).hex()
+        payload = {**body, "signature": signature}
         digest = sha256_hex(encode(payload))
     except NotCanonicalError as error:
         raise InputError(f"This cannot be signed: {error}.") from error
-    fact = read._replace(hash=digest) if read else _read_back(kind, payload, digest, signer.public_key)
+    fact = (
+        read._replace(hash=digest) if read else _read_back(kind, body, signature, digest, signer.public_key)
+    )
     ref_id = subject_of(fact, "")
     document = documents.entry(tip, kind, ref_id, digest, payload, recorded_at, encode)
     line = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
@@ -80,7 +84,10 @@ def signature_by(signer: Signer, message: bytes) -> bytes:
     return signature
 
 
-def _read_back(kind: str, payload: JsonObject, digest: str, public_key: bytes) -> Fact:
+def _read_back(kind: str, body: JsonObject, signature: str, digest: str, public_key: bytes) -> Fact:
+    if kind == "ARTIFACT_PUT" and (usual := read_usual_body(body, digest, public_key)):
+        return usual
+    payload = {**body, "signature": signature}
     try:
         fact = payload_facts(kind, payload, digest, lambda key_id, _: Seal(key_id, holds_under=public_key))
     except ValidationError as error:

@@ -1,15 +1,18 @@
 """The quick reader of usual lines gives what the careful reader does, or nothing."""
 
 import random
+from functools import reduce
+from operator import getitem
 
 import orjson
 import pytest
 
 import pfc
 from pfc.format.canonical import hash_of, without
-from pfc.format.entries import read_line
+from pfc.format.entries import artifact_facts, read_line
+from pfc.format.keys import Seal
 from pfc.format.subjects import OAuthSubject
-from pfc.format.usual_lines import read_usual
+from pfc.format.usual_lines import read_usual, read_usual_body
 from tests.audit.test_tampering import paths
 from tests.conformance.builder import Story
 from tests.conformance.cases.consent import approved
@@ -62,6 +65,25 @@ def usual_lines(home, grant):
 
 def test_it_takes_what_a_gateway_writes(usual_lines):
     assert all(map(agrees, usual_lines))
+
+
+def test_a_body_that_is_yet_to_be_signed_is_read_as_the_careful_reader_would(usual_lines):
+    def is_taken(payload):
+        quick = read_usual_body(without(payload, "signature"), "digest", b"key")
+        assert quick in (
+            None,
+            artifact_facts(payload, "digest", lambda key_id, _: Seal(key_id, holds_under=b"key")),
+        )
+        return quick is not None
+
+    entries = [orjson.loads(line) for line in usual_lines]
+    for payload in (entry["payload"] for entry in entries if entry["kind"] == "ARTIFACT_PUT"):
+        assert is_taken(payload)
+        for *path, last in random.Random(1).sample(list(paths(without(payload, "signature"))), 8):
+            for value in ODD_VALUES:
+                changed = orjson.loads(orjson.dumps(payload))
+                reduce(getitem, path, changed)[last] = value
+                is_taken(changed)
 
 
 def test_it_agrees_on_every_line_of_the_conformance_suite():
