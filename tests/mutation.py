@@ -26,7 +26,7 @@ import tempfile
 from collections import Counter, defaultdict
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatch, translate
+from fnmatch import fnmatch
 from functools import cached_property
 from inspect import CO_OPTIMIZED
 from itertools import chain, zip_longest
@@ -40,9 +40,28 @@ from mutmut.mutation.file_mutation import Mutation, create_mutations
 
 ROOT = Path(__file__).parent.parent
 VERIFIER = ROOT / "pfc" / "verify"
-TESTS = ["tests/conformance", "tests/verify"]
-# Left out: the test that builds the suite's files, and the long comparison of one verdict with another.
-PYTEST_OPTIONS = ["-k", "not builder_gives and not _agree", "-qq", "--assert=plain", "--capture=no"]
+TESTS = [
+    "tests/conformance",
+    "tests/verify",
+    "tests/audit/test_audit_state.py",
+    "tests/audit/test_notes.py",
+    "tests/audit/test_reference_keys.py",
+    "tests/evidence/test_audit.py",
+    "tests/evidence/test_bundle.py",
+    "tests/policy/test_policy.py",
+]
+# Those that take a second or more, and would be run for nearly every mutant.
+LEFT_OUT = [
+    "builder_gives",
+    "_agree",
+    "judged_alike",
+    "a_million",
+    "can_change",
+    "any_field",
+    "exactly_when",
+    "be_removed",
+]
+PYTEST_OPTIONS = ["-k", f"not ({' or '.join(LEFT_OUT)})", "-qq", "--assert=plain", "--capture=no"]
 # Costly, and pure. None of them runs any code of the verifier.
 MEMOIZED = [
     "pfc.format.entries:read_lines",
@@ -323,28 +342,25 @@ def forget_verdicts():
         named(name).cache_clear()
 
 
-def left_alive(log):
-    return set(re.findall(rf"^(?:{SURVIVED}|{UNREACHED}) (\S+:\d+)$", log.read_text(), re.MULTILINE))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sample", nargs="?", type=int, help="how many mutants to try")
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns of names, such as 'replay.py:*'")
-    parser.add_argument("--again", type=Path, help="only those that this log of the same code left alive")
+    parser.add_argument("--again", type=Path, help="skip those that this log of the same code has settled")
     parser.add_argument("--tests", nargs="+", default=TESTS, help="the tests to try them against")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("setup.cfg").write_text("[mutmut]\nsource_paths = pfc\n")
         config()  # mutmut reads its settings from a file, once.
-    patterns = left_alive(options.again) if options.again else options.only
-    files = [
-        path
+    log = options.again.read_text() if options.again else ""
+    settled = set(re.findall(rf"^(?:{KILLED}|{WORDING}) (\S+)", log, re.MULTILINE))
+    mutants = [
+        mutant
         for path in sorted(VERIFIER.rglob("*.py"))
-        if any(fnmatch(path.relative_to(VERIFIER).as_posix(), each.split(":")[0]) for each in patterns)
+        if any(fnmatch(path.relative_to(VERIFIER).as_posix(), each.split(":")[0]) for each in options.only)
+        for mutant in mutants_of(path)
+        if mutant.name not in settled and any(fnmatch(mutant.name, each) for each in options.only)
     ]
-    is_wanted = re.compile("|".join(map(translate, patterns))).match
-    mutants = [mutant for path in files for mutant in mutants_of(path) if is_wanted(mutant.name)]
     random.Random(0).shuffle(mutants)
     print(f"There are {len(mutants)} mutants.", flush=True)
     trial = Trial(mutants[: options.sample])

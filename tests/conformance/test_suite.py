@@ -7,6 +7,7 @@ import pytest
 from pfc.format.codes import PROTOCOL_CODES
 from pfc.verify.gaps import GAPS
 from pfc.verify.rules.catalogue import TABLES
+from tests.conformance import described
 from tests.conformance.case import BundleCase
 from tests.conformance.cases import all_cases
 from tests.generate import ROOT, assert_current
@@ -31,21 +32,11 @@ def pairs(failures):
     return {(failure["rule"], failure["code"]) for failure in failures}
 
 
-def assert_explained(ran):
-    """The wording is free, but each finding has some, with no blank left in it."""
-    failures = ran.json["errors"] if "errors" in ran.json else ran.json["violations"]
-    texts = [*(failure["message"] for failure in failures), *ran.json["notEstablished"]]
-    assert all(text and "None" not in text for text in [*texts, *ran.json.get("notes", ())]), ran
-    assert all(isinstance(failure["artifactId"], str) for failure in failures), ran
-    assert len(ran.json["notEstablished"]) == len(ran.json["gaps"])
-
-
 def gap_ids(ran):
     return sorted({gap["id"] for gap in ran.json["gaps"]})
 
 
 def assert_verdict(ran, expected):
-    assert_explained(ran)
     assert pairs(ran.json["errors"]) == pairs(expected["failures"])
     assert {name: ran.json[name] for name in expected["verdict"]} == expected["verdict"]
     assert ran.status == (1 if not expected["auditOk"] else 0 if expected["verdict"]["valid"] else 3)
@@ -64,12 +55,13 @@ def test_ledger(case, cli, monkeypatch):
     audit = cli("verify", "ledger.jsonl", *expected["args"], "--json")
     assert (audit.status, audit.json["ok"]) == ((0, True) if expected["auditOk"] else (1, False)), audit
     assert gap_ids(audit) == expected["gaps"]
-    assert_explained(audit)
+    described.assert_describes_the_ledger(audit.json)
     if "subject" not in expected:
         assert pairs(audit.json["violations"]) == pairs(expected["failures"])
         return
     receipt = cli("verify", "ledger.jsonl", *expected["args"], "--receipt", expected["subject"], "--json")
     assert_verdict(receipt, expected)
+    described.assert_describes_the_receipt(receipt.json)
     assert gap_ids(receipt) == expected["subjectGaps"]
 
 
@@ -79,6 +71,7 @@ def test_bundle(case, cli, monkeypatch):
     monkeypatch.chdir(SUITE / case.folder)
     ran = cli("verify", "bundle.json", *expected["args"], "--json")
     assert_verdict(ran, expected)
+    described.assert_describes_the_bundle(ran.json, expected["auditOk"])
     assert gap_ids(ran) == expected["gaps"]
 
 

@@ -23,14 +23,14 @@ class Replayed:
         self.entries = [read_entry(entry) for entry in story.entries]
         self.checkpoint = story.checkpoint(by=GOVERNANCE)
         self.state = LedgerState(self, trust=self.trust)
-        self._replay = LedgerReplay(self.state, lambda _name: {}, self, [self.checkpoint])
+        self.replay = LedgerReplay(self.state, lambda _name: {}, self, [self.checkpoint])
         for entry in self.entries:
-            self._replay.step(entry)
-        self.conclusion = self._replay.conclude()
+            self.replay.step(entry)
+        self.conclusion = self.replay.conclude()
         self.report = self.conclusion.report
 
     def receipt(self, artifact_id):
-        return self._replay.verdict(artifact_id, self.conclusion)
+        return self.replay.verdict(artifact_id, self.conclusion)
 
     def bundle(self, call_id):
         """The verdict on the entries that `pfc export --disclose` would choose."""

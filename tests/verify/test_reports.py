@@ -12,6 +12,7 @@ from pfc.format.times import SECOND
 from pfc.format.trust import Trust
 from pfc.home import APPROVER
 from pfc.verify import verify_bundle
+from pfc.verify.bundle import replay_bundle
 from pfc.verify.ledger import LedgerReplay
 from pfc.verify.replay import judge, record
 from pfc.verify.rules.checkpoints import authority_ends
@@ -189,7 +190,7 @@ def test_a_proof_that_a_writer_left_unchecked_is_checked_for_a_verdict(amount, r
     verdicts = [verdict_on(state, state.artifacts.get(each)) for each in ids]
     assert all(error.artifact_id in ids for error in verdicts[1].errors)
     assert tuple([error.rule for error in verdict.errors] for verdict in verdicts) == rules
-    assert [error.rule for error in replayed.receipt(ids[1]).errors] == rules[1]
+    assert verdicts[1].errors == replayed.receipt(ids[1]).errors
 
 
 def test_a_replay_that_concluded_before_a_checkpoint_can_go_on_to_it():
@@ -245,3 +246,63 @@ def test_a_violation_elsewhere_in_a_bundle_counts_against_its_call():
     bundle = json.dumps(bundles.honest_allowed(story))
     verdict = verify_bundle(bundle, Trust.model_validate(story.trust))
     assert {error.rule for error in verdict.errors} == {"T6", "T7"}
+
+
+def test_arguments_that_have_no_canonical_form_match_no_hash():
+    call = (story := Story()).call()
+    story.payloads[-1]["payload"] = {"salt": "\ud800"}
+    assert [error.rule for error in Replayed(story).receipt(call["receiptId"]).errors] == ["A6"]
+
+
+def test_a_conclusion_leaves_nothing_behind_for_the_next():
+    (story := Story()).call()
+    replayed = Replayed(story)
+    first = json.dumps(replayed.report.to_json())
+    assert json.dumps(replayed.replay.conclude().report.to_json()) == first
+
+
+def test_an_observer_is_shown_each_entry_with_the_state_before_it():
+    whole, seen = Replayed(Story()), []
+
+    def observe(state, entry, judgement):
+        seen.append((state.tip.size, entry.sequence, judgement.failures))
+
+    replay = LedgerReplay(LedgerState(whole), lambda _name: {}, observer=observe)
+    for entry in whole.entries:
+        replay.step(entry)
+    assert seen == [(number, number, []) for number in range(4)]
+
+
+def test_a_missing_artifact_gets_a_verdict_only_if_the_ledger_is_damaged():
+    with pytest.raises(InputError, match="no artifact 'har_lost'"):
+        Replayed(story := Story()).receipt("har_lost")
+    del story.entries[1]
+    replayed = Replayed(story)
+    verdict = replayed.receipt("har_lost")
+    assert (verdict.errors[0].rule, verdict.authorized_at_execution, verdict.violation) == ("A7", False, True)
+    assert verdict.gaps == tuple(replayed.report.gaps)
+
+
+def test_a_checkpoints_fault_counts_against_every_receipt(tmp_path):
+    root = (story := Story()).root()
+    story.attachments["held"] = str(story.checkpoint(by=APPROVER)).encode()
+    verdict = pfc.verify_receipt(story.write(tmp_path), root["receiptId"], checkpoints=[tmp_path / "held"])
+    assert [error.rule for error in verdict.errors] == ["C1"]
+
+
+def test_a_bundles_checkpoint_may_be_as_long_as_the_limit(monkeypatch):
+    bundle, trust = bundles.honest_allowed(story := Story()), Trust.model_validate(story.trust)
+    for over, rules in enumerate(([], ["E1"])):
+        monkeypatch.setattr("pfc.verify.bundle.CHECKPOINT_BYTES", len(bundle["checkpoint"]) - over)
+        assert [error.rule for error in verify_bundle(json.dumps(bundle), trust).errors] == rules
+
+
+def test_a_replayed_bundle_gives_its_entries_and_what_it_discloses():
+    story = Story()
+    story.leave_out(story.root())
+    bundle = bundles.bundle_of(story, story.call(arguments={"n": 1}), disclose=["payload"])
+    replayed = replay_bundle(json.dumps(bundle).encode(), None)
+    assert replayed.positions == [0, 1, 2, 3, 5, 6, 7]
+    assert [(item.part, item.value) for item in replayed.disclosed] == list(bundle["disclosed"].items())
+    assert replayed.verdict.to_json()["disclosed"] == {"arguments": {"n": 1}}
+    assert "unpinned" in {gap.id for gap in replayed.verdict.gaps}

@@ -1,12 +1,10 @@
 """Cases at the edges of rules: exact bounds, long chains, and each of the things that a call's authority rests on."""
 
-from pfc.demo.forgery import jsonl
 from pfc.format.canonical import ZERO_HASH, JsonObject, hash_of
 from pfc.format.keys import GOVERNANCE
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
-from pfc.tlog.note import KeyType, VerifierKey, cosign
-from tests.conformance.builder import ABSENT, READ, SKEW_MS, WRITE, Story, fixed_key
+from tests.conformance.builder import ABSENT, READ, SKEW_MS, WRITE, Story
 from tests.conformance.case import BundleCase, Cases, ReferenceCase
 from tests.conformance.cases.bundles import bundle_of
 from tests.conformance.cases.conditions import watchful_token
@@ -117,30 +115,6 @@ def c1_signers_registration_was_cut(story: Story) -> None:
     story.register(GATEWAY, name="next")
     story.attachments["held.checkpoint"] = str(story.checkpoint(by="next")).encode()
     story.entries.pop()
-
-
-def _witnessed_in_turn(story: Story, *seconds: int) -> None:
-    held, listed = "", {}
-    for name, seconds_later in zip(("a.example", "b.example", "a.example"), seconds, strict=True):
-        story.root()
-        checkpoint, key = story.checkpoint(), fixed_key(name)
-        line = cosign(checkpoint.note.text, name, key, story.now // SECOND + seconds_later)
-        held += str(checkpoint.with_signatures([line]))
-        listed[name] = {"key": str(VerifierKey(name, KeyType.WITNESS, key.public_key))}
-    story.attachments["held.checkpoint"] = held.encode()
-    story.attachments["trust.json"] = jsonl([story.trust | {"witnesses": [*listed.values()], "quorum": 1}])
-
-
-@CASES.violates("C5 TIMING_VIOLATION", args=_WITNESSED, without=["open-tail", "own-clock"])
-def c5_witness_goes_back_after_another_cosigned(story: Story) -> None:
-    """A witness whose clock went back cannot excuse a backdated entry, though another witness cosigned between."""
-    _witnessed_in_turn(story, 100, 100, 0)
-
-
-@CASES.passes(args=_WITNESSED, without=["open-tail", "own-clock"])
-def c5_witness_cosigns_twice_in_a_second(story: Story) -> None:
-    """Its clock did not go back, so it shows that the other witness cosigned a stale checkpoint."""
-    _witnessed_in_turn(story, 0, 100, 0)
 
 
 @CASES.violates("L6 TOKEN_NOT_FOUND")

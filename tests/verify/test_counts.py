@@ -1,0 +1,188 @@
+"""What a ledger's report counts, and when it gives a note."""
+
+import pytest
+
+import pfc
+from pfc.format.keys import GOVERNANCE
+from pfc.format.times import SECOND
+from pfc.home import APPROVER, GATEWAY
+from tests.conformance.builder import READ, WRITE, Story
+from tests.conformance.cases import consent, terms
+from tests.verify.replayed import Replayed
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def run(story, *checkpoints, payloads=False):
+        story.attachments["held"] = "".join(map(str, checkpoints)).encode()
+        return pfc.verify_ledger(
+            story.write(tmp_path),
+            trust=tmp_path / "trust.json",
+            checkpoints=[tmp_path / "held"] if checkpoints else [],
+            payloads=tmp_path / "payloads.jsonl" if payloads else None,
+        )
+
+    return run
+
+
+def calls_by_gap(report):
+    return {gap.id: gap.calls for gap in report.gaps if gap.calls}
+
+
+@pytest.mark.parametrize(("calls", "more"), [(10, []), (11, ["1"]), (12, ["2"])])
+def test_ten_open_calls_are_named_and_the_rest_counted(audit, calls, more):
+    token = (story := Story()).token()
+    ids = [story.call(token)["receiptId"] for _ in range(calls)]
+    report = audit(story)
+    assert report.outcome_unknown == calls
+    for entry, (name, note) in enumerate(zip(ids[:10], report.notes[:10], strict=True), 6):
+        assert f"'{name}' at entry {entry} " in note
+    assert [note.split()[0] for note in report.notes[10:]] == more
+
+
+def test_a_retry_and_an_answered_call_are_not_open(audit):
+    story = Story()
+    story.result(first := story.call(idempotency_key="k"))
+    story.retry(first)
+    report = audit(story)
+    assert (report.outcome_unknown, report.notes) == (0, [])
+
+
+def test_a_result_that_outlived_its_key_leaves_the_outcome_unknown(audit):
+    token = (story := Story()).token()
+    calls = [story.call(token) for _ in range(3)]
+    story.revoke_key(GATEWAY)
+    for call in calls[:2]:
+        story.result(call)
+    report = audit(story)
+    assert (report.ok, report.outcome_unknown, report.note_count) == (True, 3, 3)
+    assert report.notes[0].startswith("The result at entry 10 ")
+
+
+def test_a_result_with_a_violation_is_not_counted_as_unknown(audit):
+    (story := Story()).result(edits={"observedRequest.target": WRITE})
+    report = audit(story)
+    assert (report.violation_count, report.outcome_unknown, report.notes) == (1, 0, [])
+
+
+def test_only_an_entry_that_sets_the_time_back_is_noted(audit):
+    story = Story()
+    story.wait(2000)
+    story.register("early")
+    story.register("at the same time")
+    story.wait(-1000)
+    story.register("late", by=GOVERNANCE)
+    assert audit(story).notes == [
+        f"Entry 6 sets the ledger's time back from {story.time(1000)} to {story.time()}"
+    ]
+
+
+@pytest.mark.parametrize(("is_given", "is_withheld", "notes"), [(1, 1, 1), (1, 0, 0), (0, 1, 0)])
+def test_a_refusal_for_an_amount_is_noted_if_its_payload_is_withheld(audit, is_given, is_withheld, notes):
+    token = terms.token_with(story := Story(), budgets=["sum amount <= 10"])
+    spent = {"spent": [{"field": ["amount"], "amount": "11"}]}
+    story.call(token, READ, {"amount": 11}, extensions=spent, refused=["BUDGET_EXCEEDED"])
+    del story.payloads[:is_withheld]
+    assert audit(story, payloads=is_given).note_count == notes
+
+
+def test_the_lists_stop_at_their_limit_and_the_counts_go_on(audit, monkeypatch):
+    for module in ("report", "ledger"):
+        monkeypatch.setattr(f"pfc.verify.{module}.MAX_LISTED_FINDINGS", 2)
+    token = (story := Story()).token()
+    for number in range(3):
+        story.call(token)
+        story.register(f"agent-{number}", by=GATEWAY)
+    report = audit(story)
+    assert (len(report.violations), report.violation_count) == (2, 3)
+    assert (len(report.notes), report.note_count) == (2, 3)
+    assert len(Replayed(story).receipt(token["tokenId"]).errors) == 2
+
+
+def test_each_signer_is_named_once_up_to_the_limit(audit, monkeypatch):
+    monkeypatch.setattr("pfc.verify.ledger.MAX_LISTED_FINDINGS", 2)
+    token, _ = consent.approved(story := Story())
+    consent._answer(story, token, "DENIAL", by=GOVERNANCE)
+    for name in ("owner", "second", "third"):
+        story.root(edits={"authority.grantedBy": f"human:{name}"})
+    stated = audit(story).to_json()
+    assert [each["name"] for each in stated["grantedBy"]] == ["human:owner", "human:second"]
+    assert [each["name"] for each in stated["approvedBy"]] == [APPROVER]
+
+
+def test_an_inherited_failure_is_reported_at_each_heir_but_a_result(audit):
+    token = (story := Story()).token(story.root(tamper={"maxUses": 9}))
+    story.result(call := story.call(token))
+    found = [(each.line, each.sequence_number, each.artifact_id) for each in audit(story).violations]
+    assert found[1:] == [(6, 5, token["tokenId"]), (7, 6, call["receiptId"])]
+
+
+def test_a_fault_of_the_ledger_names_its_line_in_a_receipts_verdict(tmp_path):
+    token = (story := Story()).token()
+    story.register("agent", by=GATEWAY)
+    [error] = pfc.verify_receipt(story.write(tmp_path), token["tokenId"]).errors
+    assert error.message.startswith("line 7: ")
+
+
+def test_erased_calls_move_to_the_gaps_of_erasure(audit):
+    story = Story()
+    calls = [story.call() for _ in range(4)]
+    for call in calls:
+        story.result(call)
+    for erased in (calls[:2], calls[2:3]):
+        story.act("ERASURE", "payloads", {"calls": [call["receiptId"] for call in erased], "reason": ""})
+    story.payloads.clear()
+    report = audit(story, payloads=True)
+    assert (report.erased_calls, report.note_count) == (3, 2)
+    assert calls_by_gap(report) == {
+        "undisclosed-arguments": 1,
+        "undisclosed-result": 1,
+        "erased-arguments": 3,
+        "erased-result": 3,
+    }
+
+
+def test_calls_that_witnesses_saw_too_late_or_never_are_counted(audit):
+    story, held = Story(), []
+    for _ in range(2):
+        token = story.token(lasts=SECOND)
+        for _ in range(2):
+            story.result(story.call(token))
+        story.result()
+        story.wait(2000)
+        held.append(story.cosigned())
+    story.result()
+    assert calls_by_gap(audit(story, *held)) == {"own-clock": 5}
+
+
+@pytest.mark.parametrize(("milliseconds", "is_noted"), [(0, False), (1, True)])
+def test_more_than_a_minute_without_a_witness_is_noted(audit, milliseconds, is_noted):
+    story = Story()
+    held = [story.cosigned()]
+    story.wait(1000 - milliseconds)
+    story.root()
+    story.wait(5000)
+    story.root()
+    held.append(story.cosigned(55 if milliseconds else 54))
+    story.wait(60_000)
+    story.root()
+    held.append(story.cosigned())
+    notes = [note for note in audit(story, *held).notes if "longest gap" in note]
+    assert ["entries 4 to 5 went unseen for up to 0:01:00," in note for note in notes] == [True] * is_noted
+
+
+@pytest.mark.parametrize(("later", "notes"), [(0, []), (1, ["saw entry 4 or later"])])
+def test_a_checkpoints_notes_say_how_far_it_reaches(audit, later, notes):
+    checkpoint = (story := Story()).cosigned()
+    for _ in range(later):
+        story.root()
+    complete, *others = audit(story, checkpoint).notes
+    assert complete.startswith("The ledger is complete through entry 3, by a checkpoint that 1 witness had")
+    assert f"; {later} entr" in complete
+    assert all(note.endswith(end) for note, end in zip(others, notes, strict=True))
+
+
+def test_a_witness_that_cosigned_nothing_is_noted(audit):
+    (story := Story()).trust_witness()
+    del story.entries[1:]
+    assert audit(story).notes == ["Nothing shows that witness 'example.org/witness' saw entry 0 or later"]

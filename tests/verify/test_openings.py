@@ -1,0 +1,58 @@
+"""The values of a private call, as a gateway reads them and as an opening states them."""
+
+import pytest
+
+from pfc.verify.openings import (
+    MAX_AMOUNT,
+    Fields,
+    Opened,
+    OpeningError,
+    PrivateCall,
+    check_against_payload,
+    opening_document,
+    values_of,
+)
+
+BLINDING = "0" * 64
+CALL = PrivateCall(connector="bank", tool="pay", arguments={"to": "shop", "sum": MAX_AMOUNT, "fee": 0})
+
+
+def opened(**values):
+    return {field: Opened(value=value, blinding=BLINDING) for field, value in values.items()}
+
+
+@pytest.mark.parametrize(
+    ("fields", "resource", "amount"),
+    [({}, None, 0), ({"resource": "to", "amount": "sum"}, "shop", MAX_AMOUNT), ({"amount": "fee"}, None, 0)],
+)
+def test_a_policy_sees_only_the_arguments_that_it_names(fields, resource, amount):
+    ask = Fields(**fields).read("agent", CALL)
+    assert (ask.resource, ask.amount) == (resource, amount)
+
+
+def test_an_opening_leaves_out_what_the_call_does_not_have():
+    values = values_of((fields := Fields(amount="fee")).read("agent", CALL))
+    stated = opening_document(values, fields, dict.fromkeys(values, BLINDING))["opened"]
+    assert (stated["resource"], stated["tool"]["fields"]) == ({"blinding": BLINDING}, {"amount": "fee"})
+
+
+def test_the_largest_amount_can_be_opened():
+    assert opened(amount=str(MAX_AMOUNT))["amount"].scalar("amount") == MAX_AMOUNT
+
+
+@pytest.mark.parametrize("text", [None, "01", "-1", str(MAX_AMOUNT + 1)])
+def test_a_number_is_opened_in_one_spelling_and_below_its_bound(text):
+    with pytest.raises(OpeningError, match="not a number"):
+        opened(amount=text)["amount"].scalar("amount")
+
+
+def test_only_a_tool_is_opened_with_a_field_mapping():
+    with pytest.raises(OpeningError, match="field mapping"):
+        Opened(value="bank", blinding=BLINDING, fields=Fields(amount="sum")).scalar("connector")
+
+
+def test_without_the_tool_only_the_connector_is_held_to_the_payload():
+    payload = CALL.payload("0" * 32).value
+    check_against_payload(opened(connector="bank", amount="5"), payload)
+    with pytest.raises(OpeningError, match="connector"):
+        check_against_payload(opened(connector="mail"), payload)
