@@ -27,7 +27,7 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from functools import cached_property
+from functools import cache, cached_property
 from inspect import CO_OPTIMIZED
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -70,8 +70,6 @@ MEMOIZED = [
     "pfc.zk.verifier:check_policy",
     "pfc.zk.verifier:verify",
 ]
-# The caches that hold something that the verifier worked out.
-CACHES = ["pfc.verify.proofs:proof_fault", "tests.verify.liar:honestly"]
 LIKELIEST_TESTS = 6
 # Processor time for one test, past which the mutant is taken to loop for ever.
 SECONDS_FOR_A_TEST = 5
@@ -113,7 +111,7 @@ class Mutant:
     @cached_property
     def _functions(self):
         """The one that the verifier calls, and the changed one."""
-        module = importlib.import_module(".".join(self.path.relative_to(ROOT).with_suffix("").parts))
+        module = importlib.import_module(module_of(self.path))
         exec(self.source(changed=True), changed := dict(vars(module)))
         name = self.mutation.contained_by_top_level_function.name.value
         found = (
@@ -135,6 +133,10 @@ class Mutant:
             for part in ("__code__", "__defaults__", "__kwdefaults__"):
                 patch.setattr(called, part, getattr(changed, part))
             yield
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
 
 
 def only_rewords(mutation, parent):
@@ -337,9 +339,18 @@ class Trial:
         print(f"{outcome} {mutant.name}{detail}", flush=True)
 
 
+@cache
+def caches():
+    """Those that hold something that the verifier worked out."""
+    modules = [importlib.import_module(module_of(path)) for path in VERIFIER.rglob("*.py")]
+    found = {value for module in modules for value in vars(module).values() if hasattr(value, "cache_clear")}
+    own = [each for each in found if each.__module__.startswith("pfc.verify")]
+    return [*own, named("tests.verify.liar:honestly")]
+
+
 def forget_verdicts():
-    for name in CACHES:
-        named(name).cache_clear()
+    for each in caches():
+        each.cache_clear()
 
 
 def main():

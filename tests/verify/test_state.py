@@ -172,13 +172,13 @@ def test_walks_up_a_chain_stop_just_past_the_longest_valid_one(monkeypatch):
 @pytest.mark.parametrize(("charged", "asked", "spent"), [(0.9, 60_000, 0), (1, 60_000.9, 1)])
 def test_budgets_and_precedents_count_whole_milliseconds(charged, asked, spent):
     token = terms.token_with(story := Story(), budgets=["calls <= 1 per 1m"])
-    grants, call = [story.facts_of(token)], story.facts_of(story.call(token))
+    [account], call = accounts([story.facts_of(token)]), story.facts_of(story.call(token))
     root = story.facts_of(story.entries[4]["payload"])
     state = LedgerState(None)
     then, now = (START + int(each * MILLISECOND) for each in (charged, asked))
-    state.spending.charge(grants, call, then)
+    state.spending.charge([account], call, then)
     state.precedents.note(root, READ, then)
-    assert state.spending.spent(next(accounts(grants)), now) == spent
+    assert state.spending.spent(account, now) == spent
     assert state.precedents.age_ms(root, READ, now) == 60_000 - spent
     state.spending.clock_was_reset(START - 1)
-    assert state.spending.spent(next(accounts(grants)), START + 59_999 * MILLISECOND) == 0
+    assert state.spending.spent(account, START + 59_999 * MILLISECOND) == 0

@@ -93,7 +93,7 @@ def a7_pem_with_a_header(story: Story) -> None:
     _register_spelled(story, "\nMC", "\nComment: new\n\nMC")
 
 
-_CHECKPOINTS = ("--checkpoint", "checkpoints")
+_CHECKPOINTS = ("--checkpoint", "held.checkpoint")
 
 
 @CASES.violates("C1 INVALID_SIGNATURE", args=_CHECKPOINTS)
@@ -101,7 +101,7 @@ def c1_good_signature_and_a_bad_one(story: Story) -> None:
     """A checkpoint has a good signature by governance, whose key comes first, and a bad one by the gateway."""
     (line,) = story.checkpoint(GATEWAY).note.signatures
     bad = replace(line, value=bytes(64))
-    story.attachments["checkpoints"] = str(story.checkpoint(GOVERNANCE).with_signatures([bad])).encode()
+    story.attachments["held.checkpoint"] = str(story.checkpoint(GOVERNANCE).with_signatures([bad])).encode()
 
 
 @CASES.passes(args=_CHECKPOINTS, without=["open-tail"])
@@ -109,4 +109,4 @@ def c1_joined_files_with_byte_order_marks(story: Story) -> None:
     """Two checkpoints were each saved with a byte order mark, and then joined."""
     first = str(story.checkpoint())
     story.root()
-    story.attachments["checkpoints"] = f"\ufeff{first}\ufeff{story.checkpoint()}".encode()
+    story.attachments["held.checkpoint"] = f"\ufeff{first}\ufeff{story.checkpoint()}".encode()
