@@ -239,7 +239,7 @@ class Trial:
 
     def __init__(self, mutants):
         self.mutants = mutants
-        self.outcomes = {}
+        self.outcomes, self.killers = {}, {}
         self.reaching = defaultdict(set)
         # A test that has killed a mutant is likely to kill its neighbours.
         self.kills = defaultdict(Counter)
@@ -267,10 +267,12 @@ class Trial:
                 self.report(mutant, outcome)
             elif self.survivors([mutant], self.likeliest(mutant)):
                 suspects[mutant.function].append(mutant)
-        for row in zip_longest(*suspects.values()):
-            crowd = list(filter(None, row))
+        while crowd := [waiting.pop() for waiting in suspects.values() if waiting]:
             for mutant in self.survivors(crowd, sorted(set().union(*map(self.tests_of, crowd)))):
                 self.report(mutant, SURVIVED)
+            for mutant in (each for each in crowd if each in self.killers):
+                waiting = suspects[mutant.function]
+                waiting[:] = [each for each in waiting if self.survivors([each], [self.killers[mutant]])]
         if (spoiled := self.first_failure([], range(len(self.tests)))) is not None:
             pytest.exit(f"A mutant left something behind, since {self.tests[spoiled].nodeid} now fails.", 1)
         return True
@@ -311,6 +313,7 @@ class Trial:
             crowd and (failed := self.first_failure(crowd, [n for n in numbers if n in reaching])) is not None
         ):
             if len(crowd) == 1:
+                self.killers[crowd[0]] = failed
                 self.kills[crowd[0].function][failed] += 1
                 self.report(crowd[0], KILLED, f" by {self.tests[failed].name}")
                 return []
