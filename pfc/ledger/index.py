@@ -58,9 +58,9 @@ def index_path(ledger_path: Path) -> Path:
 
 
 class Index:
-    """With no `path` it is one writer's own, in memory, and is filled by skimming."""
+    """With no `path` it is one writer's own, in memory, and is filled by skimming. A draft has one writer too."""
 
-    def __init__(self, path: Path | None, line_at: Callable[[int], bytes]) -> None:
+    def __init__(self, path: Path | None, line_at: Callable[[int], bytes], *, is_draft: bool = False) -> None:
         self.is_skimmed = path is None
         self._path = path and str(path)
         self._line_at = line_at
@@ -68,7 +68,7 @@ class Index:
         self._recent = RecentEntries(self._reread)
         self.load = self._recent.load
         self._unsaved_entries: list[tuple[int, str]] = []
-        self._rows = Rows(path)
+        self._rows = Rows(path, in_bulk=is_draft)
         self._tree, self._meta = self.table("tree"), self.table("meta")
         self.state = LedgerState(self, self.table)
         try:

@@ -17,12 +17,14 @@ from filelock import FileLock, Timeout
 
 from pfc import disk
 from pfc.errors import InputError, LedgerError
+from pfc.format.acts import KeyRegistration
 from pfc.format.entries import NO_KEYS, Entry, Tip, read_line
 from pfc.format.times import parse_time
 from pfc.format.usual_lines import read_usual
 from pfc.inputs import is_blank
 from pfc.ledger.file_store import FileStore
 from pfc.ledger.index import Index, IndexDamagedError
+from pfc.ledger.threaded_lines import with_entries
 from pfc.limits import LOCK_TIMEOUT_SECONDS
 from pfc.verify.replay import judge, record
 
@@ -96,15 +98,18 @@ def _advance_draft(store: FileStore, draft: Path) -> bool:
         index.flush()
         log.warning("Checked and indexed %s entries of %s so far.", f"{index.state.tip.size:,}", store.path)
 
-    with closing(Index(draft, store.line_at)) as index:
+    with closing(Index(draft, store.line_at, is_draft=True)) as index:
         return _advance(store, index, save)
 
 
 def _advance(store: FileStore, index: Index, save: Callable[[], None]) -> bool:
     reached_the_end = False
     with suppress(InputError):  # A line that is too long, or from a newer pfc.
-        for offset, line in store.lines_from(index.end()[0]):
-            if not (line.endswith(b"\n") and _replayed(index, offset, line)):
+        lines = store.lines_from(index.end()[0])
+        keys = {key.id: key.public for key in index.state.keys}
+        read = ((*line, None) for line in lines) if index.is_skimmed else with_entries(lines, keys)
+        for offset, line, entry in read:
+            if not (line.endswith(b"\n") and _replayed(index, offset, line, entry, keys)):
                 break
             if index.unsaved >= SAVE_EVERY:
                 save()
@@ -115,15 +120,19 @@ def _advance(store: FileStore, index: Index, save: Callable[[], None]) -> bool:
     return reached_the_end
 
 
-def _replayed(index: Index, offset: int, line: bytes) -> bool:
-    if is_blank(line) or passed_over(index, offset, line):
-        return True
-    entry = read_quickly(line)
+def _replayed(index: Index, offset: int, line: bytes, entry: Entry | None, keys: dict[str, bytes]) -> bool:
+    """`entry` is the line's, if it has been read. `keys` gains any key that it registers."""
+    if entry is None:
+        if is_blank(line) or passed_over(index, offset, line):
+            return True
+        entry = read_quickly(line)
     judgement = judge(index.state, entry, check_proof=None)
     if judgement.ledger_failures or entry.fact is None:
         return False
     index.add(entry, offset)
     record(index.state, entry, judgement)
+    if isinstance(entry.fact, KeyRegistration):
+        keys[entry.fact.key.id] = entry.fact.key.public
     return True
 
 

@@ -24,6 +24,7 @@ INDEX_VERSION = 10
 _HEADER, _FIRST_BUCKET, _FIRST_ITEM = 0, 1, 1 << 48
 _VALUES_PER_BUCKET = 6
 _BUCKETS_KEPT = 4096
+_BULK_CACHE_KIB = 64 * 1024
 # The file is sound, and the disk is not taking writes. Rebuilding would only make that worse.
 _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
@@ -42,18 +43,24 @@ class IndexUnwritableError(LedgerError):
 class Rows:
     """JSON values by name, and a list of JSON items. After an error from `save`, open it again.
 
-    With no `path` they are kept in memory.
+    With no `path` they are kept in memory. `in_bulk` is for filling a file that nobody else writes to, and spends
+    some tens of megabytes to read less of it.
     """
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, *, in_bulk: bool = False) -> None:
         self._path = path
         # The ledger's lock already keeps others out, and SQLite's own would cost more than a look-up.
         uri = "file::memory:" if path is None else f"{path.as_uri()}?nolock=1"
         self._buckets: dict[int, dict[str, Any]] = {}
+        # If this object has saved every value that the file has: a bit for each, by the start of its key.
+        self._saved: bytearray | None = None
         with self._explained():
             self._database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
             try:
                 self._start()
+                if in_bulk:
+                    self._database.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
+                    self._saved = None if self._value_count else bytearray(1 << 24)
             except BaseException:
                 self._database.close()
                 raise
@@ -63,6 +70,10 @@ class Rows:
         return blake2b(name.encode(errors="surrogatepass"), digest_size=16, salt=self._salt).hexdigest()
 
     def get(self, key: str) -> Any:
+        if self._saved is not None:
+            byte, bit = _mark(key)
+            if not self._saved[byte] & bit:
+                return None
         if len(self._buckets) > _BUCKETS_KEPT:
             self._buckets.clear()
         return self._bucket(self._address(key)).get(key)
@@ -77,6 +88,9 @@ class Rows:
             self._value_count += key not in bucket
             bucket[key] = value
             touched.add(number)
+            if self._saved is not None:
+                byte, bit = _mark(key)
+                self._saved[byte] |= bit
         while self._value_count > self._bucket_count * _VALUES_PER_BUCKET:
             touched.update(self._split())
         rows: list[tuple[int, Any]] = [(_HEADER, [self._salt.hex(), self._bucket_count, self._value_count])]
@@ -147,6 +161,10 @@ class Rows:
                     "Check that its folder is writable and its disk has room."
                 ) from error
             raise IndexDamagedError(error) from error
+
+
+def _mark(key: str) -> tuple[int, int]:
+    return int(key[:6], 16), 1 << int(key[6], 16) % 8
 
 
 def _checked(row_id: int, value: bytes) -> bytes:
