@@ -3,9 +3,11 @@
 import pytest
 
 import pfc
+from pfc.errors import InputError
 from pfc.format.keys import GOVERNANCE
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY
+from pfc.tlog.checkpoint import Checkpoint
 from tests.conformance.builder import READ, WRITE, Story
 from tests.conformance.cases import consent, terms
 from tests.verify.replayed import Replayed
@@ -186,3 +188,37 @@ def test_a_witness_that_cosigned_nothing_is_noted(audit):
     (story := Story()).trust_witness()
     del story.entries[1:]
     assert audit(story).notes == ["Nothing shows that witness 'example.org/witness' saw entry 0 or later"]
+
+
+def test_a_checkpoint_of_no_entries_gives_no_verdict(audit):
+    story = Story()
+    with pytest.raises(InputError, match="covers no entries"):
+        audit(story, Checkpoint.sign(story.settings.origin, 0, bytes(32), story.keys[GATEWAY]))
+
+
+def test_a_cut_says_where_the_ledger_ends(audit):
+    (story := Story()).root()
+    checkpoint = story.checkpoint()
+    story.entries.pop()
+    [violation] = audit(story, checkpoint).violations
+    assert "checkpoint of 5 entries covers more than the ledger, which ends at entry 3:" in violation.message
+
+
+@pytest.mark.parametrize(("matched", "span"), [(4, "4 to 5"), (6, "0 to 5")])
+def test_a_fork_lies_past_the_last_smaller_checkpoint_that_matches(audit, matched, span):
+    story, held = Story(), {}
+    for size in (4, 5, 6):
+        held[size] = story.checkpoint()
+        story.root()
+    forked = Checkpoint.sign(story.settings.origin, 6, bytes(32), story.keys[GATEWAY])
+    [violation] = audit(story, held[matched], forked).violations
+    assert violation.message.endswith(f"within entries {span}")
+
+
+def test_backdated_entries_are_listed_up_to_the_limit(audit, monkeypatch):
+    monkeypatch.setattr("pfc.verify.coverage.MAX_LISTED_FINDINGS", 1)
+    story, held = Story(), []
+    for seconds_later in (100, 101):
+        held.append(story.cosigned(seconds_later))
+        story.root()
+    assert [violation.sequence_number for violation in audit(story, *held).violations] == [4]

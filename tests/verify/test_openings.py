@@ -2,6 +2,8 @@
 
 import pytest
 
+from pfc.format.canonical import sha256_hex
+from pfc.format.commitments import Commitments
 from pfc.verify.openings import (
     MAX_AMOUNT,
     Fields,
@@ -9,9 +11,13 @@ from pfc.verify.openings import (
     OpeningError,
     PrivateCall,
     check_against_payload,
+    checked_openings,
     opening_document,
     values_of,
 )
+from pfc.verify.proofs import execution_commitment_of, opens
+from pfc.zk.group import frame
+from pfc.zk.statement import FIELDS
 
 BLINDING = "0" * 64
 CALL = PrivateCall(connector="bank", tool="pay", arguments={"to": "shop", "sum": MAX_AMOUNT, "fee": 0})
@@ -56,3 +62,19 @@ def test_without_the_tool_only_the_connector_is_held_to_the_payload():
     check_against_payload(opened(connector="bank", amount="5"), payload)
     with pytest.raises(OpeningError, match="connector"):
         check_against_payload(opened(connector="mail"), payload)
+
+
+def test_a_blinding_past_the_groups_order_opens_nothing():
+    assert not opens(BLINDING, 0, "f" * 64)
+
+
+def test_a_malformed_opening_names_its_fault():
+    with pytest.raises(OpeningError, match=r"malformed: .*opened"):
+        checked_openings([{"format": "pfc-opening/1"}], None)
+
+
+def test_the_execution_commitment_covers_the_policy_and_each_field_in_order():
+    points = {field: bytes([number]) * 32 for number, field in enumerate(FIELDS)}
+    commitments = Commitments(**{field: point.hex() for field, point in points.items()})
+    framed = frame("execution", b"\xaa" * 32, *points.values())
+    assert execution_commitment_of("aa" * 32, commitments) == sha256_hex(framed)

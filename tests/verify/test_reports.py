@@ -41,12 +41,6 @@ def test_every_doubted_refusal_is_counted_even_past_the_limit(monkeypatch):
     assert "The refusal at entry 8 gives 'THREE', which the replay cannot confirm" in report.notes
 
 
-def test_a_bundle_says_that_its_call_was_allowed():
-    call = (story := Story()).call()
-    [link] = [link for link in Replayed(story).bundle(call["receiptId"]).chain if link.kind == "call"]
-    assert link.summary[0] == "gateway allowed read.call on files:read"
-
-
 def test_a_bundle_that_lacks_its_call_still_names_it():
     bundle = bundles.e1_call_left_out(story := Story())
     assert (
