@@ -184,7 +184,8 @@ class Mediator:
 
     def filters(self, request: Message, response: Message) -> bool:
         """Whether the answer is a list, of which the client is to see only what `filtered` leaves."""
-        return request["method"] in protocol.LISTS and "error" not in response
+        method = request["method"]
+        return method in protocol.LISTS and not self._is_passed(method) and "error" not in response
 
     @never_raises
     async def filtered(self, request: Message, response: Message, tools: Mapping[str, Definition]) -> Message:

@@ -12,7 +12,8 @@ from pfc.errors import PfcError
 from pfc.mcp.config import load_config
 from pfc.mcp.http.secrets import Secrets
 from pfc.mcp.http.upstream_session import Session
-from pfc.mcp.logins.account import NoTokenError, account_of
+from pfc.mcp.logins import NoTokenError
+from pfc.mcp.logins.account import account_of
 from pfc.mcp.logins.stored import LoginFile
 from tests.manual import blocks
 

@@ -8,7 +8,7 @@ import pytest
 
 from pfc.mcp.http import link
 from pfc.mcp.http.client import HttpUpstream
-from pfc.mcp.logins.account import NoTokenError
+from pfc.mcp.logins import NoTokenError
 from tests.mcp.wire import HELLO, PATIENCE, request, tool_call
 
 

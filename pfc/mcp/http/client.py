@@ -23,7 +23,8 @@ from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.http.posts import Post
 from pfc.mcp.http.upstream_session import Session, shows_reading
 from pfc.mcp.jsonrpc import Message, RequestId, member
-from pfc.mcp.logins.account import Account, NoTokenError
+from pfc.mcp.logins import NoTokenError
+from pfc.mcp.logins.account import Account
 from pfc.mcp.protocol import MAX_PAGES, SESSION_HEADER, VERSION_HEADER
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import MAX_QUEUED, Departure, Listener, NoAnswer, deliver, oversize

@@ -13,7 +13,7 @@ import httpx2
 from pfc.mcp.http.failures import Unanswered
 from pfc.mcp.http.link import EVENT_STREAM, Link, content_type
 from pfc.mcp.http.posts import Post
-from pfc.mcp.logins.account import NoTokenError
+from pfc.mcp.logins import NoTokenError
 from pfc.mcp.pace import Pace
 from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer, oversize

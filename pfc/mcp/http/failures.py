@@ -9,7 +9,8 @@ import httpx2
 
 from pfc.mcp.http.link import Link, content_type
 from pfc.mcp.http.network import why_unreachable
-from pfc.mcp.logins.account import NoTokenError, login_command
+from pfc.mcp.logins import NoTokenError
+from pfc.mcp.logins.account import login_command
 from pfc.mcp.upstream import NoAnswer
 
 _CREDENTIALS = "headers_from_env in pfc.toml"

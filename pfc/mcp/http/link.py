@@ -14,7 +14,8 @@ from pfc.mcp.config import Tls
 from pfc.mcp.http.network import client_for_server
 from pfc.mcp.http.posts import Post
 from pfc.mcp.http.secrets import Secrets
-from pfc.mcp.logins.account import Account, NoTokenError
+from pfc.mcp.logins import NoTokenError
+from pfc.mcp.logins.account import Account
 
 EVENT_STREAM = "text/event-stream"
 _MAX_REDIRECTS = 5

@@ -15,16 +15,13 @@ from pfc import disk
 from pfc.errors import PfcError
 from pfc.location import home_path
 from pfc.mcp.config import OAuth, Server
+from pfc.mcp.logins import NoTokenError
 from pfc.mcp.logins.stored import PERSON, LoginFile
 
 if TYPE_CHECKING:
     from mcp.client.oauth import Tokens
 
     from pfc.mcp.logins.issuer import Issuer
-
-
-class NoTokenError(PfcError):
-    """There is no access token to send, so the request was not sent."""
 
 
 class Account:

@@ -20,7 +20,7 @@ from pfc.format.text import printable
 from pfc.mcp.config import OAuth, Tls
 from pfc.mcp.http.network import client_for_sign_in, why_unreachable
 from pfc.mcp.http.secrets import Secrets
-from pfc.mcp.logins.account import NoTokenError
+from pfc.mcp.logins import NoTokenError
 from pfc.mcp.logins.stored import PERSON, LoginFile
 
 # A client that was registered by hand needs an address that is known beforehand.
