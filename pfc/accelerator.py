@@ -5,7 +5,7 @@ Python is the definition. The accelerator only ever accepts, and whatever it doe
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, Protocol, cast
@@ -33,7 +33,7 @@ class Reader(Protocol):
         """Starts a thread that reads each line of at most `longest` bytes."""
 
 
-class Native(Protocol):
+class Native(Hashable, Protocol):
     Reader: Callable[[Sequence[Any]], Reader]
 
     def sources_hash(self) -> str: ...

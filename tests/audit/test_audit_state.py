@@ -79,6 +79,7 @@ def test_a_damaged_ledger_that_arrives_in_pieces_is_judged_alike_after_each(tmp_
 
 
 def test_only_new_signatures_are_checked(story, tmp_path, verify, state, monkeypatch):
+    monkeypatch.setenv("PFC_NATIVE", "0")  # It counts the calls of libsodium.
     story.write(tmp_path)
     assert verify().err == ""
     assert state.stat().st_mode & 0o077 == 0

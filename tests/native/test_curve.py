@@ -12,6 +12,7 @@ from pfc.zk.verifier import check_policy
 from tests.fuzz.accelerator import SMALL, accepted_signatures, check_point, check_signature
 from tests.tlog import odd_signatures as odd
 from tests.zk.support import PAY, accepts, approve, prove, request
+from tests.zk.test_zero_knowledge import REQUESTS
 
 
 def test_of_odd_signatures_it_accepts_only_the_honest():
@@ -74,3 +75,19 @@ def test_a_proof_has_the_same_bytes_and_verdict_both_ways(both_ways, size):
 def test_libsodium_multiplies_nothing_for_an_honest_proof(monkeypatch):
     monkeypatch.setattr(group, "_product", lambda *_: pytest.fail("left to libsodium"))
     assert accepts(*prove(PAY, request(1, tool="pay")))
+
+
+def test_the_prover_asks_for_the_same_sums_for_any_request_and_all_in_constant_time(monkeypatch):
+    prove(*REQUESTS[0])  # Publishes the policy.
+    combine, asked = native().combine, []
+
+    def noted(scalars, points, public):
+        asked[-1].append((len(points), public))
+        return combine(scalars, points, public)
+
+    monkeypatch.setattr(native(), "combine", noted)
+    for row, each in REQUESTS:
+        asked.append([])
+        prove(row, each)
+    assert all(sums == asked[0] for sums in asked)
+    assert {public for _, public in asked[0]} == {False}

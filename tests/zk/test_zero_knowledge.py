@@ -44,6 +44,7 @@ def test_a_simulator_given_the_challenge_needs_no_witness(seed, monkeypatch):
 
 
 def test_length_and_group_operations_do_not_depend_on_the_request(monkeypatch):
+    monkeypatch.setenv("PFC_NATIVE", "0")  # tests/native asks the same of the accelerator
     prove(*REQUESTS[0])  # derives the generators
     calls = Counter()
     for name in (
