@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from pfc.errors import InputError
-from pfc.format.acts import Genesis, KeyRegistration
+from pfc.format.acts import Genesis, Head, KeyRegistration
 from pfc.format.entries import Entry, Fact, read_line, read_lines
 from pfc.format.grants import Root
 from pfc.format.keys import Seal
@@ -128,7 +128,7 @@ def _as_plain_tuple(row: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 # Pickle's own way with named tuples runs Python code on both sides, and the replay's side is sequential.
-for _kind in (Entry, Boundary, Result, Seal):
+for _kind in (Entry, Boundary, Result, Seal, Head):
     copyreg.pickle(_kind, _as_plain_tuple)
 
 

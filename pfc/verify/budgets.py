@@ -31,8 +31,11 @@ class Account(NamedTuple):
         """None if the call does not state it. Of two statements, the larger counts."""
         if not (field := self.budget.field):
             return _ONE_CALL
-        stated = [Decimal(item.amount) for item in call.extensions.spent if item.field == field]
-        return max(stated) if stated else None
+        largest = None
+        for item in call.extensions.spent:
+            if item.field == field and (largest is None or Decimal(item.amount) > largest):
+                largest = Decimal(item.amount)
+        return largest
 
 
 def accounts(grants: Sequence[Root | Token], target: str | None = None) -> Iterator[Account]:
@@ -82,8 +85,11 @@ class Spending:
 
     def was_redated(self, account: Account, now: int) -> bool:
         """Whether a reset has brought a charge back from a time that is in this period, or after it."""
-        redated_from = self._total(account).redated_from
-        return redated_from > 0 and redated_from > now // MILLISECOND - (account.budget.period_ms or 0)
+        if not self._resets():
+            return False
+        return self._total(account).redated_from > max(
+            0, now // MILLISECOND - (account.budget.period_ms or 0)
+        )
 
     def charge(self, charged: Sequence[Account], call: Boundary, now: int) -> None:
         for account in charged:

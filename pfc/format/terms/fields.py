@@ -57,8 +57,9 @@ def _step(value: Any, name: str, optional: bool) -> list[Any]:
     if not isinstance(value, dict):
         raise FieldError("is not in an object")
     wanted = folded(name)
-    if any(key != name and folded(key) == wanted for key in value):
-        raise FieldError("is also given in another spelling")
+    for key in value:
+        if key != name and folded(key) == wanted:
+            raise FieldError("is also given in another spelling")
     if name not in value and not optional:
         raise FieldError("is missing")
     return [value[name]] if name in value else []
@@ -84,8 +85,10 @@ def as_double(number: Decimal) -> Decimal:
 
 def amount_at(arguments: Any, field: Sequence[str]) -> Decimal:
     """The sum of the field's values. None may be negative, which would refill a budget."""
-    amounts = []
-    for value in values_at(arguments, field):
+    values, amounts = values_at(arguments, field), []
+    if len(values) == 1 and type(values[0]) is int and 0 <= values[0] < 10**40:
+        return Decimal(values[0])
+    for value in values:
         if (number := number_of(value)) is None:
             raise FieldError(f"is {kind_of(value)}, not a number")
         if number < 0:
