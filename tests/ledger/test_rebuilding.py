@@ -43,6 +43,7 @@ def test_it_finds_a_forged_signature_and_a_nonce_from_before_a_save(tmp_path):
     assert failures[-3:] == [[], ["B5"], ["B12"]]
 
 
+@pytest.mark.slow
 def test_it_agrees_with_a_replay_of_a_random_history(tmp_path):
     stories = (Improviser(seed).perform().story for seed in range(50))
     story = next(each for each in stories if not Replayed(each).conclusion.ledger_failures)

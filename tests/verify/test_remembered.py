@@ -102,6 +102,7 @@ def replay_both_ways(entries, dice):
     return state
 
 
+@pytest.mark.slow
 def test_remembered_findings_are_fresh_ones_on_conformance_cases():
     dice = random.Random(0)
     assert sum(bool(replay_both_ways(entries, dice).remembered) for entries in conformance_ledgers()) > 20
@@ -119,6 +120,16 @@ def test_a_revocation_unsettles_what_a_call_has_settled():
     story.call(token)
     state = replay_both_ways(list(map(read_entry, story.entries)), random.Random(0))
     assert [failure.rule for failure in state.artifacts.at(state.tip.size - 1).failures] == ["B9"]
+
+
+def test_what_is_settled_for_one_token_is_not_for_its_sibling():
+    story = Story()
+    root = story.root()
+    token, sibling = story.token(root), story.token(root)
+    story.call(token)
+    story.call(token, edits={"delegation.tokenId": sibling["tokenId"]})
+    state = replay_both_ways(list(map(read_entry, story.entries)), random.Random(0))
+    assert [failure.rule for failure in state.artifacts.at(state.tip.size - 1).failures] == ["B3"]
 
 
 def test_what_is_spent_in_a_period_does_not_depend_on_earlier_questions():
