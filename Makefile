@@ -26,12 +26,12 @@ test-interop: $(VENV)/.has-dev
 	$(BIN)/pytest -q -n auto --dist worksteal $(UNIT) -m slow
 	$(MAKE) test-native
 
-# The accelerator's own tests, and those of the audit and the proof once more, through it. It needs Rust.
+# The accelerator's own tests, and those of the audit, the proof and the index once more, through it. It needs Rust.
 test-native: $(VENV)/.has-test
 	sh tests/interop/setup-native.sh
 	cd native && cargo fmt --check && cargo clippy --release --locked --quiet -- --deny warnings
 	$(ACCELERATED) $(BIN)/pytest -q -n auto --dist worksteal \
-		tests/native tests/conformance tests/audit tests/zk tests/fuzz
+		tests/native tests/conformance tests/audit tests/zk tests/fuzz tests/ledger/test_rebuilding.py
 
 # PFC_VECTORS names a folder of published test vectors.
 test-vectors: $(VENV)/.has-test
