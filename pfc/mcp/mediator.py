@@ -1,73 +1,41 @@
 """Stands between a client's requests and the connector gateway: what may go to the server, and what came of it.
 
-A gated request goes on only after each of its calls is admitted, and an unknown method is refused. An error while
-deciding or recording becomes the client's answer, so a request that meets one is neither sent nor left waiting.
+A gated request goes on only after each of its calls is admitted, and an unknown method is refused.
 
 The public methods are for the event loop, and none blocks it. The private ones that decide run in the ledger's
 batches, on another thread.
 """
 
-import math
-import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
 
 from pfc.errors import PfcError
 from pfc.format.receipts import Caller
 from pfc.format.scope import target_of
 from pfc.gateway import nonblocking
 from pfc.gateway.calls import Admission, Call
-from pfc.gateway.gate import FRESH_SECONDS
 from pfc.gateway.gateway import ConnectorGateway
 from pfc.mcp import answers, apps, jsonrpc, protocol
 from pfc.mcp.calls import read_request, without_own_meta
 from pfc.mcp.config import Server
+from pfc.mcp.faults import answer_to, never_raises
 from pfc.mcp.holding import Asking
 from pfc.mcp.jsonrpc import Message, member
 from pfc.mcp.listing import Definition
 from pfc.mcp.offer import Offer
 from pfc.mcp.outcomes import Outcomes, log_call
-from pfc.mcp.streams import log
 from pfc.mcp.upstream import NoAnswer
+from pfc.mcp.vouching import Vouching
 
 _NO_SUCH_LEG = "it answers a question that no call here is waiting on, so start the call afresh"
 _ADVICE = {None: " It may or may not have taken effect.", True: " The call itself succeeded.", False: ""}
 _NOT_SENT = " It was not sent, so nothing ran."
-# A look at the ledger is reported when its batch ends. After a commit that stalled for this long, it is taken again.
-_LATE_SECONDS = 1.0
 
 # The admissions with which a request goes to the server, or the answer that it gets instead. A request that
 # needs no receipt goes with an empty list.
 Ruling = list[Admission] | Message | Asking
-
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
-
-def never_raises(step: Callable[_P, Awaitable[_T]]) -> Callable[_P, Coroutine[Any, Any, _T | Message]]:
-    """Whatever goes wrong, the client gets an answer."""
-
-    async def guarded(*given: _P.args, **named: _P.kwargs) -> _T | Message:
-        try:
-            return await step(*given, **named)
-        except Exception as cause:
-            return _fault(cause)
-
-    return guarded
-
-
-def _fault(cause: Exception) -> Message:
-    return jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, f"pfc cannot handle this request: {_logged(cause)}")
-
-
-def _logged(cause: Exception) -> str:
-    # Other errors' text could quote an argument.
-    text = str(cause) if isinstance(cause, PfcError | OSError) else type(cause).__name__
-    log("error", reason=text)
-    return text
 
 
 class Mediator:
@@ -93,8 +61,7 @@ class Mediator:
         self.recorded = self._outcomes.recordings.wait
         self.once_recorded = self._outcomes.recordings.then
         self.begin_wait = gateway.waiting.begin
-        # The token and key that the ledger last vouched for, and when.
-        self._vouched = ("", "", 0.0)
+        self.vouching = Vouching(gateway)
         self.has_lapsed = False  # Whether the token was out of force when last seen.
 
     async def is_in_force(self) -> bool:
@@ -155,33 +122,6 @@ class Mediator:
             lambda admitted: self._decide(token_id, request, obstacle(), admitted, tools),
         )
 
-    def vouches_for(self, admission: Admission) -> bool:
-        """Whether the call's authority was seen to be in force a moment ago."""
-        *authority, seen_at = self._vouched
-        return tuple(authority) == _authority(admission) and time.monotonic() - seen_at < FRESH_SECONDS
-
-    def doubt(self) -> None:
-        """No call leaves before the ledger has been looked at again."""
-        self._vouched = ("", "", 0.0)
-
-    async def check_again(self, admission: Admission) -> str | None:
-        """Why an admitted call may not leave after all, if there is a reason."""
-        seen_at = -math.inf
-
-        def look() -> bool:
-            nonlocal seen_at
-            seen_at = time.monotonic()
-            return self._gateway.still_allows(admission.boundary)
-
-        try:
-            while time.monotonic() - seen_at > _LATE_SECONDS:
-                if not await nonblocking.read(self._gateway, look):
-                    return "The call's authority ended while it waited."
-        except Exception as cause:
-            return f"pfc cannot tell whether the call is still allowed: {_logged(cause)}"
-        self._vouch(admission)
-        return None
-
     def filters(self, request: Message, response: Message) -> bool:
         """Whether the answer is a list, of which the client is to see only what `filtered` leaves."""
         method = request["method"]
@@ -206,7 +146,7 @@ class Mediator:
                 return self._outcomes.settle(request, admissions[0], response)
             return self._outcomes.settle_task(request, response)
         except Exception as cause:
-            return _fault(cause)
+            return answer_to(cause)
 
     def shown(self, request: Message, response: Message) -> Message:
         """An answer that does not need the ledger, as the client is to see it."""
@@ -270,9 +210,6 @@ class Mediator:
     def _is_about_own_task(self, request: Message) -> bool:
         params = member(request, "params")
         return self._outcomes.owns_task(params.get("taskId")) and not jsonrpc.lookalike(params, ["taskId"])
-
-    def _vouch(self, admission: Admission) -> None:
-        self._vouched = (*_authority(admission), time.monotonic())
 
     def _decide(
         self,
@@ -346,7 +283,7 @@ class Mediator:
                 return Asking(admission, answer) if admission.question and len(calls) == 1 else answer
             admitted.append(admission)
             if self._gateway.is_known_to_be_plain(token_id):  # A private call has waited for its sync since.
-                self._vouch(admission)
+                self.vouching.vouch(admission)
         return admitted.copy()
 
     def _admit_input(self, token_id: str, request: Message, admitted: list[Admission]) -> Ruling:
@@ -394,10 +331,6 @@ class Mediator:
         with suppress(PfcError):
             self._is_in_force(token_id)  # Keeps `has_lapsed` true to the ledger.
         return answers.refusal(request, admission, code)
-
-
-def _authority(admission: Admission) -> tuple[str, str]:
-    return admission.boundary.token_id, admission.boundary.seal.key_id
 
 
 def unavailable(obstacle: str) -> Message:

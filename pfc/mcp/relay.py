@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from pfc.gateway.backlog import PATIENCE_SECONDS
-from pfc.mcp import answers, apps, batches, holding, jsonrpc, protocol
+from pfc.mcp import answers, apps, batches, holding, jsonrpc, protocol, subscriptions
 from pfc.mcp.calls import outbound
 from pfc.mcp.config import Config
 from pfc.mcp.exchanges import Channel, Exchange, Exchanges
@@ -263,7 +263,7 @@ class Relay:
         if "method" in message:
             self._server_spoke(message, self._exchanges.by_id(related))
         elif (exchange := self._exchanges.by_id(message.get("id"))) and exchange.is_sent:
-            if self._keeps_listening(exchange, message):
+            if self._mediator.announces_changes and subscriptions.keeps_listening(exchange, message):
                 return
             self._exchanges.close(exchange)
             if exchange.request["method"] == "tools/list":  # The next call is judged by no older list.
@@ -271,24 +271,13 @@ class Relay:
             if exchange.request["method"] == "initialize" and "result" in message:
                 self.version = member(message, "result").get("protocolVersion")
             if exchange.is_subscription:
-                message = _under_client_subscription(message, "result", exchange)
+                message = subscriptions.under_clients_id(message, "result", exchange)
             self._relay_answer(exchange, message)
         # An error would be the server's report of the cancellation, which says nothing of the effect.
         elif (late := self._exchanges.answered_late(message.get("id"))) and "result" in message:
             self._mediator.settle(late.request, late.admissions, message)
         else:
             self._definitions.answered(message.get("id"), message)
-
-    def _keeps_listening(self, exchange: Exchange, response: Message) -> bool:
-        """A server that never reports changed tools may end the subscription. The gateway still needs it."""
-        if not (self._mediator.announces_changes and exchange.wants_changed_tools) or exchange.admissions:
-            return False
-        if exchange.honoured is not None:
-            return "result" in response and not any(exchange.honoured.values())
-        if member(response, "error").get("code") != jsonrpc.METHOD_NOT_FOUND:
-            return False
-        exchange.channel.send(answers.acknowledging_tools(exchange.request, {}))
-        return True
 
     def _relay_answer(self, exchange: Exchange, response: Message) -> None:
         mediator, request = self._mediator, exchange.request
@@ -335,7 +324,7 @@ class Relay:
             exchange = self._exchanges.by_id(params["_meta"][protocol.SUBSCRIPTION_KEY])
             if not (exchange and exchange.is_sent and exchange.is_subscription):
                 return
-            message = _under_client_subscription(message, "params", exchange)
+            message = subscriptions.under_clients_id(message, "params", exchange)
             if message["method"] == protocol.ACKNOWLEDGED:
                 self._mediator.acknowledged(exchange.admissions, message)
                 exchange.honoured = member(params, "notifications")
@@ -378,14 +367,14 @@ class _Departure:
     def is_cleared(self) -> bool:
         exchange = self.exchange
         is_wanted = exchange.ending is None and exchange.channel.is_open and not self._is_pin_in_doubt
-        return is_wanted and all(map(self.relay._mediator.vouches_for, exchange.admissions[:1]))
+        return is_wanted and all(map(self.relay._mediator.vouching.vouches_for, exchange.admissions[:1]))
 
     async def renew(self) -> None:
         exchange = self.exchange
         if exchange.ending is None and exchange.channel.is_open:
             reason: str | None = _PIN_IN_DOUBT
             if not self._is_pin_in_doubt:
-                reason = await self.relay._mediator.check_again(exchange.admissions[0])
+                reason = await self.relay._mediator.vouching.check_again(exchange.admissions[0])
             if reason is None:
                 return
             if exchange.ending is None:
@@ -399,7 +388,7 @@ class _Departure:
     def come_back(self) -> None:
         if self.exchange.ending is None:
             self.exchange.is_sent = False
-            self.relay._mediator.doubt()
+            self.relay._mediator.vouching.doubt()
             if self.relay._closing.is_set():
                 self.relay._give_up(self.exchange, "The gateway is stopping.")
 
@@ -407,13 +396,3 @@ class _Departure:
 def _answer(exchange: Exchange, response: Message) -> None:
     exchange.channel.send({**response, "id": exchange.request["id"]})
     exchange.channel.end()
-
-
-def _under_client_subscription(message: Message, key: str, exchange: Exchange) -> Message:
-    meta = member(message, key, "_meta")
-    if protocol.SUBSCRIPTION_KEY not in meta:
-        return message
-    return {
-        **message,
-        key: {**message[key], "_meta": {**meta, protocol.SUBSCRIPTION_KEY: exchange.request["id"]}},
-    }

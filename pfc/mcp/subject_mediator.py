@@ -19,9 +19,10 @@ from pfc.gateway.gateway import ConnectorGateway
 from pfc.gateway.subjects import SubjectGrants
 from pfc.mcp import answers, apps, protocol
 from pfc.mcp.config import Server
+from pfc.mcp.faults import never_raises
 from pfc.mcp.jsonrpc import Message, member
 from pfc.mcp.listing import Definition
-from pfc.mcp.mediator import Mediator, Ruling, never_raises
+from pfc.mcp.mediator import Mediator, Ruling
 from pfc.mcp.outcomes import MAX_REMEMBERED
 
 

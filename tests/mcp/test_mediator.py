@@ -210,7 +210,7 @@ def test_only_its_own_token_follows_a_task_after_a_restart(rig, mediator_for, me
 def test_a_look_at_the_ledger_that_is_reported_late_clears_no_call(rig, mediator_for, monkeypatch):
     async def stalled(*given, read=nonblocking.read):
         monkeypatch.undo()
-        monkeypatch.setattr("pfc.mcp.mediator._LATE_SECONDS", 0)
+        monkeypatch.setattr("pfc.mcp.vouching._LATE_SECONDS", 0)
         found = await read(*given)
         rig.revoke(rig.token)
         return found
@@ -218,7 +218,7 @@ def test_a_look_at_the_ledger_that_is_reported_late_clears_no_call(rig, mediator
     mediator = mediator_for("echo")
     (admission,) = decide(mediator, tool_call("echo"))
     monkeypatch.setattr(nonblocking, "read", stalled)
-    assert "authority ended" in asyncio.run(mediator.check_again(admission))
+    assert "authority ended" in asyncio.run(mediator.vouching.check_again(admission))
 
 
 def test_a_spoiled_question_about_a_task_is_not_its_failure(rig, mediator_for):
