@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pfc.format.codes import Code
 from pfc.report.causes import may_be_an_edit
-from pfc.report.verdicts import Account
+from pfc.report.verdicts import REVOKED, Account
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import ChainVerificationResult
 
@@ -166,8 +166,8 @@ def after_a_breach(codes: Collection[str]) -> list[str]:
 
 
 def what_to_do(state: LedgerState | None, verdict: ChainVerificationResult, account: Account) -> list[str]:
-    # A later revocation calls for something only if it is all that is wrong.
-    codes = [error.code for error in account.reasons or verdict.errors]
+    # A later revocation calls for something only where it is the finding: on a grant, and not on a past call.
+    codes = [error.code for error in (verdict.errors if account.finding == REVOKED else account.reasons)]
     if not verdict.violation:
         return remedies(codes)
     return after_an_edit(codes) if may_be_an_edit(state, verdict.errors) else after_a_breach(codes)

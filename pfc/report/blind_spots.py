@@ -23,6 +23,7 @@ PLAIN_GAPS: dict[str, str] = {
     gaps.UNSEEN_CONSENTS.id: "Whether the people who signed still had the right to.",
     gaps.UNDISCLOSED_ARGUMENTS.id: "What was asked. That was withheld, and these files record no erasure of it.",
     gaps.UNDISCLOSED_RESULT.id: "What came back. That was withheld, and these files record no erasure of it.",
+    gaps.ERASED_TERMS.id: "Whether the erased calls kept to their limits. Erasing them also ended any way to check.",
     gaps.UNOPENED_POLICY.id: "What the secret rules say, or which tool was used where this page says private:private.",
     gaps.UNOPENED_CALL.id: "Whether the call that was checked against the secret rules is the one that was sent.",
 }

@@ -2,7 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
+from pfc.format.acts import Act
 from pfc.format.codes import INTEGRITY_CODES, Code, Failure
+from pfc.format.entries import Entry
+from pfc.format.grants import Root, Token
+from pfc.format.receipts import Boundary, Result
+from pfc.format.times import parse_time
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import RECORDED
 
@@ -76,6 +81,17 @@ _OPEN_TO_ANYONE = (INTEGRITY_CODES - {Code.OBSERVED_REQUEST_MISMATCH, Code.RESUL
     Code.TIMING_VIOLATION,
     Code.TRUST_ROOT_MISMATCH,
 }
+# Whoever holds a bundle can also leave out an approval, an earlier call, a credential or a reset of the clock.
+_OPEN_IN_A_BUNDLE = _OPEN_TO_ANYONE | {
+    Code.BUDGET_EXCEEDED,
+    Code.INVALID_APPROVAL,
+    Code.INVALID_CONSENT,
+    Code.INVALID_CONTINUATION,
+    Code.INVALID_RETRY,
+}
+# The other rules that go by the time at which their entry was recorded.
+_RULES_OF_TIME = {"H2", "T11", "T12", "R5", "Q2", "P2", "N9", "N10"}
+_RULES_OF_EXPIRING_CONSENT = {"N1", "N5"}
 
 
 def causes(codes: Iterable[str]) -> str:
@@ -88,8 +104,39 @@ def first_causes(codes: Collection[str]) -> str:
     return causes([code for code in codes if code in _OPEN_TO_ANYONE] or codes)
 
 
-def may_be_an_edit(state: LedgerState | None, failures: Iterable[Failure]) -> bool:
-    """Whether a violation could be the work of anyone who had the files, and so accuses no signer."""
+def may_be_an_edit(
+    state: LedgerState | None, failures: Iterable[Failure], entry: Entry | None = None
+) -> bool:
+    """Whether a violation could be the work of anyone who had the files, and so accuses no signer.
+
+    `entry` is the one at fault, for a caller whose state does not hold it yet.
+    """
     if state is None or state.is_reference:  # Nobody signs a reference ledger's revocations, or its keys.
         return True
-    return any(failure.code in _OPEN_TO_ANYONE and failure.rule != RECORDED for failure in failures)
+    open_codes = _OPEN_IN_A_BUNDLE if state.is_excerpt else _OPEN_TO_ANYONE
+    return any(
+        failure.code in open_codes or _may_be_redated(state, failure, entry)
+        for failure in failures
+        if failure.rule != RECORDED
+    )
+
+
+def _may_be_redated(state: LedgerState, failure: Failure, entry: Entry | None) -> bool:
+    """Whether the fault may rest on the entry's time, where no signature vouches for that."""
+    if failure.rule not in _RULES_OF_TIME | _RULES_OF_EXPIRING_CONSENT:
+        return False
+    if entry is None:
+        stored = state.artifacts.get(failure.artifact_id)
+        if stored is None or failure.rule in ("N5", "N9", "N10"):  # An act's, whose entry is not at hand.
+            return True
+        entry = state.entries.load(stored.position)
+    match fact := entry.fact:
+        case Root() | Act() if failure.rule in _RULES_OF_EXPIRING_CONSENT and fact.consented is not None:
+            return parse_time(fact.consented.consent.statement.expires_at) <= entry.recorded_at
+        case Root() | Token() | Boundary():
+            return fact.issued_at != entry.recorded_at
+        case Result():
+            return fact.completed_at != entry.recorded_at
+        case Act():
+            return fact.head.captured_at != entry.recorded_at
+    return True

@@ -18,6 +18,7 @@ from pfc.format.acts import (
     UnsignedRevocation,
 )
 from pfc.format.codes import Failure
+from pfc.format.consents import SELF_ASSERTED
 from pfc.format.entries import Artifact, Entry
 from pfc.format.envelopes import NOT_RUN
 from pfc.format.grants import Root, Token
@@ -53,7 +54,7 @@ def event_of(entry: Entry) -> Event:
         case Token():
             return Event("delegated", fact.id, f"{fact.issuer} to {fact.grantee}", fact.id)
         case Revocation() | UnsignedRevocation():
-            detail = ": ".join(filter(None, (fact.revoked_by, fact.reason)))
+            detail = ": ".join(filter(None, (revoker_of(fact), fact.reason)))
             return Event("revoked", fact.artifact_id, detail, fact.artifact_id)
         case KeyRevocation():
             return Event("key revoked", fact.key_id, fact.reason)
@@ -85,6 +86,11 @@ def ending_of(result: Artifact | None) -> Ending:
     if result.succeeded:
         return "asked for input" if result.unfinished else "succeeded"
     return "not run" if result.result_hash == NOT_RUN.hash else "failed"
+
+
+def revoker_of(revocation: Revocation | UnsignedRevocation) -> str:
+    """No person signs a revocation, so whoever has the key can give any name."""
+    return revocation.revoked_by and f"{revocation.revoked_by} ({SELF_ASSERTED})"
 
 
 def _consented(act: Act, detail: str) -> str:

@@ -74,7 +74,7 @@ class Problems:
 
     def add(self, state: LedgerState, entry: Entry, faults: list[Failure]) -> None:
         codes = tuple(dict.fromkeys(fault.code for fault in faults))
-        is_signed = not self.doubtful and not may_be_an_edit(state, faults)
+        is_signed = not self.doubtful and not may_be_an_edit(state, faults, entry)
         self._count(codes, is_signed)
         kind = codes, entry.fact.target if isinstance(entry.fact, Boundary) else entry.kind
         if is_new := kind not in self._kinds and len(self._kinds) < TOLD_APART:

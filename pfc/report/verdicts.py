@@ -11,13 +11,14 @@ from pfc.format.scope import tool_of
 from pfc.format.text import quoted, spelled_out
 from pfc.format.times import plain_time
 from pfc.report.causes import causes, first_causes, may_be_an_edit
-from pfc.report.events import Ending, ending_of
+from pfc.report.events import Ending, ending_of, revoker_of
 from pfc.verify.gaps import UNPINNED
 from pfc.verify.state import LedgerState, Stored
 from pfc.verify.verdicts import RECORDED, ChainVerificationResult, lineage, outcome_of
 
 Tone = Literal["good", "warn", "bad"]
 
+REVOKED = "Revoked"
 NOBODY_IS_SHOWN = (
     "Anyone who had the files could cause such a fault by editing them, so it does not show who did."
 )
@@ -71,7 +72,7 @@ def account_of(
         account = account._replace(sentences=[*account.sentences, KEYS_ARE_UNCONFIRMED])
     since = [_revocation(state, position) for position in later.values()]
     if since and calls and verdict.authorized_at_execution:
-        since.append("The call had authority at the time.")
+        since.append("That came after the call, and does not count against it.")
     return account._replace(reasons=reasons, since=since)
 
 
@@ -164,7 +165,7 @@ def _of_grant(
     subject = f"a {kind} {parties}"
     term = f"It was given at {plain_time(grant.issued_at)} UTC, until {plain_time(grant.expires_at)} UTC."
     if not verdict.valid:
-        return Account("Revoked", "warn", subject, [term])
+        return Account(REVOKED, "warn", subject, [term])
     if now is not None and grant.expires_at <= now:
         return Account("Expired", "warn", subject, [term])
     return Account("Valid", "good", subject, [term])
@@ -191,6 +192,6 @@ def _revocation(state: LedgerState, position: int) -> str:
     if not isinstance(fact, Revocation | UnsignedRevocation):
         return f"{when}, its authority ended, since the ledger began to require a person's signature."
     kind = "grant" if state.artifacts.find(fact.artifact_id, Root) else "delegation"
-    by = f" by {spelled_out(fact.revoked_by)}" if fact.revoked_by else ""
+    by = f" by {spelled_out(revoker_of(fact))}" if fact.revoked_by else ""
     reason = f", with the reason {quoted(fact.reason)}" if fact.reason else ""
     return f"{when}, the {kind} {spelled_out(fact.artifact_id)} was revoked{by}{reason}."

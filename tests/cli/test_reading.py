@@ -165,7 +165,8 @@ def test_grant_call_revoke_and_explain_in_a_home(cli, home):
     text = cli("explain", call).out
     assert text.startswith("RAN: files:read")
     assert "was revoked by human:" in text
-    assert "The call had authority at the time." in text
+    assert "(self-asserted).\nThat came after the call, and does not count against it." in text
+    assert ("What to do" in text, "What to do" in cli("explain", "docs").out) == (False, True)
     for unknown in ("bnd_unknown", "\udcff"):
         assert cli("explain", unknown).status == cli("revoke", unknown).status == 2
     with home.ledger_path.open("ab") as ledger:

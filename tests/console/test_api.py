@@ -128,7 +128,7 @@ def test_a_budget_runs_down_and_a_revocation_stops_the_next_call(
     assert [row["status"] for row in every_page(console, "grants", ended=True)] == ["revoked", "active"]
     verdict = console.get("receipt", id=call)["verdict"]
     assert (verdict["headline"].split(",")[0], verdict["reasons"]) == ("Ran: bank:pay", [])
-    assert "was revoked by human:owner, with the reason 'done'" in verdict["since"][0]
+    assert "was revoked by human:owner (self-asserted), with the reason 'done'" in verdict["since"][0]
 
     (checkpoint := tmp_path / "checkpoint").write_text(revoked["checkpoint"])
     before = home.ledger_path.read_bytes().partition(b"REVOCATION")[0].rpartition(b"\n")[0]

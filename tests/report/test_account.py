@@ -6,10 +6,15 @@ import pytest
 
 from pfc.demo.forgery import jsonl, rechained
 from pfc.format.codes import Code
+from pfc.format.entries import artifact_id
 from pfc.format.text import spelled_out
+from pfc.format.times import MILLISECOND, format_time
 from pfc.report.causes import CAUSES
-from tests.conformance.builder import WRITE, Story
+from tests.conformance.builder import HOUR, WRITE, Story
+from tests.conformance.cases import people
 from tests.conformance.cases.consent import approved_call
+from tests.conformance.cases.terms import token_with
+from tests.evidence.support import assembled
 from tests.report.support import words
 
 NOT_GRANTED = ["ACTION_NOT_PERMITTED", "TARGET_NOT_PERMITTED"]
@@ -69,7 +74,7 @@ def test_a_later_revocation_is_no_reason_for_a_refusal(verify, page):
     later = f"Later, at 2026-01-01 00:00:03 UTC (entry 7), the delegation {token['tokenId']} was revoked by"
     ran = verify(story, "--receipt", refusal)
     assert (later in ran.out, later in words(page, "summary")) == (True, True)
-    for mixed_in in ("TOKEN_REVOKED", "had authority", "withdrawn. Ask"):
+    for mixed_in in ("TOKEN_REVOKED", "does not count against", "withdrawn. Ask"):
         assert mixed_in not in ran.out + words(page)
     assert verify(story, "--receipt", refusal, "--json").json["errors"][-1]["code"] == "TOKEN_REVOKED"
     too_late = story.call(token, refused=["TOKEN_REVOKED"])["receiptId"]
@@ -97,13 +102,67 @@ def test_no_edit_is_blamed_on_the_gateway(cli, tmp_path, page, link):
         ):
             ledger.write_bytes(jsonl(link(edited)))
             for options in ([], ["--receipt", call["receiptId"]]):
-                if cli("verify", ledger, "--html", page, *options).status == 1:
+                if (ran := cli("verify", ledger, "--html", page, *options)).status == 1:
                     failed += 1
-                    assert "does not show who did" in words(page)
-                    assert not re.search(
-                        "revoke its key|Revoke the|signed record|in violation of", words(page)
-                    )
+                    assert_blames_nobody(ran, page)
     assert failed > 4 * len(entries)
+
+
+def paced(story, milliseconds=60_000):
+    story.call(token := token_with(story, budgets=["calls <= 1 per 1m"]))
+    story.wait(milliseconds)
+    return story.call(token)
+
+
+def assert_blames_nobody(ran, page):
+    assert ran.status == 1
+    assert "does not show who did" in words(page)
+    assert not re.search("evoke its key|Revoke the|distrust|signed record|in violation of", words(page))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "moved"),
+    [
+        (paced, -MILLISECOND),
+        (Story.root, 72 * HOUR),
+        (lambda story: story.token(), 72 * HOUR),
+        (lambda story: people._people_required(story) and people._root(story), HOUR),
+    ],
+)
+def test_an_edit_to_an_entrys_time_is_blamed_on_no_signer(cli, tmp_path, page, script, moved):
+    story = Story()
+    subject = artifact_id(script(story))
+    ledger, last = story.write(tmp_path), story.entries[-1]
+    assert cli("verify", ledger).status == 0
+    last["recordedAt"] = format_time(story.now + moved)
+    ledger.write_bytes(jsonl(rechained(story.entries)))
+    for options in ([], ["--receipt", subject]):
+        assert_blames_nobody(cli("verify", ledger, "--html", page, *options), page)
+
+
+def test_a_budget_that_is_broken_at_the_signed_time_is_the_gateways_fault(verify, page):
+    story = Story()
+    call = paced(story, 59_999)
+    for options in ([], ["--receipt", call["receiptId"]]):
+        verify(story, *options)
+        assert "Allowed in violation of the rules" in words(page)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "script",
+    [approved_call, retried, lambda story: story.next_leg(story.call()), people.n1_granted_by_a_person],
+)
+def test_what_is_left_out_of_a_bundle_is_blamed_on_no_signer(cli, tmp_path, page, script):
+    story, bundle, failed = Story(), tmp_path / "bundle.json", 0
+    call, trust = script(story), story.write(tmp_path).with_name("trust.json")
+    for at in range(4, len(story.entries)):
+        bundle.write_text(assembled(story, call, without=[at]))
+        if (ran := cli("verify", bundle, "--trust", trust, "--html", page)).status == 1:
+            failed += 1
+            assert_blames_nobody(ran, page)
+    assert failed > 3
 
 
 def test_every_code_has_plain_words():

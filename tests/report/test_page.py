@@ -48,7 +48,9 @@ def test_the_page_opens_with_the_period_the_authority_and_what_went_wrong(cli, v
     assert "8 2026-01-01 00:01:01 failed files:read Under a grant from human:owner" in words(page, "failures")
     assert "10 2026-01-01 00:01:01 outcome unknown files:read" in words(page, "unknown")
     assert "files:write this tool or operation had not been granted" in words(page, "refusals")
-    assert f"revoked {token['tokenId']} By governance-layer: withdrawn" in words(page, "revocations")
+    assert f"revoked {token['tokenId']} By governance-layer (self-asserted): withdrawn" in words(
+        page, "revocations"
+    )
     assert "gateway revoked 2026-01-01 00:01:03" in words(page, "authority")
     assert words(page, "authority").count("Calls: 3 allowed (1 failed), 1 refused.") == 2
     assert str(tmp_path) not in page.read_text("utf-8")
