@@ -212,6 +212,7 @@ def _note(artifact: JsonObject, context: _Context) -> None:
                 _texts([artifact["tokenId"], *above.grant_ids]),
                 _texts([subagent or artifact["delegatee"]["agentId"], *above.agents]),
                 subagent,
+                _subject(extensions),
             )
 
 
@@ -244,8 +245,12 @@ def _row(entry: JsonObject, call: JsonObject, context: _Context) -> Row:
         tuple(filter(None, map(context.answers.get, extensions.get("approvals", ())))),
         hashes,
         receipt_id in context.erased,
-        OAuthSubject.model_validate(extensions["subject"]) if "subject" in extensions else None,
+        _subject(extensions),
     )
+
+
+def _subject(extensions: JsonObject) -> OAuthSubject | None:
+    return OAuthSubject.model_validate(extensions["subject"]) if "subject" in extensions else None
 
 
 def _texts(values: list[Any]) -> tuple[str, ...]:

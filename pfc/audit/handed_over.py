@@ -12,6 +12,7 @@ from pfc.audit.rows import Row, rows_of
 from pfc.errors import InputError
 from pfc.format.envelopes import Disclosed
 from pfc.format.text import counted
+from pfc.format.times import format_time
 from pfc.report.events import is_at_fault
 from pfc.report.explanation import stored_artifact
 from pfc.verify.bundle import ReplayedBundle, replay_bundle
@@ -38,8 +39,12 @@ class HandedOver:
         return rows_of(self.state, map(self.state.entries.load, self.positions))
 
     def breaks_a_rule(self, row: Row) -> bool:
-        stored = None if row.is_answer else self.state.artifacts.get(row.receipt_id)
-        return stored is not None and is_at_fault(self.state, stored.artifact, stored.failures)
+        """A call's row also tells its result. The replay keeps only the answers that count."""
+        state = self.state
+        if row.is_answer:
+            return state.approvals.position(row.answers[0].id) != row.sequence_number
+        told = (state.artifacts.get(row.receipt_id), state.artifacts.result_of(row.receipt_id))
+        return any(is_at_fault(state, each.artifact, each.failures) for each in told if each is not None)
 
     def caveats(self) -> Iterator[str]:
         """How far whatever is taken from the file can be believed."""
@@ -51,6 +56,8 @@ class HandedOver:
             yield f"{self.path} breaks no rule, under the trust file. `pfc verify` lists what it leaves open."
         if self.state.is_excerpt:
             yield "A bundle holds only what one call rests on. It cannot show other calls or later revocations."
+        else:
+            yield f"It ends at {format_time(self.state.tip.recorded_at)}, and cannot show anything later."
 
 
 @contextmanager

@@ -33,6 +33,8 @@ class Authority(NamedTuple):
     # Their holders, or their sub-agents.
     agents: tuple[str, ...]
     subagent: str | None = None
+    # Whom the token is for.
+    subject: OAuthSubject | None = None
 
 
 class Answered(NamedTuple):
@@ -80,6 +82,7 @@ class Row(NamedTuple):
             "outcome": self.outcome,
             "grantedBy": self.granted_by and self.granted_by.to_json(),
             **({"erased": True} if self.is_erased else {}),
+            **({} if self.subject is None else {"subject": self.subject.to_json()}),
         }
         if self.is_answer:
             (answer,) = self.answers
@@ -88,7 +91,6 @@ class Row(NamedTuple):
             "status": "BLOCKED" if self.outcome == "refused" else "PRE_EFFECT",
             "codes": self.codes,
             "approvedBy": [each.by.to_json() for each in self.answers],
-            **({} if self.subject is None else {"subject": self.subject.to_json()}),
         }
 
 
@@ -192,6 +194,7 @@ def answer_row(
         (Answered(answer.id, by, answer.reason),),
         {"payload": payload_hash},
         is_erased,
+        authority.subject,
     )
 
 
@@ -225,6 +228,7 @@ def _authority(state: LedgerState, token_id: str) -> tuple[Authority, Signatory 
         (*(each.id for each in path), path[-1].root_id),
         (*(each.extensions.subagent or each.grantee for each in path), path[-1].issuer),
         token.extensions.subagent,
+        token.extensions.subject,
     )
     return authority, None if root is None else root.grantor
 

@@ -15,7 +15,10 @@ from pfc.audit.files import Evidence, Method
 from pfc.audit.handed_over import handed_over
 from pfc.audit.search import Phrase, calls_holding
 from pfc.errors import InputError
+from pfc.format.keys import GOVERNANCE
 from tests.audit.test_files import as_reference
+from tests.conformance.builder import Story
+from tests.conformance.cases.consent import _answer, approved
 from tests.console.support import Agent
 from tests.generate import ROOT
 
@@ -184,6 +187,26 @@ def test_whose_agent_called_is_shown_and_found(cli):
         assert f"for '{who}' of" in cli("log", *files, option, who).out
         assert listed(cli("log", *files, option, "nobody", "--json")) == []
     assert next(csv.DictReader(cli("log", *files, "--csv").out.splitlines()))["subject"] == who
+
+
+def test_an_answer_is_found_by_whose_agent_asked(cli, tmp_path):
+    story, analyst = Story(), {"issuer": "https://id.example.com", "id": "analyst"}
+    _answer(story, story.token(extensions={"subject": analyst}), by=GOVERNANCE)
+    ledger = ("--ledger", story.write(tmp_path))
+    for files in (ledger, (*ledger, "--trust", tmp_path / "trust.json")):
+        [row] = cli("log", *files, "--approvals", "--subject", "analyst", "--json").json
+        assert (row["subject"], "violation" in row) == (analyst, False)
+
+
+def test_a_forged_answer_or_result_is_marked(cli, tmp_path):
+    story = Story()
+    story.result(tamper={"resultHash": "0" * 64})
+    _answer(story, approved(story)[0], by="gateway")
+    files = ("--ledger", story.write(tmp_path), "--trust", tmp_path / "trust.json", "--json")
+    assert [row.get("violation") for row in cli("log", *files).json] == [True]
+    answers = cli("log", *files, "--approvals")
+    assert [row.get("violation") for row in answers.json] == [None, True]
+    assert "It ends at 2026-01-01T00:00:00.000Z" in answers.err
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """The page of `pfc verify --html`, in headless Chromium and for every conformance case."""
 
+import csv
 import json
 import re
 from html import unescape
@@ -104,3 +105,6 @@ def test_the_commands_in_the_manual(tmp_path):
     for script in blocks("docs/report.md", "sh"):
         shell(script, tmp_path)
     assert "<h1>No violation" in (tmp_path / "report.html").read_text("utf-8")
+    shell(f"export PFC_HOME=demo\n{blocks('docs/log.md', 'sh')[0]}", tmp_path)
+    with (tmp_path / "refusals.csv").open(newline="", encoding="utf-8") as file:
+        assert {row["outcome"] for row in csv.DictReader(file)} == {"refused"}
