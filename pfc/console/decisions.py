@@ -28,7 +28,7 @@ from pfc.verify.replay import parent_of
 from pfc.verify.rules.consent import answerer
 from pfc.verify.rules.policies import check_proof
 from pfc.verify.state import LedgerState
-from pfc.verify.verdicts import lineage, verdict_on
+from pfc.verify.verdicts import is_usable, lineage, verdict_on
 
 PAGE_ROWS = 50
 # Gateways wait for the lock that a reader holds, so it is held for this many entries at a time.
@@ -82,9 +82,10 @@ class Decisions:
             stored = stored_artifact(state, artifact_id)
             verdict = verdict_on(state, stored, gaps=(NOT_AN_AUDIT, UNREAD_EVIDENCE))
             document, row = explanation(state, stored, verdict), row_of_receipt(state, artifact_id)
-            account = account_of(
-                state, artifact_id, verdict, max(self._ledger.clock(), state.tip.recorded_at)
-            )
+            now = max(self._ledger.clock(), state.tip.recorded_at)
+            account = account_of(state, artifact_id, verdict, now)
+            for link in document["chain"]:
+                link["isInForce"] = is_usable(state, stored_artifact(state, link["id"]), now)
         document["verdict"] |= {
             "headline": account.headline,
             "tone": account.tone,

@@ -110,6 +110,7 @@ class Link(Model):
     sequence_number: int
     summary: list[str]
     rules: list[RuleOutcome]
+    is_in_force: bool = Field(description="Whether it is a root or token that could still be used.")
 
 
 class BrokenRule(Fault):

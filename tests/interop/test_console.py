@@ -240,6 +240,8 @@ def test_a_search_goes_past_empty_stretches_and_back_keeps_it(browser, home, gra
         expect(page.locator(".verdict")).to_contain_text("under a grant from human:owner")
         expect(page.locator(".arguments")).to_contain_text("/srv/会計.txt")
         expect(page.locator(".since")).to_contain_text("was revoked")
+        offers = page.locator(".chain > li").filter(has=page.get_by_role("button", name="Revoke…"))
+        expect(offers.locator(".node-head .tag")).to_have_text(["root"])
         expect(page.locator(".reasons")).not_to_contain_text("REVOKED")
         assert_inert_and_fits(page)
         for return_to_it in (page.go_back, page.reload):
@@ -278,6 +280,11 @@ def test_a_renewed_grant_keeps_its_name_and_revoking_lists_what_ends(page, home,
     expect(ending).to_have_count(2)
     assert all(tool in ending.first.inner_text() for tool in tools)
     assert_inert_and_fits(page)
+
+
+def test_a_failed_call_is_not_listed_as_a_plain_allowed(page, grant, agent):
+    agent.gateway.complete(agent.gateway.admit(grant("bank:pay"), pfc.Call("bank", "pay")), False, "no")
+    expect(page.locator("tbody .event").first).to_have_text("failed")
 
 
 def test_a_hung_console_does_not_look_live(page, process):

@@ -98,7 +98,7 @@ function row({ sequenceNumber, time: at, what, subject, grant, detail, artifactI
     null,
     h("td", { class: "num", "data-label": "Entry" }, sequenceNumber),
     h("td", { class: "time" }, time(at)),
-    h("td", { class: "event" }, tag(what), breaksARule && [" ", tag("violation")]),
+    h("td", { class: "event" }, tag(what === "allowed" && detail === "failed" ? detail : what), breaksARule && [" ", tag("violation")]),
     h("td", { class: "wide subject" }, artifactId === null ? code(subject) : chainLink(artifactId, code(subject), sequenceNumber), given !== null && quiet(code(given))),
     h("td", { class: "grant" }, grant, signedIn !== null && quiet("for ", h("bdi", null, signedIn))),
     h("td", { class: "wide quiet detail" }, detail),

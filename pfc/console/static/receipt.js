@@ -32,7 +32,7 @@ function content({ name, values, notShown, isCut }) {
   );
 }
 
-function link({ kind, id, sequenceNumber, summary, rules }, live) {
+function link({ kind, id, sequenceNumber, summary, rules, isInForce }, live) {
   const [first, ...terms] = summary;
   const failing = rules.filter((rule) => rule.outcome === "fails");
   const counts = new Map();
@@ -47,7 +47,7 @@ function link({ kind, id, sequenceNumber, summary, rules }, live) {
       tag(kind),
       code(id),
       h("span", { class: "quiet" }, `entry ${sequenceNumber}`),
-      ["root", "token"].includes(kind) && revokeButton(id, live),
+      isInForce && revokeButton(id, live),
     ),
     h("p", null, first),
     h("ul", { class: "terms" }, terms.map((term) => h("li", null, term))),

@@ -12,7 +12,7 @@ export function standing({ needs, approvedBy, lacking, budgets, names, calledFor
 // Nothing is cut or folded away: whatever is signed is on the page.
 export function exactArguments({ arguments: given }) {
   if (!given) {
-    return h("p", { class: "notice warn" }, "The arguments were not kept, so this cannot be approved. Have the call sent again.");
+    return h("p", { class: "notice warn" }, "The arguments were erased or not kept, so this cannot be approved. Have the call sent again.");
   }
   const escapes = given.some(({ name, exact }) => /\\u/.test(`${name}${exact}`));
   const value = ({ exact, reading }) => [
