@@ -48,16 +48,16 @@ class HandedOver:
 
     def caveats(self) -> Iterator[str]:
         """How far whatever is taken from the file can be believed."""
+        if self.state.is_excerpt:
+            yield "A bundle holds only what one call rests on. It cannot show other calls or later revocations."
+        else:
+            yield f"It ends at {format_time(self.state.tip.recorded_at)}, and cannot show anything later."
         if self.faults is not None:
             yield f"NOT VERIFIED: {self.path} has {self.faults}, so any of this may be false. Run `pfc verify`."
         elif self.state.trust is None:
             yield f"Not verified: {self.path} breaks no rule, but anyone could have made it. Add --trust FILE."
         else:
             yield f"{self.path} breaks no rule, under the trust file. `pfc verify` lists what it leaves open."
-        if self.state.is_excerpt:
-            yield "A bundle holds only what one call rests on. It cannot show other calls or later revocations."
-        else:
-            yield f"It ends at {format_time(self.state.tip.recorded_at)}, and cannot show anything later."
 
 
 @contextmanager
