@@ -137,6 +137,11 @@ class Chooser:
     def _kept(self) -> tuple[dict[str, int], int]:
         """The ids in the payload file, in its order, and how many of its lines are damaged."""
         owners = Counter(map(owner_of_line, self._payloads.lines()))
+        if owners.keys() == {None}:  # Saved in another form, it would all go as damaged, and off the record.
+            raise InputError(
+                f"No line of {self._payloads.path} is about a call, so nothing was erased. "
+                "Save it with one JSON object on each line, or delete it."
+            )
         return {owner: count for owner, count in owners.items() if owner is not None}, owners[None]
 
     def _calls(self) -> dict[str, Call]:

@@ -103,6 +103,16 @@ def test_bad_input_is_refused(home, cli, options, words):
     assert (ran.status, words in ran.err) == (2, True), ran
 
 
+@pytest.mark.parametrize("options", [("--contains", "nowhere"), ("--older-than", "90d")])
+def test_a_payload_file_in_another_form_is_not_wiped_as_damaged(home, token, gateway, cli, options):
+    gateway.call(token, read())
+    resaved = home.payloads_path.read_bytes().replace(b"\n", b"\r")
+    home.payloads_path.write_bytes(resaved)
+    ran = cli("erase", *options, "--yes")
+    assert (ran.status, home.payloads_path.read_bytes()) == (2, resaved)
+    assert "No line of" in ran.err
+
+
 def test_a_home_with_no_payloads_has_nothing_to_erase(home, cli):
     assert "nothing to erase" in cli("erase", "--contains", TEXT).out
 
