@@ -6,6 +6,7 @@
 import enum
 import inspect
 import json
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,9 +17,8 @@ from pfc.console.access import Access
 from pfc.console.api import Api
 from tests.reference_pages import commands
 
-RECORD = Path(__file__).parent.parent / "fixtures" / "released-api.json"
-# Reachable, but never part of the manual.
-UNLISTED = {"ConnectorGateway.is_private"}
+ROOT = Path(__file__).parent.parent
+RECORD = ROOT / "fixtures" / "released-api.json"
 REQUIRED = "required"
 
 
@@ -64,7 +64,7 @@ def library():
         bases = (base.__name__ for base in value.__mro__[1:] if base.__name__ in pfc.__all__)
         found |= {f"{name} is a {base}": True for base in bases}
         found |= {f"{name}.{member}": shape for member, shape in members(value)}
-    return {name: shape for name, shape in found.items() if name not in UNLISTED}
+    return found
 
 
 def command_line():
@@ -136,11 +136,16 @@ def test_a_break_is_noticed(later, serves):
     assert still_serves(parameters(lambda a, b=1: None), parameters(later)) is serves
 
 
+def to_record(surface):
+    """A class's member is promised once the manual's code names it, or if an earlier release had it on record."""
+    released = json.loads(RECORD.read_bytes())[surface]
+    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md"))
+    named = set(re.findall(r"[`.](\w+)", manual))
+    for name, shape in sorted(SURFACES[surface]().items()):
+        if surface != "library" or "." not in name or name in released or name.partition(".")[2] in named:
+            yield f"  {json.dumps(name)}: {json.dumps(shape)}"
+
+
 if __name__ == "__main__":
-    sections = (
-        f' "{surface}": {{\n'
-        + ",\n".join(f"  {json.dumps(name)}: {json.dumps(shape)}" for name, shape in sorted(read().items()))
-        + "\n }"
-        for surface, read in SURFACES.items()
-    )
+    sections = [f' "{surface}": {{\n' + ",\n".join(to_record(surface)) + "\n }" for surface in SURFACES]
     RECORD.write_text("{\n" + ",\n".join(sections) + "\n}\n")
