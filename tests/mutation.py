@@ -61,6 +61,7 @@ LEFT_OUT = [
     "exactly_when",
     "be_removed",
 ]
+LEFT_OUT += ["only_new_signatures"]  # It counts the checks that are memoized here.
 PYTEST_OPTIONS = ["-k", f"not ({' or '.join(LEFT_OUT)})", "-qq", "--assert=plain", "--capture=no"]
 # Costly, and pure. None of them runs any code of the verifier.
 MEMOIZED = [
@@ -261,6 +262,7 @@ class Trial:
         signal.signal(signal.SIGVTALRM, out_of_time)
         self.trace_tests()
         gc.freeze()
+        self.require_all_to_pass("when it runs again, so it would seem to kill every mutant")
         suspects = defaultdict(list)
         for mutant in self.mutants:
             if outcome := self.why_not_try(mutant):
@@ -273,9 +275,12 @@ class Trial:
             for mutant in (each for each in crowd if each in self.killers):
                 waiting = suspects[mutant.function]
                 waiting[:] = [each for each in waiting if self.survivors([each], [self.killers[mutant]])]
-        if (spoiled := self.first_failure([], range(len(self.tests)))) is not None:
-            pytest.exit(f"A mutant left something behind, since {self.tests[spoiled].nodeid} now fails.", 1)
+        self.require_all_to_pass("after the mutants, so one of them left something behind")
         return True
+
+    def require_all_to_pass(self, when):
+        if (failed := self.first_failure([], range(len(self.tests)))) is not None:
+            pytest.exit(f"{self.tests[failed].nodeid} fails {when}.", 1)
 
     def trace_tests(self):
         for number, test in enumerate(self.tests):

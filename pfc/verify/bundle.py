@@ -239,7 +239,7 @@ class _BundleReplay(Replay):
             disclosed={
                 PART_NAMES[part]: plain_value(part, value)
                 for part, value in self._bundle.disclosed.items()
-                if part in PART_NAMES and not (self._faults or verdict.violation)
+                if part in PART_NAMES and not verdict.violation
             },
         )
 

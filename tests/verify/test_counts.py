@@ -4,10 +4,13 @@ import pytest
 
 import pfc
 from pfc.errors import InputError
+from pfc.format.canonical import ZERO_HASH
 from pfc.format.keys import GOVERNANCE
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY
 from pfc.tlog.checkpoint import Checkpoint
+from pfc.verify.rules.checkpoints import log_key
+from pfc.verify.rules.history import SeenCase, begins_as_seen_before
 from tests.conformance.builder import READ, WRITE, Story
 from tests.conformance.cases import consent, terms
 from tests.verify.replayed import Replayed
@@ -169,7 +172,7 @@ def test_more_than_a_minute_without_a_witness_is_noted(audit, milliseconds, is_n
     story.wait(60_000)
     story.root()
     held.append(story.cosigned())
-    notes = [note for note in audit(story, *held).notes if "longest gap" in note]
+    notes = [note for note in audit(story, *held).notes if "complete through" not in note]
     assert ["entries 4 to 5 went unseen for up to 0:01:00," in note for note in notes] == [True] * is_noted
 
 
@@ -222,3 +225,32 @@ def test_backdated_entries_are_listed_up_to_the_limit(audit, monkeypatch):
         held.append(story.cosigned(seconds_later))
         story.root()
     assert [violation.sequence_number for violation in audit(story, *held).violations] == [4]
+
+
+def test_each_refusal_is_counted(audit):
+    token = (story := Story()).token()
+    for _ in range(2):
+        story.call(token, WRITE, refused=["TARGET_NOT_PERMITTED"])
+    assert audit(story).blocked == 2
+
+
+def test_a_refusal_is_doubted_for_an_approval_that_it_names_and_the_state_has_dropped(audit, monkeypatch):
+    monkeypatch.setattr("pfc.verify.approvals.MAX_TERMS", 1)
+    token, approval = consent.approved(story := Story())
+    consent._answer(story, token, by=GOVERNANCE)
+    story.call(token, extensions={"approvals": [approval]}, refused=["APPROVAL_REQUIRED"])
+    assert audit(story).note_count == 1
+
+
+def test_an_origin_that_cannot_name_a_checkpoint_is_refused():
+    with pytest.raises(InputError, match="The origin 'a b' cannot"):
+        log_key("a b", bytes(32))
+
+
+@pytest.mark.parametrize("entries", [4, 5], ids=["replaced", "cut"])
+def test_a_ledger_that_lost_what_was_seen_is_not_intact(entries):
+    seen = SeenCase(Replayed(Story()).state, entries, ZERO_HASH)
+    [(code, message)] = begins_as_seen_before(seen)
+    assert code == "CHAIN_INTEGRITY_VIOLATION"
+    assert message.startswith(f"an earlier audit saw {entries} entries, and ")
+    assert message.endswith("or replaced")

@@ -10,14 +10,16 @@ from pfc.verify.openings import (
     Opened,
     OpeningError,
     PrivateCall,
+    UnreadableCallError,
     check_against_payload,
     checked_openings,
     opening_document,
+    scalar_of,
     values_of,
 )
 from pfc.verify.proofs import execution_commitment_of, opens
 from pfc.zk.group import frame
-from pfc.zk.statement import FIELDS
+from pfc.zk.statement import FIELDS, name_scalar
 
 BLINDING = "0" * 64
 CALL = PrivateCall(connector="bank", tool="pay", arguments={"to": "shop", "sum": MAX_AMOUNT, "fee": 0})
@@ -78,3 +80,13 @@ def test_the_execution_commitment_covers_the_policy_and_each_field_in_order():
     commitments = Commitments(**{field: point.hex() for field, point in points.items()})
     framed = frame("execution", b"\xaa" * 32, *points.values())
     assert execution_commitment_of("aa" * 32, commitments) == sha256_hex(framed)
+
+
+def test_a_resource_with_an_unpaired_surrogate_cannot_be_read():
+    call = PrivateCall(connector="bank", tool="pay", arguments={"to": "\ud800"})
+    with pytest.raises(UnreadableCallError, match="not a Unicode string"):
+        Fields(resource="to").read("agent", call)
+
+
+def test_a_tool_with_no_mapping_is_committed_with_two_empty_names():
+    assert scalar_of("tool", "pay", Fields()) == name_scalar("tool", "pay", "", "")

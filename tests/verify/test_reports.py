@@ -1,6 +1,7 @@
 """The parts of a verdict that the conformance suite leaves out: places, counts, summaries and limits."""
 
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -12,7 +13,7 @@ from pfc.format.times import SECOND
 from pfc.format.trust import Trust
 from pfc.home import APPROVER
 from pfc.verify import verify_bundle
-from pfc.verify.bundle import replay_bundle
+from pfc.verify.bundle import BundleVerdict, replay_bundle
 from pfc.verify.ledger import LedgerReplay
 from pfc.verify.replay import judge, record
 from pfc.verify.rules.checkpoints import authority_ends
@@ -145,7 +146,8 @@ def test_an_unreadable_line_takes_one_place_and_one_number(tmp_path):
     story.entries[4] = {}
     report = pfc.verify_ledger(story.write(tmp_path))
     assert report.entries == 9
-    assert {(each.rule, each.line) for each in report.violations} == {("A7", 5), ("A7", 6)}
+    places = {(each.rule, each.line, each.sequence_number) for each in report.violations}
+    assert places == {("A7", 5, 4), ("A7", 6, 5)}
     assert report.violations[-1].message.startswith("prevHash")
 
 
@@ -296,7 +298,12 @@ def test_a_replayed_bundle_gives_its_entries_and_what_it_discloses():
     story.leave_out(story.root())
     bundle = bundles.bundle_of(story, story.call(arguments={"n": 1}), disclose=["payload"])
     replayed = replay_bundle(json.dumps(bundle).encode(), None)
-    assert replayed.positions == [0, 1, 2, 3, 5, 6, 7]
+    assert (replayed.positions, replayed.state.tip.size) == ([0, 1, 2, 3, 5, 6, 7], 8)
     assert [(item.part, item.value) for item in replayed.disclosed] == list(bundle["disclosed"].items())
     assert replayed.verdict.to_json()["disclosed"] == {"arguments": {"n": 1}}
     assert "unpinned" in {gap.id for gap in replayed.verdict.gaps}
+
+
+def test_a_disclosed_number_that_a_double_would_change_is_given_as_text():
+    verdict = BundleVerdict((), True, False, disclosed={"arguments": [Decimal("0.10000000000000000001")]})
+    assert verdict.to_json()["disclosed"] == {"arguments": ["0.10000000000000000001"]}

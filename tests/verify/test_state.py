@@ -5,10 +5,11 @@ import pytest
 from pfc.format.times import MILLISECOND, SECOND
 from pfc.home import APPROVER, GATEWAY
 from pfc.verify.budgets import accounts
+from pfc.verify.rules.demands import demand
 from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.state import LedgerState
-from tests.conformance.builder import READ, START, Story
-from tests.conformance.cases import consent, people, terms
+from tests.conformance.builder import READ, START, WRITE, Story
+from tests.conformance.cases import conditions, consent, people, terms
 from tests.conformance.cases.private import Private
 from tests.verify.replayed import Replayed
 
@@ -92,9 +93,8 @@ class Asking:
     def run(self):
         consent._call(self.story, self.token, self.approval)
 
-    def open_requests(self, **options):
-        log = Replayed(self.story).state.approvals
-        return [call.id for call in log.open_requests(self.token["tokenId"].__eq__, **options)]
+    def open_requests(self, wanted=lambda _token_id: True, **options):
+        return [call.id for call in Replayed(self.story).state.approvals.open_requests(wanted, **options)]
 
 
 @pytest.mark.parametrize(
@@ -126,8 +126,8 @@ def test_open_requests_can_be_limited_to_the_latest_and_to_some_tokens():
     asking = Asking()
     ids = [asking.ask({"number": number}) for number in range(3)]
     assert [asking.open_requests(among_last=last) for last in (2, 3, 9)] == [ids[1:], ids, ids]
-    asking.token = asking.story.token()
-    assert asking.open_requests() == []
+    own = asking.token["tokenId"]
+    assert (asking.open_requests(own.__eq__), asking.open_requests(own.__ne__)) == (ids, [])
 
 
 def test_a_reader_that_has_seen_some_grants_gets_only_the_others():
@@ -182,3 +182,12 @@ def test_budgets_and_precedents_count_whole_milliseconds(charged, asked, spent):
     assert state.precedents.age_ms(root, READ, now) == 60_000 - spent
     state.spending.clock_was_reset(START - 1)
     assert state.spending.spent(account, START + 59_999 * MILLISECOND) == 0
+
+
+def test_a_refused_call_waits_for_no_rule_whose_interval_has_passed():
+    token = conditions.watchful_token(story := Story())
+    story.call(token, READ)
+    story.wait(60_000)
+    refusal = story.facts_of(story.call(token, WRITE, refused=["APPROVAL_REQUIRED"]))
+    root, [rule] = story.facts_of(story.entries[4]["payload"]), story.facts_of(token).extensions.approvals
+    assert demand(Replayed(story).state, root, rule, refusal, {}, story.now) is False

@@ -245,9 +245,7 @@ def caller_is_admitted(case: BoundaryCase) -> Findings:
 
 def run_by_its_signer(case: BoundaryCase) -> Findings:
     """It never fails, but an allowed call with `runBy` was not run by the gateway that checked it."""
-    if case.boundary.extensions.run_by is None:
-        return SETTLED
-    return (gaps.CLIENT_RAN,) if case.boundary.allowed else HOLDS
+    return SETTLED if case.boundary.extensions.run_by is None else (gaps.CLIENT_RAN,)
 
 
 _STALE = (Code.FRESHNESS_VIOLATION,)

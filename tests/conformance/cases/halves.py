@@ -5,7 +5,7 @@ from pfc.format.commitments import PRIVATE_ACTION
 from pfc.format.consents import root_subject
 from pfc.format.times import SECOND
 from pfc.home import APPROVER, GATEWAY, ORCHESTRATOR
-from tests.conformance.builder import HOUR, READ, SKEW_MS, Story, fixed_key
+from tests.conformance.builder import HOUR, READ, SKEW_MS, WRITE, Story, fixed_key
 from tests.conformance.case import BundleCase, Cases, ReferenceCase
 from tests.conformance.cases import consent, people, subjects
 from tests.conformance.cases.bundles import bundle_of
@@ -130,6 +130,20 @@ def b2_root_was_never_recorded(story: Story) -> JsonObject:
     return story.call(story.token(root, extensions=limited(max_calls=1)))
 
 
+@CASES.violates("X3 TOKEN_NOT_FOUND")
+def x3_call_under_a_token_whose_parent_is_missing(story: Story) -> JsonObject:
+    """The path above the call ends at the missing token."""
+    return story.call(story.token(extensions={"parent": {"tokenId": "dtk_missing", "tokenHash": ZERO_HASH}}))
+
+
+@CASES.violates("K3 CONSTRAINT_VIOLATED", args=DISCLOSED)
+def k3_constraint_names_this_tool(story: Story) -> JsonObject:
+    """The constraint binds only reads, and a read breaks it."""
+    [constraint] = limited(args=_DOCS)["constraints"]
+    token = story.token(extensions={"constraints": [constraint | {"target": READ}]})
+    return story.call(token, READ, {"path": "/etc/passwd"})
+
+
 @CASES.violates("B1 TOKEN_NOT_FOUND")
 def a9_started_late_under_no_token(story: Story) -> JsonObject:
     """The result starts a moment after its call, whose token is not in the ledger."""
@@ -155,6 +169,13 @@ def x5_names_another_call_than_it_repeats(story: Story) -> JsonObject:
     story.call(token, idempotency_key="k")
     other = story.call(token)
     return story.call(token, idempotency_key="k", extensions={"retryOf": other["receiptId"]})
+
+
+@CASES.violates(_BAD_RETRY)
+def x5_names_a_call_of_another_request(story: Story) -> JsonObject:
+    """The retry does not rest on that call, and so does not inherit its failures."""
+    other = story.call(token := story.token(), WRITE)
+    return story.call(token, extensions={"retryOf": other["receiptId"]})
 
 
 @CASES.violates(_BAD_RETRY)
@@ -200,6 +221,14 @@ def x6_leg_skips_a_number(story: Story) -> JsonObject:
     return _leg(story, None, 3)
 
 
+@CASES.violates(_BAD_LEG)
+def x6_leg_is_continued_twice(story: Story) -> JsonObject:
+    """Two calls each claim to be the second leg."""
+    token = story.token()
+    second = story.next_leg(story.call(token))
+    return story.call(token, extensions=second["extensions"])
+
+
 @CASES.violates("P3 CALLER_NOT_AUTHENTICATED")
 def p3_holders_key_is_revoked(story: Story) -> JsonObject:
     """The holder signs with a key that governance has revoked."""
@@ -223,6 +252,14 @@ def z2_retry_is_no_leg(story: Story) -> JsonObject:
     """A retry of a private call adds no input, so nothing more is unproven."""
     token = (private := Private(story)).token()
     return story.retry(private.call(token, 2750, private.proof(token, 2750), "once"))
+
+
+@CASES.passes(args=DISCLOSED, gaps=["unopened-policy", "unseen-denial"])
+def z6_all_but_the_approval_is_opened(story: Story) -> JsonObject:
+    """The four fields of the call are opened, and nothing else."""
+    call = Private(story).pay(2750)
+    del story.payloads[0]["opening"]["opened"]["approved"]
+    return call
 
 
 @CASES.violates("Z6 OPENING_MISMATCH", args=DISCLOSED)
@@ -285,6 +322,13 @@ def n3_tool_with_a_colon_in_its_name(story: Story) -> JsonObject:
     root = people._draft(story, people.COLLEAGUE) | {"permittedTargets": ["files:read:all"]}
     signed = people._consent(story, people.COLLEAGUE, "grant", [root_subject(root)])
     return people._put(story, root, signed)
+
+
+@CASES.violates("L6 TOKEN_NOT_FOUND", "N7 INVALID_CONSENT", args=_PINNED)
+def n7_approval_under_no_token(story: Story) -> None:
+    """No grant names the admin as an approver, since the token is not in the ledger."""
+    people._people_required(story)
+    people._hand_in(story, people._approval(story, {"tokenId": "dtk_missing"}))
 
 
 @CASES.violates("N8 INVALID_CONSENT", args=_PINNED)

@@ -54,6 +54,24 @@ def q2_call_of_another_tool_is_not_charged(story: Story) -> JsonObject:
     return story.call(token, WRITE)
 
 
+@CASES.violates(_OVER)
+def q2_budget_of_this_tool_is_spent(story: Story) -> JsonObject:
+    """The budget counts only writes, and this is the second."""
+    story.call(token := _on_writes(story, "calls <= 1"), WRITE)
+    return story.call(token, WRITE)
+
+
+@CASES.violates(_OVER, gaps_elsewhere=["own-pace"])
+def q2_charge_after_a_reset_keeps_its_time(story: Story) -> JsonObject:
+    """Two calls are half a period apart, and the second is a whole period after a reset of the clock."""
+    token = token_with(story, budgets=["calls <= 1 per 1m"])
+    _reset_clock(story, 0)
+    story.wait(30_000)
+    story.call(token)
+    story.wait(30_000)
+    return story.call(token)
+
+
 @CASES.passes()
 def q1_sum_on_another_tool(story: Story) -> JsonObject:
     """A budget counts the amount of each write, so a read need state none."""
@@ -138,6 +156,14 @@ def p2_after_a_tool_that_the_new_root_lacks(story: Story) -> JsonObject:
     link = {"receiptId": _used_and_revoked(story)["receiptId"], "keepsTotals": False}
     root = story.root([WRITE], extensions={"replaces": link})
     return story.call(story.token(root, [WRITE], extensions=limited(approve_when=_AFTER)), WRITE)
+
+
+@CASES.passes()
+def l3_approver_of_one_tool(story: Story) -> JsonObject:
+    """The rule that names the approver binds only reads, and the answer is about a read."""
+    [rule] = limited(approve_when=["always"])["approvals"]
+    token = story.token(extensions={"approvals": [rule | {"target": READ}]})
+    return consent._call(story, token, consent._answer(story, token))
 
 
 @CASES.passes()
