@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: a01fb0155a930099f793ce60ba62d72c15e81a8fecc5384c9a1fbcc9f695ef8d
+Digest of the sources: eb0fb137b49f489e500c4c19e8dac491e16c9c47ee1156937aa8479ad33a12b5
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -83,6 +83,118 @@ var NoVerdict = class extends Error {
 };
 var Unjudgeable = class extends NoVerdict {
 };
+
+// src/terms/unicode14.ts
+var UNICODE_14 = `
+0-377 37A-37F 384-38A 38C 38E-3A1 3A3-52F 531-556 559-58A 58D-58F 591-5C7 5D0-5EA 5EF-5F4 600-70D 70F-74A
+74D-7B1 7C0-7FA 7FD-82D 830-83E 840-85B 85E 860-86A 870-88E 890-891 898-983 985-98C 98F-990 993-9A8 9AA-9B0
+9B2 9B6-9B9 9BC-9C4 9C7-9C8 9CB-9CE 9D7 9DC-9DD 9DF-9E3 9E6-9FE A01-A03 A05-A0A A0F-A10 A13-A28 A2A-A30
+A32-A33 A35-A36 A38-A39 A3C A3E-A42 A47-A48 A4B-A4D A51 A59-A5C A5E A66-A76 A81-A83 A85-A8D A8F-A91 A93-AA8
+AAA-AB0 AB2-AB3 AB5-AB9 ABC-AC5 AC7-AC9 ACB-ACD AD0 AE0-AE3 AE6-AF1 AF9-AFF B01-B03 B05-B0C B0F-B10 B13-B28
+B2A-B30 B32-B33 B35-B39 B3C-B44 B47-B48 B4B-B4D B55-B57 B5C-B5D B5F-B63 B66-B77 B82-B83 B85-B8A B8E-B90
+B92-B95 B99-B9A B9C B9E-B9F BA3-BA4 BA8-BAA BAE-BB9 BBE-BC2 BC6-BC8 BCA-BCD BD0 BD7 BE6-BFA C00-C0C C0E-C10
+C12-C28 C2A-C39 C3C-C44 C46-C48 C4A-C4D C55-C56 C58-C5A C5D C60-C63 C66-C6F C77-C8C C8E-C90 C92-CA8 CAA-CB3
+CB5-CB9 CBC-CC4 CC6-CC8 CCA-CCD CD5-CD6 CDD-CDE CE0-CE3 CE6-CEF CF1-CF2 D00-D0C D0E-D10 D12-D44 D46-D48
+D4A-D4F D54-D63 D66-D7F D81-D83 D85-D96 D9A-DB1 DB3-DBB DBD DC0-DC6 DCA DCF-DD4 DD6 DD8-DDF DE6-DEF DF2-DF4
+E01-E3A E3F-E5B E81-E82 E84 E86-E8A E8C-EA3 EA5 EA7-EBD EC0-EC4 EC6 EC8-ECD ED0-ED9 EDC-EDF F00-F47 F49-F6C
+F71-F97 F99-FBC FBE-FCC FCE-FDA 1000-10C5 10C7 10CD 10D0-1248 124A-124D 1250-1256 1258 125A-125D 1260-1288
+128A-128D 1290-12B0 12B2-12B5 12B8-12BE 12C0 12C2-12C5 12C8-12D6 12D8-1310 1312-1315 1318-135A 135D-137C
+1380-1399 13A0-13F5 13F8-13FD 1400-169C 16A0-16F8 1700-1715 171F-1736 1740-1753 1760-176C 176E-1770 1772-1773
+1780-17DD 17E0-17E9 17F0-17F9 1800-1819 1820-1878 1880-18AA 18B0-18F5 1900-191E 1920-192B 1930-193B 1940
+1944-196D 1970-1974 1980-19AB 19B0-19C9 19D0-19DA 19DE-1A1B 1A1E-1A5E 1A60-1A7C 1A7F-1A89 1A90-1A99 1AA0-1AAD
+1AB0-1ACE 1B00-1B4C 1B50-1B7E 1B80-1BF3 1BFC-1C37 1C3B-1C49 1C4D-1C88 1C90-1CBA 1CBD-1CC7 1CD0-1CFA 1D00-1F15
+1F18-1F1D 1F20-1F45 1F48-1F4D 1F50-1F57 1F59 1F5B 1F5D 1F5F-1F7D 1F80-1FB4 1FB6-1FC4 1FC6-1FD3 1FD6-1FDB
+1FDD-1FEF 1FF2-1FF4 1FF6-1FFE 2000-2064 2066-2071 2074-208E 2090-209C 20A0-20C0 20D0-20F0 2100-218B 2190-2426
+2440-244A 2460-2B73 2B76-2B95 2B97-2CF3 2CF9-2D25 2D27 2D2D 2D30-2D67 2D6F-2D70 2D7F-2D96 2DA0-2DA6 2DA8-2DAE
+2DB0-2DB6 2DB8-2DBE 2DC0-2DC6 2DC8-2DCE 2DD0-2DD6 2DD8-2DDE 2DE0-2E5D 2E80-2E99 2E9B-2EF3 2F00-2FD5 2FF0-2FFB
+3000-303F 3041-3096 3099-30FF 3105-312F 3131-318E 3190-31E3 31F0-321E 3220-A48C A490-A4C6 A4D0-A62B A640-A6F7
+A700-A7CA A7D0-A7D1 A7D3 A7D5-A7D9 A7F2-A82C A830-A839 A840-A877 A880-A8C5 A8CE-A8D9 A8E0-A953 A95F-A97C
+A980-A9CD A9CF-A9D9 A9DE-A9FE AA00-AA36 AA40-AA4D AA50-AA59 AA5C-AAC2 AADB-AAF6 AB01-AB06 AB09-AB0E AB11-AB16
+AB20-AB26 AB28-AB2E AB30-AB6B AB70-ABED ABF0-ABF9 AC00-D7A3 D7B0-D7C6 D7CB-D7FB D800-FA6D FA70-FAD9 FB00-FB06
+FB13-FB17 FB1D-FB36 FB38-FB3C FB3E FB40-FB41 FB43-FB44 FB46-FBC2 FBD3-FD8F FD92-FDC7 FDCF FDF0-FE19 FE20-FE52
+FE54-FE66 FE68-FE6B FE70-FE74 FE76-FEFC FEFF FF01-FFBE FFC2-FFC7 FFCA-FFCF FFD2-FFD7 FFDA-FFDC FFE0-FFE6
+FFE8-FFEE FFF9-FFFD 10000-1000B 1000D-10026 10028-1003A 1003C-1003D 1003F-1004D 10050-1005D 10080-100FA
+10100-10102 10107-10133 10137-1018E 10190-1019C 101A0 101D0-101FD 10280-1029C 102A0-102D0 102E0-102FB
+10300-10323 1032D-1034A 10350-1037A 10380-1039D 1039F-103C3 103C8-103D5 10400-1049D 104A0-104A9 104B0-104D3
+104D8-104FB 10500-10527 10530-10563 1056F-1057A 1057C-1058A 1058C-10592 10594-10595 10597-105A1 105A3-105B1
+105B3-105B9 105BB-105BC 10600-10736 10740-10755 10760-10767 10780-10785 10787-107B0 107B2-107BA 10800-10805
+10808 1080A-10835 10837-10838 1083C 1083F-10855 10857-1089E 108A7-108AF 108E0-108F2 108F4-108F5 108FB-1091B
+1091F-10939 1093F 10980-109B7 109BC-109CF 109D2-10A03 10A05-10A06 10A0C-10A13 10A15-10A17 10A19-10A35
+10A38-10A3A 10A3F-10A48 10A50-10A58 10A60-10A9F 10AC0-10AE6 10AEB-10AF6 10B00-10B35 10B39-10B55 10B58-10B72
+10B78-10B91 10B99-10B9C 10BA9-10BAF 10C00-10C48 10C80-10CB2 10CC0-10CF2 10CFA-10D27 10D30-10D39 10E60-10E7E
+10E80-10EA9 10EAB-10EAD 10EB0-10EB1 10F00-10F27 10F30-10F59 10F70-10F89 10FB0-10FCB 10FE0-10FF6 11000-1104D
+11052-11075 1107F-110C2 110CD 110D0-110E8 110F0-110F9 11100-11134 11136-11147 11150-11176 11180-111DF
+111E1-111F4 11200-11211 11213-1123E 11280-11286 11288 1128A-1128D 1128F-1129D 1129F-112A9 112B0-112EA
+112F0-112F9 11300-11303 11305-1130C 1130F-11310 11313-11328 1132A-11330 11332-11333 11335-11339 1133B-11344
+11347-11348 1134B-1134D 11350 11357 1135D-11363 11366-1136C 11370-11374 11400-1145B 1145D-11461 11480-114C7
+114D0-114D9 11580-115B5 115B8-115DD 11600-11644 11650-11659 11660-1166C 11680-116B9 116C0-116C9 11700-1171A
+1171D-1172B 11730-11746 11800-1183B 118A0-118F2 118FF-11906 11909 1190C-11913 11915-11916 11918-11935
+11937-11938 1193B-11946 11950-11959 119A0-119A7 119AA-119D7 119DA-119E4 11A00-11A47 11A50-11AA2 11AB0-11AF8
+11C00-11C08 11C0A-11C36 11C38-11C45 11C50-11C6C 11C70-11C8F 11C92-11CA7 11CA9-11CB6 11D00-11D06 11D08-11D09
+11D0B-11D36 11D3A 11D3C-11D3D 11D3F-11D47 11D50-11D59 11D60-11D65 11D67-11D68 11D6A-11D8E 11D90-11D91
+11D93-11D98 11DA0-11DA9 11EE0-11EF8 11FB0 11FC0-11FF1 11FFF-12399 12400-1246E 12470-12474 12480-12543
+12F90-12FF2 13000-1342E 13430-13438 14400-14646 16800-16A38 16A40-16A5E 16A60-16A69 16A6E-16ABE 16AC0-16AC9
+16AD0-16AED 16AF0-16AF5 16B00-16B45 16B50-16B59 16B5B-16B61 16B63-16B77 16B7D-16B8F 16E40-16E9A 16F00-16F4A
+16F4F-16F87 16F8F-16F9F 16FE0-16FE4 16FF0-16FF1 17000-187F7 18800-18CD5 18D00-18D08 1AFF0-1AFF3 1AFF5-1AFFB
+1AFFD-1AFFE 1B000-1B122 1B150-1B152 1B164-1B167 1B170-1B2FB 1BC00-1BC6A 1BC70-1BC7C 1BC80-1BC88 1BC90-1BC99
+1BC9C-1BCA3 1CF00-1CF2D 1CF30-1CF46 1CF50-1CFC3 1D000-1D0F5 1D100-1D126 1D129-1D1EA 1D200-1D245 1D2E0-1D2F3
+1D300-1D356 1D360-1D378 1D400-1D454 1D456-1D49C 1D49E-1D49F 1D4A2 1D4A5-1D4A6 1D4A9-1D4AC 1D4AE-1D4B9 1D4BB
+1D4BD-1D4C3 1D4C5-1D505 1D507-1D50A 1D50D-1D514 1D516-1D51C 1D51E-1D539 1D53B-1D53E 1D540-1D544 1D546
+1D54A-1D550 1D552-1D6A5 1D6A8-1D7CB 1D7CE-1DA8B 1DA9B-1DA9F 1DAA1-1DAAF 1DF00-1DF1E 1E000-1E006 1E008-1E018
+1E01B-1E021 1E023-1E024 1E026-1E02A 1E100-1E12C 1E130-1E13D 1E140-1E149 1E14E-1E14F 1E290-1E2AE 1E2C0-1E2F9
+1E2FF 1E7E0-1E7E6 1E7E8-1E7EB 1E7ED-1E7EE 1E7F0-1E7FE 1E800-1E8C4 1E8C7-1E8D6 1E900-1E94B 1E950-1E959
+1E95E-1E95F 1EC71-1ECB4 1ED01-1ED3D 1EE00-1EE03 1EE05-1EE1F 1EE21-1EE22 1EE24 1EE27 1EE29-1EE32 1EE34-1EE37
+1EE39 1EE3B 1EE42 1EE47 1EE49 1EE4B 1EE4D-1EE4F 1EE51-1EE52 1EE54 1EE57 1EE59 1EE5B 1EE5D 1EE5F 1EE61-1EE62
+1EE64 1EE67-1EE6A 1EE6C-1EE72 1EE74-1EE77 1EE79-1EE7C 1EE7E 1EE80-1EE89 1EE8B-1EE9B 1EEA1-1EEA3 1EEA5-1EEA9
+1EEAB-1EEBB 1EEF0-1EEF1 1F000-1F02B 1F030-1F093 1F0A0-1F0AE 1F0B1-1F0BF 1F0C1-1F0CF 1F0D1-1F0F5 1F100-1F1AD
+1F1E6-1F202 1F210-1F23B 1F240-1F248 1F250-1F251 1F260-1F265 1F300-1F6D7 1F6DD-1F6EC 1F6F0-1F6FC 1F700-1F773
+1F780-1F7D8 1F7E0-1F7EB 1F7F0 1F800-1F80B 1F810-1F847 1F850-1F859 1F860-1F887 1F890-1F8AD 1F8B0-1F8B1
+1F900-1FA53 1FA60-1FA6D 1FA70-1FA74 1FA78-1FA7C 1FA80-1FA86 1FA90-1FAAC 1FAB0-1FABA 1FAC0-1FAC5 1FAD0-1FAD9
+1FAE0-1FAE7 1FAF0-1FAF6 1FB00-1FB92 1FB94-1FBCA 1FBF0-1FBF9 20000-2A6DF 2A700-2B738 2B740-2B81D 2B820-2CEA1
+2CEB0-2EBE0 2F800-2FA1D 30000-3134A E0001 E0020-E007F E0100-E01EF F0000-FFFFD 100000-10FFFD
+`;
+
+// src/terms/characters.ts
+var codePoints = (list2) => list2.replace(/[0-9A-F]+/g, "\\u{$&}").replace(/\s/g, "");
+var WHITE_SPACE = codePoints("9-D 1C-20 85 A0 1680 2000-200A 2028-2029 202F 205F 3000");
+var CONTROL = codePoints("0-1F 7F-9F D800-DFFF");
+var INVISIBLE = codePoints(`AD 600-605 61C 6DD 70F 890-891 8E2 180E 200B-200F 202A-202E 2060-2064 2066-206F FEFF
+  FFF9-FFFB 110BD 110CD 13430-13438 1BCA0-1BCA3 1D173-1D17A E0001 E0020-E007F`);
+var OTHER_UNPRINTABLE = codePoints(`A0 1680 2000-200A 2028-2029 202F 205F 3000
+  E000-F8FF FDD0-FDEF FFFE-FFFF F0000-10FFFF`);
+var whiteSpace = new RegExp(`[${WHITE_SPACE}]`, "u");
+var control = new RegExp(`[${CONTROL}]`, "u");
+var invisible = new RegExp(`[${INVISIBLE}]`, "gu");
+var unprintable = new RegExp(`[${CONTROL}${INVISIBLE}${OTHER_UNPRINTABLE}]`, "u");
+var newer = new RegExp(`[^${codePoints(UNICODE_14)}]`, "u");
+var hasWhiteSpace = (text2) => whiteSpace.test(text2);
+var hasControl = (text2) => control.test(text2);
+var isPrintable = (text2) => !unprintable.test(text2);
+var isOld = (text2) => !newer.test(text2);
+var withoutInvisible = (text2) => text2.replace(invisible, "");
+function trimStart(text2, drops = hasWhiteSpace) {
+  let start = 0;
+  while (start < text2.length && drops(text2.charAt(start))) start++;
+  return text2.slice(start);
+}
+function trimEnd(text2, drops = hasWhiteSpace) {
+  let end = text2.length;
+  while (end > 0 && drops(text2.charAt(end - 1))) end--;
+  return text2.slice(0, end);
+}
+var trim = (text2, drops = hasWhiteSpace) => trimEnd(trimStart(text2, drops), drops);
+var foldCase = (text2) => text2.normalize("NFKC").toUpperCase().toLowerCase().toUpperCase();
+
+// src/verdict/words.ts
+var IGNORABLE = /\p{Default_Ignorable_Code_Point}/u;
+function visible(text2) {
+  const spell = (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`;
+  return text2.replace(
+    /[^ -~]/gu,
+    (char) => isPrintable(char) && !IGNORABLE.test(char) ? char : spell(char)
+  );
+}
+var counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 // node_modules/@noble/hashes/utils.js
 function isBytes(a) {
@@ -2589,107 +2701,6 @@ function verifyEd25519(publicKey, message, signature2) {
   return equalBytes(expected.toBytes(), r) && !expected.isSmallOrder();
 }
 
-// src/terms/unicode14.ts
-var UNICODE_14 = `
-0-377 37A-37F 384-38A 38C 38E-3A1 3A3-52F 531-556 559-58A 58D-58F 591-5C7 5D0-5EA 5EF-5F4 600-70D 70F-74A
-74D-7B1 7C0-7FA 7FD-82D 830-83E 840-85B 85E 860-86A 870-88E 890-891 898-983 985-98C 98F-990 993-9A8 9AA-9B0
-9B2 9B6-9B9 9BC-9C4 9C7-9C8 9CB-9CE 9D7 9DC-9DD 9DF-9E3 9E6-9FE A01-A03 A05-A0A A0F-A10 A13-A28 A2A-A30
-A32-A33 A35-A36 A38-A39 A3C A3E-A42 A47-A48 A4B-A4D A51 A59-A5C A5E A66-A76 A81-A83 A85-A8D A8F-A91 A93-AA8
-AAA-AB0 AB2-AB3 AB5-AB9 ABC-AC5 AC7-AC9 ACB-ACD AD0 AE0-AE3 AE6-AF1 AF9-AFF B01-B03 B05-B0C B0F-B10 B13-B28
-B2A-B30 B32-B33 B35-B39 B3C-B44 B47-B48 B4B-B4D B55-B57 B5C-B5D B5F-B63 B66-B77 B82-B83 B85-B8A B8E-B90
-B92-B95 B99-B9A B9C B9E-B9F BA3-BA4 BA8-BAA BAE-BB9 BBE-BC2 BC6-BC8 BCA-BCD BD0 BD7 BE6-BFA C00-C0C C0E-C10
-C12-C28 C2A-C39 C3C-C44 C46-C48 C4A-C4D C55-C56 C58-C5A C5D C60-C63 C66-C6F C77-C8C C8E-C90 C92-CA8 CAA-CB3
-CB5-CB9 CBC-CC4 CC6-CC8 CCA-CCD CD5-CD6 CDD-CDE CE0-CE3 CE6-CEF CF1-CF2 D00-D0C D0E-D10 D12-D44 D46-D48
-D4A-D4F D54-D63 D66-D7F D81-D83 D85-D96 D9A-DB1 DB3-DBB DBD DC0-DC6 DCA DCF-DD4 DD6 DD8-DDF DE6-DEF DF2-DF4
-E01-E3A E3F-E5B E81-E82 E84 E86-E8A E8C-EA3 EA5 EA7-EBD EC0-EC4 EC6 EC8-ECD ED0-ED9 EDC-EDF F00-F47 F49-F6C
-F71-F97 F99-FBC FBE-FCC FCE-FDA 1000-10C5 10C7 10CD 10D0-1248 124A-124D 1250-1256 1258 125A-125D 1260-1288
-128A-128D 1290-12B0 12B2-12B5 12B8-12BE 12C0 12C2-12C5 12C8-12D6 12D8-1310 1312-1315 1318-135A 135D-137C
-1380-1399 13A0-13F5 13F8-13FD 1400-169C 16A0-16F8 1700-1715 171F-1736 1740-1753 1760-176C 176E-1770 1772-1773
-1780-17DD 17E0-17E9 17F0-17F9 1800-1819 1820-1878 1880-18AA 18B0-18F5 1900-191E 1920-192B 1930-193B 1940
-1944-196D 1970-1974 1980-19AB 19B0-19C9 19D0-19DA 19DE-1A1B 1A1E-1A5E 1A60-1A7C 1A7F-1A89 1A90-1A99 1AA0-1AAD
-1AB0-1ACE 1B00-1B4C 1B50-1B7E 1B80-1BF3 1BFC-1C37 1C3B-1C49 1C4D-1C88 1C90-1CBA 1CBD-1CC7 1CD0-1CFA 1D00-1F15
-1F18-1F1D 1F20-1F45 1F48-1F4D 1F50-1F57 1F59 1F5B 1F5D 1F5F-1F7D 1F80-1FB4 1FB6-1FC4 1FC6-1FD3 1FD6-1FDB
-1FDD-1FEF 1FF2-1FF4 1FF6-1FFE 2000-2064 2066-2071 2074-208E 2090-209C 20A0-20C0 20D0-20F0 2100-218B 2190-2426
-2440-244A 2460-2B73 2B76-2B95 2B97-2CF3 2CF9-2D25 2D27 2D2D 2D30-2D67 2D6F-2D70 2D7F-2D96 2DA0-2DA6 2DA8-2DAE
-2DB0-2DB6 2DB8-2DBE 2DC0-2DC6 2DC8-2DCE 2DD0-2DD6 2DD8-2DDE 2DE0-2E5D 2E80-2E99 2E9B-2EF3 2F00-2FD5 2FF0-2FFB
-3000-303F 3041-3096 3099-30FF 3105-312F 3131-318E 3190-31E3 31F0-321E 3220-A48C A490-A4C6 A4D0-A62B A640-A6F7
-A700-A7CA A7D0-A7D1 A7D3 A7D5-A7D9 A7F2-A82C A830-A839 A840-A877 A880-A8C5 A8CE-A8D9 A8E0-A953 A95F-A97C
-A980-A9CD A9CF-A9D9 A9DE-A9FE AA00-AA36 AA40-AA4D AA50-AA59 AA5C-AAC2 AADB-AAF6 AB01-AB06 AB09-AB0E AB11-AB16
-AB20-AB26 AB28-AB2E AB30-AB6B AB70-ABED ABF0-ABF9 AC00-D7A3 D7B0-D7C6 D7CB-D7FB D800-FA6D FA70-FAD9 FB00-FB06
-FB13-FB17 FB1D-FB36 FB38-FB3C FB3E FB40-FB41 FB43-FB44 FB46-FBC2 FBD3-FD8F FD92-FDC7 FDCF FDF0-FE19 FE20-FE52
-FE54-FE66 FE68-FE6B FE70-FE74 FE76-FEFC FEFF FF01-FFBE FFC2-FFC7 FFCA-FFCF FFD2-FFD7 FFDA-FFDC FFE0-FFE6
-FFE8-FFEE FFF9-FFFD 10000-1000B 1000D-10026 10028-1003A 1003C-1003D 1003F-1004D 10050-1005D 10080-100FA
-10100-10102 10107-10133 10137-1018E 10190-1019C 101A0 101D0-101FD 10280-1029C 102A0-102D0 102E0-102FB
-10300-10323 1032D-1034A 10350-1037A 10380-1039D 1039F-103C3 103C8-103D5 10400-1049D 104A0-104A9 104B0-104D3
-104D8-104FB 10500-10527 10530-10563 1056F-1057A 1057C-1058A 1058C-10592 10594-10595 10597-105A1 105A3-105B1
-105B3-105B9 105BB-105BC 10600-10736 10740-10755 10760-10767 10780-10785 10787-107B0 107B2-107BA 10800-10805
-10808 1080A-10835 10837-10838 1083C 1083F-10855 10857-1089E 108A7-108AF 108E0-108F2 108F4-108F5 108FB-1091B
-1091F-10939 1093F 10980-109B7 109BC-109CF 109D2-10A03 10A05-10A06 10A0C-10A13 10A15-10A17 10A19-10A35
-10A38-10A3A 10A3F-10A48 10A50-10A58 10A60-10A9F 10AC0-10AE6 10AEB-10AF6 10B00-10B35 10B39-10B55 10B58-10B72
-10B78-10B91 10B99-10B9C 10BA9-10BAF 10C00-10C48 10C80-10CB2 10CC0-10CF2 10CFA-10D27 10D30-10D39 10E60-10E7E
-10E80-10EA9 10EAB-10EAD 10EB0-10EB1 10F00-10F27 10F30-10F59 10F70-10F89 10FB0-10FCB 10FE0-10FF6 11000-1104D
-11052-11075 1107F-110C2 110CD 110D0-110E8 110F0-110F9 11100-11134 11136-11147 11150-11176 11180-111DF
-111E1-111F4 11200-11211 11213-1123E 11280-11286 11288 1128A-1128D 1128F-1129D 1129F-112A9 112B0-112EA
-112F0-112F9 11300-11303 11305-1130C 1130F-11310 11313-11328 1132A-11330 11332-11333 11335-11339 1133B-11344
-11347-11348 1134B-1134D 11350 11357 1135D-11363 11366-1136C 11370-11374 11400-1145B 1145D-11461 11480-114C7
-114D0-114D9 11580-115B5 115B8-115DD 11600-11644 11650-11659 11660-1166C 11680-116B9 116C0-116C9 11700-1171A
-1171D-1172B 11730-11746 11800-1183B 118A0-118F2 118FF-11906 11909 1190C-11913 11915-11916 11918-11935
-11937-11938 1193B-11946 11950-11959 119A0-119A7 119AA-119D7 119DA-119E4 11A00-11A47 11A50-11AA2 11AB0-11AF8
-11C00-11C08 11C0A-11C36 11C38-11C45 11C50-11C6C 11C70-11C8F 11C92-11CA7 11CA9-11CB6 11D00-11D06 11D08-11D09
-11D0B-11D36 11D3A 11D3C-11D3D 11D3F-11D47 11D50-11D59 11D60-11D65 11D67-11D68 11D6A-11D8E 11D90-11D91
-11D93-11D98 11DA0-11DA9 11EE0-11EF8 11FB0 11FC0-11FF1 11FFF-12399 12400-1246E 12470-12474 12480-12543
-12F90-12FF2 13000-1342E 13430-13438 14400-14646 16800-16A38 16A40-16A5E 16A60-16A69 16A6E-16ABE 16AC0-16AC9
-16AD0-16AED 16AF0-16AF5 16B00-16B45 16B50-16B59 16B5B-16B61 16B63-16B77 16B7D-16B8F 16E40-16E9A 16F00-16F4A
-16F4F-16F87 16F8F-16F9F 16FE0-16FE4 16FF0-16FF1 17000-187F7 18800-18CD5 18D00-18D08 1AFF0-1AFF3 1AFF5-1AFFB
-1AFFD-1AFFE 1B000-1B122 1B150-1B152 1B164-1B167 1B170-1B2FB 1BC00-1BC6A 1BC70-1BC7C 1BC80-1BC88 1BC90-1BC99
-1BC9C-1BCA3 1CF00-1CF2D 1CF30-1CF46 1CF50-1CFC3 1D000-1D0F5 1D100-1D126 1D129-1D1EA 1D200-1D245 1D2E0-1D2F3
-1D300-1D356 1D360-1D378 1D400-1D454 1D456-1D49C 1D49E-1D49F 1D4A2 1D4A5-1D4A6 1D4A9-1D4AC 1D4AE-1D4B9 1D4BB
-1D4BD-1D4C3 1D4C5-1D505 1D507-1D50A 1D50D-1D514 1D516-1D51C 1D51E-1D539 1D53B-1D53E 1D540-1D544 1D546
-1D54A-1D550 1D552-1D6A5 1D6A8-1D7CB 1D7CE-1DA8B 1DA9B-1DA9F 1DAA1-1DAAF 1DF00-1DF1E 1E000-1E006 1E008-1E018
-1E01B-1E021 1E023-1E024 1E026-1E02A 1E100-1E12C 1E130-1E13D 1E140-1E149 1E14E-1E14F 1E290-1E2AE 1E2C0-1E2F9
-1E2FF 1E7E0-1E7E6 1E7E8-1E7EB 1E7ED-1E7EE 1E7F0-1E7FE 1E800-1E8C4 1E8C7-1E8D6 1E900-1E94B 1E950-1E959
-1E95E-1E95F 1EC71-1ECB4 1ED01-1ED3D 1EE00-1EE03 1EE05-1EE1F 1EE21-1EE22 1EE24 1EE27 1EE29-1EE32 1EE34-1EE37
-1EE39 1EE3B 1EE42 1EE47 1EE49 1EE4B 1EE4D-1EE4F 1EE51-1EE52 1EE54 1EE57 1EE59 1EE5B 1EE5D 1EE5F 1EE61-1EE62
-1EE64 1EE67-1EE6A 1EE6C-1EE72 1EE74-1EE77 1EE79-1EE7C 1EE7E 1EE80-1EE89 1EE8B-1EE9B 1EEA1-1EEA3 1EEA5-1EEA9
-1EEAB-1EEBB 1EEF0-1EEF1 1F000-1F02B 1F030-1F093 1F0A0-1F0AE 1F0B1-1F0BF 1F0C1-1F0CF 1F0D1-1F0F5 1F100-1F1AD
-1F1E6-1F202 1F210-1F23B 1F240-1F248 1F250-1F251 1F260-1F265 1F300-1F6D7 1F6DD-1F6EC 1F6F0-1F6FC 1F700-1F773
-1F780-1F7D8 1F7E0-1F7EB 1F7F0 1F800-1F80B 1F810-1F847 1F850-1F859 1F860-1F887 1F890-1F8AD 1F8B0-1F8B1
-1F900-1FA53 1FA60-1FA6D 1FA70-1FA74 1FA78-1FA7C 1FA80-1FA86 1FA90-1FAAC 1FAB0-1FABA 1FAC0-1FAC5 1FAD0-1FAD9
-1FAE0-1FAE7 1FAF0-1FAF6 1FB00-1FB92 1FB94-1FBCA 1FBF0-1FBF9 20000-2A6DF 2A700-2B738 2B740-2B81D 2B820-2CEA1
-2CEB0-2EBE0 2F800-2FA1D 30000-3134A E0001 E0020-E007F E0100-E01EF F0000-FFFFD 100000-10FFFD
-`;
-
-// src/terms/characters.ts
-var codePoints = (list2) => list2.replace(/[0-9A-F]+/g, "\\u{$&}").replace(/\s/g, "");
-var WHITE_SPACE = codePoints("9-D 1C-20 85 A0 1680 2000-200A 2028-2029 202F 205F 3000");
-var CONTROL = codePoints("0-1F 7F-9F D800-DFFF");
-var INVISIBLE = codePoints(`AD 600-605 61C 6DD 70F 890-891 8E2 180E 200B-200F 202A-202E 2060-2064 2066-206F FEFF
-  FFF9-FFFB 110BD 110CD 13430-13438 1BCA0-1BCA3 1D173-1D17A E0001 E0020-E007F`);
-var OTHER_UNPRINTABLE = codePoints(`A0 1680 2000-200A 2028-2029 202F 205F 3000
-  E000-F8FF FDD0-FDEF FFFE-FFFF F0000-10FFFF`);
-var whiteSpace = new RegExp(`[${WHITE_SPACE}]`, "u");
-var control = new RegExp(`[${CONTROL}]`, "u");
-var invisible = new RegExp(`[${INVISIBLE}]`, "gu");
-var unprintable = new RegExp(`[${CONTROL}${INVISIBLE}${OTHER_UNPRINTABLE}]`, "u");
-var newer = new RegExp(`[^${codePoints(UNICODE_14)}]`, "u");
-var hasWhiteSpace = (text2) => whiteSpace.test(text2);
-var hasControl = (text2) => control.test(text2);
-var isPrintable = (text2) => !unprintable.test(text2);
-var isOld = (text2) => !newer.test(text2);
-var withoutInvisible = (text2) => text2.replace(invisible, "");
-function trimStart(text2, drops = hasWhiteSpace) {
-  let start = 0;
-  while (start < text2.length && drops(text2.charAt(start))) start++;
-  return text2.slice(start);
-}
-function trimEnd(text2, drops = hasWhiteSpace) {
-  let end = text2.length;
-  while (end > 0 && drops(text2.charAt(end - 1))) end--;
-  return text2.slice(0, end);
-}
-var trim = (text2, drops = hasWhiteSpace) => trimEnd(trimStart(text2, drops), drops);
-var foldCase = (text2) => text2.normalize("NFKC").toUpperCase().toLowerCase().toUpperCase();
-
 // src/tlog/checkpoint.ts
 var MAX_BYTES = 128 * 1024;
 var MAX_SIGNATURES = 64;
@@ -2781,16 +2792,16 @@ function publicKeyFromPem(text2) {
 }
 
 // src/crypto/ssh.ts
-function readStrings(bytes, count2, trailing = 0) {
+function readStrings(bytes, count, trailing = 0) {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const strings = [];
   let at = 0;
-  while (strings.length < count2 && at + 4 <= bytes.length) {
+  while (strings.length < count && at + 4 <= bytes.length) {
     const end = at + 4 + view.getUint32(at);
     strings.push(bytes.subarray(at + 4, end));
     at = end;
   }
-  return strings.length === count2 && at + trailing === bytes.length ? [...strings, bytes.subarray(at)] : null;
+  return strings.length === count && at + trailing === bytes.length ? [...strings, bytes.subarray(at)] : null;
 }
 function writeStrings(...strings) {
   return concatBytes(
@@ -3183,10 +3194,10 @@ function isDoubtful(text2) {
   const decoded2 = decode(text2);
   return SCHEME.test(text2) && /[?#]/.test(text2) || hasControl(decoded2) || climbs(decoded2);
 }
-function hasAlternatives(visible) {
-  const open2 = visible.indexOf("{");
-  const close = visible.lastIndexOf("}");
-  return open2 >= 0 && open2 < close && /,|\.\./.test(visible.slice(open2, close));
+function hasAlternatives(visible2) {
+  const open2 = visible2.indexOf("{");
+  const close = visible2.lastIndexOf("}");
+  return open2 >= 0 && open2 < close && /,|\.\./.test(visible2.slice(open2, close));
 }
 function mayMatchParent(part2) {
   const within = (start, end) => part2.startsWith(start) && part2.endsWith(end);
@@ -3194,9 +3205,9 @@ function mayMatchParent(part2) {
 }
 function isRefusedByVersion2(text2) {
   const decoded2 = decode(text2);
-  const visible = withoutInvisible(decoded2);
+  const visible2 = withoutInvisible(decoded2);
   const bare = bareForm(text2);
-  return /[*?`]|[@+!$]\(|\$[{']/.test(visible) || hasAlternatives(visible) || /^[\u00ad\u2010\u2212\uff0d\uff1a]/.test(afterLead(decoded2)) || /%u[0-9a-f]{4}|%c[01]%|%[ef]0%8/i.test(text2) || decode(decoded2) !== decoded2 || climbs(bare) || bare.split(SEPARATOR).some(mayMatchParent);
+  return /[*?`]|[@+!$]\(|\$[{']/.test(visible2) || hasAlternatives(visible2) || /^[\u00ad\u2010\u2212\uff0d\uff1a]/.test(afterLead(decoded2)) || /%u[0-9a-f]{4}|%c[01]%|%[ef]0%8/i.test(text2) || decode(decoded2) !== decoded2 || climbs(bare) || bare.split(SEPARATOR).some(mayMatchParent);
 }
 
 // src/terms/paths.ts
@@ -3251,18 +3262,18 @@ function matchesPattern(text2, pattern) {
   return matchesTokens(pattern, [...text2.replaceAll("*", "?")]);
 }
 function traitsOf(text2) {
-  const visible = visibleForm(text2);
-  const start = afterLead(visible);
+  const visible2 = visibleForm(text2);
+  const start = afterLead(visible2);
   const traits = {
     "a root": /^[/\\]/.test(start),
     "a drive's own folder": /^[A-Za-z]:/.test(start) && !DRIVE.test(start),
     "a backslash": text2.includes("\\") && !DRIVE.test(text2),
-    "no name": /(^|[/\\])\.?$/.test(visible),
-    [HIDDEN_SEPARATOR]: visible.split(SEPARATOR).length > text2.split(SEPARATOR).length
+    "no name": /(^|[/\\])\.?$/.test(visible2),
+    [HIDDEN_SEPARATOR]: visible2.split(SEPARATOR).length > text2.split(SEPARATOR).length
   };
   return [
     ...[..."-:!^~$%@+"].filter((char) => start.startsWith(char)),
-    ...[..."[{|"].filter((char) => visible.includes(char)),
+    ...[..."[{|"].filter((char) => visible2.includes(char)),
     ...Object.entries(traits).flatMap(([trait, has]) => has ? [trait] : [])
   ];
 }
@@ -3459,15 +3470,15 @@ var TESTS = tests;
 
 // src/terms/constraints.ts
 var isJson = (value2) => value2 !== void 0;
-var hasFields = open(
-  { test: oneOf(...Object.keys(TESTS)), values: list(isJson) },
-  { target: text, field: isField, optional: boolean, version: whole(1, 2) }
+var constraintFields = (object) => object(
+  { test: oneOf(...Object.keys(TESTS)), values: list(isJson, 0, 256) },
+  { target: text, field: isField, optional: boolean, version: whole() }
 );
-var isConstraint = where(hasFields, ({ test, values: values2, version = 1 }) => {
+function operandsFit({ test, values: values2, version = 1 }) {
   const { hasVersion2, operandCount: [least, most] = [1, 256], isOperand } = TESTS[test];
-  const counted = least <= values2.length && values2.length <= most;
-  return counted && (version === 1 || !!hasVersion2) && values2.every((operand) => isOperand(operand, version));
-});
+  const counted2 = least <= values2.length && values2.length <= most;
+  return counted2 && (version === 1 || version === 2 && !!hasVersion2) && values2.every((operand) => isOperand(operand, version));
+}
 function valuePasses({ test, values: values2, version = 1 }, value2) {
   return TESTS[test].passes(value2, values2, version);
 }
@@ -3479,26 +3490,24 @@ function constraintHolds(constraint2, args) {
 // src/format/grants.ts
 var subject = (object) => object({ issuer: name, id: name });
 var freshnessBound = open({ maxAgeMs: number, riskClass: oneOf("HIGH", "MEDIUM", "LOW") });
-var constraint = (object) => where(
-  isConstraint,
-  object(
-    { test: text, values: Array.isArray },
-    { target: text, field: isField, optional: boolean, version: number }
-  )
-);
+function term(fields, fits2) {
+  const isKnown = fields(closed);
+  return (object) => where(fields(object), (value2) => !isKnown(value2) || fits2(value2));
+}
+var constraint = term(constraintFields, operandsFit);
 var budget = (object) => object({ limit: isAmount }, { target: text, field: isField, periodMs: whole(1) });
-var approvalRule = (object) => where(
-  object(
+var approvalRule = term(
+  (object) => object(
     { approvers: list(text, 1, 256), quorum: whole(1) },
     {
       target: text,
       field: isField,
       above: isAmount,
-      unless: where(constraint(object), ({ target }) => target === void 0),
+      unless: constraint(object),
       after: object({ target: text, withinMs: whole(1) })
     }
   ),
-  (rule) => rule.quorum <= new Set(rule.approvers).size && [rule.above, rule.unless, rule.after].filter((condition) => condition !== void 0).length <= 1 && Boolean(rule.field?.length) === (rule.above !== void 0)
+  (rule) => rule.quorum <= new Set(rule.approvers).size && [rule.above, rule.unless, rule.after].filter((condition) => condition !== void 0).length <= 1 && rule.unless?.target === void 0 && Boolean(rule.field?.length) === (rule.above !== void 0)
 );
 var terms = (object) => ({
   constraints: list(constraint(object), 0, 256),
@@ -3571,8 +3580,8 @@ var token = open(
   },
   { extensions: tokenExtensions(open) }
 );
-function binds(term, target) {
-  return term.target === void 0 || term.target === target;
+function binds(term2, target) {
+  return term2.target === void 0 || term2.target === target;
 }
 function isSameSubject(one, other) {
   return one?.issuer === other?.issuer && one?.id === other?.id;
@@ -5612,8 +5621,9 @@ var ReferenceArtifacts = class {
   stray = /* @__PURE__ */ new Set();
   byId = /* @__PURE__ */ new Map();
   contested = /* @__PURE__ */ new Set();
+  /** Whether no object has stated an id. */
   get isEmpty() {
-    return this.byId.size === 0;
+    return this.byId.size === Number(this.byId.has(""));
   }
   /** Takes an object of the artifacts file. One that is not strict JSON keeps its id, and is malformed. */
   add(value2, isStrict) {
@@ -5804,16 +5814,18 @@ var Reader = class {
 };
 
 // src/format/envelopes.ts
-function argumentsIn(payload) {
-  if (!isObject(payload) || payload.salt === void 0 || Object.keys(payload).length !== 2) return null;
-  if (!text(payload.text)) return payload.arguments ?? null;
+function contentOf(envelope2, key) {
+  if (!isObject(envelope2) || envelope2.salt === void 0 || Object.keys(envelope2).length !== 2)
+    return void 0;
+  if (!text(envelope2.text)) return envelope2[key];
   try {
-    return parseExactJson(payload.text);
+    return parseExactJson(envelope2.text);
   } catch (error) {
-    if (error instanceof JsonError) return null;
+    if (error instanceof JsonError) return void 0;
     throw error;
   }
 }
+var argumentsIn = (payload) => contentOf(payload, "arguments") ?? null;
 var privateCall = closed({ connector: text, tool: text, arguments: anything });
 var opened = closed(
   { blinding: hash },
@@ -5865,21 +5877,21 @@ var Disclosures = class {
 
 // src/replay/answers.ts
 var Answers = class {
-  /** The ids of approvals and denials. */
-  ids = /* @__PURE__ */ new Set();
+  /** Approvals and denials, by their ids. */
+  all = /* @__PURE__ */ new Map();
   approvals = /* @__PURE__ */ new Map();
   requests = /* @__PURE__ */ new Map();
   historyOf(requestKey2) {
     return this.requests.get(requestKey2) ?? { approvals: [] };
   }
   approve(approval) {
-    this.ids.add(approval.id);
+    this.all.set(approval.id, approval);
     this.approvals.set(approval.id, approval);
     this.changing(approval.requestKey).approvals.push(approval);
   }
-  deny(id, requestKey2, position, expiresAt) {
-    this.ids.add(id);
-    this.changing(requestKey2).lastDenial = { position, expiresAt };
+  deny(denial) {
+    this.all.set(denial.id, denial);
+    this.changing(denial.requestKey).lastDenial = denial;
   }
   /** Takes an allowed call that names approvals. */
   use(ids, requestKey2, position) {
@@ -6054,7 +6066,7 @@ function grantsFrom(grant2) {
   if (grant2.type === "root") return [grant2];
   const grants = [];
   let token2 = grant2;
-  for (; token2?.type === "token" && grants.length <= MAX_DEPTH2; token2 = token2.parent) grants.push(token2);
+  for (; token2 && grants.length <= MAX_DEPTH2; token2 = token2.parentToken) grants.push(token2);
   return grant2.root ? [...grants, grant2.root] : grants;
 }
 function grantsWithTerms(token2) {
@@ -6093,7 +6105,8 @@ var State = class {
   skew = 5000n * MILLISECOND;
   /** The last entry. A line that is no entry raises only `position`. */
   head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
-  entryHashes = /* @__PURE__ */ new Map();
+  /** Each as its number and its hash, since a broken ledger may use a number twice. */
+  passedEntries = /* @__PURE__ */ new Set();
   keys = new Keys();
   people = new People();
   answers = new Answers();
@@ -6132,10 +6145,15 @@ var State = class {
     if (idempotencyKey === void 0) return void 0;
     return this.find("token", delegation.tokenId)?.idempotencyKeys.get(idempotencyKey);
   }
+  passEntry(position, hash2) {
+    this.passedEntries.add(`${position} ${hash2}`);
+  }
   /** Whether an entry with this number and hash has been passed. */
   hasEntry(position, hash2) {
     const { head } = this;
-    return position < head.position ? this.entryHashes.get(position) === hash2 : position === head.position && hash2 === head.hash;
+    if (position === head.position && hash2 === head.hash) return true;
+    const liesAhead = this.evidence === "bundle" && position >= head.position;
+    return !liesAhead && this.passedEntries.has(`${position} ${hash2}`);
   }
   isWithinSkew(one, other) {
     return one <= other + this.skew && other <= one + this.skew;
@@ -7499,11 +7517,13 @@ function hasQuorums(facts) {
   if (rules.length === 0) return void 0;
   if (isFollowUp(call2)) return call2.extensions?.continues && "unapproved-leg";
   const history = state.answers.historyOf(requestKey(token2.id, requestOf(call2)));
-  const counted = history.approvals.filter(
+  const counted2 = history.approvals.filter(
     ({ id }) => !isAllowed(call2) || call2.extensions?.approvals?.includes(id)
   );
-  const usable = counted.filter((approval) => !whyUnusable(approval, facts));
-  const lacking = history.lastDenial && issuedAt < history.lastDenial.expiresAt ? fault("APPROVAL_DENIED", `entry ${history.lastDenial.position} denied its request`) : fault("APPROVAL_REQUIRED", "it lacks the approvals that a grant demands");
+  const usable = counted2.filter((approval) => !whyUnusable(approval, facts));
+  const { lastDenial } = history;
+  const isLatestAnswer = lastDenial && lastDenial.position > (history.approvals.at(-1)?.position ?? -1);
+  const lacking = isLatestAnswer && issuedAt < lastDenial.expiresAt ? fault("APPROVAL_DENIED", `entry ${lastDenial.position} denied its request`) : fault("APPROVAL_REQUIRED", "it lacks the approvals that a grant demands");
   return rules.map((rule) => {
     if (seatsFilled(rule, usable) >= rule.quorum) return void 0;
     const applies = ruleApplies(rule, facts);
@@ -7634,11 +7654,11 @@ function personStandsBehind({ state, entry, root: root2 }) {
   if (pinned && entry.position < pinned.sequenceNumber) return "before-person-required";
   return state.people.required && root2.document.extensions?.privatePolicy && "key-approves-policy";
 }
-function holdsPinnedRequirement({ people, settings }, size = Infinity) {
+function holdsPinnedRequirement({ people, settings }, { size = Infinity, isInPlace = true }) {
   const pinned = settings.trust?.personRequired;
   if (pinned === void 0 || people.required === void 0 && size <= pinned.sequenceNumber)
     return void 0;
-  return canonical(people.required ?? null) !== canonical(pinned) && fault(
+  return !(isInPlace && canonical(people.required ?? null) === canonical(pinned)) && fault(
     "TRUST_ROOT_MISMATCH",
     `entry ${pinned.sequenceNumber} is not the one that the trust file pins as requiring a person`
   );
@@ -7755,7 +7775,7 @@ function fitsEarlierEntries({ state, act: act2 }) {
     return !state.findGrant(act2.artifactId) && !state.find("malformed", act2.artifactId) && notFound(act2.artifactId);
   }
   return isAnswer(act2) && [
-    state.answers.ids.has(act2.answerId) && broken(`an earlier answer has the id '${act2.answerId}'`),
+    state.answers.all.has(act2.answerId) && broken(`an earlier answer has the id '${act2.answerId}'`),
     !state.find("token", act2.tokenId) && notFound(act2.tokenId)
   ];
 }
@@ -7922,18 +7942,15 @@ function requirePerson({ state, entry }, survivors) {
 }
 function recordAnswer({ state, entry: { position } }, answer2) {
   const { answerId: id, signerKeyId } = answer2;
-  const [request, expiresAt] = [requestKey(answer2.tokenId, answer2), instant(answer2.expiresAt)];
+  const expiresAt = instant(answer2.expiresAt);
+  const given = { id, position, requestKey: requestKey(answer2.tokenId, answer2), expiresAt, signerKeyId };
   if (answer2.kind === "DENIAL" || answer2.kind === "PERSON_DENIAL") {
-    state.answers.deny(id, request, position, expiresAt);
+    state.answers.deny(given);
     return;
   }
   const consent3 = answer2.kind === "PERSON_APPROVAL" ? answer2.consent : void 0;
   state.answers.approve({
-    id,
-    position,
-    requestKey: request,
-    expiresAt,
-    signerKeyId,
+    ...given,
     signer: consent3 ? state.people.signerOf(consent3) : { name: state.keys.get(signerKeyId)?.owner ?? "", signedWith: "self-asserted", id: signerKeyId },
     isByPerson: consent3 !== void 0,
     isByAdmin: consent3 !== void 0 && state.people.isByAdmin(consent3),
@@ -8105,7 +8122,7 @@ var NAMES = ["agent", "connector", "tool", "resource"];
 var REQUEST_FIELDS = [...NAMES, "amount", "nonce", "deadline", "approved"];
 var COLUMNS = [...NAMES.flatMap((name2) => [`scoped.${name2}`, `want.${name2}`]), "limit0", "limit1"];
 var WIDTHS = { amount: 64, slack: 64, spare: 16 };
-var numbered = (name2, count2) => Array.from({ length: count2 }, (_, i) => `${name2}.${i}`);
+var numbered = (name2, count) => Array.from({ length: count }, (_, i) => `${name2}.${i}`);
 function bitNames(policy) {
   const numbers = Object.entries(WIDTHS).flatMap(([name2, width]) => numbered(name2, width));
   return [...numbered("select", policy.rows.length), ...numbers, "approved"];
@@ -8437,7 +8454,7 @@ var RESULT_RULES = {
   R7: ({ result: result2, call: call2 }) => !isSameRequest(result2.observedRequest, call2) && fault("OBSERVED_REQUEST_MISMATCH", "another request ran than was checked"),
   R8: ({ result: result2, call: call2 }) => hasHash(call2, result2.boundaryReceiptHash),
   A5: ({ call: call2 }) => call2.results.length > 0 && fault("RESULT_WITHOUT_VALID_BOUNDARY", "its call has a result already"),
-  A6: ({ state, result: result2, call: call2 }) => matchesDisclosed("result", state.settings.disclosures.about(call2.id).hashes.result, result2.resultHash),
+  A6: ({ state, result: result2, call: call2 }) => (state.evidence !== "bundle" || call2.results.length === 0) && matchesDisclosed("result", state.settings.disclosures.about(call2.id).hashes.result, result2.resultHash),
   A8: startsWithItsCall,
   A9: startsUnderLiveGrants,
   A10: ({ state, entry, result: result2, call: call2 }) => instant(result2.completedAt) > latest(entry.recordedAt, call2.issuedAt) + state.skew && untimely("it completed after it was recorded"),
@@ -8512,7 +8529,7 @@ function keepsTerms({ token: token2, parent }) {
   const parents = parent.document.extensions ?? {};
   function keepsEach(kind, implies, terms2 = [], demands = []) {
     return demands.map((demanded, index) => {
-      const covered = new Set(terms2.filter((term) => implies(term, demanded)).map(({ target }) => target));
+      const covered = new Set(terms2.filter((term2) => implies(term2, demanded)).map(({ target }) => target));
       const isKept = (target) => !binds(demanded, target) || covered.has(void 0) || covered.has(target);
       return !token2.permittedTargets.every(isKept) && exceeds(`it does not keep its parent's ${kind} ${index + 1}`);
     });
@@ -8580,7 +8597,10 @@ function isSubset(what, own, parents) {
 }
 function livesWithinParent({ state, token: token2, parent }) {
   return [
-    instant(token2.expiresAt) > parent.expiresAt && untimely("it ends after its parent"),
+    instant(token2.expiresAt) > parent.expiresAt && [
+      untimely("it ends after its parent"),
+      parent.type === "token" && exceeds("it ends after its parent")
+    ],
     instant(token2.issuedAt) + state.skew < parent.issuedAt && untimely("it starts before its parent")
   ];
 }
@@ -8608,17 +8628,17 @@ function endOfAuthority(state, call2) {
   if (token2 === void 0) return void 0;
   const grants = grantsFrom(token2);
   const { approvals: ids = [], policyProof: policyProof2 } = call2.extensions ?? {};
-  const approvals = ids.flatMap((id) => state.answers.approvals.get(id) ?? []);
+  const answers = ids.flatMap((id) => state.answers.all.get(id) ?? []);
   const keys = [
     call2.executingAgentKeyId,
     ...grants.map(({ signerKeyId }) => signerKeyId),
-    ...approvals.map(({ signerKeyId }) => signerKeyId),
+    ...answers.map(({ signerKeyId }) => signerKeyId),
     token2.document.extensions?.holderKeyId,
     token2.root?.document.extensions?.privatePolicy?.approverKeyId
   ].flatMap((id) => id === void 0 ? [] : state.keys.get(id) ?? []);
   return earliest(
     policyProof2 ? BigInt(policyProof2.notAfter) * SECOND : token2.expiresAt,
-    ...[...grants, ...approvals, ...keys].map(({ expiresAt }) => expiresAt)
+    ...[...grants, ...answers, ...keys].map(({ expiresAt }) => expiresAt)
   );
 }
 
@@ -8695,7 +8715,12 @@ function judgeToken(scene, judgement) {
     ...grantFields(scene),
     document: token2,
     signerKeyId: token2.issuer.keyId,
-    root: root2,
+    get root() {
+      return state.find("root", rootId);
+    },
+    get parentToken() {
+      return state.find("token", parentId);
+    },
     idempotencyKeys: /* @__PURE__ */ new Map()
   };
 }
@@ -8719,12 +8744,14 @@ function judgeCall(scene, judgement) {
     ...judged(scene, judgement, tokenId, restsOn),
     ...isAllowed(call2) ? {} : { violations: essential, gaps: [] },
     ...requestOf(call2),
+    statedId: call2.receiptId,
     hash: scene.artifact.hash,
     isAllowed: isAllowed(call2),
     isRetry: retryOf !== void 0,
     tokenId,
     agent: call2.executingAgent,
     keyId: call2.executingAgentKeyId,
+    subject: call2.extensions?.subject,
     issuedAt: facts.issuedAt,
     leg: continues?.leg ?? 1,
     reasons: isAllowed(call2) ? [] : call2.verification.errors,
@@ -8775,7 +8802,7 @@ function replayEntry(state, entry) {
   if (content?.type === "genesis" && state.head.position < 0) recordGenesis(scene, content.genesis);
   if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
-  state.entryHashes.set(entry.position, entry.entryHash);
+  state.passEntry(entry.position, entry.entryHash);
   return { faults: judgement.failures, artifact };
 }
 function replayUnreadableLine(state, why) {
@@ -8787,6 +8814,83 @@ function replayUnreadableLine(state, why) {
 }
 function skipTo(state, { position, prevHash, recordedAt }) {
   if (position > state.head.position + 1) state.head = { position: position - 1, hash: prevHash, recordedAt };
+}
+
+// src/verdict/chain.ts
+function summaryOf(call2) {
+  const { action, target, subject: subject2 = null } = call2;
+  return { action, target, issuedAt: showTime(call2.issuedAt), outcome: endingOf(call2), subject: subject2 };
+}
+function endingOf(call2) {
+  if (!call2.isAllowed) return "refused";
+  if (!hasKnownOutcome(call2)) return "unknown";
+  const result2 = outcomeOf(call2);
+  if (result2?.isUnfinished) return "unfinished";
+  return result2?.succeeded ? "success" : "failure";
+}
+function linkOf(record) {
+  return record.type === "malformed" ? [] : [{ kind: record.type, id: record.id, summary: linesOn(record) }];
+}
+var showSubject = ({ id, issuer }) => `${id} at ${issuer}`;
+function linesOn(record) {
+  if (record.type === "result")
+    return [record.isUnfinished ? "unfinished" : record.succeeded ? "success" : "failure"];
+  if (record.type === "call") {
+    return present([
+      `${record.agent} ${record.isAllowed ? "allowed" : "refused"} ${record.action} on ${record.target}`,
+      `at ${showTime(record.issuedAt)}`,
+      record.subject && `for ${showSubject(record.subject)}`
+    ]);
+  }
+  const { permittedTargets, permittedActions, extensions = {} } = record.document;
+  const [parties, ...ownTerms] = partiesAndOwnTerms(record);
+  return present([
+    parties,
+    `tools: ${permittedTargets.join(", ")}`,
+    `actions: ${permittedActions.join(", ")}`,
+    `from ${showTime(record.issuedAt)} until ${showTime(record.expiresAt)}`,
+    ...(extensions.constraints ?? []).map((each) => `${toolsOf(each)}: ${showConstraint(each)}`),
+    ...(extensions.budgets ?? []).map((each) => `${toolsOf(each)}: ${showBudget(each)}`),
+    ...(extensions.approvals ?? []).map((each) => `${toolsOf(each)}: ${showApprovalRule(each)}`),
+    extensions.holderKeyId !== void 0 && `each request must be signed by the key ${extensions.holderKeyId}`,
+    ...ownTerms
+  ]);
+}
+var present = (lines) => lines.filter((line) => typeof line === "string");
+function partiesAndOwnTerms(grant2) {
+  if (grant2.type === "token") {
+    const { issuer, delegatee, extensions: { subject: subject2 } = {} } = grant2.document;
+    return [
+      `${issuer.agentId} delegates to ${delegatee.agentId}`,
+      subject2 && `only for ${showSubject(subject2)}`
+    ];
+  }
+  const { document, grantedBy } = grant2;
+  const { privatePolicy: privatePolicy2, pins = [] } = document.extensions ?? {};
+  return [
+    `${grantedBy.name} (${grantedBy.signedWith}) authorizes ${document.authorizedAgent}`,
+    privatePolicy2 && `under the private policy ${privatePolicy2.commitment}`,
+    ...pins.map(({ target }) => `${target}: only while its definition is unchanged`)
+  ];
+}
+var toolsOf = ({ target }) => target ?? "all tools";
+var showField2 = (field = []) => field.length > 0 ? field.join(".") : "the arguments";
+var seconds = (milliseconds) => counted(milliseconds / 1e3, "second");
+function showConstraint({ field, optional, test, values: values2 }) {
+  const operands = values2.map((value2) => JSON.stringify(value2)).join(", ");
+  return `${showField2(field)}${optional ? ", if given," : ""} must pass the test ${test} ${operands}`;
+}
+function showBudget({ field, limit, periodMs }) {
+  const what = field?.length ? `the sum of ${showField2(field)}` : "the number of calls";
+  return `${what} is at most ${limit}${periodMs === void 0 ? "" : ` in any ${seconds(periodMs)}`}`;
+}
+function showApprovalRule({ quorum, approvers, field, above, unless, after }) {
+  return present([
+    `a call needs ${counted(quorum, "approval")} by ${approvers.join(" or ")}`,
+    above !== void 0 && `if ${showField2(field)} is above ${above}`,
+    unless && `or else ${showConstraint(unless)}`,
+    after && `if ${after.target} was called in the last ${seconds(after.withinMs)}`
+  ]).join(", ");
 }
 
 // src/verdict/gaps.ts
@@ -8891,6 +8995,9 @@ function outcomeGaps(artifact) {
     "unknown-outcome": artifact.type === "call" && artifact.isAllowed && !hasKnownOutcome(artifact)
   });
 }
+function verdictOnNothing(faults, gaps) {
+  return verdictOn(void 0, { failures: [], results: [], faults, shortfalls: [], gaps, strict: false });
+}
 function verdictOn(artifact, evidence) {
   const chain = chainOf(artifact);
   const call2 = chain.find((record) => record.type === "call");
@@ -8916,7 +9023,8 @@ function verdictOn(artifact, evidence) {
       ...evidence.gaps,
       grantedBy: isViolation ? null : chain.find((record) => record.type === "root")?.grantedBy ?? null,
       approvedBy: isViolation ? [] : calls.toReversed().flatMap(({ approvedBy }) => approvedBy),
-      call: call2 && !isViolation ? summaryOf(call2) : null
+      call: call2 && !isViolation ? summaryOf(call2) : null,
+      chain: isViolation ? [] : [.../* @__PURE__ */ new Set([...chain.toReversed(), ...call2?.results ?? []])].flatMap(linkOf)
     }
   };
 }
@@ -8946,18 +9054,13 @@ function laterRevocations(chain) {
     return [{ ...revoked, rule: grant2.type === "root" ? "B11" : "B9", artifactId: grant2.id }];
   });
 }
-function summaryOf(call2) {
-  const ending = !hasKnownOutcome(call2) ? "unknown" : outcomeOf(call2)?.succeeded ? "success" : "failure";
-  const { action, target } = call2;
-  return { action, target, issuedAt: showTime(call2.issuedAt), outcome: call2.isAllowed ? ending : "refused" };
-}
 
 // src/rules/checkpoints.ts
 var SIGNERS = ["gateway", GOVERNANCE, "checkpoint-signer"];
 function checkpointFacts(state, checkpoint) {
   const cosigned = (state.settings.trust?.witnesses ?? []).map((key, witness) => ({
     witness,
-    times: cosignatureTimes(checkpoint, key)?.map((seconds) => BigInt(seconds) * SECOND) ?? null
+    times: cosignatureTimes(checkpoint, key)?.map((seconds2) => BigInt(seconds2) * SECOND) ?? null
   }));
   return { state, checkpoint, cosigned };
 }
@@ -9218,6 +9321,12 @@ var Audit = class {
   faults = new Faults();
   /** Every call and result, even one whose id was taken. */
   receipts = [];
+  /** By the id that they state, the allowed calls that await a result. A retry has none of its own. */
+  awaited = /* @__PURE__ */ new Map();
+  /** The calls whose result was signed after its key had ended. */
+  outlived = [];
+  /** Whether the entry that the trust file pins as requiring a person has as many lines before it as its number. */
+  pinIsInPlace = false;
   constructor(state, checkpoints, hasPayloads) {
     this.state = state;
     this.hasPayloads = hasPayloads;
@@ -9228,10 +9337,13 @@ var Audit = class {
     const step = replayEntry(this.state, entry);
     const { faults, artifact } = step;
     const place = { sequenceNumber: entry.position, line };
+    const pinned = this.state.settings.trust?.personRequired;
+    if (this.entries === pinned?.sequenceNumber) this.pinIsInPlace = entry.entryHash === pinned.entryHash;
     this.entries += 1;
     this.addFaults(faults, place);
     for (const failure of artifact?.violations ?? []) this.violations.add({ ...failure, ...place });
     if (artifact?.type === "call" || artifact?.type === "result") this.receipts.push(artifact);
+    if (artifact) this.matchResults(artifact);
     const note = noteOn(this.state, entry, step, this.hasPayloads);
     if (note) this.notes.add(note);
     this.clock.takeEntry(entry, artifact);
@@ -9251,12 +9363,13 @@ var Audit = class {
   /** Runs the rules that need the whole ledger. */
   finish() {
     const judgement = new Judgement("people");
-    judgement.add("N12", holdsPinnedRequirement(this.state));
+    judgement.add("N12", holdsPinnedRequirement(this.state, { isInPlace: this.pinIsInPlace }));
     this.addFaults([...this.coverage.finish(), ...judgement.failures]);
-    const isStray = [...this.state.settings.disclosures.byCall].some(([id, { hashes }]) => {
-      const call2 = this.state.find("call", id);
-      return call2 === void 0 || hashes.result.length > 0 && call2.results.length === 0;
-    });
+    const idsOf = (type) => new Set(this.receipts.filter((each) => each.type === type).map(callIdOf));
+    const [calls, answered] = [idsOf("call"), idsOf("result")];
+    const isStray = [...this.state.settings.disclosures.byCall].some(
+      ([id, { hashes }]) => !calls.has(id) || hashes.result.length > 0 && !answered.has(id)
+    );
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
   get hasViolation() {
@@ -9267,7 +9380,7 @@ var Audit = class {
     for (const violation of this.clock.violations()) violations.add(violation);
     const calls = this.receipts.filter((receipt2) => receipt2.type === "call");
     const allowed = calls.filter(({ isAllowed: isAllowed2 }) => isAllowed2);
-    const unknown = allowed.filter((call2) => state.artifacts.get(call2.id) === call2 && lacksOutcome(call2));
+    const unknown = [...this.outlived, ...this.awaited.values()];
     for (const { id, position } of unknown)
       notes.add(`The call '${id}' at entry ${position} has no known outcome`);
     const gaps = listGaps(
@@ -9304,15 +9417,19 @@ var Audit = class {
   }
   verdictOn(id, strict) {
     const artifact = this.state.artifacts.get(id);
-    if (artifact === void 0) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
+    const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
+    const faults = [...this.faults.items, ...backdated];
+    if (artifact === void 0) {
+      if (faults.length > 0) return verdictOnNothing(faults, listGaps(this.generalGaps(), []));
+      throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
+    }
     const calls = callsOf(this.state, artifact);
     const results = calls.flatMap((call2) => call2.results);
     const receipts = /* @__PURE__ */ new Set([artifact, ...calls, ...results]);
-    const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
     return verdictOn(artifact, {
       failures: artifact.failures,
       results,
-      faults: [...this.faults.items, ...backdated],
+      faults,
       shortfalls: [],
       gaps: listGaps(this.generalGaps(), [
         outcomeGaps(artifact),
@@ -9320,6 +9437,15 @@ var Audit = class {
       ]),
       strict
     });
+  }
+  /** A result that is a violation is reported as that, so it too ends the wait. */
+  matchResults(artifact) {
+    if (artifact.type === "call" && artifact.isAllowed && !artifact.isRetry)
+      this.awaited.set(artifact.statedId, artifact);
+    if (artifact.type !== "result") return;
+    const call2 = this.awaited.get(artifact.callId);
+    this.awaited.delete(artifact.callId);
+    if (call2 && artifact.outlivedKey) this.outlived.push(call2);
   }
   generalGaps() {
     const { settings, people, evidence } = this.state;
@@ -9337,7 +9463,7 @@ var Audit = class {
   }
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   gapsOf(artifact) {
-    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
+    const callId = callIdOf(artifact);
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part2) => this.hasPayloads && hashes[part2].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
@@ -9351,9 +9477,9 @@ var Audit = class {
     return this.state.erased.has(callId) ? gaps.map(afterErasure) : gaps;
   }
 };
-function lacksOutcome({ isRetry, position, results }) {
-  const first = results.find((result2) => result2.position > position);
-  return !isRetry && (first === void 0 || first.outlivedKey);
+function callIdOf(artifact) {
+  if (artifact.type === "result") return artifact.callId;
+  return artifact.type === "call" ? artifact.statedId : artifact.id;
 }
 function distinctSigners(signers) {
   return [...new Map(signers.map((signer) => [JSON.stringify(signer), signer])).values()];
@@ -9391,25 +9517,24 @@ function joined(chunks) {
 }
 async function* linesOf({ chunks }, limit) {
   let parts = [];
-  let [number2, end, length] = [1, 0, 0];
+  let [number2, length] = [1, 0];
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length; ) {
       const newline = chunk.indexOf(NEWLINE, start);
       const part2 = chunk.subarray(start, newline < 0 ? chunk.length : newline);
       const wasWithinLimit = length <= limit;
       start += part2.length + 1;
-      end += part2.length + Number(newline >= 0);
       length += part2.length;
       if (length <= limit) parts.push(part2);
-      else if (wasWithinLimit) yield { number: number2, end, hasNewline: false, bytes: void 0 };
+      else if (wasWithinLimit) yield { number: number2, hasNewline: false, bytes: void 0 };
       if (newline < 0) continue;
       const bytes2 = trimmed2(joined(parts));
-      if (length <= limit && bytes2.length > 0) yield { number: number2, end, hasNewline: true, bytes: bytes2 };
+      if (length <= limit && bytes2.length > 0) yield { number: number2, hasNewline: true, bytes: bytes2 };
       [parts, number2, length] = [[], number2 + 1, 0];
     }
   }
   const bytes = trimmed2(joined(parts));
-  if (length <= limit && bytes.length > 0) yield { number: number2, end, hasNewline: false, bytes };
+  if (length <= limit && bytes.length > 0) yield { number: number2, hasNewline: false, bytes };
 }
 function valueOn({ bytes }) {
   if (bytes === void 0) throw new Unjudgeable("the line is past the limit of length");
@@ -9494,6 +9619,8 @@ async function readPayloads(source) {
     }
     payloads.hasUnreadableLine = true;
   }
+  if (payloads.hasUnreadableLine && payloads.disclosures.byCall.size === 0 && !payloads.obstacle)
+    throw new NoVerdict("no line of it discloses anything, so it is no payload file");
   return payloads;
 }
 async function readArtifacts(source, artifacts, report) {
@@ -9519,7 +9646,7 @@ function looseValueOn({ bytes = new Uint8Array() }) {
 }
 
 // src/input/ledger.ts
-async function verifyLedger(request, settings, firstValue, onProgress) {
+async function verifyLedger(request, settings, firstValue) {
   const { file, receipt: receipt2, strict = false } = request;
   const checkpoints = [];
   for (const source of request.checkpoints ?? []) checkpoints.push(await reading(source, readCheckpoints));
@@ -9530,9 +9657,13 @@ async function verifyLedger(request, settings, firstValue, onProgress) {
   const state = new State({ ...settings, disclosures }, isReference ? "reference ledger" : "ledger");
   const audit = new Audit(state, checkpoints.flat(), payloads !== void 0);
   const reference = isReference ? await readReferenceFiles(request, audit) : void 0;
-  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
+  for (const unused of isReference ? [] : [request.artifacts, request.keys]) {
+    if (unused) audit.notes.add(`${unused.name} was not read, since this is no reference ledger`);
+  }
+  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload);
   if (obstacle === void 0) {
-    if (state.entryHashes.size === 0) throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
+    if (state.passedEntries.size === 0)
+      throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
     audit.finish();
     if (reference?.stray.size) audit.gapsOfFiles.add("stray-artifacts");
     if (payloads?.hasUnreadableLine) audit.gapsOfFiles.add("unreadable-payloads");
@@ -9557,7 +9688,7 @@ async function readReferenceFiles({ file, artifacts, keys }, audit) {
   );
   return reference;
 }
-async function replayLines(file, audit, readPayload, onProgress) {
+async function replayLines(file, audit, readPayload) {
   for await (const line of linesOf(file, LIMITS.line)) {
     try {
       const value2 = valueOn(line);
@@ -9570,7 +9701,6 @@ async function replayLines(file, audit, readPayload, onProgress) {
         return `Cannot judge line ${line.number} of ${file.name}: ${error.message}.`;
       throw error;
     }
-    onProgress({ bytes: line.end, entries: audit.entries });
   }
   return void 0;
 }
@@ -9579,21 +9709,14 @@ async function replayLines(file, audit, readPayload, onProgress) {
 function verdictOnBundle(value2, settings, strict) {
   const fail = (why, faults2 = []) => {
     faults2.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn(void 0, {
-      failures: [],
-      faults: faults2,
-      results: [],
-      shortfalls: [],
-      gaps: listGaps([], []),
-      strict
-    });
+    return verdictOnNothing(faults2, listGaps([], []));
   };
   const bundle = readBundle(value2);
   if (typeof bundle === "string") return fail(bundle);
   const state = new State({ ...settings, disclosures: disclosuresOf(bundle) }, "bundle");
   const artifacts = [];
   const faults = [];
-  for (const { sequenceNumber, entryHash } of bundle.heads) state.entryHashes.set(sequenceNumber, entryHash);
+  for (const { sequenceNumber, entryHash } of bundle.heads) state.passEntry(sequenceNumber, entryHash);
   for (const entry of bundle.entries) {
     skipTo(state, entry);
     const step = replayEntry(state, entry);
@@ -9602,7 +9725,7 @@ function verdictOnBundle(value2, settings, strict) {
   }
   const { times, failures } = judgeCheckpoint(state, bundle);
   const requirement = new Judgement("people");
-  requirement.add("N12", holdsPinnedRequirement(state, bundle.checkpoint.size));
+  requirement.add("N12", holdsPinnedRequirement(state, { size: bundle.checkpoint.size }));
   faults.push(...failures, ...requirement.failures);
   const call2 = state.find("call", bundle.receiptId);
   if (call2 === void 0) return fail(`it has no readable call '${bundle.receiptId}'`, faults);
@@ -9616,7 +9739,7 @@ function verdictOnBundle(value2, settings, strict) {
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint")
   );
-  return verdictOn(call2, {
+  const outcome = verdictOn(call2, {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call2.failures.filter(
       (each) => call2.violations.includes(each) || call2.reasons.includes(each.code)
@@ -9630,6 +9753,23 @@ function verdictOnBundle(value2, settings, strict) {
     ]),
     strict
   });
+  if (outcome.exitCode === 1) return outcome;
+  const { size, origin } = bundle.checkpoint;
+  const notes = [
+    `A checkpoint puts the entries among the first ${size} of '${origin}'`,
+    ...times.size > 0 ? [`It is cosigned by ${counted(times.size, "trusted witness", "trusted witnesses")}`] : []
+  ];
+  return { ...outcome, verdict: { ...outcome.verdict, notes, ...valuesIn(bundle) } };
+}
+function valuesIn({ disclosed: parts }) {
+  const disclosed2 = {};
+  for (const key of ["arguments", "input", "result"]) {
+    const envelope2 = parts[key === "arguments" ? "payload" : key];
+    const content = contentOf(envelope2, key);
+    if (envelope2 !== void 0) disclosed2[key] = content === void 0 ? envelope2 : content;
+  }
+  const fields = opening(parts.opening) ? Object.entries(parts.opening.opened) : [];
+  return { disclosed: disclosed2, opened: Object.fromEntries(fields.map(([name2, { value: value2 = null }]) => [name2, value2])) };
 }
 function disclosuresOf({ receiptId, entries, disclosed: disclosed2 }) {
   const disclosures = new Disclosures();
@@ -9679,8 +9819,7 @@ function gapsOfBundle(state, { entries, disclosed: disclosed2 }, call2, sighting
 }
 
 // src/verify.ts
-async function verify(request, onProgress = () => {
-}) {
+async function verify(request) {
   try {
     const { knownVersions = [], requirePerson: requirePerson2 = false } = request;
     const trust = request.trust && await reading(request.trust, async (file2) => readTrust(await documentOf(file2, LIMITS.document)));
@@ -9688,7 +9827,7 @@ async function verify(request, onProgress = () => {
     const [start, file] = await peek(request.file, 2 * LIMITS.line);
     const firstValue = firstValueIn(start);
     if (looksLikeBundle(start, firstValue)) return await verifyBundle({ ...request, file }, settings);
-    return await verifyLedger({ ...request, file }, settings, firstValue, onProgress);
+    return await verifyLedger({ ...request, file }, settings, firstValue);
   } catch (error) {
     if (error instanceof NoVerdict) return { exitCode: 2, kind: "none", reason: error.message };
     throw error;
@@ -9758,10 +9897,13 @@ var OPTIONS = {
   ...ONLY_IN_PFC
 };
 function readOptions(args) {
-  const { values: given, positionals } = parsed(args);
+  const { values: given, positionals, tokens } = parsed(args);
   if (given.help) return void 0;
   const unsupported = Object.keys(ONLY_IN_PFC).find((name2) => name2 in given);
   if (unsupported) throw new NoVerdict(`Only \`pfc verify\` has the option --${unsupported}.`);
+  const named = tokens.flatMap((token2) => token2.kind === "option" ? [token2.name] : []);
+  const repeated = named.find((name2, at) => OPTIONS[name2] === value && named.indexOf(name2) < at);
+  if (repeated) throw new NoVerdict(`Give --${repeated} only once, since only one could be used.`);
   const [file, ...others] = positionals;
   if (file === void 0 || others.length > 0) throw new NoVerdict("Name one ledger or bundle. See --help.");
   const optional = (path) => path === void 0 ? void 0 : sourceOf(path);
@@ -9781,7 +9923,7 @@ function readOptions(args) {
 }
 function parsed(args) {
   try {
-    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true, tokens: true });
   } catch (error) {
     throw new NoVerdict(error.message);
   }
@@ -9797,16 +9939,26 @@ function sourceOf(path) {
   return { name: path, chunks: chunks() };
 }
 
-// src/node/text.ts
-var HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-function harmless(line) {
-  return line.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+// src/json/print.ts
+function printed(value2, indent = "") {
+  if (value2 instanceof ExactNumber) return value2.text;
+  if (typeof value2 !== "object" || value2 === null) return JSON.stringify(value2);
+  const isList = Array.isArray(value2);
+  const inner = `${indent}  `;
+  const items = Object.entries(value2).map(
+    ([key, item]) => `
+${inner}${isList ? "" : `${JSON.stringify(key)}: `}${printed(item, inner)}`
+  );
+  const content = items.length === 0 ? "" : `${items.join(",")}
+${indent}`;
+  return isList ? `[${content}]` : `{${content}}`;
 }
+
+// src/node/text.ts
 function asciiJson(value2) {
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value2, null, 2).replace(/[\x7f-\uffff]/g, escaped);
+  return printed(value2).replace(/[\x7f-\uffff]/g, escaped);
 }
-var count = (number2, one, many = `${one}s`) => `${number2} ${number2 === 1 ? one : many}`;
 function section(title, items, total = items.length) {
   const more = total > items.length ? [`and ${total - items.length} more`] : [];
   return items.length === 0 ? [] : ["", `${title}:`, ...[...items, ...more].map((item) => `  - ${item}`)];
@@ -9822,9 +9974,9 @@ function showViolation(violation) {
 }
 function reportLines(report) {
   const { allowed, blocked, outcomeUnknown } = report.calls;
-  const entries = count(report.entries, "entry", "entries");
+  const entries = counted(report.entries, "entry", "entries");
   return [
-    report.ok ? `OK: no violation in ${entries}.` : `FAILED: ${count(report.violationCount, "violation")} in ${entries}.`,
+    report.ok ? `OK: no violation in ${entries}.` : `FAILED: ${counted(report.violationCount, "violation")} in ${entries}.`,
     `Calls: ${allowed} allowed, ${blocked} refused, ${outcomeUnknown} with outcome unknown.`,
     ...section("Violations", report.violations.map(showViolation), report.violationCount),
     ...section("Granted by", report.grantedBy.map(showSigner)),
@@ -9837,16 +9989,22 @@ var ENDINGS = {
   refused: "was refused",
   success: "ran",
   failure: "was allowed, and failed",
+  unfinished: "was allowed, and the tool stopped to ask for more input",
   unknown: "was allowed, and its outcome is unknown"
 };
 function verdictLines(verdict, isViolation) {
-  const { call: call2, grantedBy } = verdict;
+  const { call: call2, grantedBy, chain, notes = [], disclosed: disclosed2, opened: opened2 } = verdict;
+  const shown = (values2 = {}) => Object.entries(values2).map(([name2, value2]) => `${name2}: ${printed(value2).replace(/\n */g, " ")}`);
   return [
     ...call2 ? [`The call to ${call2.target} at ${call2.issuedAt} ${ENDINGS[call2.outcome]}.`] : [],
     isViolation ? "FAILED: the evidence shows a violation." : standing(verdict),
     ...section("Errors", verdict.errors.map(showFailure)),
     ...section("Granted by", grantedBy ? [showSigner(grantedBy)] : []),
     ...section("Approved by", verdict.approvedBy.map(showSigner)),
+    ...chain.flatMap(({ kind, id, summary }) => section(`The ${kind} ${id}`, summary)),
+    ...section("Disclosed", shown(disclosed2)),
+    ...section("What the proof is about", shown(opened2)),
+    ...section("Notes", notes),
     ...section("Not established", verdict.notEstablished)
   ];
 }
@@ -9868,14 +10026,14 @@ async function main() {
   const lines = isLedger ? reportLines(outcome.report) : verdictLines(outcome.verdict, outcome.exitCode === 1);
   console.log(
     "%s",
-    options.json ? asciiJson(isLedger ? outcome.report : outcome.verdict) : lines.map(harmless).join("\n")
+    options.json ? asciiJson(isLedger ? outcome.report : outcome.verdict) : lines.map(visible).join("\n")
   );
   return outcome.exitCode;
 }
 process.exitCode = await main().catch((error) => {
   console.error(
     "%s",
-    harmless(error instanceof NoVerdict ? error.message : `No verdict: the verifier failed with ${error}`)
+    visible(error instanceof NoVerdict ? error.message : `No verdict: the verifier failed with ${error}`)
   );
   return 2;
 });

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.interop.two_verifiers import NODE, TwoVerifiers, cases_under, command_lines, essence
+import pfc
+from tests.interop.two_verifiers import NODE, TwoVerifiers, cases_under, command_lines, essence, first_verdict
 from tests.interop.verifier_support import ROOT, VERIFIER
+from tests.verify.histories import damaged, honest, reckless, retold
 
 SUITE = ROOT / "fixtures/conformance"
 SAMPLES = ROOT / "fixtures/formats"
@@ -43,6 +45,21 @@ def test_they_agree_that_a_frozen_sample_passes(verifiers, sample):
     assert second["exit"] in (0, 3)
 
 
+# The last two reckless seeds name a denial as an approval, and disclose the result of a call that has several.
+SEEDS = {honest: range(6), reckless: [*range(22), 119, 128], retold: range(120), damaged: range(120)}
+
+
+@pytest.mark.parametrize("kind", SEEDS, ids=lambda kind: kind.__name__)
+def test_they_agree_on_random_histories(verifiers, tmp_path, kind):
+    found = {}
+    for seed in SEEDS[kind]:
+        (folder := tmp_path / str(seed)).mkdir()
+        for args in kind(folder, seed):
+            found[seed, *args] = verifiers.disagreement(folder, args)
+    assert len(found) >= len(SEEDS[kind])
+    assert {run: difference for run, difference in found.items() if difference} == {}
+
+
 def appended(line):
     return lambda text: text + line
 
@@ -55,6 +72,21 @@ def with_field(field):
     return replaced(b"{", b"{" + field + b",")
 
 
+def copied(number, before):
+    """The ledger's entry with that number is put in once more."""
+
+    def change(text):
+        lines = text.splitlines(keepends=True)
+        return b"".join([*lines[:before], lines[number], *lines[before:]])
+
+    return change
+
+
+def with_terms(terms):
+    """The root gets these extensions, and so no longer has its signature."""
+    return replaced(b'"issuerKeyId"', b'"extensions":' + json.dumps(terms).encode() + b',"issuerKeyId"')
+
+
 def respelled(text):
     lines = [json.dumps(json.loads(line), sort_keys=True) for line in text.splitlines()]
     return "".join(f"\ufeff {line}\r\n\r\n" for line in lines).encode()
@@ -64,6 +96,26 @@ LEDGER, PAYLOADS, TRUST = (("honest-call", name) for name in ["ledger.jsonl", "p
 CHECKPOINT = ("c2-ledger-has-grown", "held.checkpoint")
 BUNDLE = ("bundles/honest-disclosed", "bundle.json")
 ARTIFACTS, KEYS = (("reference/honest-call", name) for name in ["artifacts.jsonl", "keys.json"])
+
+NO_QUORUM = {"approvers": ["a"], "quorum": 2}
+UNKNOWN_KEYS = {
+    "too high a quorum": {"approvals": [{**NO_QUORUM, "x": 1}]},
+    "too high a quorum above it": {
+        "approvals": [{**NO_QUORUM, "after": {"target": "t", "withinMs": 1, "x": 1}}]
+    },
+    "too high a quorum beside it": {"approvals": [NO_QUORUM], "x": 1},
+    "a quorum of none": {"approvals": [{"approvers": ["a"], "quorum": 0, "x": 1}]},
+    "a wrong operand": {"constraints": [{"test": "atMost", "values": ["many"], "x": 1}]},
+    "no operand": {"constraints": [{"test": "oneOf", "values": [], "x": 1}]},
+    "too many operands": {"constraints": [{"test": "oneOf", "values": [1] * 257, "x": 1}]},
+    "an unknown test": {"constraints": [{"test": "new", "values": [1], "x": 1}]},
+    "a version that the test lacks": {
+        "constraints": [{"test": "oneOf", "values": [1], "version": 2, "x": 1}]
+    },
+    "a version that no test has": {"constraints": [{"test": "glob", "values": ["a"], "version": 3, "x": 1}]},
+    "a limit that is no amount": {"budgets": [{"limit": "many", "x": 1}]},
+    "a version of 0": {"constraints": [{"test": "glob", "values": ["a"], "version": 0, "x": 1}]},
+}
 
 # Each is a file, what happens to it, and the exit code that follows.
 CHANGES = {
@@ -93,6 +145,14 @@ CHANGES = {
     "a line past the limit": (LEDGER, appended(b"x" * 2**20 + b"x\n"), 2),
     "a violation before a long line": (LEDGER, appended(b"x\n" + b"x" * 2**21), 1),
     "no entry": (LEDGER, lambda text: b"\n{}\n", 2),
+    "an old entry between a call and its head": (LEDGER, copied(2, before=6), 1),
+    "a call again after its result": (LEDGER, copied(6, before=8), 1),
+    "a result before its call": (LEDGER, copied(7, before=6), 1),
+    "a call that states another id": (LEDGER, replaced(b'"receiptId":"bnd_', b'"receiptId":"x'), 1),
+    "a token before its root": (("p2-after-a-call-under-the-parent", "ledger.jsonl"), copied(5, before=2), 1),
+    **{f"an unknown key and {name}": (LEDGER, with_terms(terms), 1) for name, terms in UNKNOWN_KEYS.items()},
+    "payloads that disclose nothing": (PAYLOADS, lambda text: text[:50], 2),
+    "artifacts that have no id": (ARTIFACTS, lambda text: b"{}\n", 2),
     "payloads saved by another editor": (PAYLOADS, respelled, 0),
     "an unreadable payload": (PAYLOADS, appended(b'{"receiptId":1}\n'), 0),
     "an input for a first leg": (PAYLOADS, with_field(b'"input":null'), 1),
@@ -148,6 +208,52 @@ def test_the_program_prints_the_verdict_as_json(verifiers):
     assert essence(3, json.loads(done.stdout)) == verifiers.verdicts(case, args)[0]
 
 
+def test_they_agree_on_an_artifact_that_a_fault_has_hidden(verifiers, tmp_path):
+    args = changed_case(tmp_path, LEDGER, appended(b"x\n"))
+    first, second = verifiers.verdicts(tmp_path, [*args, "--receipt", "lost"])
+    assert second == first
+    assert second["exit"] == 1
+
+
+def test_they_agree_on_a_pinned_entry_that_is_out_of_place(verifiers, tmp_path):
+    args = changed_case(tmp_path, ("n1-expired", "ledger.jsonl"), copied(1, before=2))
+    first, second = verifiers.verdicts(tmp_path, args)
+    assert second == first
+    assert "N12" in {rule for rule, *_ in second["failures"]}
+
+
+@pytest.mark.parametrize(
+    "case", ["honest-disclosed", "honest-private-opened", "honest-refused", "a6-other-payload"]
+)
+def test_a_bundle_shows_the_same_values_and_chain(case):
+    folder = SUITE / "bundles" / case
+    args = command_lines(folder)[0]
+    first, second = first_verdict(folder, args)[1], json.loads(run_program(folder, *args, "--json").stdout)
+    assert second.get("disclosed", {}) == first.get("disclosed", {})
+    if second["chainIntact"]:
+        assert [link["id"] for link in second["chain"]] == [link["id"] for link in first["chain"]]
+
+
+def test_the_program_shows_terms_and_every_digit_of_an_amount(tmp_path):
+    home = pfc.Home(tmp_path).initialize()
+    token = home.grant(["bank:pay"], ttl="1h").token_id
+    with home.gateway() as gateway:
+        admission = gateway.admit(token, pfc.Call("bank", "pay", arguments={"amount": 2**64 + 1}))
+    (tmp_path / "bundle.json").write_bytes(home.export(admission.receipt_id, disclose=True))
+    args = ["bundle.json", "--trust", "trust.json"]
+    text = run_program(tmp_path, *args).stdout
+    assert f'arguments: {{ "amount": {2**64 + 1} }}' in text
+    assert "tools: bank:pay" in text
+    assert json.loads(run_program(tmp_path, *args, "--json").stdout)["disclosed"] == {
+        "arguments": {"amount": 2**64 + 1}
+    }
+
+
+def test_the_program_names_a_file_that_it_does_not_read():
+    done = run_program(SUITE / "honest-call", "ledger.jsonl", "--keys", "keys.json")
+    assert "keys.json was not read" in done.stdout
+
+
 def test_text_in_a_ledger_cannot_drive_the_terminal(tmp_path):
     hostile = replaced(b'"refId":"genesis"', rb'"refId":"\u001b[2J\u009b\u202e\nOK: \u4f1a"')
     args = changed_case(tmp_path, LEDGER, hostile)
@@ -159,7 +265,15 @@ def test_text_in_a_ledger_cannot_drive_the_terminal(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("args", "cause"), [(["ledger.jsonl", "--follow"], "--follow"), (["absent.jsonl"], "absent.jsonl")]
+    ("args", "cause"),
+    [
+        (["ledger.jsonl", "--follow"], "--follow"),
+        (["absent.jsonl"], "absent.jsonl"),
+        (
+            ["ledger.jsonl", "--payloads", "absent.jsonl", "--payloads", "payloads.jsonl"],
+            "--payloads only once",
+        ),
+    ],
 )
 def test_the_program_says_why_it_gives_no_verdict(args, cause):
     done = run_program(SUITE / "honest-call", *args)

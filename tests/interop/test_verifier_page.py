@@ -72,6 +72,7 @@ def give(page, *paths, headline):
         ("reference/honest-call", SOUND, "only if the keys file is right"),
         ("bundles/honest-private-opened", SUCCESS, 'amount: "2750"'),
         ("bundles/granted-and-approved-by-people", SUCCESS, "Signed with this"),
+        ("bundles/granted-and-approved-by-people", SUCCESS, "needs 1 approval by colleague"),
         ("bundles/honest-refused", "The call was refused", "Why it was refused"),
         (
             "bundles/honest-revoked-since",
@@ -97,8 +98,10 @@ def test_files_come_one_by_one_under_any_name_and_the_verdict_follows_them(page,
     trust = shutil.copy(DISCLOSED / "trust.json", tmp_path / "b")
     give(page, ROOT / "README.md", headline="Add a ledger or a bundle")
     give(page, bundle, headline="Add the trust file")
-    expect(give(page, trust, headline=SUCCESS)).to_contain_text("/srv/docs/a.txt")
-    expect(page.locator("#files li").first).to_contain_text("It plays no part in this check")
+    verdict = give(page, trust, headline=f"{SUCCESS} (1 file not checked)")
+    expect(verdict).to_contain_text("/srv/docs/a.txt")
+    expect(verdict.locator(".caution")).to_contain_text("Not checked: README.md")
+    page.get_by_label("Remove README.md").click()
 
     give(page, CASES / "bundles/l0-other-ledger/trust.json", headline="There is more than one trust file")
     page.get_by_label("Remove trust.json").click()
@@ -133,6 +136,40 @@ def test_files_can_be_dropped_and_options_change_the_verdict(page):
     expect(headline).to_have_text(SUCCESS)
     page.check("#require-person")
     expect(headline).to_have_text("This evidence fails the check")
+
+
+def test_a_bundle_is_no_answer_about_another_call(page):
+    give(page, *inputs(DISCLOSED), headline=SUCCESS)
+    page.get_by_text("Options").click()
+    page.fill("#receipt", "another")
+    expect(page.locator("#verdict")).to_contain_text("it is not about 'another'")
+
+
+@pytest.mark.parametrize(
+    ("ledger", "marker", "headline", "detail"),
+    [
+        (
+            CASES / "honest-call/ledger.jsonl",
+            '"HumanAuthReceipt"',
+            "The grant was properly given",
+            "until 2026-01-01T01:00",
+        ),
+        (ROOT / "fixtures/formats/subjects-v1.jsonl", '"PRE_EFFECT"', "The call", "Who had signed in"),
+        (
+            CASES / "k3-later-leg/ledger.jsonl",
+            '"unfinished":true',
+            "stopped to ask for more input",
+            "What was granted",
+        ),
+    ],
+)
+def test_the_verdict_on_one_artifact_says_what_it_is(page, ledger, marker, headline, detail):
+    line = next(line for line in ledger.read_text("utf-8").splitlines() if marker in line)
+    page.get_by_text("Options").click()
+    page.fill("#receipt", json.loads(line)["refId"])
+    page.set_input_files("#chooser", ledger)
+    expect(page.locator("#verdict h2")).to_contain_text(headline)
+    expect(page.locator("#verdict")).to_contain_text(detail)
 
 
 def test_text_from_the_files_stays_text(page, tmp_path):

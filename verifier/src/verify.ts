@@ -1,11 +1,10 @@
 // The verifier's one entry point. It uses no clock, file, network or page: its verdict depends on bytes alone.
 
 import { BUNDLE_FORMAT } from "./format/bundle.ts";
-
 import { NoVerdict } from "./format/faults.ts";
 import { readTrust } from "./format/trust.ts";
 import { verifyLedger } from "./input/ledger.ts";
-import type { Progress, Request } from "./input/request.ts";
+import type { Request } from "./input/request.ts";
 import { documentOf, firstValueIn, LIMITS, peek, reading } from "./input/source.ts";
 import { text } from "./json/shape.ts";
 import { isObject, type Json } from "./json/value.ts";
@@ -15,12 +14,9 @@ import type { Outcome } from "./verdict/outcome.ts";
 
 export type { Source } from "./input/source.ts";
 export type * from "./verdict/outcome.ts";
-export type { Progress, Request };
+export type { Request };
 
-export async function verify(
-  request: Request,
-  onProgress: (progress: Progress) => void = () => {},
-): Promise<Outcome> {
+export async function verify(request: Request): Promise<Outcome> {
   try {
     const { knownVersions = [], requirePerson = false } = request;
     const trust =
@@ -30,7 +26,7 @@ export async function verify(
     const [start, file] = await peek(request.file, 2 * LIMITS.line);
     const firstValue = firstValueIn(start);
     if (looksLikeBundle(start, firstValue)) return await verifyBundle({ ...request, file }, settings);
-    return await verifyLedger({ ...request, file }, settings, firstValue, onProgress);
+    return await verifyLedger({ ...request, file }, settings, firstValue);
   } catch (error) {
     if (error instanceof NoVerdict) return { exitCode: 2, kind: "none", reason: error.message };
     throw error;

@@ -4,7 +4,8 @@
 import { readFileSync } from "node:fs";
 import { verifyEd25519 } from "../src/crypto/ed25519.ts";
 import { parseExactJson } from "../src/json/parse.ts";
-import { type Constraint, constraintHolds, isConstraint } from "../src/terms/constraints.ts";
+import { open, where } from "../src/json/shape.ts";
+import { type Constraint, constraintFields, constraintHolds, operandsFit } from "../src/terms/constraints.ts";
 import { constraintImplies } from "../src/terms/narrowing.ts";
 
 const bytes = (hex: string) => Buffer.from(hex, "hex");
@@ -12,7 +13,7 @@ const bytes = (hex: string) => Buffer.from(hex, "hex");
 const questions = {
   verifies: (key: string, message: string, signature: string) =>
     verifyEd25519(bytes(key), bytes(message), bytes(signature)),
-  isWellFormed: isConstraint,
+  isWellFormed: where(constraintFields(open), operandsFit),
   holds: (constraint: Constraint, text: string) => constraintHolds(constraint, parseExactJson(text)),
   implies: constraintImplies,
 };

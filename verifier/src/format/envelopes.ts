@@ -5,17 +5,21 @@ import { anything, closed, oneOf, type Shaped, text, where } from "../json/shape
 import { type Argument, isObject } from "../json/value.ts";
 import { hash } from "./signed.ts";
 
-/** The arguments in a payload. Where it holds none that can be read, they count as `null`. */
-export function argumentsIn(payload: unknown): Argument {
-  if (!isObject(payload) || payload.salt === undefined || Object.keys(payload).length !== 2) return null;
-  if (!text(payload.text)) return payload.arguments ?? null;
+/** The value in an envelope, or `undefined` if it holds none that can be read. */
+export function contentOf(envelope: unknown, key: "arguments" | "input" | "result"): Argument | undefined {
+  if (!isObject(envelope) || envelope.salt === undefined || Object.keys(envelope).length !== 2)
+    return undefined;
+  if (!text(envelope.text)) return envelope[key];
   try {
-    return parseExactJson(payload.text);
+    return parseExactJson(envelope.text);
   } catch (error) {
-    if (error instanceof JsonError) return null;
+    if (error instanceof JsonError) return undefined;
     throw error;
   }
 }
+
+/** The arguments in a payload. Where it holds none that can be read, they count as `null`. */
+export const argumentsIn = (payload: unknown): Argument => contentOf(payload, "arguments") ?? null;
 
 /** The arguments in the payload of a call under a private policy. */
 export const privateCall = closed({ connector: text, tool: text, arguments: anything });

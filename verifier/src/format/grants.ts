@@ -11,13 +11,14 @@ import {
   type ObjectShape,
   oneOf,
   open,
+  type Shape,
   type Shaped,
   text,
   where,
   whole,
 } from "../json/shape.ts";
 import { isAmount } from "../terms/amounts.ts";
-import { isConstraint } from "../terms/constraints.ts";
+import { constraintFields, operandsFit } from "../terms/constraints.ts";
 import { isField as field } from "../terms/fields.ts";
 import { consent, name } from "./consents.ts";
 import { hash, signature } from "./signed.ts";
@@ -26,36 +27,36 @@ import { time } from "./time.ts";
 export const subject = (object: ObjectShape) => object({ issuer: name, id: name });
 export const freshnessBound = open({ maxAgeMs: number, riskClass: oneOf("HIGH", "MEDIUM", "LOW") });
 
-const constraint = (object: ObjectShape) =>
-  where(
-    isConstraint,
-    object(
-      { test: text, values: Array.isArray },
-      { target: text, field, optional: boolean, version: number },
-    ),
-  );
+/** A term's values need fit together only if it has no unknown key, since that key might change what they mean. */
+function term<T>(fields: (object: ObjectShape) => Shape<T>, fits: (value: T) => boolean) {
+  const isKnown = fields(closed);
+  return (object: ObjectShape) => where(fields(object), (value) => !isKnown(value) || fits(value));
+}
+
+const constraint = term(constraintFields, operandsFit);
 
 const budget = (object: ObjectShape) =>
   object({ limit: isAmount }, { target: text, field, periodMs: whole(1) });
 export type Budget = Shaped<ReturnType<typeof budget>>;
 
-const approvalRule = (object: ObjectShape) =>
-  where(
+const approvalRule = term(
+  (object) =>
     object(
       { approvers: list(text, 1, 256), quorum: whole(1) },
       {
         target: text,
         field,
         above: isAmount,
-        unless: where(constraint(object), ({ target }) => target === undefined),
+        unless: constraint(object),
         after: object({ target: text, withinMs: whole(1) }),
       },
     ),
-    (rule) =>
-      rule.quorum <= new Set(rule.approvers).size &&
-      [rule.above, rule.unless, rule.after].filter((condition) => condition !== undefined).length <= 1 &&
-      Boolean(rule.field?.length) === (rule.above !== undefined),
-  );
+  (rule) =>
+    rule.quorum <= new Set(rule.approvers).size &&
+    [rule.above, rule.unless, rule.after].filter((condition) => condition !== undefined).length <= 1 &&
+    rule.unless?.target === undefined &&
+    Boolean(rule.field?.length) === (rule.above !== undefined),
+);
 export type ApprovalRule = Shaped<ReturnType<typeof approvalRule>>;
 
 const terms = (object: ObjectShape) => ({
@@ -148,7 +149,7 @@ export function binds(term: { target?: string }, target: string): boolean {
   return term.target === undefined || term.target === target;
 }
 
-type Subject = Shaped<ReturnType<typeof subject>>;
+export type Subject = Shaped<ReturnType<typeof subject>>;
 
 /** Whether both are the same subject, or both are absent. */
 export function isSameSubject(one: Subject | undefined, other: Subject | undefined): boolean {

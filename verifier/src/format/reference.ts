@@ -27,8 +27,9 @@ export class ReferenceArtifacts {
   private readonly byId = new Map<string, { value: JsonObject; hash: string | undefined }>();
   private readonly contested = new Set<string>();
 
+  /** Whether no object has stated an id. */
   get isEmpty(): boolean {
-    return this.byId.size === 0;
+    return this.byId.size === Number(this.byId.has(""));
   }
 
   /** Takes an object of the artifacts file. One that is not strict JSON keeps its id, and is malformed. */

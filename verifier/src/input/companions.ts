@@ -43,6 +43,8 @@ export async function readPayloads(source: Source): Promise<Payloads> {
     }
     payloads.hasUnreadableLine = true;
   }
+  if (payloads.hasUnreadableLine && payloads.disclosures.byCall.size === 0 && !payloads.obstacle)
+    throw new NoVerdict("no line of it discloses anything, so it is no payload file");
   return payloads;
 }
 

@@ -9,14 +9,13 @@ import type { Checkpoint } from "../tlog/checkpoint.ts";
 import { Audit } from "../verdict/ledger.ts";
 import type { Outcome } from "../verdict/outcome.ts";
 import { readArtifacts, readCheckpoints, readPayloads } from "./companions.ts";
-import type { Progress, Request } from "./request.ts";
+import type { Request } from "./request.ts";
 import { documentOf, LIMITS, linesOf, reading, type Source, valueOn } from "./source.ts";
 
 export async function verifyLedger(
   request: Request,
   settings: Omit<Settings, "disclosures">,
   firstValue: unknown,
-  onProgress: (progress: Progress) => void,
 ): Promise<Outcome> {
   const { file, receipt, strict = false } = request;
   const checkpoints: Checkpoint[][] = [];
@@ -31,10 +30,14 @@ export async function verifyLedger(
   const state = new State({ ...settings, disclosures }, isReference ? "reference ledger" : "ledger");
   const audit = new Audit(state, checkpoints.flat(), payloads !== undefined);
   const reference = isReference ? await readReferenceFiles(request, audit) : undefined;
+  for (const unused of isReference ? [] : [request.artifacts, request.keys]) {
+    if (unused) audit.notes.add(`${unused.name} was not read, since this is no reference ledger`);
+  }
 
-  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload, onProgress);
+  const obstacle = await replayLines(file, audit, reference?.readPayload ?? readOwnPayload);
   if (obstacle === undefined) {
-    if (state.entryHashes.size === 0) throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
+    if (state.passedEntries.size === 0)
+      throw new NoVerdict(`${file.name} holds no entry, so it is no ledger.`);
     audit.finish();
     if (reference?.stray.size) audit.gapsOfFiles.add("stray-artifacts");
     if (payloads?.hasUnreadableLine) audit.gapsOfFiles.add("unreadable-payloads");
@@ -70,7 +73,6 @@ async function replayLines(
   file: Source,
   audit: Audit,
   readPayload: PayloadReader,
-  onProgress: (progress: Progress) => void,
 ): Promise<string | undefined> {
   for await (const line of linesOf(file, LIMITS.line)) {
     try {
@@ -87,7 +89,6 @@ async function replayLines(
         return `Cannot judge line ${line.number} of ${file.name}: ${error.message}.`;
       throw error;
     }
-    onProgress({ bytes: line.end, entries: audit.entries });
   }
   return undefined;
 }

@@ -16,9 +16,3 @@ export interface Request {
   requirePerson?: boolean | undefined;
   strict?: boolean | undefined;
 }
-
-/** How much of the ledger has been judged. */
-export interface Progress {
-  bytes: number;
-  entries: number;
-}

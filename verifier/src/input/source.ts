@@ -23,8 +23,6 @@ export interface Source {
 
 export interface Line {
   number: number;
-  /** How many bytes of the file have been read. */
-  end: number;
   hasNewline: boolean;
   /** It is absent if the line is past the limit of length. */
   bytes: Uint8Array | undefined;
@@ -58,25 +56,24 @@ function joined(chunks: Uint8Array[]): Uint8Array {
 /** The lines that are not blank. One that is past the limit is given up as soon as that is plain. */
 export async function* linesOf({ chunks }: Source, limit: number): AsyncGenerator<Line> {
   let parts: Uint8Array[] = [];
-  let [number, end, length] = [1, 0, 0];
+  let [number, length] = [1, 0];
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length; ) {
       const newline = chunk.indexOf(NEWLINE, start);
       const part = chunk.subarray(start, newline < 0 ? chunk.length : newline);
       const wasWithinLimit = length <= limit;
       start += part.length + 1;
-      end += part.length + Number(newline >= 0);
       length += part.length;
       if (length <= limit) parts.push(part);
-      else if (wasWithinLimit) yield { number, end, hasNewline: false, bytes: undefined };
+      else if (wasWithinLimit) yield { number, hasNewline: false, bytes: undefined };
       if (newline < 0) continue;
       const bytes = trimmed(joined(parts));
-      if (length <= limit && bytes.length > 0) yield { number, end, hasNewline: true, bytes };
+      if (length <= limit && bytes.length > 0) yield { number, hasNewline: true, bytes };
       [parts, number, length] = [[], number + 1, 0];
     }
   }
   const bytes = trimmed(joined(parts));
-  if (length <= limit && bytes.length > 0) yield { number, end, hasNewline: false, bytes };
+  if (length <= limit && bytes.length > 0) yield { number, hasNewline: false, bytes };
 }
 
 /** The JSON value on a line, or `undefined` if it has none. A line past a limit cannot be judged. */

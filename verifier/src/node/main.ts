@@ -2,9 +2,10 @@
 
 import process from "node:process";
 import { NoVerdict } from "../format/faults.ts";
+import { visible } from "../verdict/words.ts";
 import { verify } from "../verify.ts";
 import { readOptions, USAGE } from "./options.ts";
-import { asciiJson, harmless, reportLines, verdictLines } from "./text.ts";
+import { asciiJson, reportLines, verdictLines } from "./text.ts";
 
 async function main(): Promise<number> {
   const options = readOptions(process.argv.slice(2));
@@ -20,7 +21,7 @@ async function main(): Promise<number> {
     : verdictLines(outcome.verdict, outcome.exitCode === 1);
   console.log(
     "%s",
-    options.json ? asciiJson(isLedger ? outcome.report : outcome.verdict) : lines.map(harmless).join("\n"),
+    options.json ? asciiJson(isLedger ? outcome.report : outcome.verdict) : lines.map(visible).join("\n"),
   );
   return outcome.exitCode;
 }
@@ -29,7 +30,7 @@ async function main(): Promise<number> {
 process.exitCode = await main().catch((error) => {
   console.error(
     "%s",
-    harmless(error instanceof NoVerdict ? error.message : `No verdict: the verifier failed with ${error}`),
+    visible(error instanceof NoVerdict ? error.message : `No verdict: the verifier failed with ${error}`),
   );
   return 2;
 });

@@ -47,10 +47,13 @@ const OPTIONS = {
 
 /** Gives nothing if the user asks for help. */
 export function readOptions(args: string[]): { request: Request; json: boolean } | undefined {
-  const { values: given, positionals } = parsed(args);
+  const { values: given, positionals, tokens } = parsed(args);
   if (given.help) return undefined;
   const unsupported = Object.keys(ONLY_IN_PFC).find((name) => name in given);
   if (unsupported) throw new NoVerdict(`Only \`pfc verify\` has the option --${unsupported}.`);
+  const named = tokens.flatMap((token) => (token.kind === "option" ? [token.name] : []));
+  const repeated = named.find((name, at) => OPTIONS[name] === value && named.indexOf(name) < at);
+  if (repeated) throw new NoVerdict(`Give --${repeated} only once, since only one could be used.`);
   const [file, ...others] = positionals;
   if (file === undefined || others.length > 0) throw new NoVerdict("Name one ledger or bundle. See --help.");
   const optional = (path: string | undefined) => (path === undefined ? undefined : sourceOf(path));
@@ -71,7 +74,7 @@ export function readOptions(args: string[]): { request: Request; json: boolean }
 
 function parsed(args: string[]) {
   try {
-    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true, tokens: true });
   } catch (error) {
     throw new NoVerdict((error as Error).message);
   }

@@ -1,21 +1,14 @@
 // A verdict as text for a terminal.
 
+import { printed } from "../json/print.ts";
+import { counted } from "../verdict/words.ts";
 import type { CallSummary, Failure, Report, Signer, Verdict, Violation } from "../verify.ts";
 
-/** Control and invisible characters, and line breaks. With these, a ledger's text could drive the terminal. */
-const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-
-export function harmless(line: string): string {
-  return line.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
-
-/** JSON in ASCII, which is harmless in the same way. */
+/** JSON in ASCII, so that no text in it can drive the terminal. */
 export function asciiJson(value: unknown): string {
   const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, 2).replace(/[\x7f-\uffff]/g, escaped);
+  return printed(value).replace(/[\x7f-\uffff]/g, escaped);
 }
-
-const count = (number: number, one: string, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
 
 function section(title: string, items: string[], total = items.length): string[] {
   const more = total > items.length ? [`and ${total - items.length} more`] : [];
@@ -37,11 +30,11 @@ function showViolation(violation: Violation): string {
 
 export function reportLines(report: Report): string[] {
   const { allowed, blocked, outcomeUnknown } = report.calls;
-  const entries = count(report.entries, "entry", "entries");
+  const entries = counted(report.entries, "entry", "entries");
   return [
     report.ok
       ? `OK: no violation in ${entries}.`
-      : `FAILED: ${count(report.violationCount, "violation")} in ${entries}.`,
+      : `FAILED: ${counted(report.violationCount, "violation")} in ${entries}.`,
     `Calls: ${allowed} allowed, ${blocked} refused, ${outcomeUnknown} with outcome unknown.`,
     ...section("Violations", report.violations.map(showViolation), report.violationCount),
     ...section("Granted by", report.grantedBy.map(showSigner)),
@@ -55,17 +48,24 @@ const ENDINGS: Record<CallSummary["outcome"], string> = {
   refused: "was refused",
   success: "ran",
   failure: "was allowed, and failed",
+  unfinished: "was allowed, and the tool stopped to ask for more input",
   unknown: "was allowed, and its outcome is unknown",
 };
 
 export function verdictLines(verdict: Verdict, isViolation: boolean): string[] {
-  const { call, grantedBy } = verdict;
+  const { call, grantedBy, chain, notes = [], disclosed, opened } = verdict;
+  const shown = (values = {}) =>
+    Object.entries(values).map(([name, value]) => `${name}: ${printed(value).replace(/\n */g, " ")}`);
   return [
     ...(call ? [`The call to ${call.target} at ${call.issuedAt} ${ENDINGS[call.outcome]}.`] : []),
     isViolation ? "FAILED: the evidence shows a violation." : standing(verdict),
     ...section("Errors", verdict.errors.map(showFailure)),
     ...section("Granted by", grantedBy ? [showSigner(grantedBy)] : []),
     ...section("Approved by", verdict.approvedBy.map(showSigner)),
+    ...chain.flatMap(({ kind, id, summary }) => section(`The ${kind} ${id}`, summary)),
+    ...section("Disclosed", shown(disclosed)),
+    ...section("What the proof is about", shown(opened)),
+    ...section("Notes", notes),
     ...section("Not established", verdict.notEstablished),
   ];
 }

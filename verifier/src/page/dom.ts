@@ -1,15 +1,9 @@
 // Builds the page's elements. Text only ever becomes a text node, so nothing in a file can become markup.
 
-import { isPrintable } from "../terms/characters.ts";
+import { visible } from "../verdict/words.ts";
 
 export type Child = Node | string;
 export type Tone = "good" | "caution" | "bad" | "plain";
-
-/** Spells out the characters that could hide text or reorder it. */
-function visible(text: string): string {
-  const spell = (char: string) => `\\u{${char.codePointAt(0)?.toString(16)}}`;
-  return text.replace(/[^ -~]/gu, (char) => (isPrintable(char) ? char : spell(char)));
-}
 
 export function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, ...children: Child[]) {
   const made = document.createElement(tag);

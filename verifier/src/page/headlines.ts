@@ -1,12 +1,10 @@
 // The verdict in a sentence or two, for a reader who knows no cryptography. None may claim more than the evidence shows.
 
 import type { Failure, Report, Verdict } from "../verdict/outcome.ts";
+import { counted } from "../verdict/words.ts";
 import type { Tone } from "./dom.ts";
 
 export type Headline = [tone: Tone, headline: string, ...explanation: string[]];
-
-export const counted = (count: number, one: string, many = `${one}s`) =>
-  `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 function failed(what: string, failures: Failure[]): Headline {
   if (failures.some(({ code }) => code === "TRUST_ROOT_MISMATCH")) {
@@ -49,6 +47,13 @@ function qualified([tone, headline, ...explanation]: Headline, { gaps }: Report 
   return [tone, headline, ...explanation];
 }
 
+/** A file that was left out may be a damaged checkpoint, or other evidence against the ledger. */
+export function besideUnused([tone, headline, ...explanation]: Headline, unused: string[]): Headline {
+  if (unused.length === 0 || tone === "bad") return [tone, headline, ...explanation];
+  const warning = `Not checked: ${unused.join(", ")}. The verdict says nothing about what is in there.`;
+  return ["caution", `${headline} (${counted(unused.length, "file")} not checked)`, warning, ...explanation];
+}
+
 export function ledgerHeadline(report: Report): Headline {
   if (!report.ok) return failed("ledger", report.violations);
   const explanation =
@@ -71,12 +76,18 @@ function standing({ call, valid, authorizedAtExecution }: Verdict): Headline {
   if (!valid)
     return ["caution", `${what} is not shown to be valid`, "No rule was found broken, but see why below."];
   if (!call)
-    return ["good", "The grant is valid", "Its signatures hold, and it gives no more than it was given."];
+    return [
+      "good",
+      "The grant was properly given",
+      "Its signatures hold, and it gives no more than it was given. This does not say that it is still in force: see its dates below.",
+    ];
   const shown = "The signatures hold, and nothing was found that forbids the call.";
   if (call.outcome === "success")
     return ["good", "The call was allowed, and is recorded as a success", shown];
   if (call.outcome === "failure")
     return ["caution", "The call was allowed, and is recorded as failed", shown];
+  if (call.outcome === "unfinished")
+    return ["caution", "The call was allowed, and the tool stopped to ask for more input", shown];
   return ["caution", "The call was allowed, and how it ended is not known", shown];
 }
 

@@ -42,7 +42,13 @@ function start(job: Job): void {
   worker = own;
   own.addEventListener("message", ({ data }: MessageEvent<Message>) => {
     if (own !== worker) return;
-    if ("outcome" in data) show(...render(data));
+    if ("outcome" in data)
+      show(
+        ...render(
+          data,
+          job.unused.map(({ file }) => file.name),
+        ),
+      );
     else showProgress(data.fractionRead);
   });
   own.addEventListener("error", () => {
@@ -53,8 +59,7 @@ function start(job: Job): void {
 }
 
 function fileRow(each: Given, job: Job | undefined): HTMLElement {
-  const unused =
-    job && each !== job.subject && !job.others.includes(each) ? ". It plays no part in this check" : "";
+  const unused = job?.unused.includes(each) ? ". It plays no part in this check" : "";
   const remove = button("Remove", () => {
     given = given.filter((other) => other !== each);
     update();

@@ -16,6 +16,7 @@ export interface Options {
 export interface Job extends Options {
   subject: Given;
   others: Given[];
+  unused: Given[];
 }
 
 export type Plan = { job: Job } | { headline: string; advice: string };
@@ -77,5 +78,6 @@ export function plan(given: Given[], options: Options): Plan {
         "The reference implementation keeps these beside its ledger, usually in artifacts.jsonl and keys.json.",
     };
   }
-  return { job: { ...options, subject, others } };
+  const unused = given.filter((each) => each !== subject && !others.includes(each));
+  return { job: { ...options, subject, others, unused } };
 }

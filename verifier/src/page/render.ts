@@ -1,9 +1,20 @@
 // Lays out a verdict.
 
-import type { CallSummary, Failure, Gaps, Report, Signer, Verdict, Violation } from "../verdict/outcome.ts";
+import { showSubject } from "../verdict/chain.ts";
+import type {
+  CallSummary,
+  Failure,
+  Gaps,
+  Link,
+  Report,
+  Signer,
+  Verdict,
+  Violation,
+} from "../verdict/outcome.ts";
+import { counted } from "../verdict/words.ts";
 import type { Disclosure } from "./disclosure.ts";
 import { banner, type Child, element, facts, lines, quoted, titledList } from "./dom.ts";
-import { counted, ledgerHeadline, verdictHeadline } from "./headlines.ts";
+import { besideUnused, ledgerHeadline, verdictHeadline } from "./headlines.ts";
 import type { Finished } from "./worker.ts";
 
 const MAX_SHOWN_CHARACTERS = 100_000;
@@ -58,13 +69,13 @@ function openQuestions({ notEstablished, gaps }: Gaps, countsCalls: boolean): HT
   ];
 }
 
-function ledgerReport(report: Report): HTMLElement[] {
+function ledgerReport(report: Report, unused: string[]): HTMLElement[] {
   const { allowed, blocked, outcomeUnknown } = report.calls;
   const unknown =
     outcomeUnknown > 0 ? ` How ${counted(outcomeUnknown, "allowed call")} ended is not known.` : "";
   const erased: Row[] = [["Erased", `The arguments or results of ${counted(report.erasedCalls, "call")}`]];
   return [
-    banner(...ledgerHeadline(report)),
+    banner(...besideUnused(ledgerHeadline(report), unused)),
     ...titledList(
       `What is wrong (${counted(report.violationCount, "violation")})`,
       report.violations.map(failure),
@@ -86,11 +97,7 @@ function ledgerReport(report: Report): HTMLElement[] {
         element("small", `The last has the hash ${report.headHash}`),
       ],
     ]),
-    ...titledList(
-      "Notes",
-      report.notes.map((note) => [quoted(sentence(note))]),
-      ...firstOf(report.notes.length, report.noteCount),
-    ),
+    ...noteList(report.notes, report.noteCount),
     ...openQuestions(report, true),
   ];
 }
@@ -122,21 +129,56 @@ function whyNotValid({ errors, call, receiptId, authorizedAtExecution }: Verdict
   );
 }
 
-function callRows({ target, action, issuedAt }: CallSummary): Row[] {
+function callRows({ target, action, issuedAt, subject }: CallSummary): Row[] {
   const remark =
     target === PRIVATE_TARGET
       ? "Under a private policy, only the arguments name the tool"
       : `Action: ${action}`;
   const time = issuedAt.replace("T", " ").replace(/(\.[0-9]+)?Z$/, " UTC");
+  const signedIn: Row[] = subject
+    ? [
+        [
+          "Called for",
+          quoted(showSubject(subject)),
+          element("small", "Who had signed in, by the gateway's word"),
+        ],
+      ]
+    : [];
   return [
     ["Tool", quoted(target), element("small", quoted(remark))],
     ["Time", time, element("small", "By the gateway's own clock")],
+    ...signedIn,
   ];
 }
 
-function artifactVerdict(verdict: Verdict, showsViolation: boolean, disclosure: Disclosure): HTMLElement[] {
+function grants(chain: Link[]): HTMLElement[] {
+  const rows = chain
+    .filter(({ kind }) => kind === "root" || kind === "token")
+    .map(
+      ({ kind, id, summary }): Row => [
+        kind === "root" ? "Root" : "Token",
+        ...summary.map((line) => element("div", quoted(line))),
+        element("small", quoted(id)),
+      ],
+    );
+  return rows.length > 0 ? [element("h3", "What was granted"), facts(rows)] : [];
+}
+
+const noteList = (notes: string[], total = notes.length) =>
+  titledList(
+    "Notes",
+    notes.map((note) => [quoted(sentence(note))]),
+    ...firstOf(notes.length, total),
+  );
+
+function artifactVerdict(
+  verdict: Verdict,
+  showsViolation: boolean,
+  disclosure: Disclosure,
+  unused: string[],
+): HTMLElement[] {
   const { call, grantedBy, receiptId } = verdict;
-  const head = banner(...verdictHeadline(verdict, showsViolation));
+  const head = banner(...besideUnused(verdictHeadline(verdict, showsViolation), unused));
   if (showsViolation)
     return [
       head,
@@ -154,12 +196,15 @@ function artifactVerdict(verdict: Verdict, showsViolation: boolean, disclosure: 
     ]),
     ...whyNotValid(verdict),
     ...disclosed(disclosure),
+    ...grants(verdict.chain),
+    ...noteList(verdict.notes ?? []),
     ...openQuestions(verdict, false),
   ];
 }
 
-export function render({ outcome, disclosure }: Finished): HTMLElement[] {
+/** `unused` names the files that were given and not checked. */
+export function render({ outcome, disclosure }: Finished, unused: string[]): HTMLElement[] {
   if (outcome.kind === "none") return [banner("caution", "There is no verdict", quoted(outcome.reason))];
-  if (outcome.kind === "ledger") return ledgerReport(outcome.report);
-  return artifactVerdict(outcome.verdict, outcome.exitCode === 1, disclosure);
+  if (outcome.kind === "ledger") return ledgerReport(outcome.report, unused);
+  return artifactVerdict(outcome.verdict, outcome.exitCode === 1, disclosure, unused);
 }

@@ -1,6 +1,6 @@
 // Runs one verification away from the page, so that the page never freezes.
 
-import { documentOf, LIMITS, type Source } from "../input/source.ts";
+import type { Source } from "../input/source.ts";
 import type { Outcome } from "../verdict/outcome.ts";
 import { verify } from "../verify.ts";
 import { type Disclosure, disclosureIn } from "./disclosure.ts";
@@ -23,8 +23,6 @@ class ChangedFile extends Error {}
 async function check({ subject, others, receipt, requirePerson }: Job): Promise<Finished> {
   const totalBytes = others.reduce((total, { file }) => total + file.size, subject.file.size);
   let bytesRead = 0;
-  // What is shown must be what was verified, so a bundle's bytes are kept and not read a second time.
-  const bundleChunks: Uint8Array[] = [];
 
   async function* chunksOf(files: File[]): AsyncGenerator<Uint8Array> {
     for (const [index, file] of files.entries()) {
@@ -38,7 +36,6 @@ async function check({ subject, others, receipt, requirePerson }: Job): Promise<
         if (buffer?.byteLength !== Math.min(CHUNK_BYTES, file.size - start)) throw new ChangedFile(file.name);
         const chunk = new Uint8Array(buffer);
         bytesRead += chunk.length;
-        if (subject.kind === "bundle" && file === subject.file) bundleChunks.push(chunk);
         yield chunk;
       }
     }
@@ -58,16 +55,10 @@ async function check({ subject, others, receipt, requirePerson }: Job): Promise<
     artifacts: joined("artifacts"),
     keys: joined("keys"),
     checkpoints: filesOf("checkpoints").map((file) => source(file)),
-    receipt: subject.kind === "bundle" || receipt === "" ? undefined : receipt,
+    receipt: receipt || undefined,
     requirePerson,
   });
-  if (subject.kind !== "bundle" || outcome.kind !== "artifact" || outcome.exitCode === 1)
-    return { outcome, disclosure: [] };
-  async function* keptChunks() {
-    yield* bundleChunks;
-  }
-  const bundle = await documentOf({ name: subject.file.name, chunks: keptChunks() }, LIMITS.bundle);
-  return { outcome, disclosure: disclosureIn(bundle) };
+  return { outcome, disclosure: outcome.kind === "artifact" ? disclosureIn(outcome.verdict) : [] };
 }
 
 addEventListener("message", ({ data }: MessageEvent<Job>) => {

@@ -3,14 +3,18 @@
 import type { Instant } from "../format/time.ts";
 import type { Signer } from "../verdict/outcome.ts";
 
-export interface Approval {
+/** What is kept of any answer. */
+interface Given {
   id: string;
   position: number;
   requestKey: string;
   expiresAt: Instant;
+  signerKeyId: string;
+}
+
+export interface Approval extends Given {
   /** A key's owner, or a person. Its `id` is that of the key or of the credential. */
   signer: Signer;
-  signerKeyId: string;
   isByPerson: boolean;
   isByAdmin: boolean;
   isUsed: boolean;
@@ -18,14 +22,14 @@ export interface Approval {
 
 export interface RequestHistory {
   approvals: Approval[];
-  lastDenial?: { position: number; expiresAt: Instant };
+  lastDenial?: Given;
   /** The position of the last allowed call of this request that named any approval. */
   lastCall?: number;
 }
 
 export class Answers {
-  /** The ids of approvals and denials. */
-  readonly ids = new Set<string>();
+  /** Approvals and denials, by their ids. */
+  readonly all = new Map<string, Given>();
   readonly approvals = new Map<string, Approval>();
   private readonly requests = new Map<string, RequestHistory>();
 
@@ -34,14 +38,14 @@ export class Answers {
   }
 
   approve(approval: Approval): void {
-    this.ids.add(approval.id);
+    this.all.set(approval.id, approval);
     this.approvals.set(approval.id, approval);
     this.changing(approval.requestKey).approvals.push(approval);
   }
 
-  deny(id: string, requestKey: string, position: number, expiresAt: Instant): void {
-    this.ids.add(id);
-    this.changing(requestKey).lastDenial = { position, expiresAt };
+  deny(denial: Given): void {
+    this.all.set(denial.id, denial);
+    this.changing(denial.requestKey).lastDenial = denial;
   }
 
   /** Takes an allowed call that names approvals. */

@@ -11,16 +11,16 @@ export function endOfAuthority(state: State, call: Call): Instant | undefined {
   if (token === undefined) return undefined;
   const grants = grantsFrom(token);
   const { approvals: ids = [], policyProof } = call.extensions ?? {};
-  const approvals = ids.flatMap((id) => state.answers.approvals.get(id) ?? []);
+  const answers = ids.flatMap((id) => state.answers.all.get(id) ?? []);
   const keys = [
     call.executingAgentKeyId,
     ...grants.map(({ signerKeyId }) => signerKeyId),
-    ...approvals.map(({ signerKeyId }) => signerKeyId),
+    ...answers.map(({ signerKeyId }) => signerKeyId),
     token.document.extensions?.holderKeyId,
     token.root?.document.extensions?.privatePolicy?.approverKeyId,
   ].flatMap((id) => (id === undefined ? [] : (state.keys.get(id) ?? [])));
   return earliest(
     policyProof ? BigInt(policyProof.notAfter) * SECOND : token.expiresAt,
-    ...[...grants, ...approvals, ...keys].map(({ expiresAt }) => expiresAt),
+    ...[...grants, ...answers, ...keys].map(({ expiresAt }) => expiresAt),
   );
 }

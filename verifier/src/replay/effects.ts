@@ -141,18 +141,15 @@ function requirePerson({ state, entry }: Scene, survivors: Set<string>): void {
 
 function recordAnswer({ state, entry: { position } }: Scene, answer: Answer): void {
   const { answerId: id, signerKeyId } = answer;
-  const [request, expiresAt] = [requestKey(answer.tokenId, answer), instant(answer.expiresAt)];
+  const expiresAt = instant(answer.expiresAt);
+  const given = { id, position, requestKey: requestKey(answer.tokenId, answer), expiresAt, signerKeyId };
   if (answer.kind === "DENIAL" || answer.kind === "PERSON_DENIAL") {
-    state.answers.deny(id, request, position, expiresAt);
+    state.answers.deny(given);
     return;
   }
   const consent = answer.kind === "PERSON_APPROVAL" ? answer.consent : undefined;
   state.answers.approve({
-    id,
-    position,
-    requestKey: request,
-    expiresAt,
-    signerKeyId,
+    ...given,
     signer: consent
       ? state.people.signerOf(consent)
       : { name: state.keys.get(signerKeyId)?.owner ?? "", signedWith: "self-asserted", id: signerKeyId },

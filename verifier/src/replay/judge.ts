@@ -102,7 +102,12 @@ function judgeToken(scene: ArtifactScene<Token>, judgement: Judgement): TokenRec
     ...grantFields(scene),
     document: token,
     signerKeyId: token.issuer.keyId,
-    root,
+    get root() {
+      return state.find("root", rootId);
+    },
+    get parentToken() {
+      return state.find("token", parentId);
+    },
     idempotencyKeys: new Map(),
   };
 }
@@ -131,12 +136,14 @@ function judgeCall(scene: ArtifactScene<Call>, judgement: Judgement): CallRecord
     ...judged(scene, judgement, tokenId, restsOn),
     ...(isAllowed(call) ? {} : { violations: essential, gaps: [] }),
     ...requestOf(call),
+    statedId: call.receiptId,
     hash: scene.artifact.hash,
     isAllowed: isAllowed(call),
     isRetry: retryOf !== undefined,
     tokenId,
     agent: call.executingAgent,
     keyId: call.executingAgentKeyId,
+    subject: call.extensions?.subject,
     issuedAt: facts.issuedAt,
     leg: continues?.leg ?? 1,
     reasons: isAllowed(call) ? [] : call.verification.errors,
@@ -165,7 +172,6 @@ function judgeResult(scene: ArtifactScene<Result>, judgement: Judgement): Result
     ...record,
     violations: outlivedKey ? [] : judgement.failures,
     outlivedKey: outlivedKey && judgement.failures.length > 0,
-
     callId: result.boundaryReceiptId,
     succeeded: result.outcome === "SUCCESS",
     isUnfinished: result.extensions?.unfinished ?? false,

@@ -1,7 +1,7 @@
 // What is remembered of each artifact. Calls and results are many, so only what later rules read is kept of them.
 
 import type { Failure } from "../format/faults.ts";
-import { type ApprovalRule, binds, type Root, type Token } from "../format/grants.ts";
+import { type ApprovalRule, binds, type Root, type Subject, type Token } from "../format/grants.ts";
 import type { Request } from "../format/receipts.ts";
 import type { Instant } from "../format/time.ts";
 import type { GapId } from "../verdict/gaps.ts";
@@ -50,19 +50,24 @@ export interface RootRecord extends Grant {
 export interface TokenRecord extends Grant {
   type: "token";
   document: Token;
-  root: RootRecord | undefined;
+  /** These two are looked up when they are read, so in a broken ledger they may stand after the token. */
+  readonly root: RootRecord | undefined;
+  readonly parentToken: TokenRecord | undefined;
   /** The call that took each idempotency key. */
   idempotencyKeys: Map<string, CallRecord>;
 }
 
 export interface CallRecord extends Judged, Request {
   type: "call";
+  /** Its `receiptId`, by which payloads and results name it. A7 holds this to be its `id`. */
+  statedId: string;
   hash: string;
   isAllowed: boolean;
   isRetry: boolean;
   tokenId: string;
   agent: string;
   keyId: string;
+  subject: Subject | undefined;
   issuedAt: Instant;
   leg: number;
   /** The reasons that a refusal gives. */
@@ -77,7 +82,6 @@ export interface CallRecord extends Judged, Request {
 
 export interface ResultRecord extends Judged {
   type: "result";
-
   callId: string;
   succeeded: boolean;
   isUnfinished: boolean;
@@ -96,8 +100,8 @@ export type ArtifactRecord = GrantRecord | CallRecord | ResultRecord | Malformed
 export function grantsFrom(grant: GrantRecord): GrantRecord[] {
   if (grant.type === "root") return [grant];
   const grants: GrantRecord[] = [];
-  let token: ArtifactRecord | undefined = grant;
-  for (; token?.type === "token" && grants.length <= MAX_DEPTH; token = token.parent) grants.push(token);
+  let token: TokenRecord | undefined = grant;
+  for (; token && grants.length <= MAX_DEPTH; token = token.parentToken) grants.push(token);
   return grant.root ? [...grants, grant.root] : grants;
 }
 

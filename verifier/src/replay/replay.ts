@@ -38,7 +38,7 @@ export function replayEntry(state: State, entry: Entry): Step {
   if (content?.type === "genesis" && state.head.position < 0) recordGenesis(scene, content.genesis);
   if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
-  state.entryHashes.set(entry.position, entry.entryHash);
+  state.passEntry(entry.position, entry.entryHash);
   return { faults: judgement.failures, artifact };
 }
 

@@ -40,7 +40,8 @@ export class State {
 
   /** The last entry. A line that is no entry raises only `position`. */
   head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
-  readonly entryHashes = new Map<number, string>();
+  /** Each as its number and its hash, since a broken ledger may use a number twice. */
+  readonly passedEntries = new Set<string>();
 
   readonly keys = new Keys();
   readonly people = new People();
@@ -87,12 +88,17 @@ export class State {
     return this.find("token", delegation.tokenId)?.idempotencyKeys.get(idempotencyKey);
   }
 
+  passEntry(position: number, hash: string): void {
+    this.passedEntries.add(`${position} ${hash}`);
+  }
+
   /** Whether an entry with this number and hash has been passed. */
   hasEntry(position: number, hash: string): boolean {
     const { head } = this;
-    return position < head.position
-      ? this.entryHashes.get(position) === hash
-      : position === head.position && hash === head.hash;
+    if (position === head.position && hash === head.hash) return true;
+    // A bundle's `heads` are all known from the start, also those that lie ahead.
+    const liesAhead = this.evidence === "bundle" && position >= head.position;
+    return !liesAhead && this.passedEntries.has(`${position} ${hash}`);
   }
 
   isWithinSkew(one: Instant, other: Instant): boolean {

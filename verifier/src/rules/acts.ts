@@ -88,7 +88,7 @@ function fitsEarlierEntries({ state, act }: ActFacts): Finding {
   }
   return (
     isAnswer(act) && [
-      state.answers.ids.has(act.answerId) && broken(`an earlier answer has the id '${act.answerId}'`),
+      state.answers.all.has(act.answerId) && broken(`an earlier answer has the id '${act.answerId}'`),
       !state.find("token", act.tokenId) && notFound(act.tokenId),
     ]
   );

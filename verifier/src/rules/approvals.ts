@@ -57,9 +57,11 @@ export function hasQuorums(facts: CallFacts): Finding {
     ({ id }) => !isAllowed(call) || call.extensions?.approvals?.includes(id),
   );
   const usable = counted.filter((approval) => !whyUnusable(approval, facts));
+  const { lastDenial } = history;
+  const isLatestAnswer = lastDenial && lastDenial.position > (history.approvals.at(-1)?.position ?? -1);
   const lacking =
-    history.lastDenial && issuedAt < history.lastDenial.expiresAt
-      ? fault("APPROVAL_DENIED", `entry ${history.lastDenial.position} denied its request`)
+    isLatestAnswer && issuedAt < lastDenial.expiresAt
+      ? fault("APPROVAL_DENIED", `entry ${lastDenial.position} denied its request`)
       : fault("APPROVAL_REQUIRED", "it lacks the approvals that a grant demands");
   return rules.map((rule) => {
     if (seatsFilled(rule, usable) >= rule.quorum) return undefined;

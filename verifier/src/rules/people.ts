@@ -150,12 +150,15 @@ export function personStandsBehind({ state, entry, root }: CallFacts): Finding {
 }
 
 /** Rule N12, which runs after the last entry. A bundle gives the size of its checkpoint. */
-export function holdsPinnedRequirement({ people, settings }: State, size = Infinity): Finding {
+export function holdsPinnedRequirement(
+  { people, settings }: State,
+  { size = Infinity, isInPlace = true },
+): Finding {
   const pinned = settings.trust?.personRequired;
   if (pinned === undefined || (people.required === undefined && size <= pinned.sequenceNumber))
     return undefined;
   return (
-    canonical(people.required ?? null) !== canonical(pinned) &&
+    !(isInPlace && canonical(people.required ?? null) === canonical(pinned)) &&
     fault(
       "TRUST_ROOT_MISMATCH",
       `entry ${pinned.sequenceNumber} is not the one that the trust file pins as requiring a person`,

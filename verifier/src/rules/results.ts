@@ -46,6 +46,7 @@ export const RESULT_RULES: Rules<ResultFacts> = {
   A5: ({ call }) =>
     call.results.length > 0 && fault("RESULT_WITHOUT_VALID_BOUNDARY", "its call has a result already"),
   A6: ({ state, result, call }) =>
+    (state.evidence !== "bundle" || call.results.length === 0) &&
     matchesDisclosed("result", state.settings.disclosures.about(call.id).hashes.result, result.resultHash),
   A8: startsWithItsCall,
   A9: startsUnderLiveGrants,

@@ -83,7 +83,10 @@ function isSubset(what: string, own: string[], parents: string[]): Finding {
 
 function livesWithinParent({ state, token, parent }: TokenFacts): Finding {
   return [
-    instant(token.expiresAt) > parent.expiresAt && untimely("it ends after its parent"),
+    instant(token.expiresAt) > parent.expiresAt && [
+      untimely("it ends after its parent"),
+      parent.type === "token" && exceeds("it ends after its parent"),
+    ],
     instant(token.issuedAt) + state.skew < parent.issuedAt && untimely("it starts before its parent"),
   ];
 }

@@ -1,18 +1,12 @@
 // The verdict on one artifact, which ledgers and bundles share (docs/verdict-format.md).
 
 import type { Failure } from "../format/faults.ts";
-import { showTime } from "../format/time.ts";
-import {
-  type ArtifactRecord,
-  type CallRecord,
-  callsFrom,
-  hasKnownOutcome,
-  outcomeOf,
-} from "../replay/records.ts";
+import { type ArtifactRecord, type CallRecord, callsFrom, hasKnownOutcome } from "../replay/records.ts";
 import type { State } from "../replay/state.ts";
 import { isUnrevoked } from "../rules/rule.ts";
+import { linkOf, summaryOf } from "./chain.ts";
 import { type GapId, gapsWhere } from "./gaps.ts";
-import type { CallSummary, Gaps, Outcome } from "./outcome.ts";
+import type { Gaps, Outcome } from "./outcome.ts";
 
 const INTEGRITY_CODES = new Set([
   "INVALID_SIGNATURE",
@@ -63,8 +57,15 @@ export interface Evidence {
   strict: boolean;
 }
 
-/** There is no artifact if a bundle cannot be read. */
-export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Evidence): Outcome {
+/** For a bundle that cannot be read, or an artifact that a faulty ledger lacks. */
+export function verdictOnNothing(faults: Failure[], gaps: Gaps): Outcome {
+  return verdictOn(undefined, { failures: [], results: [], faults, shortfalls: [], gaps, strict: false });
+}
+
+export function verdictOn(
+  artifact: ArtifactRecord | undefined,
+  evidence: Evidence,
+): Extract<Outcome, { kind: "artifact" }> {
   const chain = chainOf(artifact);
   const call = chain.find((record) => record.type === "call");
   const calls = call ? callsFrom(call) : [];
@@ -91,6 +92,9 @@ export function verdictOn(artifact: ArtifactRecord | undefined, evidence: Eviden
       grantedBy: isViolation ? null : (chain.find((record) => record.type === "root")?.grantedBy ?? null),
       approvedBy: isViolation ? [] : calls.toReversed().flatMap(({ approvedBy }) => approvedBy),
       call: call && !isViolation ? summaryOf(call) : null,
+      chain: isViolation
+        ? []
+        : [...new Set([...chain.toReversed(), ...(call?.results ?? [])])].flatMap(linkOf),
     },
   };
 }
@@ -128,10 +132,4 @@ function laterRevocations(chain: ArtifactRecord[]): Failure[] {
     if (chain.slice(0, index).some(failsByIt)) return [];
     return [{ ...revoked, rule: grant.type === "root" ? "B11" : "B9", artifactId: grant.id }];
   });
-}
-
-function summaryOf(call: CallRecord): CallSummary {
-  const ending = !hasKnownOutcome(call) ? "unknown" : outcomeOf(call)?.succeeded ? "success" : "failure";
-  const { action, target } = call;
-  return { action, target, issuedAt: showTime(call.issuedAt), outcome: call.isAllowed ? ending : "refused" };
 }

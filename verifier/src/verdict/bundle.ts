@@ -2,9 +2,11 @@
 
 import { type Bundle, readBundle } from "../format/bundle.ts";
 import { broken, malformed } from "../format/entries.ts";
+import { contentOf, opening } from "../format/envelopes.ts";
 import { type Failure, fault } from "../format/faults.ts";
 import { hashOf } from "../format/signed.ts";
 import type { Instant } from "../format/time.ts";
+import type { Json } from "../json/value.ts";
 import { endOfAuthority } from "../replay/authority.ts";
 import { Disclosures } from "../replay/disclosures.ts";
 import { type ArtifactRecord, type CallRecord, outcomeOf } from "../replay/records.ts";
@@ -14,11 +16,12 @@ import { CHECKPOINT_RULES, checkpointFacts } from "../rules/checkpoints.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
 import { Judgement } from "../rules/rule.ts";
 import { inclusionHolds } from "../tlog/merkle.ts";
-import { outcomeGaps, verdictOn } from "./artifact.ts";
+import { outcomeGaps, verdictOn, verdictOnNothing } from "./artifact.ts";
 import { leafOf } from "./coverage.ts";
 import { gapsWhere, listGaps } from "./gaps.ts";
-import type { Outcome } from "./outcome.ts";
+import type { Outcome, Verdict } from "./outcome.ts";
 import { earliestTimes, type Sighting, sightingOf } from "./witnesses.ts";
+import { counted } from "./words.ts";
 
 export function verdictOnBundle(
   value: unknown,
@@ -27,14 +30,7 @@ export function verdictOnBundle(
 ): Outcome {
   const fail = (why: string, faults: Failure[] = []) => {
     faults.push({ ...malformed(`the bundle cannot be used: ${why}`), rule: "E1", artifactId: "bundle" });
-    return verdictOn(undefined, {
-      failures: [],
-      faults,
-      results: [],
-      shortfalls: [],
-      gaps: listGaps([], []),
-      strict,
-    });
+    return verdictOnNothing(faults, listGaps([], []));
   };
   const bundle = readBundle(value);
   if (typeof bundle === "string") return fail(bundle);
@@ -42,7 +38,7 @@ export function verdictOnBundle(
   const state = new State({ ...settings, disclosures: disclosuresOf(bundle) }, "bundle");
   const artifacts: ArtifactRecord[] = [];
   const faults: Failure[] = [];
-  for (const { sequenceNumber, entryHash } of bundle.heads) state.entryHashes.set(sequenceNumber, entryHash);
+  for (const { sequenceNumber, entryHash } of bundle.heads) state.passEntry(sequenceNumber, entryHash);
   for (const entry of bundle.entries) {
     skipTo(state, entry);
     const step = replayEntry(state, entry);
@@ -51,7 +47,7 @@ export function verdictOnBundle(
   }
   const { times, failures } = judgeCheckpoint(state, bundle);
   const requirement = new Judgement("people");
-  requirement.add("N12", holdsPinnedRequirement(state, bundle.checkpoint.size));
+  requirement.add("N12", holdsPinnedRequirement(state, { size: bundle.checkpoint.size }));
   faults.push(...failures, ...requirement.failures);
 
   const call = state.find("call", bundle.receiptId);
@@ -66,7 +62,7 @@ export function verdictOnBundle(
     "C4",
     times.size < quorum && fault("WITNESS_QUORUM_NOT_MET", "too few witnesses cosigned the checkpoint"),
   );
-  return verdictOn(call, {
+  const outcome = verdictOn(call, {
     // The entries that a refusal names may be left out, so only the reasons that it gives count against it.
     failures: call.failures.filter(
       (each) => call.violations.includes(each) || call.reasons.includes(each.code),
@@ -80,6 +76,27 @@ export function verdictOnBundle(
     ]),
     strict,
   });
+  if (outcome.exitCode === 1) return outcome;
+  const { size, origin } = bundle.checkpoint;
+  const notes = [
+    `A checkpoint puts the entries among the first ${size} of '${origin}'`,
+    ...(times.size > 0
+      ? [`It is cosigned by ${counted(times.size, "trusted witness", "trusted witnesses")}`]
+      : []),
+  ];
+  return { ...outcome, verdict: { ...outcome.verdict, notes, ...valuesIn(bundle) } };
+}
+
+/** A part that is no proper envelope is shown whole. */
+function valuesIn({ disclosed: parts }: Bundle): Pick<Verdict, "disclosed" | "opened"> {
+  const disclosed: Verdict["disclosed"] = {};
+  for (const key of ["arguments", "input", "result"] as const) {
+    const envelope = parts[key === "arguments" ? "payload" : key] as Json | undefined;
+    const content = contentOf(envelope, key);
+    if (envelope !== undefined) disclosed[key] = content === undefined ? envelope : content;
+  }
+  const fields = opening(parts.opening) ? Object.entries(parts.opening.opened) : [];
+  return { disclosed, opened: Object.fromEntries(fields.map(([name, { value = null }]) => [name, value])) };
 }
 
 /** The parts go to the named call and its outcome, and the payload also to every other call that has its hash. */

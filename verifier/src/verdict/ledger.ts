@@ -8,7 +8,7 @@ import type { State } from "../replay/state.ts";
 import { holdsPinnedRequirement } from "../rules/people.ts";
 import { Judgement } from "../rules/rule.ts";
 import type { Checkpoint } from "../tlog/checkpoint.ts";
-import { callsOf, outcomeGaps, verdictOn } from "./artifact.ts";
+import { callsOf, outcomeGaps, verdictOn, verdictOnNothing } from "./artifact.ts";
 import { Coverage } from "./coverage.ts";
 import { afterErasure, type GapId, gapsWhere, listGaps } from "./gaps.ts";
 import { noteOn } from "./notes.ts";
@@ -34,6 +34,12 @@ export class Audit {
   private readonly faults = new Faults();
   /** Every call and result, even one whose id was taken. */
   private readonly receipts: ArtifactRecord[] = [];
+  /** By the id that they state, the allowed calls that await a result. A retry has none of its own. */
+  private readonly awaited = new Map<string, CallRecord>();
+  /** The calls whose result was signed after its key had ended. */
+  private readonly outlived: CallRecord[] = [];
+  /** Whether the entry that the trust file pins as requiring a person has as many lines before it as its number. */
+  private pinIsInPlace = false;
 
   constructor(state: State, checkpoints: Checkpoint[], hasPayloads: boolean) {
     this.state = state;
@@ -46,10 +52,13 @@ export class Audit {
     const step = replayEntry(this.state, entry);
     const { faults, artifact } = step;
     const place = { sequenceNumber: entry.position, line };
+    const pinned = this.state.settings.trust?.personRequired;
+    if (this.entries === pinned?.sequenceNumber) this.pinIsInPlace = entry.entryHash === pinned.entryHash;
     this.entries += 1;
     this.addFaults(faults, place);
     for (const failure of artifact?.violations ?? []) this.violations.add({ ...failure, ...place });
     if (artifact?.type === "call" || artifact?.type === "result") this.receipts.push(artifact);
+    if (artifact) this.matchResults(artifact);
     const note = noteOn(this.state, entry, step, this.hasPayloads);
     if (note) this.notes.add(note);
     this.clock.takeEntry(entry, artifact);
@@ -72,12 +81,13 @@ export class Audit {
   /** Runs the rules that need the whole ledger. */
   finish(): void {
     const judgement = new Judgement("people");
-    judgement.add("N12", holdsPinnedRequirement(this.state));
+    judgement.add("N12", holdsPinnedRequirement(this.state, { isInPlace: this.pinIsInPlace }));
     this.addFaults([...this.coverage.finish(), ...judgement.failures]);
-    const isStray = [...this.state.settings.disclosures.byCall].some(([id, { hashes }]) => {
-      const call = this.state.find("call", id);
-      return call === undefined || (hashes.result.length > 0 && call.results.length === 0);
-    });
+    const idsOf = (type: string) => new Set(this.receipts.filter((each) => each.type === type).map(callIdOf));
+    const [calls, answered] = [idsOf("call"), idsOf("result")];
+    const isStray = [...this.state.settings.disclosures.byCall].some(
+      ([id, { hashes }]) => !calls.has(id) || (hashes.result.length > 0 && !answered.has(id)),
+    );
     if (isStray) this.gapsOfFiles.add("stray-payloads");
   }
 
@@ -90,7 +100,7 @@ export class Audit {
     for (const violation of this.clock.violations()) violations.add(violation);
     const calls = this.receipts.filter((receipt) => receipt.type === "call");
     const allowed = calls.filter(({ isAllowed }) => isAllowed);
-    const unknown = allowed.filter((call) => state.artifacts.get(call.id) === call && lacksOutcome(call));
+    const unknown = [...this.outlived, ...this.awaited.values()];
     for (const { id, position } of unknown)
       notes.add(`The call '${id}' at entry ${position} has no known outcome`);
     const gaps = listGaps(
@@ -130,15 +140,20 @@ export class Audit {
 
   verdictOn(id: string, strict: boolean): Outcome {
     const artifact = this.state.artifacts.get(id);
-    if (artifact === undefined) throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
+    const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
+    const faults = [...this.faults.items, ...backdated];
+    if (artifact === undefined) {
+      // A fault in the ledger may be the very reason why the artifact is missing.
+      if (faults.length > 0) return verdictOnNothing(faults, listGaps(this.generalGaps(), []));
+      throw new NoVerdict(`No artifact in the ledger has the id '${id}'.`);
+    }
     const calls = callsOf(this.state, artifact);
     const results = calls.flatMap((call) => call.results);
     const receipts = new Set([artifact, ...calls, ...results]);
-    const backdated = this.clock.violations().map(({ sequenceNumber, line, ...failure }) => failure);
     return verdictOn(artifact, {
       failures: artifact.failures,
       results,
-      faults: [...this.faults.items, ...backdated],
+      faults,
       shortfalls: [],
       gaps: listGaps(this.generalGaps(), [
         outcomeGaps(artifact),
@@ -146,6 +161,16 @@ export class Audit {
       ]),
       strict,
     });
+  }
+
+  /** A result that is a violation is reported as that, so it too ends the wait. */
+  private matchResults(artifact: ArtifactRecord): void {
+    if (artifact.type === "call" && artifact.isAllowed && !artifact.isRetry)
+      this.awaited.set(artifact.statedId, artifact);
+    if (artifact.type !== "result") return;
+    const call = this.awaited.get(artifact.callId);
+    this.awaited.delete(artifact.callId);
+    if (call && artifact.outlivedKey) this.outlived.push(call);
   }
 
   private generalGaps(): GapId[] {
@@ -165,7 +190,7 @@ export class Audit {
 
   /** The gaps that the rules found for an artifact, and the parts of it that the payload file lacks. */
   private gapsOf(artifact: ArtifactRecord): GapId[] {
-    const callId = artifact.type === "result" ? artifact.callId : artifact.id;
+    const callId = callIdOf(artifact);
     const { hashes } = this.state.settings.disclosures.about(callId);
     const lacks = (part: keyof typeof hashes) => this.hasPayloads && hashes[part].length === 0;
     const isAllowedCall = artifact.type === "call" && artifact.isAllowed;
@@ -180,10 +205,10 @@ export class Audit {
   }
 }
 
-/** A result that is a violation is reported as that, and a retry has no outcome of its own. */
-function lacksOutcome({ isRetry, position, results }: CallRecord): boolean {
-  const first = results.find((result) => result.position > position);
-  return !isRetry && (first === undefined || first.outlivedKey);
+/** The id under which a payload file has an artifact's parts. */
+function callIdOf(artifact: ArtifactRecord): string {
+  if (artifact.type === "result") return artifact.callId;
+  return artifact.type === "call" ? artifact.statedId : artifact.id;
 }
 
 function distinctSigners(signers: Signer[]): Signer[] {

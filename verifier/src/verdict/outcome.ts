@@ -2,6 +2,8 @@
 // Any text in them may quote a ledger, so whoever shows it must keep it as text.
 
 import type { Failure } from "../format/faults.ts";
+import type { Subject } from "../format/grants.ts";
+import type { Argument } from "../json/value.ts";
 import type { GapId } from "./gaps.ts";
 
 export type { Failure };
@@ -56,11 +58,26 @@ export interface Verdict extends Gaps {
   approvedBy: Signer[];
   /** What the receipts say of the call, if the artifact is a call or a result and there is no violation. */
   call: CallSummary | null;
+  /** The artifact's chain from the root down, and a call's results. It is empty after a violation. */
+  chain: Link[];
+  /** These three are only for a bundle that shows no violation. */
+  notes?: string[];
+  disclosed?: { arguments?: Argument; input?: Argument; result?: Argument };
+  /** The values that the proof of a private call is about. An absent resource is `null`. */
+  opened?: Record<string, string | null>;
+}
+
+export interface Link {
+  kind: "root" | "token" | "call" | "result";
+  id: string;
+  summary: string[];
 }
 
 export interface CallSummary {
   action: string;
   target: string;
   issuedAt: string;
-  outcome: "refused" | "success" | "failure" | "unknown";
+  outcome: "refused" | "success" | "failure" | "unfinished" | "unknown";
+  /** Who had signed in, by the gateway's word. */
+  subject: Subject | null;
 }
