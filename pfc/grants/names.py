@@ -7,7 +7,7 @@ A second file lists every token that has had the name. It is written first, so i
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from pfc.format.wire import refuse_newer
 
 NAME_FORMAT = "pfc-grant-name/1"
 _GRANT_NAME = re.compile(r"(?!dtk_|har_)[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_AS_WRITTEN = re.compile(rb'\{"format":"%b","tokenId":"([\w-]{1,100})"\}\n' % NAME_FORMAT.encode())
 
 
 def checked_grant_name(name: str) -> str:
@@ -41,8 +42,6 @@ class History(NamedTuple):
 @dataclass(frozen=True)
 class GrantNames:
     folder: Path
-    # A gateway asks at every call. By name: the fingerprint of its file, and the token that it then held.
-    _last_read: dict[str, tuple[object, str]] = field(default_factory=dict, repr=False, compare=False)
 
     def point(self, name: str, token_id: str) -> None:
         path = self.folder / f"{checked_grant_name(name)}.json"
@@ -78,13 +77,14 @@ class GrantNames:
         }
 
     def resolve(self, id_or_name: str) -> str:
+        """A gateway asks at every call. The file is read each time, since a changed one can have the same status."""
         if not _GRANT_NAME.fullmatch(id_or_name):
             return id_or_name
-        if (found := disk.fingerprint(path := f"{self.folder}{os.sep}{id_or_name}.json")) is None:
-            return id_or_name
-        if (last := self._last_read.get(id_or_name)) is None or last[0] != found:
-            last = self._last_read[id_or_name] = found, _token_named_in(Path(path))
-        return last[1]
+        path = f"{self.folder}{os.sep}{id_or_name}.json"
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            if usual := _AS_WRITTEN.fullmatch(file.read(256)):
+                return usual[1].decode()
+        return _token_named_in(Path(path)) if Path(path).exists() else id_or_name
 
     def by_token(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}

@@ -1,6 +1,7 @@
 """Renewing and amending grants, and the history of a name."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -205,3 +206,16 @@ def test_the_frozen_history_of_a_name_is_read():
     names = GrantNames(Path(__file__).parents[2] / "fixtures/formats/names-v1")
     assert names.history("work") == (["dtk_1", "dtk_2"], True)
     assert names.history("inherited") == (["dtk_3", "dtk_4"], False)
+
+
+def test_a_name_is_followed_though_its_file_keeps_its_inode_size_and_time(tmp_path):
+    """As after two changes within one tick of a coarse clock, on a file system that uses inodes again."""
+    names, file = GrantNames(tmp_path), tmp_path / "work.json"
+    names.point("work", "dtk_1")
+    assert names.resolve("work") == "dtk_1"
+    before = file.stat()
+    file.write_bytes(file.read_bytes().replace(b"dtk_1", b"dtk_2"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert names.resolve("work") == "dtk_2"
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"tokenId": "dtk_3"}, indent=2))
+    assert names.resolve("work") == "dtk_3"
