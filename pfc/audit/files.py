@@ -137,7 +137,7 @@ class Evidence:
         if method.follow is not None:
             raise InputError("--follow watches a whole ledger, so it does not go with --receipt.")
         with self.audited(method) as (audit, conclusion):
-            verdict = audit.replay.verdict(artifact_id, conclusion)
+            verdict = audit.verdict(artifact_id, conclusion)
             account = account_of(audit.state, artifact_id, verdict)
             if page is not None:
                 page.write_receipt(audit.state, artifact_id, verdict, account)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pfc import accelerator
 from pfc.audit.contents import Copies, PayloadCopies, no_copies
 from pfc.audit.files import Evidence, Method
 from pfc.audit.rows import Row, rows_of
@@ -48,6 +49,8 @@ class HandedOver:
 
     def caveats(self) -> Iterator[str]:
         """How far whatever is taken from the file can be believed."""
+        if accelerator.native() is not None:
+            yield accelerator.IN_USE
         if self.state.is_excerpt:
             yield "A bundle holds only what one call rests on. It cannot show other calls or later revocations."
         else:
@@ -77,7 +80,7 @@ def handed_over(evidence: Evidence, method: Method) -> Iterator[HandedOver]:
             audit.state,
             range(audit.state.tip.size),
             no_copies if audit.disclosures is None else PayloadCopies(audit.disclosures),
-            lambda artifact_id: audit.replay.verdict(artifact_id, conclusion),
+            lambda artifact_id: audit.verdict(artifact_id, conclusion),
             counted(violations, "violation") if violations else None,
         )
 
@@ -96,7 +99,8 @@ def _of_bundle(path: Path, bundle: ReplayedBundle) -> HandedOver:
             return verdict
         faults = verdict.errors if verdict.violation else ()
         own = verdict_on(state, stored_artifact(state, artifact_id), faults)
-        return replace(own, gaps=tuple(dict.fromkeys((*own.gaps, *verdict.gaps))))
+        gaps = tuple(dict.fromkeys((*own.gaps, *verdict.gaps)))
+        return replace(own, gaps=gaps, accelerated=verdict.accelerated)
 
     faults = "a violation" if verdict.violation else None
     return HandedOver(path, state, bundle.positions, copies, verdict_for, faults, verdict.receipt_id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pfc import accelerator
@@ -94,6 +95,7 @@ class Audit:
     def conclude(self) -> Conclusion:
         conclusion = self.replay.conclude()
         report = conclusion.report
+        report.accelerated = accelerator.native() is not None
         if self.disclosures is not None and self.disclosures.refusal and not report.violation_count:
             raise self.disclosures.refusal
         if self._torn_line is not None:
@@ -110,8 +112,11 @@ class Audit:
                 report.add_gaps(gaps.STRAY_ARTIFACTS.about(artifacts=artifacts, first=quoted(loose[0])))
         return conclusion
 
-    def verdict(self, artifact_id: str) -> ChainVerificationResult:
-        return self.replay.verdict(artifact_id, self.conclude())
+    def verdict(self, artifact_id: str, conclusion: Conclusion | None = None) -> ChainVerificationResult:
+        conclusion = conclusion or self.conclude()
+        return replace(
+            self.replay.verdict(artifact_id, conclusion), accelerated=conclusion.report.accelerated
+        )
 
     def _work(self, size: int) -> Iterator[tuple[object, ...]]:
         for shard in self.source.shards(size):

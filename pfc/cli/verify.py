@@ -5,13 +5,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pfc.cli import verdicts
 from pfc.cli.common import JsonOption, emit_json, say, warn
 from pfc.cli.ledger import warn_if_local_copy
+
+if TYPE_CHECKING:
+    from pfc.verify.report import AuditReport
+    from pfc.verify.verdicts import ChainVerificationResult
 
 
 def _file(help_text: str) -> typer.models.OptionInfo:
@@ -77,28 +81,28 @@ def verify(
     method = Method(jobs or available_cores(), state, cluster, following, _progress_bar, warn)
     if evidence.is_bundle:
         bundle, account = evidence.bundle(receipt, method, html)
-        _tell(bundle.to_json, lambda: verdicts.show_bundle(bundle, account), as_json=as_json)
+        _tell(bundle, lambda: verdicts.show_bundle(bundle, account), as_json=as_json)
         raise typer.Exit(verdicts.verdict_status(bundle, strict=strict))
     warn_if_local_copy(file)
     if receipt is not None:
         verdict, account = evidence.receipt(receipt, method, html)
-        _tell(verdict.to_json, lambda: verdicts.show_verdict(receipt, verdict, account), as_json=as_json)
+        _tell(verdict, lambda: verdicts.show_verdict(receipt, verdict, account), as_json=as_json)
         raise typer.Exit(verdicts.verdict_status(verdict, strict=strict))
     report = evidence.report(method, html)
-    _tell(report.to_json, lambda: verdicts.show_report(report), as_json=as_json)
+    _tell(report, lambda: verdicts.show_report(report), as_json=as_json)
     raise typer.Exit(verdicts.report_status(report, strict=strict))
 
 
-def _tell(to_json: Callable[[], dict[str, Any]], show: Callable[[], None], *, as_json: bool) -> None:
-    """A verdict, and whether it rests on the accelerator too."""
+def _tell(
+    verdict: "AuditReport | ChainVerificationResult", show: Callable[[], None], *, as_json: bool
+) -> None:
     from pfc import accelerator
 
-    accelerated = accelerator.native() is not None
     if as_json:
-        emit_json(to_json() | ({"accelerated": True} if accelerated else {}))
+        emit_json(verdict.to_json())
         return
     show()
-    if accelerated:
+    if verdict.accelerated:
         say()
         say(accelerator.IN_USE)
 

@@ -8,11 +8,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from pfc import accelerator
 from pfc.errors import InputError, LimitError
 from pfc.format.bundles import BUNDLE_FORMAT, Bundle
 from pfc.format.canonical import JsonObject
@@ -106,16 +107,18 @@ def replay_bundle(
     data: bytes, trust: Trust | None, known_versions: Sequence[str] = (), require_person: bool = False
 ) -> ReplayedBundle:
     """With no trust file, the verdict says only that the bundle agrees with itself, and has the gap `unpinned`."""
+    accelerated = accelerator.native() is not None
     try:
         bundle = Bundle.model_validate(_document(data))
         replay = _BundleReplay(bundle, trust, known_versions)  # Step 1.
     except (ValidationError, FormatError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
         failures = run([READABLE], f"the bundle is malformed: {cause}", BUNDLE)
-        return ReplayedBundle(BundleVerdict(tuple(failures), False, True))
+        return ReplayedBundle(BundleVerdict(tuple(failures), False, True, accelerated=accelerated))
     replay.state.settings.demands_person = require_person
     disclosed = [disclose(part, value) for part, value in bundle.disclosed.items()]
-    return ReplayedBundle(replay.verdict(), replay.state, list(replay.excerpt.entries), disclosed)
+    verdict = replace(replay.verdict(), accelerated=accelerated)
+    return ReplayedBundle(verdict, replay.state, list(replay.excerpt.entries), disclosed)
 
 
 def _document(data: bytes) -> Any:

@@ -47,6 +47,8 @@ class AuditReport:
     granted_by: list[Signatory] = field(default_factory=list)
     approved_by: list[Signatory] = field(default_factory=list)
     erased_calls: int = 0
+    # Whether it also rests on the accelerator. Reports are equal with that and without it.
+    accelerated: bool = field(default=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -92,6 +94,7 @@ class AuditReport:
             "gaps": [gap.to_json() for gap in self.gaps],
             "grantedBy": [each.to_json() for each in self.granted_by if self.ok],
             "approvedBy": [each.to_json() for each in self.approved_by if self.ok],
+            **({"accelerated": True} if self.accelerated else {}),
         }
 
 

@@ -49,6 +49,8 @@ class ChainVerificationResult:
     # Who stands behind it. After a violation, nobody is named.
     granted_by: Signatory | None = field(default=None, kw_only=True)
     approved_by: tuple[Signatory, ...] = field(default=(), kw_only=True)
+    # Whether it also rests on the accelerator. Verdicts are equal with that and without it.
+    accelerated: bool = field(default=False, kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         if self.gaps:
@@ -77,6 +79,7 @@ class ChainVerificationResult:
             "gaps": [gap.to_json() for gap in self.gaps],
             "grantedBy": self.granted_by and self.granted_by.to_json(),
             "approvedBy": [each.to_json() for each in self.approved_by],
+            **({"accelerated": True} if self.accelerated else {}),
         }
 
 

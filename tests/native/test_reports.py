@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pfc import accelerator, verify_ledger
+from pfc import accelerator, load_trust, verify_bundle, verify_ledger, verify_receipt
 from pfc.audit import accelerated
 from pfc.tlog import ed25519
 from tests.audit.audit_support import FIXTURES, RESUMED, add_calls, eventful_story, shrink, watched
@@ -81,6 +81,33 @@ def test_the_text_the_page_and_the_doctor_say_so(cli, both_ways, home, tmp_path)
         assert quick == f"{pure}\n{accelerator.IN_USE}\n"
         assert ("accelerator" in pure_page, "with its accelerator" in quick_page) == (False, True)
     assert both_ways(lambda: accelerator.IN_USE in cli("doctor").out) == (False, True)
+
+
+def test_the_librarys_results_say_so_and_are_equal_all_the_same(both_ways, tmp_path):
+    story = Story()
+    receipt = story.call()["receiptId"]
+    ledger, bundle = story.write(tmp_path), FIXTURES / "conformance/bundles/honest-allowed"
+    for verify in (
+        lambda: verify_ledger(ledger),
+        lambda: verify_receipt(ledger, receipt),
+        lambda: verify_bundle((bundle / "bundle.json").read_bytes(), load_trust(bundle / "trust.json")),
+    ):
+        pure, quick = both_ways(verify)
+        assert (pure, pure.accelerated, quick.accelerated) == (quick, False, True)
+        assert "accelerated" not in pure.to_json()
+        assert quick.to_json() == pure.to_json() | {"accelerated": True}
+
+
+def test_what_is_told_of_a_handed_over_ledger_says_so(cli, both_ways, tmp_path):
+    story = Story()
+    receipt = story.call()["receiptId"]
+    ledger = story.write(tmp_path)
+    for command in (["log"], ["explain", receipt, "--json"]):
+        pure, quick = both_ways(
+            lambda command=command: cli(*command, "--ledger", ledger, "--trust", tmp_path / "trust.json")
+        )
+        assert quick.err == f"{accelerator.IN_USE}\n{pure.err}"
+    assert quick.json["verdict"] == pure.json["verdict"] | {"accelerated": True}
 
 
 def test_a_pure_audit_does_not_go_on_from_an_accelerated_one(tmp_path, monkeypatch):
