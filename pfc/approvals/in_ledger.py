@@ -28,7 +28,7 @@ from pfc.people.answers import propose_answer
 from pfc.signing.consents import Proposal
 from pfc.signing.governance import append_act, checked_lifetime, new_id, owner_of
 from pfc.verify.approvals import approval_rules, awaits_approval
-from pfc.verify.budgets import Account, accounts
+from pfc.verify.budgets import Account, accounts, costs_of
 from pfc.verify.rules.cases import UNDISCLOSED
 from pfc.verify.rules.consent import answerer, seats_filled, usable_approvals
 from pfc.verify.rules.demands import demand
@@ -215,6 +215,7 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
         short = (rule for rule in rules if lacks[rule] > 0)
         unmet = [rule for rule in short if demand(state, root, rule, refusal, arguments, now) is not False]
     approvers = (name for rule in unmet for name in rule.approvers if name not in approved_by)
+    costs = costs_of(refusal)
     return PendingRequest(
         request_id=refusal.id,
         token_id=refusal.token_id,
@@ -231,5 +232,7 @@ def _described(ledger: Ledger, refusal: Boundary, kept: Disclosed | None) -> Pen
         subject=refusal.extensions.subject,
         payload=kept and kept.value,
         budgets={str(each.budget): number_text(amount) for amount, each in left},
-        exceeds=tuple({str(each.budget): 0 for amount, each in left if (each.cost(refusal) or 0) > amount}),
+        exceeds=tuple(
+            {str(each.budget): 0 for amount, each in left if costs.get(each.budget.field, 0) > amount}
+        ),
     )

@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, BinaryIO
 
+import orjson
+
 from pfc.format.canonical import JsonObject
 from pfc.limits import MIB
 
@@ -117,7 +119,7 @@ class Storage:
                 waiting = iter([row for row in table.items() if row[1] is not None])
                 while rows := dict(islice(waiting, _ROWS_IN_A_PAGE)):
                     table.point_to(self._pages.size // _PAGE_STEP, rows)
-                    text = json.dumps((name, rows)).encode()
+                    text = _encoded((name, rows))
                     text += b" " * (-(_LENGTH.size + len(text)) % _PAGE_STEP)
                     self._pages.append(_LENGTH.pack(len(text)) + text)
                 table.clear()
@@ -155,3 +157,10 @@ class Storage:
         start = place * _PAGE_STEP + _LENGTH.size
         (length,) = _LENGTH.unpack(self._pages.read(start - _LENGTH.size, _LENGTH.size))
         return json.loads(self._pages.read(start, length)), (start + length) // _PAGE_STEP
+
+
+def _encoded(page: Page) -> bytes:
+    try:
+        return orjson.dumps(page)
+    except orjson.JSONEncodeError:  # A lone surrogate, or an integer of more than 64 bits.
+        return json.dumps(page).encode()

@@ -74,8 +74,7 @@ class ApprovalLog:
         return answer
 
     def history(self, subject: Boundary | Answer | Subject) -> RequestHistory:
-        kept = self._histories.get(_key(subject))
-        return _NO_HISTORY if kept is None else RequestHistory(*kept)
+        return self._history(_key(subject))
 
     def open_requests(
         self, wanted: Callable[[str], bool], among_last: int | None = None
@@ -89,35 +88,40 @@ class ApprovalLog:
 
     def refused(self, call: Boundary, position: int) -> None:
         if awaits_approval(call):
-            history = self.history(call)._replace(asked_last=position)
-            if history.asked < 0:
-                history = history._replace(asked=position)
+            asked, _, ran, denied, approvals = self._history(key := _key(call))
+            if asked < 0:
+                asked = position
                 self._asked.append(position)
                 self._open[str(position)] = call.token_id
-            self._keep(call, history)
+            self._histories[key] = [asked, position, ran, denied, list(approvals)]
 
     def answered(self, answer: Answer, position: int) -> None:
         self._answers.add(answer.id, position)
-        history = self.history(answer)
+        asked, asked_last, ran, denied, approvals = self._history(key := _key(answer))
         if not answer.approves:
-            if history.asked >= 0:
-                self._denied[_key(answer)] = history.asked
-            self._keep(answer, RequestHistory(ran=history.ran, denied=position))
+            if asked >= 0:
+                self._denied[key] = asked
+            self._close(key, asked, ran=ran, denied=position)
             return
-        if history.asked < 0 and (asked := self._denied.get(_key(answer)) or -1) > history.ran:
-            history = history._replace(asked=asked)
+        if asked < 0 and (overruled := self._denied.get(key) or -1) > ran:
+            asked = overruled
             self._open[str(asked)] = answer.token_id
-        self._keep(answer, history._replace(approvals=[*history.approvals, position][-MAX_TERMS:]))
+        self._histories[key] = [asked, asked_last, ran, denied, [*approvals, position][-MAX_TERMS:]]
 
     def use(self, call: Boundary, position: int) -> None:
         for answer_id in call.extensions.approvals:
             self._uses.add(answer_id, position)
-        self._keep(call, RequestHistory(ran=position, denied=self.history(call).denied))
+        history = self._history(key := _key(call))
+        self._close(key, history.asked, ran=position, denied=history.denied)
 
-    def _keep(self, subject: Boundary | Answer | Subject, history: RequestHistory) -> None:
-        if history.asked < 0 <= (closed := self.history(subject).asked):
-            self._open[str(closed)] = ""
-        self._histories[_key(subject)] = [*history[:-1], list(history.approvals)]
+    def _close(self, key: str, asked: int, *, ran: int, denied: int) -> None:
+        if asked >= 0:
+            self._open[str(asked)] = ""
+        self._histories[key] = [-1, -1, ran, denied, []]
+
+    def _history(self, key: str) -> RequestHistory:
+        kept = self._histories.get(key)
+        return _NO_HISTORY if kept is None else RequestHistory._make(kept)
 
 
 def _key(subject: Boundary | Answer | Subject) -> str:

@@ -12,15 +12,20 @@ from pfc.verify.budgets import Account, accounts
 class Binding(NamedTuple):
     constraints: Sequence[Constraint]
     accounts: Sequence[Account]
-    approval_rules: Sequence[ApprovalRule]
+    # The fields that those budgets sum, each once.
+    summed: Sequence[tuple[str, ...]]
+    # Each with its wording, which every call that it holds back is told.
+    approval_rules: Sequence[tuple[ApprovalRule, str]]
     approvers: Sequence[str]
 
 
 def binding_of(grants: Sequence[Root | Token], target: str) -> Binding:
+    charged = list(accounts(grants, target))
     return Binding(
         constraints_on(grants, target),
-        list(accounts(grants, target)),
-        approval_rules(grants, target),
+        charged,
+        list(dict.fromkeys(account.budget.field for account in charged if account.budget.field)),
+        [(rule, str(rule)) for rule in approval_rules(grants, target)],
         approvers_of(grants, target),
     )
 

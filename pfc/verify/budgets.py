@@ -4,7 +4,7 @@ A call is charged to its token and to every grant above it, so delegating never 
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ from pfc.format.terms.fields import EXACT
 from pfc.format.terms.models import Budget
 from pfc.format.times import MILLISECOND
 from pfc.verify.tables import Table, scoped
+
+# What a call adds to a budget, by the budget's field. One on the number of calls has the empty field.
+Costs = Mapping[tuple[str, ...], Decimal]
 
 _ONE_CALL = Decimal(1)
 _LOOKS_AHEAD = 8
@@ -27,15 +30,15 @@ class Account(NamedTuple):
     key: str
     budget: Budget
 
-    def cost(self, call: Boundary) -> Decimal | None:
-        """None if the call does not state it. Of two statements, the larger counts."""
-        if not (field := self.budget.field):
-            return _ONE_CALL
-        largest = None
-        for item in call.extensions.spent:
-            if item.field == field and (largest is None or Decimal(item.amount) > largest):
-                largest = Decimal(item.amount)
-        return largest
+
+def costs_of(call: Boundary) -> Costs:
+    """Of two statements about one field, the larger counts."""
+    costs: dict[tuple[str, ...], Decimal] = {}
+    for item in call.extensions.spent:
+        field, amount = item.field, Decimal(item.amount)
+        costs[field] = max(costs.get(field, amount), amount)
+    costs[()] = _ONE_CALL
+    return costs
 
 
 def accounts(grants: Sequence[Root | Token], target: str | None = None) -> Iterator[Account]:
@@ -55,6 +58,9 @@ class _Total(NamedTuple):
     resets: int = 0
     # The furthest time from which a reset has brought a charge back.
     redated_from: int = 0
+
+
+_UNUSED = _Total()
 
 
 class Spending:
@@ -83,6 +89,13 @@ class Spending:
     def left(self, account: Account, now: int) -> Decimal:
         return EXACT.subtract(Decimal(account.budget.limit), self.spent(account, now))
 
+    def covers(self, account: Account, cost: Decimal, now: int) -> bool:
+        """Whether that much is left. What fits beside every charge ever made fits in any period."""
+        _, ever, _, _, _ = self._totals.get(account.key) or _UNUSED
+        return EXACT.add(Decimal(ever), cost) <= Decimal(account.budget.limit) or cost <= self.left(
+            account, now
+        )
+
     def was_redated(self, account: Account, now: int) -> bool:
         """Whether a reset has brought a charge back from a time that is in this period, or after it."""
         if not self._resets():
@@ -91,14 +104,14 @@ class Spending:
             0, now // MILLISECOND - (account.budget.period_ms or 0)
         )
 
-    def charge(self, charged: Sequence[Account], call: Boundary, now: int) -> None:
+    def charge(self, charged: Sequence[Account], costs: Costs, now: int) -> None:
         for account in charged:
-            total = self._total(account)
-            time = max(total.latest, now // MILLISECOND)
+            count, before, latest, resets, redated_from = self._total(account)
+            time = max(latest, now // MILLISECOND)
             if account.budget.period_ms is not None:
-                self._charges[f"{account.key}:{total.charges}"] = [time, total.amount, total.resets]
-            amount = str(EXACT.add(Decimal(total.amount), account.cost(call) or 0))
-            self._totals[account.key] = [total.charges + 1, amount, time, total.resets, total.redated_from]
+                self._charges[f"{account.key}:{count}"] = [time, before, resets]
+            after = str(EXACT.add(Decimal(before), costs.get(account.budget.field, 0)))
+            self._totals[account.key] = [count + 1, after, time, resets, redated_from]
 
     def carry_over(self, earlier: Root, root: Root, now: int, *, keeps_totals: bool) -> None:
         """Start each budget of `root` with the charges that count now in its like under the root that it replaces."""
@@ -144,7 +157,7 @@ class Spending:
         return self._clock.get("resets") or []
 
     def _total(self, account: Account) -> _Total:
-        total, resets = _Total(*self._totals.get(account.key) or ()), self._resets()
+        total, resets = _Total._make(self._totals.get(account.key) or _UNUSED), self._resets()
         if total.resets == len(resets):
             return total
         latest = min([total.latest, *resets[total.resets :]])

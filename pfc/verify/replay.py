@@ -31,6 +31,7 @@ from pfc.format.entries import Artifact, Entry, Fact, Tip
 from pfc.format.envelopes import Disclosed
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
+from pfc.verify.budgets import costs_of
 from pfc.verify.gaps import UNCHECKED_PROOF, Gap
 from pfc.verify.rules.base import Rule, run
 from pfc.verify.rules.calls import BOUNDARY_RULES
@@ -233,21 +234,21 @@ def _record_allowed_call(state: LedgerState, boundary: Boundary, position: int, 
     if token is not None and (root := state.artifacts.find(token.root_id, Root)) is not None:
         state.precedents.note(root, boundary.target, recorded_at)
     if token is not None and token.has_terms and stated.starts_a_call:
-        state.spending.charge(state.binding(token, boundary.target).accounts, boundary, recorded_at)
+        state.spending.charge(state.binding(token, boundary.target).accounts, costs_of(boundary), recorded_at)
 
 
 def _record_act(state: LedgerState, fact: Fact, position: int, recorded_at: int) -> None:
     if isinstance(fact, Act) and fact.consented is not None:
         state.people.use(fact.consented, position)
     match fact:
+        case Answer():
+            state.approvals.answered(fact, position)
         case KeyRegistration():
             state.keys.register(fact.key, position)
         case KeyRevocation():
             state.keys.revoke(fact.key_id, position)
         case Revocation() | UnsignedRevocation():
             state.revocations.add(fact.artifact_id, position)
-        case Answer():
-            state.approvals.answered(fact, position)
         case ClockReset():
             state.people.note_reset(position)
             state.spending.clock_was_reset(recorded_at)

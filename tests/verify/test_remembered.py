@@ -137,9 +137,20 @@ def test_what_is_spent_in_a_period_does_not_depend_on_earlier_questions():
     account = Account("grant", "key", Budget.model_validate({"limit": "1", "periodMs": 20}))
     for _ in range(300):
         times.append((times or [0])[-1] + dice.choice([0, 0, 1, 1, 2, 30]))
-        spending.charge([account], None, times[-1] * MILLISECOND)
+        spending.charge([account], {(): Decimal(1)}, times[-1] * MILLISECOND)
         now = dice.choice([times[-1], times[-1], dice.randrange(times[-1] + 40)])
         assert spending.spent(account, now * MILLISECOND) == Decimal(sum(time > now - 20 for time in times))
+
+
+@pytest.mark.parametrize("period", [{}, {"periodMs": 3}])
+def test_a_budget_covers_exactly_what_is_left_of_it(period):
+    spending = Spending(lambda _name: {})
+    account = Account("grant", "key", Budget.model_validate({"limit": "4"} | period))
+    for now in range(0, 8 * MILLISECOND, MILLISECOND):
+        left = spending.left(account, now)
+        assert spending.covers(account, left, now)
+        assert not spending.covers(account, left + Decimal("1e-18"), now)
+        spending.charge([account], {(): Decimal(1)}, now)
 
 
 def test_an_ordinary_path_is_read_as_the_checks_would_read_it():

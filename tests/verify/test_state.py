@@ -4,7 +4,7 @@ import pytest
 
 from pfc.format.times import MILLISECOND, SECOND
 from pfc.home import APPROVER, GATEWAY
-from pfc.verify.budgets import accounts
+from pfc.verify.budgets import accounts, costs_of
 from pfc.verify.rules.demands import demand
 from pfc.verify.rules.policies import private_policy_of
 from pfc.verify.state import LedgerState
@@ -176,7 +176,7 @@ def test_budgets_and_precedents_count_whole_milliseconds(charged, asked, spent):
     root = story.facts_of(story.entries[4]["payload"])
     state = LedgerState(None)
     then, now = (START + int(each * MILLISECOND) for each in (charged, asked))
-    state.spending.charge([account], call, then)
+    state.spending.charge([account], costs_of(call), then)
     state.precedents.note(root, READ, then)
     assert state.spending.spent(account, now) == spent
     assert state.precedents.age_ms(root, READ, now) == 60_000 - spent

@@ -41,7 +41,9 @@ def values_at(arguments: Any, field: Sequence[str], *, optional: bool = False) -
     """Every value that the field names. An optional field that is absent names none."""
     values = [arguments]
     for name in field:
-        values = [found for value in values for found in _step(value, name, optional)]
+        parents, values = values, []
+        for parent in parents:
+            values += _step(parent, name, optional)
         if len(values) > MAX_CHECKED_ITEMS:
             raise FieldError(f"has more than {MAX_CHECKED_ITEMS:,} items")
     return values

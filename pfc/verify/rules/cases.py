@@ -92,6 +92,7 @@ class BoundaryCase:
 
     __slots__ = (
         "_arguments",
+        "_binding",
         "boundary",
         "check_proof",
         "disclosed",
@@ -120,6 +121,7 @@ class BoundaryCase:
         self.check_proof = check_proof
         self.first_call = state.idempotency.first_call(boundary.token_id, boundary.idempotency_key)
         self._arguments = UNDISCLOSED
+        self._binding: Binding | None = None
 
     @property
     def is_safe_retry(self) -> bool:
@@ -131,7 +133,9 @@ class BoundaryCase:
 
     @property
     def binding(self) -> Binding:
-        return self.state.binding(self.token, self.boundary.target)
+        if self._binding is None:
+            self._binding = self.state.binding(self.token, self.boundary.target)
+        return self._binding
 
     def arguments(self) -> Any:
         """Those that the receipt was signed over, or UNDISCLOSED. A payload that is no envelope holds none."""

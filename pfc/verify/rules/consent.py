@@ -122,7 +122,7 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
         positions += state.approvals.history(call).approvals
     given = usable_approvals(state, positions, call, call.issued_at)
     left_open: list[Gap] = []
-    for rule in rules:
+    for rule, wording in rules:
         if is_met(state, rule, given):
             continue
         demanded = demand(state, case.root, rule, call, case.arguments(), case.recorded_at)
@@ -134,8 +134,8 @@ def approvals_suffice(case: BoundaryCase) -> Findings:
             if is_last_word and call.issued_at < (until := state.approvals.at(history.denied).expires_at):
                 message = f"this request was denied at entry {history.denied}, until {format_time(until)}"
                 return fails(Code.APPROVAL_DENIED, message)
-            return fails(Code.APPROVAL_REQUIRED, str(rule))
-    return list(dict.fromkeys(left_open))
+            return fails(Code.APPROVAL_REQUIRED, wording)
+    return list(dict.fromkeys(left_open)) if left_open else HOLDS
 
 
 def holder_signed(case: BoundaryCase) -> Findings:

@@ -10,6 +10,7 @@ from pfc.format.codes import Code
 from pfc.format.terms.fields import FieldError, amount_at, field_text, number_text
 from pfc.format.text import quoted
 from pfc.verify import gaps
+from pfc.verify.budgets import costs_of
 from pfc.verify.rules.base import HOLDS, SETTLED, Findings, Rule, fails
 from pfc.verify.rules.cases import UNDISCLOSED, BoundaryCase
 
@@ -42,14 +43,11 @@ def definition_is_pinned(case: BoundaryCase) -> Findings:
 def spending_is_stated(case: BoundaryCase) -> Findings:
     """For each budget on a sum, `spent` holds the amount in the arguments. Retries and later legs skip this."""
     boundary = case.boundary
-    if not (case.token.has_terms and boundary.extensions.starts_a_call):
+    if not (case.token.has_terms and boundary.extensions.starts_a_call and (fields := case.binding.summed)):
         return SETTLED
-    sums = {each.budget.field: each for each in case.binding.accounts if each.budget.field}
-    if not sums:
-        return SETTLED
-    arguments = case.arguments()
-    for field, account in sums.items():
-        stated = account.cost(boundary)
+    arguments, costs = case.arguments(), costs_of(boundary)
+    for field in fields:
+        stated = costs.get(field)
         try:
             actual = stated if arguments is UNDISCLOSED else amount_at(arguments, field)
         except FieldError as error:
@@ -71,22 +69,22 @@ def _named(field: tuple[str, ...]) -> str:
 
 def within_budgets(case: BoundaryCase) -> Findings:
     """With this call, every budget of the token and above it is kept. Retries and later legs skip this."""
-    boundary = case.boundary
+    boundary, spending, now = case.boundary, case.state.spending, case.recorded_at
     if not (case.token.has_terms and case.binding.accounts) or boundary.extensions.retry_of is not None:
         return SETTLED
     if boundary.extensions.continues is not None:
         return (gaps.UNCHARGED_LEG,)
-    findings = HOLDS
+    findings, costs = HOLDS, costs_of(boundary)
     for account in case.binding.accounts:
-        cost, left = account.cost(boundary), case.state.spending.left(account, case.recorded_at)
-        if cost is not None and cost > left:
+        cost = costs.get(account.budget.field)
+        if cost is not None and not spending.covers(account, cost, now):
             budget = f"{quoted(str(account.budget))} of {quoted(account.grant_id)}"
-            rest = number_text(max(left, Decimal(0)))
+            rest = number_text(max(spending.left(account, now), Decimal(0)))
             return fails(
                 Code.BUDGET_EXCEEDED, f"the call would go over the budget {budget}, which has {rest} left"
             )
         if account.budget.period_ms is not None:
-            was_reset = case.state.spending.was_redated(account, case.recorded_at)
+            was_reset = spending.was_redated(account, now)
             findings = (gaps.OWN_PACE, gaps.RESET_PACE) if was_reset else findings or (gaps.OWN_PACE,)
     return findings
 
