@@ -118,6 +118,7 @@ def verify(
 
     Exits 1 if the opening or the evidence is false, and 3 if what it opens is authentic but no longer valid.
     """
+    from pfc import accelerator
     from pfc.audit.workers import available_cores
     from pfc.format.jsontext import dumps_exact
     from pfc.format.text import counted
@@ -148,4 +149,6 @@ def verify(
             say(f"{error.code} ({error.rule}): {error.message}", "red")
         for gap in verdict.not_established if shown else ():
             say(f"Not established: {gap}")
+        if verdict.accelerated:
+            say(accelerator.IN_USE)
     raise typer.Exit(VIOLATION if not verdict.ok else NOT_VALID if verdict.errors else 0)

@@ -50,6 +50,7 @@ class OpeningVerdict:
     errors: tuple[Failure, ...]
     ledger_violations: int
     gaps: tuple[Gap, ...]
+    accelerated: bool
 
     @property
     def not_established(self) -> tuple[str, ...]:
@@ -68,6 +69,7 @@ class OpeningVerdict:
             "notEstablished": list(self.not_established),
             "gaps": [gap.to_json() for gap in self.gaps],
             **(self.shown or {}),
+            **({"accelerated": True} if self.accelerated else {}),
         }
 
 
@@ -82,7 +84,7 @@ def verify_opening(
     except OpeningError as error:
         errors.append(OPENINGS_MATCH.failure(Code.OPENING_MISMATCH, subject_id, str(error)))
     gaps = _gaps_left(shown or {}, verdict.gaps)
-    return OpeningVerdict(subject_id, shown, tuple(errors), violations, tuple(gaps))
+    return OpeningVerdict(subject_id, shown, tuple(errors), violations, tuple(gaps), verdict.accelerated)
 
 
 def _shown_by(opening: PolicyOpening | CallOpening, subject: Artifact) -> JsonObject:
@@ -130,7 +132,7 @@ def _judged(
         with given.audited(Method(jobs)) as (audit, found):
             stored = audit.state.artifacts.get(artifact_id)
             subject = None if stored is None else stored.artifact
-            return subject, audit.replay.verdict(artifact_id, found), found.report.violation_count
+            return subject, audit.verdict(artifact_id, found), found.report.violation_count
     verdict, _ = given.bundle(None, Method())
     if verdict.violation:
         return None, verdict, 0

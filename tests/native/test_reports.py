@@ -116,3 +116,13 @@ def test_a_pure_audit_does_not_go_on_from_an_accelerated_one(tmp_path, monkeypat
     assert RESUMED in watched(ledger, state)[1]
     monkeypatch.setenv("PFC_NATIVE", "0")
     assert RESUMED not in watched(ledger, state)[1]
+
+
+@pytest.mark.parametrize("evidence", ["ledger.jsonl", "bundle.json"])
+def test_the_verdict_on_an_opening(cli, both_ways, monkeypatch, evidence):
+    monkeypatch.chdir(FIXTURES / "formats" / "private-v1")
+    arguments = ["policy", "verify", "policy-opening.json", evidence, "--trust", "trust.json"]
+    pure, quick = both_ways(lambda: cli(*arguments, "--json").json)
+    assert "accelerated" not in pure
+    assert pure | {"accelerated": True} == quick
+    assert accelerator.IN_USE in cli(*arguments).out

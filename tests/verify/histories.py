@@ -83,9 +83,11 @@ KINDS = (honest, reckless, retold, damaged)
 
 
 def _told(case, story):
-    made = case.script(story)
     if isinstance(case, BundleCase):
-        return story.files() | {"bundle.json": jsonl([made])}, [["bundle.json", *case.args]]
+        story.leave_out(story.root())  # As the suite does, so that the bundle needs its inclusion proof.
+        bundle = jsonl([case.script(story)])
+        return story.files() | {"bundle.json": bundle}, [["bundle.json", *case.args]]
+    made = case.script(story)
     subject = made and (made.get("receiptId") or made.get("tokenId"))
     whole = ["ledger.jsonl", *case.args]
     return story.files(), [whole, *([[*whole, "--receipt", subject]] if isinstance(subject, str) else [])]
