@@ -8,7 +8,7 @@ a value's absence as well attested as its presence.
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
@@ -81,8 +81,11 @@ class Rows:
     def item(self, number: int) -> Any:
         return self._read(_FIRST_ITEM + number)
 
-    def save(self, values: Iterable[tuple[str, Any]], items: Iterable[tuple[int, Any]]) -> None:
-        touched = set()
+    def save(self, values: Collection[tuple[str, Any]], items: Iterable[tuple[int, Any]]) -> None:
+        touched: set[int] = set()
+        # Room is made first, as if all were new, so that no split has to move them.
+        while self._value_count + len(values) > self._bucket_count * _VALUES_PER_BUCKET:
+            touched.update(self._split())
         for key, value in values:
             bucket = self._bucket(number := self._address(key))
             self._value_count += key not in bucket
@@ -91,8 +94,6 @@ class Rows:
             if self._saved is not None:
                 byte, bit = _mark(key)
                 self._saved[byte] |= bit
-        while self._value_count > self._bucket_count * _VALUES_PER_BUCKET:
-            touched.update(self._split())
         rows: list[tuple[int, Any]] = [(_HEADER, [self._salt.hex(), self._bucket_count, self._value_count])]
         rows += [(_FIRST_BUCKET + number, self._buckets[number]) for number in sorted(touched)]
         rows += [(_FIRST_ITEM + number, item) for number, item in items]
