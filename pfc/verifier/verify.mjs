@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: eb0fb137b49f489e500c4c19e8dac491e16c9c47ee1156937aa8479ad33a12b5
+Digest of the sources: ffdf71954c6725be3c4abc80c9eec9b74efecd207be6688897cd1cf7b51de646
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -3694,10 +3694,11 @@ var envelope = where(
 );
 var broken = (message) => fault("CHAIN_INTEGRITY_VIOLATION", message);
 var malformed = (message) => fault("MALFORMED_ARTIFACT", message);
+var hasItsHash = (entry) => hashOf(without(entry, "entryHash")) === entry.entryHash;
 function readEntry2(envelope2, readPayload) {
   const { sequenceNumber: position, prevHash, entryHash, kind, refId } = envelope2;
   const faults = [];
-  if (hashOf(without(envelope2, "entryHash")) === entryHash) refuseIfNewer(envelope2);
+  if (hasItsHash(envelope2)) refuseIfNewer(envelope2);
   else faults.push(broken("its entryHash is not its hash"));
   const content = readPayload(envelope2, faults);
   return {
@@ -5959,6 +5960,8 @@ var Keys = class {
       else this.unusable.add(id);
     }
     for (const id of this.unusable) this.byId.delete(id);
+    if (records.length > 0 && this.byId.size === 0)
+      throw new NoVerdict("none of its key records can be used");
   }
   registered(id) {
     if (this.unusable.has(id))
@@ -6094,14 +6097,13 @@ function approvalRulesOver(grants, target) {
 }
 
 // src/replay/state.ts
-var REFERENCE_VERSION = "pfc-verifier/0.13.0";
 var State = class {
   settings;
   evidence;
   // These come from GENESIS. A reference ledger keeps the defaults.
   origin;
   genesisHash;
-  version = REFERENCE_VERSION;
+  version = "pfc-verifier/0.13.0";
   skew = 5000n * MILLISECOND;
   /** The last entry. A line that is no entry raises only `position`. */
   head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
@@ -8422,7 +8424,7 @@ function hasPolicyHash({ state, call: call2, token: token2, root: root2 }) {
     tokenId: token2.id
   });
   if (matches(state.version)) return void 0;
-  const version = [REFERENCE_VERSION, ...state.settings.knownVersions].find(matches);
+  const version = state.settings.knownVersions.find(matches);
   if (version !== void 0)
     return fault("VERIFIER_VERSION_MISMATCH", `it was checked by the version '${version}'`);
   return fault("POLICY_NOT_FOUND", "its policyHash is not the hash of its token's policy");
@@ -9652,7 +9654,7 @@ async function verifyLedger(request, settings, firstValue) {
   for (const source of request.checkpoints ?? []) checkpoints.push(await reading(source, readCheckpoints));
   const payloads = request.payloads && await reading(request.payloads, readPayloads);
   const disclosures = payloads?.disclosures ?? new Disclosures();
-  const hasGenesis = envelope(firstValue) && firstValue.kind === "GENESIS";
+  const hasGenesis = envelope(firstValue) && firstValue.kind === "GENESIS" && (firstValue.payload !== void 0 || hasItsHash(firstValue));
   const isReference = hasGenesis ? startsReferenceLedger(firstValue) : Boolean(request.artifacts && request.keys);
   const state = new State({ ...settings, disclosures }, isReference ? "reference ledger" : "ledger");
   const audit = new Audit(state, checkpoints.flat(), payloads !== void 0);
@@ -10009,8 +10011,8 @@ function verdictLines(verdict, isViolation) {
   ];
 }
 function standing({ valid, authorizedAtExecution }) {
-  if (valid) return "OK: it is valid.";
-  return authorizedAtExecution ? "It was authorized at the time, and has been revoked since." : "It is authentic, but not valid.";
+  if (valid) return "OK: no rule was found broken.";
+  return authorizedAtExecution ? "No rule was found broken at the time, and a grant in its chain has been revoked since." : "It is authentic, but not valid.";
 }
 
 // src/node/main.ts

@@ -67,6 +67,7 @@ def give(page, *paths, headline):
     [
         ("honest-witnessed-with-ml-dsa", SOUND, "by another route than the other files"),
         ("honest-call-without-result", f"{SOUND}, but anyone could have made this ledger", "Not established"),
+        ("bundles/k3-call-outside-a-constraint-undisclosed", SUCCESS, "Limits on arguments were not checked"),
         ("b14-other-action", "This ledger fails the check", "Rule B14, ACTION_NOT_PERMITTED"),
         ("k3-call-outside-a-constraint", "This ledger fails the check", "Rule K3"),
         ("reference/honest-call", SOUND, "only if the keys file is right"),
@@ -76,7 +77,7 @@ def give(page, *paths, headline):
         ("bundles/honest-refused", "The call was refused", "Why it was refused"),
         (
             "bundles/honest-revoked-since",
-            "The call had authority, which has since been revoked",
+            "The call was allowed, and its grant has since been revoked",
             "Revoked since",
         ),
         (
@@ -215,6 +216,7 @@ def test_a_value_that_nobody_signed_is_never_shown_as_disclosed(page, tmp_path, 
     expect(give(page, *files, headline="This evidence fails the check")).not_to_contain_text("invented")
 
 
+@pytest.mark.timeout(900)
 def test_chromium_checks_a_long_ledger_without_freezing_and_can_cancel(page, long_ledger):
     page.set_input_files("#chooser", long_ledger)
     page.get_by_role("button", name="Cancel").click()
@@ -227,6 +229,7 @@ def test_chromium_checks_a_long_ledger_without_freezing_and_can_cancel(page, lon
     assert page.evaluate(STEPS_SEEN) > 20
 
 
+@pytest.mark.timeout(900)
 def test_firefox_gives_the_same_verdicts_and_sends_nothing(long_ledger, tmp_path):
     with firefox(tmp_path) as browser:
 

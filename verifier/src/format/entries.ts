@@ -78,10 +78,12 @@ export type PayloadReader = (envelope: Envelope, faults: Fault[]) => Content | u
 export const broken = (message: string) => fault("CHAIN_INTEGRITY_VIOLATION", message);
 export const malformed = (message: string) => fault("MALFORMED_ARTIFACT", message);
 
+export const hasItsHash = (entry: Envelope) => hashOf(without(entry, "entryHash")) === entry.entryHash;
+
 export function readEntry(envelope: Envelope, readPayload: PayloadReader): Entry {
   const { sequenceNumber: position, prevHash, entryHash, kind, refId } = envelope;
   const faults: Fault[] = [];
-  if (hashOf(without(envelope, "entryHash")) === entryHash) refuseIfNewer(envelope);
+  if (hasItsHash(envelope)) refuseIfNewer(envelope);
   else faults.push(broken("its entryHash is not its hash"));
   const content = readPayload(envelope, faults);
   return {

@@ -1,6 +1,6 @@
 // Reads a ledger line by line, and hands each line to the audit. It leaves out none but an unfinished last one.
 
-import { envelope, type PayloadReader, readEntry, readOwnPayload } from "../format/entries.ts";
+import { envelope, hasItsHash, type PayloadReader, readEntry, readOwnPayload } from "../format/entries.ts";
 import { NoVerdict, Unjudgeable } from "../format/faults.ts";
 import { ReferenceArtifacts, startsReferenceLedger } from "../format/reference.ts";
 import { Disclosures } from "../replay/disclosures.ts";
@@ -22,8 +22,11 @@ export async function verifyLedger(
   for (const source of request.checkpoints ?? []) checkpoints.push(await reading(source, readCheckpoints));
   const payloads = request.payloads && (await reading(request.payloads, readPayloads));
   const disclosures = payloads?.disclosures ?? new Disclosures();
-  // If GENESIS is lost, the files that were given say which sort of ledger is meant.
-  const hasGenesis = envelope(firstValue) && firstValue.kind === "GENESIS";
+  // If GENESIS is lost or changed, the files that were given say which sort of ledger is meant.
+  const hasGenesis =
+    envelope(firstValue) &&
+    firstValue.kind === "GENESIS" &&
+    (firstValue.payload !== undefined || hasItsHash(firstValue));
   const isReference = hasGenesis
     ? startsReferenceLedger(firstValue)
     : Boolean(request.artifacts && request.keys);

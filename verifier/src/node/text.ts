@@ -71,8 +71,8 @@ export function verdictLines(verdict: Verdict, isViolation: boolean): string[] {
 }
 
 function standing({ valid, authorizedAtExecution }: Verdict): string {
-  if (valid) return "OK: it is valid.";
+  if (valid) return "OK: no rule was found broken.";
   return authorizedAtExecution
-    ? "It was authorized at the time, and has been revoked since."
+    ? "No rule was found broken at the time, and a grant in its chain has been revoked since."
     : "It is authentic, but not valid.";
 }

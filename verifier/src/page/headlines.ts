@@ -21,6 +21,14 @@ function failed(what: string, failures: Failure[]): Headline {
   ];
 }
 
+const UNCHECKED_TERMS = [
+  "unseen-arguments",
+  "unseen-amount",
+  "unseen-threshold",
+  "unseen-exemption",
+  "erased-terms",
+];
+
 /** A verdict that found no violation is only as good as the knowledge of whose ledger it is. */
 function qualified([tone, headline, ...explanation]: Headline, { gaps }: Report | Verdict): Headline {
   const has = (id: string) => gaps.some((gap) => gap.id === id);
@@ -40,6 +48,8 @@ function qualified([tone, headline, ...explanation]: Headline, { gaps }: Report 
       "This holds only if the trust file is the true one, so get it by another route than the other files.",
     );
   }
+  if (UNCHECKED_TERMS.some(has))
+    explanation.push("Limits on arguments were not checked where the arguments are missing or erased.");
   if (gaps.length > 0)
     explanation.push(
       `The files leave ${counted(gaps.length, "question")} open. See “Not established” below.`,
@@ -69,7 +79,7 @@ function standing({ call, valid, authorizedAtExecution }: Verdict): Headline {
   if (!valid && authorizedAtExecution) {
     return [
       "caution",
-      `${what} had authority, which has since been revoked`,
+      call ? "The call was allowed, and its grant has since been revoked" : "The grant has been revoked",
       "No rule was found broken at the time.",
     ];
   }

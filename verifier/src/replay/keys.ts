@@ -85,6 +85,8 @@ export class Keys {
       else this.unusable.add(id);
     }
     for (const id of this.unusable) this.byId.delete(id);
+    if (records.length > 0 && this.byId.size === 0)
+      throw new NoVerdict("none of its key records can be used");
   }
 
   registered(id: string): Fault | undefined {

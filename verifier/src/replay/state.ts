@@ -26,8 +26,6 @@ export interface Settings {
   disclosures: Disclosures;
 }
 
-export const REFERENCE_VERSION = "pfc-verifier/0.13.0";
-
 export class State {
   readonly settings: Settings;
   readonly evidence: "ledger" | "reference ledger" | "bundle";
@@ -35,7 +33,7 @@ export class State {
   // These come from GENESIS. A reference ledger keeps the defaults.
   origin: string | undefined;
   genesisHash: string | undefined;
-  version = REFERENCE_VERSION;
+  version = "pfc-verifier/0.13.0";
   skew = 5000n * MILLISECOND;
 
   /** The last entry. A line that is no entry raises only `position`. */

@@ -7,7 +7,7 @@ import { hashOf } from "../format/signed.ts";
 import { type Instant, instant } from "../format/time.ts";
 import type { Argument } from "../json/value.ts";
 import type { CallRecord, GrantRecord, RootRecord, TokenRecord } from "../replay/records.ts";
-import { REFERENCE_VERSION, type State } from "../replay/state.ts";
+import type { State } from "../replay/state.ts";
 import { approvalsAreUsable, hasQuorums } from "./approvals.ts";
 import { callerIsAuthenticated, holderSigned, statesSubject } from "./callers.ts";
 import { openingsHold } from "./openings.ts";
@@ -170,7 +170,7 @@ function hasPolicyHash({ state, call, token, root }: CallFacts): Finding {
       tokenId: token.id,
     });
   if (matches(state.version)) return undefined;
-  const version = [REFERENCE_VERSION, ...state.settings.knownVersions].find(matches);
+  const version = state.settings.knownVersions.find(matches);
   if (version !== undefined)
     return fault("VERIFIER_VERSION_MISMATCH", `it was checked by the version '${version}'`);
   return fault("POLICY_NOT_FOUND", "its policyHash is not the hash of its token's policy");
