@@ -86,6 +86,7 @@ def _assert_counted(report, entries):
     assert (report["origin"], report["entries"], report["headHash"]) == whole
     statuses = Counter(payload.get("status") for payload in payloads)
     calls = report["calls"]
+    assert calls.keys() == {"allowed", "blocked", "outcomeUnknown"}
     assert (calls["allowed"], calls["blocked"]) == (statuses["PRE_EFFECT"], statuses["BLOCKED"])
     if report["ok"]:
         erased = [call for each in payloads if each.get("kind") == "ERASURE" for call in each["calls"]]

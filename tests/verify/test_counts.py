@@ -254,3 +254,14 @@ def test_a_ledger_that_lost_what_was_seen_is_not_intact(entries):
     assert code == "CHAIN_INTEGRITY_VIOLATION"
     assert message.startswith(f"an earlier audit saw {entries} entries, and ")
     assert message.endswith("or replaced")
+
+
+def test_a_call_that_was_audited_before_any_checkpoint_came_is_still_held_to_the_witness(tmp_path):
+    (story := Story()).trust_witness()
+    story.result(story.call(story.token(lasts=SECOND)))
+    options = {"trust": tmp_path / "trust.json", "state": tmp_path / "state"}
+    pfc.verify_ledger(story.write(tmp_path), **options)
+    story.root()
+    story.attachments["held"] = str(story.cosigned(1)).encode()
+    report = pfc.verify_ledger(story.write(tmp_path), checkpoints=[tmp_path / "held"], **options)
+    assert calls_by_gap(report) == {"own-clock": 1}

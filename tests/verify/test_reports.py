@@ -153,8 +153,10 @@ def test_an_unreadable_line_takes_one_place_and_one_number(tmp_path):
 
 def test_a_result_closes_its_call():
     (story := Story()).result()
-    story.call()
-    assert Replayed(story).state.usage.open_calls(story.keys["gateway"].key_id) == 1
+    for _ in range(2):
+        story.call()
+    usage = Replayed(story).state.usage
+    assert [usage.open_calls(story.keys[owner].key_id) for owner in ("gateway", APPROVER)] == [2, 0]
 
 
 def test_an_auditor_may_demand_a_person_behind_a_bundle():

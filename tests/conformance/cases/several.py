@@ -72,6 +72,14 @@ def q2_charge_after_a_reset_keeps_its_time(story: Story) -> JsonObject:
     return story.call(token)
 
 
+@CASES.violates(_OVER, gaps=["unseen-amount"])
+def q2_larger_of_two_statements_counts(story: Story) -> JsonObject:
+    """The receipt states three amounts for one field, and only the second is over the budget."""
+    spent = [{"field": ["amount"], "amount": amount} for amount in ("1", "11", "2")]
+    token = token_with(story, budgets=["sum amount <= 10"])
+    return story.call(token, READ, {"amount": 1}, extensions={"spent": spent})
+
+
 @CASES.passes()
 def q1_sum_on_another_tool(story: Story) -> JsonObject:
     """A budget counts the amount of each write, so a read need state none."""
