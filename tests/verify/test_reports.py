@@ -7,8 +7,9 @@ import pytest
 
 import pfc
 from pfc.errors import InputError, LimitError
-from pfc.format.canonical import canonical_with_surrogates, sha256_hex
+from pfc.format.canonical import canonical, canonical_with_surrogates, sha256_hex
 from pfc.format.consents import SELF_ASSERTED
+from pfc.format.receipts import holder_request
 from pfc.format.times import SECOND
 from pfc.format.trust import Trust
 from pfc.home import APPROVER
@@ -309,3 +310,13 @@ def test_a_replayed_bundle_gives_its_entries_and_what_it_discloses():
 def test_a_disclosed_number_that_a_double_would_change_is_given_as_text():
     verdict = BundleVerdict((), True, False, disclosed={"arguments": [Decimal("0.10000000000000000001")]})
     assert verdict.to_json()["disclosed"] == {"arguments": ["0.10000000000000000001"]}
+
+
+def test_a_holder_signs_an_empty_origin_where_the_ledger_has_none(tmp_path):
+    story = ReferenceStory()
+    token, nonce = consent._held(story, APPROVER), "nonce-of-the-holder"
+    signed = canonical(holder_request("", token["tokenId"], story.request()[0], nonce))
+    proof = {"holderSignature": story.keys[APPROVER].sign(signed).hex()}
+    story.call(token, extensions=proof, edits={"nonce": nonce})
+    ledger, _, artifacts, _, keys = story.save(tmp_path)
+    assert pfc.verify_ledger(ledger, artifacts=artifacts, keys=keys).violations == []

@@ -144,6 +144,12 @@ def k3_constraint_names_this_tool(story: Story) -> JsonObject:
     return story.call(token, READ, {"path": "/etc/passwd"})
 
 
+@CASES.passes(args=DISCLOSED, gaps=["unchecked-leg"])
+def k3_later_leg_disclosed(story: Story) -> JsonObject:
+    """The arguments keep to the constraint, which says nothing of the input that the second leg adds."""
+    return story.next_leg(story.call(token_with(story, args=_DOCS), READ, {"path": "/srv/docs/a.txt"}))
+
+
 @CASES.violates("B1 TOKEN_NOT_FOUND")
 def a9_started_late_under_no_token(story: Story) -> JsonObject:
     """The result starts a moment after its call, whose token is not in the ledger."""
