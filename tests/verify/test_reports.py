@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +18,7 @@ from pfc.verify import verify_bundle
 from pfc.verify.bundle import BundleVerdict, replay_bundle
 from pfc.verify.ledger import LedgerReplay
 from pfc.verify.replay import judge, record
+from pfc.verify.report import AuditReport
 from pfc.verify.rules.checkpoints import authority_ends
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import is_usable, verdict_on
@@ -320,3 +322,17 @@ def test_a_holder_signs_an_empty_origin_where_the_ledger_has_none(tmp_path):
     story.call(token, extensions=proof, edits={"nonce": nonce})
     ledger, _, artifacts, _, keys = story.save(tmp_path)
     assert pfc.verify_ledger(ledger, artifacts=artifacts, keys=keys).violations == []
+
+
+def test_a_verdict_says_when_it_rests_on_the_accelerator(monkeypatch):
+    monkeypatch.setattr("pfc.verify.bundle.accelerator", SimpleNamespace(native=object))
+    bundle, trust = bundles.honest_allowed(story := Story()), Trust.model_validate(story.trust)
+    verdicts = [verify_bundle(json.dumps(each), trust) for each in (bundle, bundle | {"proof": 1})]
+    assert all(each.to_json()["accelerated"] is True for each in (*verdicts, AuditReport(accelerated=True)))
+
+
+def test_a_call_that_states_no_amount_is_charged_nothing():
+    token = terms.token_with(story := Story(), budgets=["sum amount <= 10"])
+    story.call(token, READ, {"amount": 1})
+    terms._pay(story, token, 10, "10")
+    assert failures_of(story) == [("Q1", "SPENDING_MISSTATED")]
