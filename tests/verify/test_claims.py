@@ -1,6 +1,7 @@
 """Claims of the threat model that rest on what one verdict takes over from other entries."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,7 @@ import pfc
 from pfc.errors import LedgerError
 from pfc.format.codes import RefusedError
 from pfc.verify import verify_bundle
-from tests.conformance.builder import Story
+from tests.conformance.builder import ABSENT, Story
 from tests.conformance.cases import bundles, legs, private
 from tests.evidence.support import exported, trust_of
 from tests.verify.replayed import Replayed
@@ -60,3 +61,11 @@ def test_no_retry_is_exported_whose_fault_only_the_ledger_shows(tmp_path):
 def test_one_public_key_cannot_be_registered_for_two_owners(home):
     with home.ledger() as ledger, pytest.raises(RefusedError, match="already registered"):
         pfc.register_key(ledger, home.key("governance-layer"), "legal", home.key("approver").public_key)
+
+
+def test_a_private_root_with_no_origin_fails_for_that_and_not_for_its_proofs():
+    policy = private.Private(story := Story(), edits={"origin": ABSENT})
+    token = policy.token()
+    story.settings = replace(story.settings, origin=None)
+    policy.call(token, 10, policy.proof(token, 10))
+    assert {each.rule for each in Replayed(story).report.violations} == {"Z1"}

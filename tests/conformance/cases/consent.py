@@ -119,6 +119,15 @@ def p1_approval_withdrawn(story: Story) -> JsonObject:
     return _call(story, token, approval)
 
 
+@CASES.violates("P2 APPROVAL_REQUIRED")
+def p2_approval_after_a_denial_is_not_named(story: Story) -> JsonObject:
+    """A request is denied and then approved, and the call names no approval."""
+    token = token_with(story, approve_when=_ALWAYS)
+    _answer(story, token, "DENIAL")
+    _answer(story, token)
+    return _call(story, token)
+
+
 @CASES.violates("P1 INVALID_APPROVAL", "P2 APPROVAL_DENIED")
 def p1_denial_passed_off_as_approval(story: Story) -> JsonObject:
     """The call names a denial."""

@@ -193,6 +193,14 @@ def t8_outlives_its_root(story: Story) -> JsonObject:
     return story.token(lasts=HOUR + MILLISECOND)
 
 
+@CASES.violates("T8 TIMING_VIOLATION", "T8 SCOPE_EXCEEDS_PARENT")
+def t8_outlives_its_parent_token(story: Story) -> JsonObject:
+    """A token that expires 1 ms after the token above it, and before their root."""
+    root = story.root(extensions={"maxDepth": 1})
+    parent = story.token(root, to=ORCHESTRATOR, extensions={"maxDepth": 1})
+    return story.token(parent, lasts=HOUR // 2 + MILLISECOND)
+
+
 @CASES.passes()
 def t8_earlier_by_skew(story: Story) -> JsonObject:
     """A token dated before its root by exactly the skew."""
