@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from pfc.home import Home
     from pfc.signing.keyring import Revocation
 
-_OWN_FILES = ("ledger.*", "keys/**/*", "grants/*", "pfc.toml", "witness.db")
+_OWN_FILES = ("ledger.*", "trust.json", "payloads.jsonl*", "pfc.toml", "approvals.toml", "witness.db")
+_OWN_FOLDERS = ("keys", "grants", "definitions", "logins", "backups", "ledger.*")
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 CheckpointOption = Annotated[
@@ -109,7 +110,7 @@ def write_output(
     from pfc import disk
 
     if path.exists():
-        patterns = (*_OWN_FILES, home.trust_path.name, home.payloads_path.name)
+        patterns = (*_OWN_FILES, *(f"{folder}/**/*" for folder in _OWN_FOLDERS))
         own = (file for pattern in patterns for file in home.path.glob(pattern))
         if any(file.exists() and path.samefile(file) for file in own):
             raise InputError(f"{path} is one of the home folder's own files. Choose another name.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pfc.cli.common import HomeOption, JsonOption, emit_json, open_home, say, warn
+from pfc.cli.evidence import write_output
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A grant's name, or a token's id.")]
 
@@ -20,13 +21,12 @@ def suggest(
     home: HomeOption = None,
 ) -> None:
     """Draft a tight grant file from the calls that were allowed under a name. It signs nothing."""
-    from pfc.disk import write_durably
-
-    text = open_home(home).suggest(name)
+    folder = open_home(home)
+    text = folder.suggest(name)
     if output is None:
         typer.echo(text, nl=False)
         return
-    write_durably(output, text.encode())
+    write_output(folder, output, text.encode())
     warn(f"Wrote {output}. Read it, and try it with `pfc simulate {name} --file {output}`.")
 
 

@@ -128,10 +128,11 @@ def test_a_disclosure_is_private_and_needs_the_payload_file(home, call, cli, tmp
 def test_export_names_a_call_and_spares_the_home_own_files(home, call, cli, tmp_path):
     assert "no call" in cli("export", call["delegation"]["tokenId"], "-o", tmp_path / "bundle").err
     home.name_token("notes", call["delegation"]["tokenId"])
-    home.policies_path.mkdir(exist_ok=True)
     key = Path(shutil.copy(home.key_path("gateway"), tmp_path))
-    others = [home.path / "grants" / "notes.json", home.path / "pfc.toml", home.policies_path / "secret", key]
+    names = ["grants/notes.json", "pfc.toml", "approvals.toml", "logins/wiki.json", "keys/policies/secret"]
+    others = [home.payloads_path, key, *(home.path / name for name in names)]
     for own in (home.ledger_path, home.trust_path, home.key_path("gateway"), *others):
+        own.parent.mkdir(exist_ok=True)
         own.touch()
         before = own.read_bytes()
         assert cli("export", call["receiptId"], "-o", own, "--key", key).status == 2

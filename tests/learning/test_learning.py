@@ -66,6 +66,13 @@ def observed(bench):
     return bench
 
 
+def test_a_draft_is_never_written_over_the_ledger(observed, cli):
+    ledger = observed.home.ledger_path
+    before = ledger.read_bytes()
+    ran = cli("suggest", "work", "-o", ledger)
+    assert (ran.status, "own files" in ran.err, ledger.read_bytes()) == (2, True, before)
+
+
 def test_the_draft_passes_what_ran_and_nothing_that_was_only_tried(observed, cli, tmp_path):
     home, file = observed.home, tmp_path / "draft.toml"
     before = home.ledger_path.read_bytes()
