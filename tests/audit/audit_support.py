@@ -1,6 +1,7 @@
 """Ledgers, good and bad, on which every way of running an audit must agree."""
 
 import json
+import threading
 import time
 from contextlib import closing
 from functools import partial
@@ -15,6 +16,7 @@ from pfc.audit.run import open_audit
 from pfc.audit.watch import Watch
 from pfc.demo.forgery import jsonl
 from pfc.errors import InputError
+from pfc.tlog import ed25519
 from tests.conformance.builder import GATEWAY, WRITE, Story
 
 RESUMED, AGAIN = "Unchanged since the earlier run", "Checking every entry again"
@@ -125,6 +127,19 @@ def damaged_ledger(story, folder):
     del lines[18]
     ledger.write_bytes(b"".join(lines) + jsonl(story.entries[-1:])[:200])
     return ledger
+
+
+def signatures_checked(monkeypatch):
+    """The messages that libsodium checks from now on. Threads that earlier tests left running do not count."""
+    messages, verify, earlier = [], ed25519.verify, set(threading.enumerate()) - {threading.current_thread()}
+
+    def counting(key, message, signature):
+        if threading.current_thread() not in earlier:
+            messages.append(message)
+        return verify(key, message, signature)
+
+    monkeypatch.setattr(ed25519, "verify", counting)
+    return messages
 
 
 def wait_until(condition):

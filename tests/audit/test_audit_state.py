@@ -9,7 +9,6 @@ import pytest
 
 from pfc import verify_ledger
 from pfc.demo.forgery import jsonl
-from pfc.tlog import ed25519
 from tests.audit.audit_support import (
     AGAIN,
     CASES,
@@ -20,6 +19,7 @@ from tests.audit.audit_support import (
     damaged_ledger,
     eventful_story,
     shrink,
+    signatures_checked,
     watched,
 )
 from tests.conformance.builder import HOUR, Story
@@ -85,8 +85,7 @@ def test_only_new_signatures_are_checked(story, tmp_path, verify, state, monkeyp
     assert state.stat().st_mode & 0o077 == 0
     add_calls(story, 1)
     story.write(tmp_path)
-    checked, real = [], ed25519.verify
-    monkeypatch.setattr(ed25519, "verify", lambda *arguments: checked.append(1) or real(*arguments))
+    checked = signatures_checked(monkeypatch)
     ran = verify()
     assert (ran.status, ran.json["entries"], len(checked)) == (0, 14, 4)
     assert ran.err == f"{RESUMED}: 10 entries. Checked 4 more entries.\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -115,8 +116,9 @@ def test_wrap_does_not_pass_over_a_change_of_grant(cli, client_file):
 
 
 def test_a_plan_writes_nothing_until_it_is_saved(client_file, monkeypatch):
-    for variable in ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"):
-        monkeypatch.delenv(variable, raising=False)
+    for variable in list(os.environ):  # Each of these would bring a warning about the remote server.
+        if re.search("PROXY|CERT", variable.upper()):
+            monkeypatch.delenv(variable)
     plan = plan_wrap(str(client_file), token="work")
     assert (plan.servers, len(plan.warnings)) == (["git", "time", "empty", "remote"], 0)
     assert (client_file.read_text(), plan_undo(str(client_file)).unchanged) == (PRETTY, [client_file])

@@ -7,8 +7,15 @@ import pytest
 
 from pfc import accelerator, load_trust, verify_bundle, verify_ledger, verify_receipt
 from pfc.audit import accelerated
-from pfc.tlog import ed25519
-from tests.audit.audit_support import FIXTURES, RESUMED, add_calls, eventful_story, shrink, watched
+from tests.audit.audit_support import (
+    FIXTURES,
+    RESUMED,
+    add_calls,
+    eventful_story,
+    shrink,
+    signatures_checked,
+    watched,
+)
 from tests.conformance.builder import Story
 from tests.verify import histories
 
@@ -53,10 +60,9 @@ def test_random_histories(kind, count, assert_same, tmp_path, monkeypatch):
 def test_python_reads_and_checks_no_call_even_in_a_small_ledger(jobs, tmp_path, monkeypatch):
     story = Story()
     add_calls(story, 5)
-    ledger, checked, left = story.write(tmp_path), [], []
-    verify, read_lines = ed25519.verify, accelerated.read_lines
+    ledger, left, read_lines = story.write(tmp_path), [], accelerated.read_lines
     shrink(monkeypatch)
-    monkeypatch.setattr(ed25519, "verify", lambda *args: checked.append(args[1]) or verify(*args))
+    checked = signatures_checked(monkeypatch)
     monkeypatch.setattr(accelerated, "read_lines", lambda *args: left.extend(args[0]) or read_lines(*args))
     assert verify_ledger(ledger, jobs=jobs).ok
     assert len(checked) == len(left) == len(["genesis", "root", "token"])
