@@ -14,6 +14,8 @@ from tests.mcp.wire import ENVELOPE, HELLO, HttpClient, encoded, request, tool_c
 
 pytestmark = pytest.mark.slow
 
+TOKEN_START = "eyJhbGci"
+
 
 class SignInRig(Rig):
     def signed_in(self, subject, **claims):
@@ -39,9 +41,8 @@ def gateway(tmp_path_factory):
         rig.audit()
         assert rig.events("error") == []
         written = [rig.log_path, rig.journal_path, rig.home.ledger_path, rig.home.payloads_path]
-        assert not [
-            path for path in written if "eyJhbGci" in path.read_text()
-        ]  # How each access token starts.
+        # A worker may have run only tests that make no call, and so write no payload.
+        assert not [path for path in written if path.exists() and TOKEN_START in path.read_text()]
 
 
 def tools_of(client):
