@@ -5,8 +5,11 @@ from codecs import BOM_UTF8
 from collections import Counter
 from pathlib import Path
 
+from pfc import accelerator
+
 _FAILURE = {"code", "rule", "artifactId", "message"}
 _OF_ALL = {"notEstablished", "gaps", "grantedBy", "approvedBy"}
+_OF_ALL |= {"accelerated"} if accelerator.native() else set()
 _OF_A_RECEIPT = {*_OF_ALL, "valid", "authorizedAtExecution", "chainIntact", "freshnessSatisfied", "errors"}
 _OF_A_BUNDLE = {*_OF_A_RECEIPT, "receiptId", "chain", "notes"}
 _OF_A_LEDGER = {*_OF_ALL, "ok", "origin", "entries", "headHash", "calls", "erasedCalls"}
