@@ -56,7 +56,9 @@ def connect(
     except ModuleNotFoundError as cause:
         raise missing_http_extra(cause) from None
     headers, account = server.headers(environment), account_of(server, config.home, environment)
-    return HttpUpstream(server.url, headers, config.limits.message_bytes, server.tls, account)
+    return HttpUpstream(
+        server.url, headers, config.limits.message_bytes, server.tls, account, server.connector
+    )
 
 
 def missing_http_extra(cause: ModuleNotFoundError) -> PfcError:

@@ -50,7 +50,7 @@ class Mediator:
         caller: Caller,
     ) -> None:
         self._gateway = gateway
-        self._connector = connector
+        self.connector = connector
         self._server = server
         self.token = token
         self._caller = caller
@@ -84,7 +84,7 @@ class Mediator:
         try:
             if notice["method"] == protocol.RESOURCE_UPDATED:
                 scope = await nonblocking.read(self._gateway, partial(self._gateway.scope, self.token()))
-                return notice if scope is None or scope.allows(self._connector, protocol.SUBSCRIBE) else None
+                return notice if scope is None or scope.allows(self.connector, protocol.SUBSCRIBE) else None
             if not self._is_about_own_task(notice):
                 return None
             shown = self._outcomes.settle_pushed(notice)
@@ -107,7 +107,7 @@ class Mediator:
         name = member(request, "params").get("name")
         if request["method"] == protocol.CALL_TOOL and isinstance(name, str):
             with suppress(Exception):  # The decision meets the same fault, and reports it.
-                return target_of(self._connector, name) in await self._offer.pins(self.token())
+                return target_of(self.connector, name) in await self._offer.pins(self.token())
         return apps.view_asked_for(request) is not None
 
     @never_raises
@@ -190,8 +190,8 @@ class Mediator:
     @never_raises
     async def turn_away(self, message: Message, reason: str, code: int) -> Message:
         """A signed refusal of a gated message, as a JSON-RPC error."""
-        calls, _ = read_request(message, self._connector, self._server.operations)
-        call, token_id = calls[0] if calls else Call(self._connector, message["method"]), self.token()
+        calls, _ = read_request(message, self.connector, self._server.operations)
+        call, token_id = calls[0] if calls else Call(self.connector, message["method"]), self.token()
         return await nonblocking.decide(
             self._gateway, token_id, lambda _: self._refuse(token_id, message, call, reason, code)
         )
@@ -200,7 +200,7 @@ class Mediator:
         return await self._offer.listed(self.token(), request, result, tools)
 
     def _is_in_force(self, token_id: str) -> bool:
-        self.has_lapsed = not self._gateway.serves(token_id, self._connector)
+        self.has_lapsed = not self._gateway.serves(token_id, self.connector)
         return not self.has_lapsed
 
     def _is_passed(self, method: str) -> bool:
@@ -229,7 +229,7 @@ class Mediator:
         if method in protocol.GATED:
             return self._admit(token_id, request, obstacle, admitted, tools)
         if not protocol.is_known(method) and method not in self._server.pass_methods:
-            call = Call(self._connector, method, arguments=params)
+            call = Call(self.connector, method, arguments=params)
             return self._refuse(
                 token_id, request, call, "pfc does not know this method", jsonrpc.METHOD_NOT_FOUND
             )
@@ -242,13 +242,13 @@ class Mediator:
         if method == protocol.UPDATE_TASK:
             return self._admit_input(token_id, request, admitted)
         if method == protocol.COMPLETE and not answers.may_complete(
-            request, self._gateway.scope(token_id), self._connector
+            request, self._gateway.scope(token_id), self.connector
         ):
             return answers.no_completions(request)
         return []
 
     def _calls_in(self, request: Message, tools: Mapping[str, Definition]) -> tuple[list[Call], str | None]:
-        calls, fault = read_request(request, self._connector, self._server.operations)
+        calls, fault = read_request(request, self.connector, self._server.operations)
         if request["method"] == protocol.CALL_TOOL and (tool := tools.get(calls[0].tool)):
             calls = [replace(calls[0], definition_hash=tool.hash)]
         return calls, fault
@@ -265,9 +265,7 @@ class Mediator:
         if reason := fault or obstacle:
             return self._refuse(token_id, request, calls[0], reason) if calls else unavailable(reason)
         if request["method"] == protocol.LISTEN and (reason := self._task_list_fault(token_id, request)):
-            call = Call(
-                self._connector, protocol.LISTEN, arguments=member(request, "params", "notifications")
-            )
+            call = Call(self.connector, protocol.LISTEN, arguments=member(request, "params", "notifications"))
             return self._refuse(token_id, request, call, reason)
         for call in calls:
             last_leg = self._outcomes.claim_last_leg(token_id, call)
@@ -290,7 +288,7 @@ class Mediator:
         """Input moves a task on, so it is a further leg of the call that started the task."""
         params = request["params"]
         if (last := self._outcomes.end_leg(params["taskId"])) is None:
-            call = Call(self._connector, request["method"], arguments=params)
+            call = Call(self.connector, request["method"], arguments=params)
             return self._refuse(
                 token_id, request, call, "the task takes no more input, or its grant has ended"
             )

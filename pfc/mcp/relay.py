@@ -21,7 +21,7 @@ from pfc.mcp.exchanges import Channel, Exchange, Exchanges
 from pfc.mcp.jsonrpc import Message, RequestId, member
 from pfc.mcp.listing import Definition, Definitions
 from pfc.mcp.mediator import Mediator, Ruling, unavailable
-from pfc.mcp.streams import log
+from pfc.mcp.streams import log, log_unless_repeated
 from pfc.mcp.upstream import NoAnswer, Upstream
 
 _CANCELLED = "The call was cancelled."
@@ -227,8 +227,12 @@ class Relay:
 
     def _time_out(self, exchange: Exchange, reason: str) -> None:
         if exchange.is_sent:
-            self._on_failure()
+            self._report_failure(reason)
         self._give_up(exchange, reason)
+
+    def _report_failure(self, reason: str) -> None:
+        log_unless_repeated("upstream-failed", upstream=self._mediator.connector, reason=reason)
+        self._on_failure()
 
     def _client_cancelled(self, notice: Message) -> None:
         request_id = member(notice, "params").get("requestId")
@@ -296,7 +300,7 @@ class Relay:
 
     def on_no_answer(self, request_id: RequestId, why: NoAnswer) -> None:
         if exchange := self._exchanges.by_id(request_id):
-            self._on_failure()
+            self._report_failure(why.for_log)
             self._answer_once_recorded(exchange, self._fail(exchange, why))
         else:
             self._definitions.answered(request_id, {})

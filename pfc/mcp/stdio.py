@@ -48,7 +48,7 @@ async def serve_stdio(mediator: Mediator, upstream: Upstream, config: Config, st
 
     def on_lost() -> None:
         if not (stop.is_set() or ending.is_set()):
-            log("upstream-lost")
+            log("upstream-lost", upstream=mediator.connector)
             lost.set()
             stop.set()
 

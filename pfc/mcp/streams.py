@@ -24,7 +24,8 @@ _STDERR = 2
 _CHUNK_BYTES = 1 << 16
 _PACED_CHUNK_BYTES = 1 << 12
 _REPEAT_SECONDS = 10
-_quiet_until: dict[str, float] = {}
+_MAX_QUIETED = 1024
+_quiet_until: dict[tuple[str, ...], float] = {}
 MAX_BACKLOG_BYTES = 256 << 20
 # A pipe takes this much whole or not at all.
 ATOMIC_BYTES = getattr(select, "PIPE_BUF", 512)
@@ -221,9 +222,17 @@ def log_fault(cause: BaseException | None) -> None:
         reason = os.strerror(cause.errno)
         if cause.errno == errno.EMFILE:
             reason += ". Raise the limit with `ulimit -n`, or lower limits.total_sessions in pfc.toml."
-    if time.monotonic() >= _quiet_until.get(reason, 0):
-        _quiet_until[reason] = time.monotonic() + _REPEAT_SECONDS
-        log("error", reason=reason)
+    log_unless_repeated("error", reason=reason)
+
+
+def log_unless_repeated(event: str, **fields: str) -> None:
+    """For what may go wrong at every request. The same line is written at most once in _REPEAT_SECONDS."""
+    now, line = time.monotonic(), (event, *fields.values())
+    if now >= _quiet_until.get(line, 0):
+        if len(_quiet_until) >= _MAX_QUIETED:
+            _quiet_until.clear()
+        _quiet_until[line] = now + _REPEAT_SECONDS
+        log(event, **fields)
 
 
 def pass_on(output: str) -> None:

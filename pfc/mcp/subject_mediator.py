@@ -103,10 +103,10 @@ class SubjectMediator(Mediator):
 
     def _may_subscribe(self) -> bool:
         scopes = (self._gateway.scope(token.id) for token in self._look())
-        return any(scope is None or scope.allows(self._connector, protocol.SUBSCRIBE) for scope in scopes)
+        return any(scope is None or scope.allows(self.connector, protocol.SUBSCRIBE) for scope in scopes)
 
     def _is_pinned(self, tool: str) -> bool:
-        target = target_of(self._connector, tool)
+        target = target_of(self.connector, tool)
         return any(target in (self._gateway.pins(token.id) or {}) for token in self._look())
 
     def _token_for(self, request: Message, tools: Mapping[str, Definition]) -> str:
@@ -120,7 +120,7 @@ class SubjectMediator(Mediator):
                 or (view is not None and view in self._offer.views(token.id, tools))
                 or (
                     request["method"] == protocol.COMPLETE
-                    and answers.may_complete(request, self._gateway.scope(token.id), self._connector)
+                    and answers.may_complete(request, self._gateway.scope(token.id), self.connector)
                 )
             ):
                 return token.id

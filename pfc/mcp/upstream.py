@@ -11,7 +11,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from pfc.format.jsontext import dumps_exact
 from pfc.limits import MAX_MESSAGE_VALUES
@@ -35,6 +35,13 @@ class NoAnswer:
     reason: str
     succeeded: bool | None = None
     text: str | None = None  # An answer that arrived but cannot be relayed.
+    # `reason` may quote the server, which may quote the call. This never does.
+    for_log: str = "The MCP server gave no usable answer."
+
+    @classmethod
+    def in_own_words(cls, reason: str, succeeded: bool | None = None, text: str | None = None) -> Self:
+        """For a reason that holds nothing of the server's answer."""
+        return cls(reason, succeeded, text, for_log=reason)
 
 
 class Reader(Protocol):
@@ -85,11 +92,11 @@ def deliver(data: bytes, reply: Reply, listener: Reader, related: RequestId | No
     except jsonrpc.MalformedError as malformed:
         if (request_id := jsonrpc.answered_id(data)) is not None and jsonrpc.has_too_many_values(data):
             reason = f"The server's answer holds more than pfc's limit of {MAX_MESSAGE_VALUES} values."
-            listener.on_no_answer(request_id, NoAnswer(reason))
+            listener.on_no_answer(request_id, NoAnswer.in_own_words(reason))
         elif request_id is not None:
             reason = "The server's answer is not strict JSON-RPC, so pfc did not relay it."
             text = data.decode(errors="backslashreplace")
-            listener.on_no_answer(request_id, NoAnswer(reason, _apparent_outcome(data), text))
+            listener.on_no_answer(request_id, NoAnswer.in_own_words(reason, _apparent_outcome(data), text))
         elif b'"jsonrpc"' in data:  # Not echoed: it may hold a result.
             _drop(data, reply, malformed.answer)
         else:
@@ -100,7 +107,7 @@ def deliver(data: bytes, reply: Reply, listener: Reader, related: RequestId | No
 
 
 def oversize(limit: int) -> NoAnswer:
-    return NoAnswer(f"The server's answer is larger than pfc's limit of {limit} bytes.")
+    return NoAnswer.in_own_words(f"The server's answer is larger than pfc's limit of {limit} bytes.")
 
 
 def _drop(data: bytes, reply: Reply, error: Message) -> None:

@@ -298,3 +298,16 @@ def test_an_older_server_that_asks_for_a_sign_in_only_on_its_stream_is_understoo
         hosted.hook = hook
         with pytest.raises(PfcError, match="`pfc login x --home"):
             list_server_tools(config.server("x", (), hosted.url), config)
+
+
+def test_a_failure_is_logged_without_the_servers_words(rig):
+    with Hosted() as hosted:
+        client = client_of(rig, hosted.url)
+        hosted.answer_next_post(503, "no room for an-argument", **{"retry-after": "an-argument"})
+        assert "an-argument" in client.call("echo", {"m": "an-argument"})["error"]["message"]
+        hosted.answer_next_post(401, **{"www-authenticate": 'Bearer resource_metadata="an-argument"'})
+        client.call("echo")
+    busy, signed_out = rig.events("upstream-failed")
+    assert (busy["upstream"], busy["reason"]) == ("x", "The MCP server sent no answer (HTTP 503).")
+    assert "pfc login x" in signed_out["reason"]
+    assert "an-argument" not in rig.log_path.read_text()

@@ -41,6 +41,11 @@ def service(tmp_path_factory):
         rig.audit()
 
 
+def about(service, name, event):
+    [found] = (each for each in service.events(event) if each.get("upstream") == name)
+    return found
+
+
 def assert_others_are_untouched(service):
     for client in (service.bystander, newcomer := service.caller("sound").shake_hands()):
         assert json.loads(text_of(client.call("echo", {"n": 1}))) == {"n": 1}
@@ -52,9 +57,9 @@ def assert_others_are_untouched(service):
     ("name", "cause"), [("missing", "no such program"), ("unset", "NOT_SET"), ("keyless", "KEYLESS_KEY")]
 )
 def test_a_server_that_cannot_start(service, name, cause):
-    [warning] = (each for each in service.events("warning") if each.get("upstream") == name)
-    assert cause in warning["reason"]
+    assert cause in about(service, name, "warning")["reason"]
     assert service.caller(name).exchange(request("initialize", HELLO))[0] == 500
+    assert about(service, name, "error")
     assert service.metric("pfc_upstream_failures_total", upstream=name) == 1
     assert_others_are_untouched(service)
 
@@ -62,6 +67,7 @@ def test_a_server_that_cannot_start(service, name, cause):
 def test_a_server_that_cannot_be_reached(service):
     assert service.caller("unreachable").ask(request("initialize", HELLO))["error"]["code"] == 502
     assert service.metric("pfc_upstream_failures_total", upstream="unreachable") == 1
+    assert "cannot reach" in about(service, "unreachable", "upstream-failed")["reason"]
     assert service.metric("pfc_upstream_failures_total", upstream="sound") == 0
 
 
@@ -78,6 +84,7 @@ def test_a_server_is_not_given_anothers_credentials(service):
 def test_a_server_that_crashes(service):
     assert "has stopped" in service.caller("crashes").shake_hands().call("die")["error"]["message"]
     assert service.metric("pfc_upstream_failures_total", upstream="crashes") == 1
+    assert about(service, "crashes", "upstream-lost")
     assert "result" in service.caller("crashes").shake_hands().call("echo")
     assert_others_are_untouched(service)
 

@@ -52,6 +52,7 @@ def test_a_call_that_times_out_counts_against_its_server(rig):
     assert "did not answer" in client.receive()["error"]["message"]
     release.touch()
     assert rig.metric("pfc_upstream_failures_total", upstream="x") == 1
+    assert "within 3 seconds" in rig.events("upstream-failed")[0]["reason"]
 
 
 @pytest.mark.slow

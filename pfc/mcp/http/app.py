@@ -43,6 +43,9 @@ _STATELESS_STATUS = {jsonrpc.METHOD_NOT_FOUND: 404, jsonrpc.HEADER_MISMATCH: 400
 
 
 class Callers(Protocol):
+    @property
+    def connector(self) -> str: ...
+
     async def token_for(self, secret: str) -> str | None: ...
 
     def mediator_for(self, owner: Owner | None) -> Mediator: ...
@@ -101,7 +104,7 @@ class Endpoint:
                 scope, receive, send
             )
         except PfcError as cause:
-            log("error", reason=str(cause))
+            log("error", upstream=self._callers.connector, reason=str(cause))
             answer = jsonrpc.error(None, jsonrpc.INTERNAL_ERROR, "The gateway failed. Its log says why.")
             await json_response(answer, 500)(scope, receive, send)
 

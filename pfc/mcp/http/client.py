@@ -49,9 +49,10 @@ class HttpUpstream:
         message_bytes: int,
         tls: Tls | None = None,
         account: Account | None = None,
+        connector: str = "",
     ) -> None:
         self._message_bytes = message_bytes
-        self._link = Link(url, headers, tls or Tls(), account)
+        self._link = Link(url, headers, tls or Tls(), account, connector)
         self._failures = Failures(self._link)
         self._session = Session()
         self._hello: Message = {}  # What the client said in its handshake.
@@ -182,14 +183,14 @@ class HttpUpstream:
     async def _notify(self, message: Message) -> None:
         session = self._session
         if (addressed := session.for_server(message)) is None:
-            log("stale-answer-dropped")
+            log("stale-answer-dropped", upstream=self._link.connector)
             return
         try:
             async with self._post(Post(addressed), session, timeout=_NOTIFY_SECONDS) as response:
                 if response.is_success and message.get("method") == _INITIALIZED and not session.older:
                     self._spawn(self._events(session).follow())
         except Exception:  # Whatever it was, the messages behind this one must still be sent.
-            log("upstream-notification-lost")
+            log("upstream-notification-lost", upstream=self._link.connector)
 
     def _post(
         self, post: Post, session: Session, **options: Any
@@ -337,13 +338,14 @@ class HttpUpstream:
         if self._session is lost:
             if error := member(post.answer, "error"):
                 reason = self._failures.said(str(error.get("message")))
-            return NoAnswer(f"The MCP server has ended the session, and opens no new one. {reason}", False)
+            ended = "The MCP server has ended the session, and opens no new one."
+            return NoAnswer(f"{ended} {reason}", succeeded=False, for_log=ended)
         if self._session.headers.get(VERSION_HEADER) != lost.headers.get(VERSION_HEADER):
             reason = "The MCP server has restarted with another version of MCP, so the client must reconnect."
             self._listener.on_closed(reason)
             return NoAnswer(reason, succeeded=False)
         await self._notify({"jsonrpc": "2.0", "method": _INITIALIZED})
-        log("upstream-session-renewed")
+        log("upstream-session-renewed", upstream=self._link.connector)
         self._listener.on_message({"jsonrpc": "2.0", "method": protocol.TOOLS_CHANGED}, None)
         return None
 

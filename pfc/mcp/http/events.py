@@ -21,7 +21,7 @@ from pfc.mcp.upstream import NoAnswer, oversize
 _END_SECONDS = 1
 _SIGN_IN_POLL_SECONDS = 5
 _MAX_FRUITLESS_RESUMES = 3
-_CLOSED = NoAnswer("The MCP server closed its SSE stream before it answered.")
+_CLOSED = NoAnswer.in_own_words("The MCP server closed its SSE stream before it answered.")
 
 
 @dataclass
@@ -73,7 +73,7 @@ class EventStream:
             except NoTokenError:
                 await asyncio.sleep(_SIGN_IN_POLL_SECONDS)
             except httpx2.HTTPError:
-                log("upstream-stream-lost")
+                log("upstream-stream-lost", upstream=self.link.connector)
                 return
 
     @property
@@ -127,11 +127,11 @@ class OlderStream:
         except Unanswered as failure:
             ending = failure.why
         except NoTokenError as cause:
-            self.is_offered, ending = True, NoAnswer(str(cause), succeeded=False)
+            self.is_offered, ending = True, NoAnswer.in_own_words(str(cause), succeeded=False)
         except httpx2.SSEError:
             ending = oversize(self._message_bytes)
         except (httpx2.HTTPError, httpx2.InvalidURL):
-            log("upstream-stream-lost")
+            log("upstream-stream-lost", upstream=self._link.connector)
         finally:
             self.ending = ending
             self.opened.set()
@@ -143,7 +143,7 @@ class OlderStream:
                 self.endpoint = self._link.resolve(response, event.data.strip())
                 if self.endpoint is None:
                     reason = "The MCP server's SSE stream names an endpoint on another origin, where pfc sends nothing."
-                    raise Unanswered(NoAnswer(reason, succeeded=False))
+                    raise Unanswered(NoAnswer.in_own_words(reason, succeeded=False))
                 self.opened.set()
             elif event.event == "message" and event.data:
                 self._on_data(event.data.encode())

@@ -28,12 +28,13 @@ class Failures:
     def of_error(self, cause: Exception, *, was_written: bool) -> NoAnswer:
         if isinstance(cause, Unanswered):
             return cause.why
+        succeeded = None if was_written else False
         if isinstance(cause, NoTokenError):
-            return NoAnswer(str(cause), None if was_written else False)
+            return NoAnswer.in_own_words(str(cause), succeeded)
         if why := why_unreachable(cause, self._secrets.quotable):
-            return NoAnswer(f"pfc cannot reach the MCP server {why}", None if was_written else False)
+            return NoAnswer.in_own_words(f"pfc cannot reach the MCP server {why}", succeeded)
         # Its text could quote a header, so only its kind is passed on.
-        return NoAnswer(f"The connection to the MCP server failed ({type(cause).__name__}).")
+        return NoAnswer.in_own_words(f"The connection to the MCP server failed ({type(cause).__name__}).")
 
     def of_response(self, response: httpx2.Response, body: bytes) -> NoAnswer:
         text = body.decode(errors="replace")
@@ -43,7 +44,9 @@ class Failures:
         status = f"The MCP server sent no answer (HTTP {response.status_code})."
         reason = " ".join(filter(None, [status, self.said(text), self._advice(response)]))
         is_rejected = response.is_client_error or response.is_redirect
-        return NoAnswer(reason, False if is_rejected else None)
+        # Of all the advice, only that for a 401 repeats nothing of the response.
+        advice = self.sign_in_advice(response) if response.status_code == 401 else ""
+        return NoAnswer(reason, False if is_rejected else None, for_log=f"{status} {advice}".rstrip())
 
     def said(self, text: str) -> str:
         words = self._secrets.quotable(text)

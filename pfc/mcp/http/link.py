@@ -25,12 +25,14 @@ _MAX_REFUSAL_BYTES = 1 << 16
 
 
 class Link:
-    def __init__(self, url: str, headers: Mapping[str, str], tls: Tls, account: Account | None) -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], tls: Tls, account: Account | None, connector: str
+    ) -> None:
         try:
             self.url = httpx2.URL(url)
         except httpx2.InvalidURL:  # Its text could quote a secret.
             raise PfcError("The MCP server's address is not a valid URL.") from None
-        self.account = account
+        self.account, self.connector = account, connector
         self.secrets = Secrets(self.url, headers)
         self._client = client_for_server(self.url, headers, tls)
         self.close = self._client.aclose

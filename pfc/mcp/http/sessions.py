@@ -26,6 +26,7 @@ from pfc.mcp.http.mirror import Mirror
 from pfc.mcp.jsonrpc import Message
 from pfc.mcp.mediator import Mediator
 from pfc.mcp.relay import Relay
+from pfc.mcp.streams import log
 from pfc.mcp.upstream import Upstream
 
 # The id of a bearer's token, or a subject who has signed in. A subject's next access token finds the same sessions.
@@ -184,7 +185,9 @@ class Sessions:
         self.failures += 1
 
     def _lose(self, session: McpSession) -> None:
-        self.failures += session.id in self._sessions
+        if session.id in self._sessions:
+            log("upstream-lost", upstream=session.mediator.connector)
+            self._count_failure()
         self.end(session)
 
     async def expire_idle(self) -> None:
