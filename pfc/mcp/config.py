@@ -29,6 +29,8 @@ FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
 _MAX_SECRET_BYTES = 1 << 16
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+# These ask the issuer for an ID token, a profile or a refresh token. Many issuers leave them out of an access token.
+_OPENID_SCOPES = ("openid", "profile", "email", "address", "phone", "offline_access")
 ISSUER_IS = "an https:// address with no query, written exactly as the `iss` of the issuer's tokens"
 
 
@@ -160,6 +162,17 @@ class SignIn:
     scopes: _Scopes = ()
     subject_claim: _Text = "sub"
     ca_file: _File | None = None
+    required_scopes: _Scopes | None = None
+
+    @property
+    def scopes_to_ask_for(self) -> Sequence[str]:
+        return self.scopes or self.required_scopes or ()
+
+    @property
+    def scopes_to_hold(self) -> Sequence[str]:
+        if self.required_scopes is not None:
+            return self.required_scopes
+        return [scope for scope in self.scopes if scope not in _OPENID_SCOPES]
 
 
 @dataclass(frozen=True)

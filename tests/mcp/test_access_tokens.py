@@ -16,7 +16,7 @@ from pfc.mcp.http.issuer import (
     IssuerKeys,
     IssuerUnavailableError,
 )
-from pfc.mcp.http.sign_in import AccessTokenError, ResourceServer
+from pfc.mcp.http.sign_in import AccessTokenError, ResourceServer, ScopeError
 from tests.mcp.issuer import FakeIssuer
 
 RESOURCE = "https://mcp.example.com/mcp/wiki"
@@ -101,6 +101,26 @@ def test_the_settings_choose_the_audience_and_the_claim(checker):
         checker.subject(**person)
     with pytest.raises(AccessTokenError, match="another audience"):
         checker.subject()
+
+
+def test_a_token_must_hold_each_scope_but_those_of_openid(checker):
+    checker.configure(scopes=["openid", "mcp", "wiki", "offline_access"])
+    for claims in ({"scope": "wiki more mcp"}, {"scp": "mcp wiki"}, {"scp": ["mcp", "wiki"]}):
+        assert checker.subject(**claims)
+    for stated in (None, "", "wiki", "wiki mcp:read", "wiki MCP", ["wiki mcp"], {"mcp": 1, "wiki": 1}):
+        with pytest.raises(ScopeError, match="lacks the scope mcp"):
+            checker.subject(scope=stated)
+
+
+def test_the_scopes_to_hold_may_differ_from_those_to_ask_for(checker):
+    for settings, asked in (({"scopes": ["api://pfc/mcp"]}, "api://pfc/mcp"), ({}, "mcp")):
+        checker.configure(**settings, required_scopes=["mcp"])
+        assert checker.server.metadata(SCOPE, "/mcp")["scopes_supported"] == [asked]
+        assert checker.subject(scp="mcp")
+        with pytest.raises(ScopeError):
+            checker.subject()
+    checker.configure(scopes=["mcp"], required_scopes=[])
+    assert checker.subject()
 
 
 def test_a_new_key_is_fetched_but_unknown_keys_cannot_flood_the_issuer(checker):

@@ -19,7 +19,7 @@ TOKEN_START = "eyJhbGci"
 
 class SignInRig(Rig):
     def signed_in(self, subject, **claims):
-        return HttpClient(self.url, self.issuer.token(self.url, subject, **claims))
+        return HttpClient(self.url, self.issuer.token(self.url, subject, **{"scope": "mcp", **claims}))
 
     def give(self, subject, *tools, **options):
         return self.home.grant([f"x:{tool}" for tool in tools], subject=subject, **options).token_id
@@ -87,6 +87,15 @@ def test_a_caller_with_no_grant_is_told_so_and_a_namesakes_is_not_theirs(gateway
     status, answer = client.exchange(tool_call("echo", {"m": "ungranted"}, _meta=ENVELOPE))
     assert (status, gateway.boundary(answer)["extensions"]["subject"]["id"]) == (403, "namesake")
     assert not gateway.received("ungranted")
+
+
+def test_a_token_without_the_scope_cannot_use_its_subjects_grant(gateway):
+    gateway.give("unscoped", "echo")
+    client = gateway.signed_in("unscoped", scope="calendar")
+    with client.open(tool_call("echo", {"m": "unscoped"}, _meta=ENVELOPE)).getresponse() as response:
+        assert response.status == 403
+        assert 'scope="mcp", error="insufficient_scope"' in response.getheader("www-authenticate")
+    assert not gateway.received("unscoped")
 
 
 def test_a_session_is_its_subjects_under_any_access_token(gateway):

@@ -137,8 +137,8 @@ class Endpoint:
             raise await self._turn_away(None, stranger, message, _NO_AUTHORITY, _BEARERS_ONLY)
         if secret and fault is None:
             fault = AccessTokenError("is neither a JWT nor the bearer secret of a grant")
-        challenge = sign_in.challenge(request.scope, fault)
-        raise await self._turn_away(None, stranger, message, str(fault or _NOT_SIGNED_IN), challenge)
+        challenge, status = sign_in.challenge(request.scope, fault), fault.status if fault else 401
+        raise await self._turn_away(None, stranger, message, str(fault or _NOT_SIGNED_IN), challenge, status)
 
     async def _require_a_grant(self, owner: Owner, message: Message) -> None:
         """The holder of a revoked or expired grant is told why, but may not start servers or fill the ledger."""
@@ -148,22 +148,26 @@ class Endpoint:
         if isinstance(owner, str):
             raise await self._turn_away(owner, mediator, message, _NO_AUTHORITY, _BEARERS_ONLY)
         reason = f"you are signed in as {owner}, who has no grant in force on this server. Ask its operator for one"
-        raise await self._turn_away(owner, mediator, message, reason, None)
+        # A 401 would have the client sign in again and again.
+        raise await self._turn_away(owner, mediator, message, reason, None, 403)
 
     async def _turn_away(
-        self, owner: Owner | None, mediator: Mediator, message: Message, reason: str, challenge: str | None
+        self,
+        owner: Owner | None,
+        mediator: Mediator,
+        message: Message,
+        reason: str,
+        challenge: str | None,
+        status: int = 401,
     ) -> _Rejected:
-        """Without a `challenge` the status is 403, since a 401 would have the client sign in again and again."""
         request_id = message.get("id")
         answer = jsonrpc.error(request_id, jsonrpc.REFUSED, f"Refused: {reason}.")
         if message.get("method") in protocol.GATED:
             if self._allowances[owner].take():
                 answer = await mediator.turn_away(message, reason, jsonrpc.REFUSED)
-            elif challenge in (None, _BEARERS_ONLY):  # Only a 401 has a client refresh its access token.
+            elif challenge in (None, _BEARERS_ONLY):  # Only OAuth's challenge has a client get a new token.
                 return _too_many(request_id)
-        return (
-            _Rejected(401, answer, {"www-authenticate": challenge}) if challenge else _Rejected(403, answer)
-        )
+        return _Rejected(status, answer, {"www-authenticate": challenge} if challenge else None)
 
     async def _post(self, request: Request, owner: Owner, until: float, send: Send) -> None:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":

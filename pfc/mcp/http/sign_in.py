@@ -1,7 +1,7 @@
 """pfc as an OAuth resource server: what it tells a client about signing in, and which access tokens it accepts.
 
-An access token says who calls, and nothing more: what they may do is in their grants. It goes no further than this
-module, and nothing of a token that was refused is repeated to anyone.
+An access token says who calls, and that their client may come here: what they may do is in their grants. It goes no
+further than this module, and nothing of a token that was refused is repeated to anyone.
 """
 
 import time
@@ -31,8 +31,16 @@ _UNREADABLE = "is not a signed JWT that pfc can read"
 
 
 class AccessTokenError(Exception):
+    status, code = 401, "invalid_token"
+
     def __init__(self, fault: str) -> None:
         super().__init__(f"the access token {fault}")
+
+
+class ScopeError(AccessTokenError):
+    """A refresh would bring the same scopes, so the client is told to ask for more."""
+
+    status, code = 403, "insufficient_scope"
 
 
 class SignedIn(NamedTuple):
@@ -49,20 +57,21 @@ class ResourceServer:
 
     def metadata(self, scope: Scope, path: str) -> JsonObject:
         """RFC 9728's document for the endpoint at `path`."""
+        scopes = list(self.settings.scopes_to_ask_for)
         return {
             "resource": self._origin(scope) + quote(path),
             "authorization_servers": [self.settings.issuer],
             "bearer_methods_supported": ["header"],
-            **({"scopes_supported": list(self.settings.scopes)} if self.settings.scopes else {}),
+            **({"scopes_supported": scopes} if scopes else {}),
         }
 
     def challenge(self, scope: Scope, fault: AccessTokenError | None) -> str:
         """The value of WWW-Authenticate."""
         fields = {"realm": "pfc", "resource_metadata": self._origin(scope) + METADATA_PATH + _path(scope)}
-        if self.settings.scopes:
-            fields["scope"] = " ".join(self.settings.scopes)
+        if scopes := self.settings.scopes_to_ask_for:
+            fields["scope"] = " ".join(scopes)
         if fault is not None:
-            fields |= {"error": "invalid_token", "error_description": str(fault)}
+            fields |= {"error": fault.code, "error_description": str(fault)}
         return "Bearer " + ", ".join(f'{name}="{value}"' for name, value in fields.items())
 
     async def signed_in(self, scope: Scope, access_token: str) -> SignedIn:
@@ -79,6 +88,8 @@ class ResourceServer:
             raise AccessTokenError("names no subject in the claim that pfc reads")
         if claim == "email" and claims.get("email_verified") is not True:
             raise AccessTokenError("does not say that its email is verified")
+        if missing := [scope for scope in self.settings.scopes_to_hold if scope not in _scopes_in(claims)]:
+            raise ScopeError(f"lacks the scope {' and '.join(missing)}")
         return SignedIn(OAuthSubject(issuer=self.settings.issuer, id=name), min(until, 1e12))
 
     async def _claims(self, access_token: str, audience: str) -> JsonObject:
@@ -121,6 +132,12 @@ class ResourceServer:
             return self.settings.public_url.rstrip("/")
         host, port = scope["server"]
         return f"{scope['scheme']}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _scopes_in(claims: JsonObject) -> list[object]:
+    """RFC 9068 has them as words in `scope`. Some issuers write a list, or call the claim `scp`."""
+    stated = claims.get("scope", claims.get("scp"))
+    return [*stated.split(" ")] if isinstance(stated, str) else stated if isinstance(stated, list) else []
 
 
 def _path(scope: Scope) -> str:
