@@ -39,3 +39,18 @@ def test_a_reload_turns_sign_in_on_and_changes_its_issuer(rig):
     trust(first)
     assert status(first) == 503
     assert "status 503" in rig.events("error")[-1]["reason"]
+
+
+def test_a_session_does_not_outlive_the_settings_under_which_its_caller_signed_in(rig):
+    issuer = rig.enter_context(FakeIssuer())
+    rig.home.grant(["x:echo"], subject="analyst", issuer=issuer.url)
+    rig.serve(settings := f'[sign_in]\nissuer = "{issuer.url}"\n{rig.upstreams("x")}')
+    url, bearer = f"{rig.url}/mcp/x", rig.caller("x").shake_hands()
+    person = HttpClient(url, issuer.token(url)).shake_hands()
+    with person.open(method="GET").getresponse() as stream:
+        rig.reload(f"{settings}[limits]\nsessions = 9\n")
+        assert "result" in person.call("echo")
+        rig.reload(rig.upstreams("x"))
+        assert rig.metric("pfc_sessions", upstream="x") == 1
+        stream.read()
+    assert "result" in bearer.call("echo")

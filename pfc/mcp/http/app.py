@@ -78,6 +78,9 @@ class Endpoint:
 
     def configure(self, config: Config) -> None:
         """A session that is open keeps the limits and timeouts of its calls."""
+        if config.sign_in != self._config.sign_in:
+            # Or a stream or a waiting call would go on under a token that may no longer be accepted.
+            self.sessions.end_those_of_subjects()
         self._config = self.sessions.config = config
 
     async def close(self) -> None:

@@ -181,6 +181,11 @@ class Sessions:
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
 
+    def end_those_of_subjects(self) -> None:
+        for session in list(self._sessions.values()):
+            if isinstance(session.owner, OAuthSubject):
+                self.end(session)
+
     def _count_failure(self) -> None:
         self.failures += 1
 
