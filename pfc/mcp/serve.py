@@ -66,6 +66,8 @@ class GuardedServer:
         """Raises for a wrong setting, so that it is reported now and not to the first caller."""
         if self.server.url:
             await self.connect(config).close()
+            if self.server.oauth:
+                self.server.oauth.client_secret(self.environment)
         elif shutil.which(program := self.server.command[0]) is None:
             raise cannot_start(program, "there is no such program")
         else:

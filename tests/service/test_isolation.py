@@ -16,6 +16,12 @@ pytestmark = pytest.mark.slow
 
 UNRULY = [sys.executable, "-S", Path(__file__).with_name("unruly_server.py")]
 FLOODS = ("floods", "floods-the-ledger", "babbles")
+MACHINE = """\
+oauth.grant = "client_credentials"
+oauth.issuer = "http://127.0.0.1"
+oauth.client_id = "pfc"
+oauth.client_secret_env = "NOT_SET"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -24,16 +30,18 @@ def service(tmp_path_factory):
         rig.environment |= {"FIRST_KEY": "made up 1", "SECOND_KEY": "made up 2"}
         deaf = rig.enter_context(socket.socket())
         deaf.bind(("127.0.0.1", 0))
+        nowhere = f"http://127.0.0.1:{deaf.getsockname()[1]}/mcp"
         rig.serve(
             rig.upstreams("sound", "crashes")
             + "".join(
                 f'{rig.upstreams(name)}env_from_env = {{ KEY = "{name.upper()}_KEY" }}\n'
                 for name in ("first", "second", "keyless")
             )
-            + f'[upstreams.unreachable]\nurl = "http://127.0.0.1:{deaf.getsockname()[1]}/mcp"\n'
+            + f'[upstreams.unreachable]\nurl = "{nowhere}"\n'
             + "".join(upstream(how, [*UNRULY, how]) for how in ("hangs", *FLOODS))
             + upstream("missing", [rig.folder / "no-such-program"])
             + f'[upstreams.unset]\nurl = "{rig.http_upstream()}"\nheaders_from_env = {{ Key = "NOT_SET" }}\n'
+            + f'[upstreams.secretless]\nurl = "{nowhere}"\n{MACHINE}'
             + "[limits]\ntotal_sessions = 2\n[timeouts]\nshutdown_seconds = 0.1\n"
         )
         rig.bystander = rig.caller("sound").shake_hands()
@@ -62,6 +70,10 @@ def test_a_server_that_cannot_start(service, name, cause):
     assert about(service, name, "error")
     assert service.metric("pfc_upstream_failures_total", upstream=name) == 1
     assert_others_are_untouched(service)
+
+
+def test_a_missing_client_secret_is_reported_before_anyone_calls(service):
+    assert "client_secret_env" in about(service, "secretless", "warning")["reason"]
 
 
 def test_a_server_that_cannot_be_reached(service):
