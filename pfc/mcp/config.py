@@ -52,7 +52,7 @@ def _each(pattern: str) -> Callable[[list[str]], bool]:
 
 def _is_url(text: str) -> bool:
     try:
-        parts = urlsplit(text if text.isprintable() else "")
+        parts = urlsplit(text if text.isprintable() and text == text.strip() else "")
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
@@ -61,6 +61,12 @@ def _is_url(text: str) -> bool:
 def is_protected_url(text: str) -> bool:
     """Whether nobody on the network can read or change what goes to it."""
     return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in LOOPBACK_HOSTS)
+
+
+def _is_origin(text: str) -> bool:
+    """In the form that clients send, which has no default port. Any other would never match."""
+    is_plain = re.fullmatch(r"[\w+.-]+://([\w.-]+|\[[\w:.]+\])(:[0-9]+)?", text)
+    return bool(is_plain) and not re.fullmatch(r"https:.*:443|http:.*:80", text)
 
 
 def is_issuer(text: str) -> bool:
@@ -111,15 +117,20 @@ _Hosts = Annotated[
 _Origins = Annotated[
     Sequence[str],
     _must_be(
-        'a list of origins without paths, such as ["https://app.example.com"]', _each(r"[\w+.-]+://[^/]+")
+        'a list of origins without paths, wildcards or default ports, such as ["https://app.example.com"]',
+        lambda texts: all(map(_is_origin, texts)),
     ),
 ]
 _Issuer = Annotated[str, _must_be(ISSUER_IS, is_issuer)]
 _PublicUrl = Annotated[
     str,
     _must_be(
-        'an https:// address in lower case with no path, such as "https://mcp.example.com"',
-        lambda text: is_protected_url(text) and re.fullmatch(r"https?://[a-z0-9.:\[\]-]+/?", text),
+        'an https:// address in lower case with no path or default port, such as "https://mcp.example.com"',
+        lambda text: (
+            is_protected_url(text)
+            and re.fullmatch(r"https?://[a-z0-9.:\[\]-]+/?", text)
+            and _is_origin(text.rstrip("/"))
+        ),
     ),
 ]
 _Text = Annotated[str, _must_be("one line of text", lambda text: text and text.isprintable())]
