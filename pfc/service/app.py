@@ -29,9 +29,8 @@ from pfc.page.app import approvers_app
 from pfc.page.server import at_its_path
 from pfc.service.health import Readiness
 from pfc.service.metrics import Metrics
-from pfc.service.settings import Settings
+from pfc.service.settings import NOT_FOR_THE_PAGE, Settings
 
-_FOR_THE_FRONT = re.compile(rf"({PATH}|/\.well-known)(/|$)")
 _IP_ADDRESS = re.compile(r"([0-9.]+|\[[0-9a-fA-F:.]+\])(:[0-9]+)?")
 
 
@@ -97,7 +96,7 @@ class Service:
             self.metrics.ready.set(await self.readiness.fault() is None)
             encode, kind = choose_encoder(headers.get("accept", ""))
             return Response(encode(self.metrics.registry), headers={"content-type": kind})
-        if self._page is None or path == "/metrics" or _FOR_THE_FRONT.match(path):
+        if self._page is None or NOT_FOR_THE_PAGE.match(path):
             return self._front
         return self._page
 

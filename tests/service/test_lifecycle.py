@@ -97,6 +97,8 @@ def test_a_bad_file_keeps_the_old_settings_and_says_why(rig):
         assert (event["event"], cause in event["reason"]) == ("reload-failed", True), event
     (approvals := rig.home.path / "approvals.toml").write_text("page = 1")
     assert "approvals.toml" in rig.reload(rig.upstreams("b"))["reason"]
+    approvals.write_text('page = "https://pfc.example/mcp/approvals"')
+    assert "another path" in rig.reload()["reason"]
     assert "result" in client.call("echo")
     assert (rig.metric("pfc_reload_failed"), fetch(f"{rig.url}/mcp/b").status) == (1, 404)
 
