@@ -79,7 +79,10 @@ def test_a_missing_client_secret_is_reported_before_anyone_calls(service):
 def test_a_server_that_cannot_be_reached(service):
     assert service.caller("unreachable").ask(request("initialize", HELLO))["error"]["code"] == 502
     assert service.metric("pfc_upstream_failures_total", upstream="unreachable") == 1
-    assert "cannot reach" in about(service, "unreachable", "upstream-failed")["reason"]
+    assert (
+        "cannot reach the MCP server (Connection refused)"
+        in about(service, "unreachable", "upstream-failed")["reason"]
+    )
     assert service.metric("pfc_upstream_failures_total", upstream="sound") == 0
 
 

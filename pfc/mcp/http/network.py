@@ -1,5 +1,6 @@
 """HTTP clients with an upstream's certificates, and the proxy that the environment names."""
 
+import errno
 import functools
 import os
 import ssl
@@ -15,6 +16,7 @@ from pfc.errors import PfcError
 from pfc.mcp.config import LOOPBACK_HOSTS, Tls
 
 _CONNECT_SECONDS = 10
+_REFUSALS = (errno.ECONNREFUSED, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _REREAD_SECONDS = 3600  # For the system's authorities.
 
 
@@ -44,11 +46,24 @@ def why_unreachable(cause: BaseException | None, shown: Callable[[str], str]) ->
     if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return None
     # No request is in this text. It tells a wrong name from a closed port or a bad certificate.
-    words = shown(str(cause)) or type(cause).__name__
+    words = _refusal_in(cause) or shown(str(cause)) or type(cause).__name__
     reason = f"through the proxy ({words})." if isinstance(cause, httpx2.ProxyError) else f"({words})."
     if "CERTIFICATE_VERIFY_FAILED" in words:
         reason += " If it has a private certificate authority, name that as tls.ca_file in pfc.toml."
     return reason
+
+
+def _refusal_in(cause: BaseException | None) -> str | None:
+    """For a closed port or a missing route, the HTTP library says only that all its attempts failed."""
+    while cause is not None:
+        if isinstance(cause, OSError) and cause.errno and cause.errno in _REFUSALS:
+            return os.strerror(cause.errno)
+        cause = (
+            cause.exceptions[0]
+            if isinstance(cause, BaseExceptionGroup)
+            else cause.__cause__ or cause.__context__
+        )
+    return None
 
 
 def _client(**options: Any) -> httpx2.AsyncClient:
