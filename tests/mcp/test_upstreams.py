@@ -311,3 +311,16 @@ def test_a_failure_is_logged_without_the_servers_words(rig):
     assert (busy["upstream"], busy["reason"]) == ("x", "The MCP server sent no answer (HTTP 503).")
     assert "pfc login x" in signed_out["reason"]
     assert "an-argument" not in rig.log_path.read_text()
+
+
+def test_the_servers_own_stream_is_opened_again_after_an_outage(rig):
+    statuses = [405, 502]
+
+    async def behind_a_balancer(asked):
+        if asked.method == "GET":
+            return Response(status_code=statuses.pop())
+
+    with Hosted() as hosted:
+        hosted.hook = behind_a_balancer
+        client_of(rig, hosted.url)
+        eventually(lambda: not statuses)

@@ -21,6 +21,9 @@ from pfc.mcp.upstream import NoAnswer, oversize
 _END_SECONDS = 1
 _SIGN_IN_POLL_SECONDS = 5
 _MAX_FRUITLESS_RESUMES = 3
+_MAX_RETRY_SECONDS = 60
+# What a load balancer answers while its server is away.
+_OUTAGES = (502, 503, 504)
 _CLOSED = NoAnswer.in_own_words("The MCP server closed its SSE stream before it answered.")
 
 
@@ -36,6 +39,7 @@ class EventStream:
     last_event_id: str = ""
     retry_seconds: float = 1
     pace: Pace = field(default_factory=Pace)
+    _outage_seconds: float = 0  # Added to the wait, and longer each time.
 
     async def read(self, response: httpx2.Response) -> None:
         events = aiter(httpx2.EventSource(response, max_event_size=self.message_bytes))
@@ -43,7 +47,7 @@ class EventStream:
             if event.id and event.id.isascii():
                 self.last_event_id = event.id
             if event.retry is not None:
-                self.retry_seconds = min(max(event.retry, 10), 60_000) / 1000
+                self.retry_seconds = min(max(event.retry, 10), _MAX_RETRY_SECONDS * 1000) / 1000
             if event.event == "message" and event.data:
                 self.on_data(event.data.encode())
             if self._is_answered:
@@ -59,7 +63,7 @@ class EventStream:
         fruitless = 0
         while self.last_event_id and not self._is_answered and fruitless < _MAX_FRUITLESS_RESUMES:
             before = self.last_event_id
-            await asyncio.sleep(self.retry_seconds)
+            await asyncio.sleep(self.retry_seconds + self._outage_seconds)
             if not await self._get():
                 return
             fruitless = fruitless + 1 if self.last_event_id == before else 0
@@ -69,7 +73,7 @@ class EventStream:
             try:
                 if not await self._get():
                     return
-                await asyncio.sleep(self.retry_seconds)
+                await asyncio.sleep(self.retry_seconds + self._outage_seconds)
             except NoTokenError:
                 await asyncio.sleep(_SIGN_IN_POLL_SECONDS)
             except httpx2.HTTPError:
@@ -85,8 +89,12 @@ class EventStream:
         position = {"last-event-id": self.last_event_id} if self.last_event_id else {}
         with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError):
             async with self.link.request("GET", self.session_headers | position) as response:
+                if response.status_code in _OUTAGES:
+                    self._outage_seconds = min(2 * self._outage_seconds or 1, _MAX_RETRY_SECONDS)
+                    return True
                 if content_type(response) != EVENT_STREAM:
                     return False
+                self._outage_seconds = 0
                 await self.read(response)
         return True
 
