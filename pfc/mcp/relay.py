@@ -231,8 +231,11 @@ class Relay:
         self._give_up(exchange, reason)
 
     def _report_failure(self, reason: str) -> None:
-        log_unless_repeated("upstream-failed", upstream=self._mediator.connector, reason=reason)
+        self._log_failure(reason)
         self._on_failure()
+
+    def _log_failure(self, reason: str) -> None:
+        log_unless_repeated("upstream-failed", upstream=self._mediator.connector, reason=reason)
 
     def _client_cancelled(self, notice: Message) -> None:
         request_id = member(notice, "params").get("requestId")
@@ -274,6 +277,8 @@ class Relay:
                 self._definitions.doubt()
             if exchange.request["method"] == "initialize" and "result" in message:
                 self.version = member(message, "result").get("protocolVersion")
+            elif exchange.request["method"] == "initialize":  # Many servers refuse a key in this way.
+                self._log_failure("The MCP server answered the handshake with an error.")
             if exchange.is_subscription:
                 message = subscriptions.under_clients_id(message, "result", exchange)
             self._relay_answer(exchange, message)

@@ -20,7 +20,7 @@ from pfc.mcp.config import Config, Server, Tls, load_config
 from pfc.mcp.connect import list_server_tools
 from tests.mcp.rig import eventually, receipt_of, text_of
 from tests.mcp.sdk import STYLES, through_gateway
-from tests.mcp.wire import PATIENCE, StdioClient, notification, request, tool_call
+from tests.mcp.wire import HELLO, PATIENCE, StdioClient, notification, request, tool_call
 
 pytestmark = pytest.mark.slow
 
@@ -324,3 +324,12 @@ def test_the_servers_own_stream_is_opened_again_after_an_outage(rig):
         hosted.hook = behind_a_balancer
         client_of(rig, hosted.url)
         eventually(lambda: not statuses)
+
+
+def test_a_refused_handshake_is_logged(rig):
+    with Hosted() as hosted:
+        refusal = '{"jsonrpc": "2.0", "id": null, "error": {"code": -32001, "message": "wrong key"}}'
+        hosted.answer_next_post(401, refusal, **{"content-type": "application/json"})
+        client = StdioClient(rig.launch("--upstream", hosted.url))
+        assert client.ask(request("initialize", HELLO))["error"]["message"] == "wrong key"
+    assert "handshake" in rig.events("upstream-failed")[0]["reason"]
