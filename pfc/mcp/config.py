@@ -18,7 +18,15 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, StrictFloat, StrictInt, TypeAdapter, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    StrictFloat,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+)
 
 from pfc.errors import PfcError
 from pfc.limits import MAX_NAME_LENGTH
@@ -52,7 +60,7 @@ def _each(pattern: str) -> Callable[[list[str]], bool]:
 
 def _is_url(text: str) -> bool:
     try:
-        parts = urlsplit(text if text.isprintable() and text == text.strip() else "")
+        parts = urlsplit(text if text.isprintable() else "")
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
@@ -63,10 +71,15 @@ def is_protected_url(text: str) -> bool:
     return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in LOOPBACK_HOSTS)
 
 
-def _is_origin(text: str) -> bool:
+def is_origin(text: str) -> bool:
     """In the form that clients send, which has no default port. Any other would never match."""
     is_plain = re.fullmatch(r"[\w+.-]+://([\w.-]+|\[[\w:.]+\])(:[0-9]+)?", text)
     return bool(is_plain) and not re.fullmatch(r"https:.*:443|http:.*:80", text)
+
+
+def _named(variable: str) -> str:
+    """What is not in capitals may be the secret itself, pasted where its variable's name belongs."""
+    return f"the variable {variable}" if variable.isupper() else "the environment variable that it names"
 
 
 def is_issuer(text: str) -> bool:
@@ -77,7 +90,7 @@ _Version = Annotated[StrictInt, _must_be("the number 1; a higher one is for a ne
 _Count = Annotated[StrictInt, _must_be("a whole number above 0", lambda n: n > 0)]
 _Seconds = Annotated[StrictInt | StrictFloat, _must_be("a number of seconds above 0", lambda n: 0 < n < 1e9)]
 _Command = Annotated[Sequence[str], _must_be('a list such as ["mcp-server-git", "-r", "."]', bool)]
-_Url = Annotated[str, _must_be("an http:// or https:// address", _is_url)]
+_Url = Annotated[str, AfterValidator(str.strip), _must_be("an http:// or https:// address", _is_url)]
 _File = Annotated[
     str, _must_be("the full path of a file", lambda text: os.path.isabs(text) and text.isprintable())
 ]
@@ -117,8 +130,7 @@ _Hosts = Annotated[
 _Origins = Annotated[
     Sequence[str],
     _must_be(
-        'a list of origins without paths, wildcards or default ports, such as ["https://app.example.com"]',
-        lambda texts: all(map(_is_origin, texts)),
+        'a list of origins without paths, such as ["https://app.example.com"]', _each(r"[\w+.-]+://[^/]+")
     ),
 ]
 _Issuer = Annotated[str, _must_be(ISSUER_IS, is_issuer)]
@@ -129,7 +141,7 @@ _PublicUrl = Annotated[
         lambda text: (
             is_protected_url(text)
             and re.fullmatch(r"https?://[a-z0-9.:\[\]-]+/?", text)
-            and _is_origin(text.rstrip("/"))
+            and is_origin(text.rstrip("/"))
         ),
     ),
 ]
@@ -269,7 +281,7 @@ class Server:
         def value_of(variable: str, setting: str) -> str:
             value = environment.get(variable, "").strip()
             if not (value and value.isascii() and value.isprintable()):
-                raise PfcError(f"{setting}: set the variable {variable} to one line of ASCII.")
+                raise PfcError(f"{setting}: set {_named(variable)} to one line of ASCII.")
             return value
 
         headers = {
@@ -299,7 +311,7 @@ class Config:
         own = {}
         for name, variable in server.env_from_env.items():
             if variable not in environment:
-                raise PfcError(f"env_from_env.{name}: set the variable {variable}.")
+                raise PfcError(f"env_from_env.{name}: set {_named(variable)}.")
             own[name] = environment[variable]
         return self.for_servers(environment) | own
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pfc.errors import PfcError
 from pfc.mcp import jsonrpc
 from pfc.mcp.config import Config, Http, Limits, Server, Timeouts, load_config
+from pfc.mcp.http.access import SiteCheck
 from pfc.mcp.streams import LineSplitter
 
 SAMPLE = """version = 1
@@ -24,6 +25,27 @@ operations = {query = "verb"}
 def load(tmp_path, content):
     (tmp_path / "pfc.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
     return load_config(None, tmp_path)
+
+
+def test_spaces_around_an_address_are_dropped(tmp_path):
+    assert load(tmp_path, "[upstreams.w]\nurl = ' https://h/mcp '").upstreams["w"].url == "https://h/mcp"
+
+
+@pytest.mark.parametrize("origin", ["https://*.example.com", "https://a.example:443", "https://a.example "])
+def test_an_origin_that_no_browser_sends_is_accepted_with_a_warning(tmp_path, capfd, origin):
+    SiteCheck(
+        "localhost", load(tmp_path, f"[http]\nallowed_origins = ['{origin}', 'https://b.example:8443']")
+    )
+    (warning,) = capfd.readouterr().err.splitlines()
+    assert origin in json.loads(warning)["reason"]
+
+
+def test_a_secret_in_place_of_its_variables_name_is_not_repeated():
+    with pytest.raises(
+        PfcError, match="bearer_from_env: set the environment variable that it names"
+    ) as error:
+        Server(bearer_from_env="ghp_madeUp").headers({})
+    assert "madeUp" not in str(error.value)
 
 
 @pytest.mark.parametrize("text", [SAMPLE, "\ufeff" + SAMPLE.replace("\n", " \r\n\r\n")])
@@ -78,11 +100,7 @@ def test_the_file_is_optional(tmp_path):
         ),
         ("[upstreams.git]\noperations = {a.b = 'verb'}", "upstreams.git.operations must be"),
         ("[http]\nallowed_hosts = ['h:80']", "http.allowed_hosts must be"),
-        ("[http]\nallowed_origins = ['https://*.example.com']", "wildcards"),
-        ("[http]\nallowed_origins = ['https://app.example.com:443']", "default ports"),
-        ("[http]\nallowed_origins = ['https://app.example.com ']", "http.allowed_origins must be"),
         ("[sign_in]\nissuer = 'https://h'\npublic_url = 'https://h:443/'", "default port"),
-        ("[upstreams.git]\nurl = ' https://h/mcp'", "upstreams.git.url must be"),
         ("\n[oops", "line 2|end of document"),
         ("a = " + "[" * 5000, "nested too deeply"),
         (SAMPLE.encode("utf-16"), "not UTF-8"),

@@ -3,11 +3,13 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from pfc.mcp.config import Config
+from pfc.mcp.config import Config, is_origin
+from pfc.mcp.streams import log
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _AUTHORITY = re.compile(r"([\w.-]+|\[[\w:.]+\])(?::\d+)?")
@@ -21,6 +23,9 @@ class SiteCheck:
         if config.sign_in and config.sign_in.public_url:
             self._hosts.add(_host_name(urlsplit(config.sign_in.public_url).netloc) or listen_host)
         self._origins = {origin.lower() for origin in config.http.allowed_origins}
+        for origin in filterfalse(is_origin, sorted(self._origins)):
+            advice = "Write it in full, with no wildcard, space or default port."
+            log("warning", reason=f"No browser sends the origin '{origin}' of http.allowed_origins. {advice}")
 
     def fault(self, headers: Headers) -> str | None:
         hosts = headers.getlist("host")
