@@ -388,7 +388,10 @@ def load_config(path: Path | None, home: Path) -> Config:
         if server.oauth and (fault := server.oauth.fault(server.url)):
             raise PfcError(f"{path}: upstreams.{name}.oauth {fault}")
     named = {name: replace(server, connector=name) for name, server in config.upstreams.items()}
-    return replace(config, upstreams=named, home=home)
+    limits = config.limits
+    if "total_sessions" not in document.get("limits", {}):  # A default must not undo what the file sets.
+        limits = replace(limits, total_sessions=max(limits.total_sessions, 4 * limits.sessions))
+    return replace(config, upstreams=named, limits=limits, home=home)
 
 
 def _first_fault(cause: ValidationError) -> str:

@@ -71,6 +71,14 @@ def test_the_frozen_sample_of_version_1_still_reads():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [("sessions = 8", 256), ("sessions = 1000", 4000), ("sessions = 1000\ntotal_sessions = 256", 256)],
+)
+def test_the_default_total_of_sessions_leaves_room_for_one_tokens_limit(tmp_path, text, total):
+    assert load(tmp_path, f"[limits]\n{text}").limits.total_sessions == total
+
+
 def test_the_file_is_optional(tmp_path):
     assert load_config(None, tmp_path) == Config()
 
