@@ -39,7 +39,7 @@ def setup(
 ) -> None:
     """Guard a client in one step: make the home, sign grants, wrap its servers, install the hook, and check."""
     from pfc.hooks.doctor import check_hooks_and_servers
-    from pfc.setup.plans import has_ledger, plan_setup, plan_teardown
+    from pfc.setup.plans import plan_setup, plan_teardown
 
     folder = open_home(home)
     if undo:
@@ -59,7 +59,7 @@ def setup(
         )
     if not plan.is_empty:
         confirm("Sign and change all this?", yes=yes)
-        if not has_ledger(folder):
+        if plan.makes_home:
             folder.initialize()
             signer = signer or _offer_passkey(folder, yes=yes)
         plan.carry_out(*signing(folder, signer, key, governance_key))

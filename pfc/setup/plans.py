@@ -36,6 +36,7 @@ from pfc.signing.keyring import KeyChoice
 class Setup:
     client: str
     home: Home
+    makes_home: bool = False
     grants: list[Proposal] = field(default_factory=list)
     ending: dict[str, list[str]] = field(default_factory=dict)  # The ids of tokens to revoke, by name.
     expired: list[str] = field(default_factory=list)
@@ -53,7 +54,7 @@ class Setup:
     def lines(self) -> list[str]:
         """All but the changes to the client's files."""
         return [
-            *([] if has_ledger(self.home) else [f"A new home, with keys and a ledger: {self.home.path}"]),
+            *([f"A new home, with keys and a ledger: {self.home.path}"] if self.makes_home else []),
             *(line for proposal in self.grants for line in proposal.lines()),
             *(f"The grant {name} has expired, and is renewed with the same terms." for name in self.expired),
             *(f"The present grant {name} is revoked: {', '.join(ids)}" for name, ids in self.ending.items()),
@@ -61,7 +62,7 @@ class Setup:
         ]
 
     def carry_out(self, person: Person | None = None, key: KeyChoice = None) -> None:
-        if not has_ledger(self.home):
+        if self.makes_home and not has_ledger(self.home):
             self.home.initialize()
         if self.expired:
             self.home.renew(self.expired, person=person, key=key)
@@ -84,7 +85,8 @@ def has_ledger(home: Home) -> bool:
 
 def plan_setup(client: str, home: Home, *, observe: bool, may_start: Callable[[list[str]], None]) -> Setup:
     """`may_start` is shown the servers that must run to list their tools. It raises to decline."""
-    setup, found, named = Setup(_known(client), home), Configuration(client), _named_grants(home)
+    setup = Setup(_known(client), home, makes_home=not has_ledger(home))
+    found, named = Configuration(client), _named_grants(home)
     group = client + OBSERVING * observe
     servers = {
         entry.name: (file, entry)

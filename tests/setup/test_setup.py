@@ -108,6 +108,14 @@ def test_undoing_ends_earlier_tokens_and_leaves_nothing_to_renew(cli, user, proj
         later.renew()
 
 
+def test_undoing_makes_no_home(cli, user, project):
+    path = write(user / ".cursor/mcp.json", {"mcpServers": {"notes": NOTES}})
+    cli("wrap", "cursor", "--yes")
+    ran = cli("setup", "cursor", "--undo", "--yes")
+    assert (ran.status, "new home" in ran.out, entries(path)["notes"].definition) == (0, False, NOTES)
+    assert not pfc.Home().ledger_path.exists()
+
+
 def test_a_revoked_name_is_not_given_to_another_project(home, user, project):
     home.grant(["agent:shell"], name="coding")
     home.revoke("coding")
