@@ -11,9 +11,11 @@ from pfc.audit.contents import Copies, PayloadCopies, no_copies
 from pfc.audit.files import Evidence, Method
 from pfc.audit.rows import Row, rows_of
 from pfc.errors import InputError
+from pfc.format.entries import Artifact
 from pfc.format.envelopes import Disclosed
 from pfc.format.text import counted
 from pfc.format.times import format_time
+from pfc.ledger.prefixes import whole_id_among
 from pfc.report.events import is_at_fault
 from pfc.report.explanation import stored_artifact
 from pfc.verify.bundle import ReplayedBundle, replay_bundle
@@ -35,6 +37,13 @@ class HandedOver:
 
     def now(self) -> int:
         return max(time.time_ns(), self.state.tip.recorded_at)
+
+    def whole_id(self, text: str) -> str:
+        """For what a person typed: an artifact's id, or as much of one as tells it from the others."""
+        if text in self.state.artifacts:
+            return text
+        facts = (self.state.entries.load(position).fact for position in self.positions)
+        return whole_id_among((fact.id for fact in facts if isinstance(fact, Artifact)), text)
 
     def rows(self) -> Iterator[Row]:
         return rows_of(self.state, map(self.state.entries.load, self.positions))

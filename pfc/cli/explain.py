@@ -128,12 +128,13 @@ def _from_home(home: "Home", name: str) -> Explained:
             return _from_replay(given, artifact_id)
 
 
-def _from_replay(given: "HandedOver", artifact_id: str) -> Explained:
+def _from_replay(given: "HandedOver", typed: str) -> Explained:
     from pfc.audit.contents import contents_of, no_copies
     from pfc.audit.rows import row_of_receipt
     from pfc.report.explanation import explanation, stored_artifact
     from pfc.report.verdicts import account_of
 
+    artifact_id = given.whole_id(typed)
     stored, verdict = stored_artifact(given.state, artifact_id), given.verdict(artifact_id)
     row = None if given.copies is no_copies else row_of_receipt(given.state, artifact_id)
     contents = [] if row is None else list(contents_of(row, given.copies))

@@ -1,10 +1,11 @@
 """Finding an artifact by the start of its id, as a person types it.
 
-The index keeps only hashes of ids, so this searches the file. What it finds is only a name to look up.
+The index keeps only hashes of ids, so a home's file is searched. What it finds is only a name to look up.
 """
 
 import mmap
 import re
+from collections.abc import Iterable
 
 from pfc.errors import InputError
 from pfc.ledger.ledger import Ledger
@@ -22,6 +23,12 @@ def whole_id(ledger: Ledger, text: str) -> str:
             return text
     with ledger.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
         found = {each.decode() for each in re.findall(rb'"refId":"(%b[0-9a-f-]*)"' % text.encode(), lines)}
+    return whole_id_among(found, text)
+
+
+def whole_id_among(ids: Iterable[str], text: str) -> str:
+    """The same, for a reader that can list the ids. They are not read unless the text is the start of one."""
+    found = {each for each in ids if each.startswith(text)} if _PREFIX.fullmatch(text) else set()
     if len(found) > 1:
         raise InputError(f"{len(found)} ids start with {text}. Give more of the id.")
     return found.pop() if found else text

@@ -198,6 +198,20 @@ def test_an_answer_is_found_by_whose_agent_asked(cli, tmp_path):
         assert (row["subject"], "violation" in row) == (analyst, False)
 
 
+def test_the_start_of_an_id_is_enough_to_explain_it(cli, calls, given):
+    for file in (given.ledger, given.bundle):
+        assert cli("explain", calls.paid[:12], "--ledger", file, "--json").json["id"] == calls.paid
+        assert "no artifact" in cli("explain", calls.paid[:7], "--ledger", file).err
+
+
+def test_the_start_of_several_ids_explains_none(cli, tmp_path):
+    story = Story()
+    story.call()
+    story.call()
+    ran = cli("explain", "bnd_0000", "--ledger", story.write(tmp_path))
+    assert (ran.status, "2 ids start with" in ran.err) == (2, True), ran
+
+
 def test_a_forged_answer_or_result_is_marked(cli, tmp_path):
     story = Story()
     story.result(tamper={"resultHash": "0" * 64})
