@@ -49,11 +49,11 @@ class HandedOver:
         return rows_of(self.state, map(self.state.entries.load, self.positions))
 
     def breaks_a_rule(self, row: Row) -> bool:
-        """A call's row also tells its result. The replay keeps only the answers that count."""
+        """A call's row also stands for each of its results. The replay keeps only the answers that count."""
         state = self.state
         if row.is_answer:
             return state.approvals.position(row.answers[0].id) != row.sequence_number
-        told = (state.artifacts.get(row.receipt_id), state.artifacts.result_of(row.receipt_id))
+        told = (state.artifacts.get(row.receipt_id), *state.artifacts.results_of(row.receipt_id))
         return any(is_at_fault(state, each.artifact, each.failures) for each in told if each is not None)
 
     def caveats(self) -> Iterator[str]:

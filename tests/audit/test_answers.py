@@ -198,6 +198,12 @@ def test_an_answer_is_found_by_whose_agent_asked(cli, tmp_path):
         assert (row["subject"], "violation" in row) == (analyst, False)
 
 
+def test_a_call_that_has_a_second_result_is_marked(cli):
+    folder = ROOT / "fixtures/conformance/bundles/a5-second-result"
+    ran = cli("log", "--ledger", folder / "bundle.json", "--trust", folder / "trust.json", "--json")
+    assert (ran.status, [row.get("violation") for row in ran.json]) == (1, [True])
+
+
 def test_the_start_of_an_id_is_enough_to_explain_it(cli, calls, given):
     for file in (given.ledger, given.bundle):
         assert cli("explain", calls.paid[:12], "--ledger", file, "--json").json["id"] == calls.paid
