@@ -1,5 +1,6 @@
 """A call or an approver's answer as one row of a log, and the filters that `pfc log` and the console share."""
 
+import re
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,8 @@ from pfc.verify.state import LedgerState
 
 ANSWERS = ("approved", "denied")
 _NOT_ALLOWED = ("refused", *ANSWERS)
+# Capitals lose what these marks tell apart: the dot of a Turkish i, and the accent of a Greek vowel.
+_LOST_IN_CAPITALS = re.compile("(?<=i)\u0307|(?<=[\u03b1-\u03c9])\u0301|(?<=[\u03b9\u03c5]\u0308)\u0301")
 
 
 class Authority(NamedTuple):
@@ -148,7 +151,10 @@ def _gives_reason(row: Row, words: str) -> bool:
 
 def folded(text: str) -> str:
     """The form in which a search compares texts: in any case, and however an accent was typed."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
+    if text.isascii():
+        return text.lower()
+    apart = unicodedata.normalize("NFD", text).casefold().replace("\u0131", "i")
+    return unicodedata.normalize("NFC", _LOST_IN_CAPITALS.sub("", apart))
 
 
 def instant(text: str | None) -> int | None:

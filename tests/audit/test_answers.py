@@ -80,6 +80,11 @@ def edit(path, old, new):
     ("text", "value", "holds"),
     [
         ("zoe\u0308", {"to": "ZOË"}, True),
+        ("Y\u0131lmaz", "AYŞE YILMAZ", True),
+        ("istanbul", "İSTANBUL", True),
+        ("Παπαδόπουλος", "ΠΑΠΑΔΟΠΟΥΛΟΣ", True),
+        ("ΠΡΩΤΕΪΝΗ", "πρωτεΐνη", True),
+        ("jose", "José", False),
         ("会計", {"text": json.dumps({"name": "会計"})}, True),
         ("zoë", f"Found: {json.dumps({'name': 'Zoë'})}", True),
         ("𠮷田", "\n".join(map(json.dumps, ["a", json.dumps("𠮷田")])), True),
