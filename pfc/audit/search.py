@@ -20,6 +20,8 @@ from pfc.limits import MAX_PAYLOAD_LINE_BYTES
 
 # A whole run of them, since some characters take two.
 _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
+# How Python passes on the bytes of a command line that it cannot decode.
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
 # Of JSON inside text inside JSON.
 _MOST_LAYERS = 8
 
@@ -28,8 +30,14 @@ class Phrase:
     """A text as a person means it: in any case, within any name or value, however JSON spells that."""
 
     def __init__(self, text: str) -> None:
+        # A script that reads a list saved on Windows passes these on, and nothing would match.
+        text = text.removeprefix("\ufeff").removesuffix("\r")
         if not text.strip():
             raise InputError("The text to look for is blank.")
+        if _UNDECODED.search(text):
+            raise InputError(
+                "The text to look for is not UTF-8. If it comes from a file, save that as UTF-8."
+            )
         self._wanted = folded(text)
 
     def is_in(self, value: Any) -> bool:

@@ -92,6 +92,8 @@ def test_it_lists_what_goes_and_changes_nothing_unless_confirmed(home, token, ga
         ([], "Give one of"),
         (["--contains", TEXT, "--older-than", "1d"], "Give one of"),
         (["--contains", " "], "blank"),
+        (["--contains", "\ufeff\r"], "blank"),
+        (["--contains", "M\udcfcller"], "not UTF-8"),
         (["--contains", TEXT, "--reason", f"{TEXT.lower()} asked"], "reason holds"),
         (["--receipt", "bnd_none"], "no call"),
         (["--older-than", "90"], "90"),
@@ -111,6 +113,12 @@ def test_a_payload_file_in_another_form_is_not_wiped_as_damaged(home, token, gat
     ran = cli("erase", *options, "--yes")
     assert (ran.status, home.payloads_path.read_bytes()) == (2, resaved)
     assert "No line of" in ran.err
+
+
+def test_a_text_from_a_list_saved_on_windows_is_erased(home, token, gateway, cli):
+    gateway.call(token, read())
+    assert len(erase(cli, "--contains", f"\ufeff{TEXT}\r")["calls"]) == 1
+    assert not files_with(home)
 
 
 def test_a_home_with_no_payloads_has_nothing_to_erase(home, cli):
