@@ -8,6 +8,7 @@ from pfc.format.entries import Entry
 from pfc.format.grants import Root, Token
 from pfc.format.receipts import Boundary, Result
 from pfc.format.times import parse_time
+from pfc.verify.rules.checkpoints import SIGNED_BY_THE_LEDGER
 from pfc.verify.state import LedgerState
 from pfc.verify.verdicts import RECORDED
 
@@ -114,8 +115,11 @@ def may_be_an_edit(
     if state is None or state.is_reference:  # Nobody signs a reference ledger's revocations, or its keys.
         return True
     open_codes = _OPEN_IN_A_BUNDLE if state.is_excerpt else _OPEN_TO_ANYONE
+    # A checkpoint that the ledger's keys do not vouch for is an outsider's, and says nothing against a call.
     return any(
-        failure.code in open_codes or _may_be_redated(state, failure, entry)
+        failure.code in open_codes
+        or failure.rule == SIGNED_BY_THE_LEDGER.id
+        or _may_be_redated(state, failure, entry)
         for failure in failures
         if failure.rule != RECORDED
     )

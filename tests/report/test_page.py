@@ -83,6 +83,12 @@ def test_a_call_that_ran_otherwise_than_it_was_checked_is_no_plain_allowed(cli, 
     assert "No trust file was given, so anyone could have made this ledger" in words(page, "summary")
 
 
+def test_a_checkpoint_by_a_revoked_key_does_not_accuse_an_honest_call(cli):
+    folder = CASES / "bundles/c1-key-revoked"
+    ran = cli("verify", folder / "bundle.json", "--trust", folder / "trust.json")
+    assert (ran.status, ran.out.partition(":")[0]) == (1, "VIOLATION, CANNOT BE RELIED ON")
+
+
 def test_approvers_are_named(cli, page):
     cli("verify", ROOT / "fixtures/formats/people-v1/ledger.jsonl", "--html", page)
     assert "bob (SSH key) approved 1 request and denied 1. carol (passkey) approved 1" in words(
