@@ -252,6 +252,7 @@ def test_a_search_goes_past_empty_stretches_and_back_keeps_it(browser, home, gra
         (emptied := home.path / "emptied").touch()
         emptied.replace(home.payloads_path)
         expect(page.get_by_text("2 calls could not be searched: 2 withheld")).to_be_visible()
+        expect(page.get_by_text("Nothing that could be searched matches.")).to_be_visible()
         expect(rows).to_have_count(0)
         press(page, "Clear")
         page.get_by_role("link", name="Older").click()

@@ -69,10 +69,12 @@ function draw({ rows, next, unsearched }, { before, ...query }) {
     before && h("a", { href: addressOf(query), "data-key": "newest" }, "‹ Newest"),
     next !== null && h("a", { href: addressOf({ ...query, before: next }), "data-key": "older" }, "Older ›"),
   ];
+  const warning = shortfall(Object.entries(unsearched));
+  const nothing = warning ? "Nothing that could be searched" : before ? "Nothing older" : "Nothing in the ledger";
   return [
     isWhole && nextStep(new Set(rows.map(({ what }) => what))),
-    shortfall(Object.entries(unsearched)),
-    rows.length ? h("table", { class: "decisions" }, head, h("tbody", null, rows.map(row))) : empty(before ? "Nothing older matches." : "Nothing in the ledger matches."),
+    warning,
+    rows.length ? h("table", { class: "decisions" }, head, h("tbody", null, rows.map(row))) : empty(`${nothing} matches.`),
     pages.some(Boolean) && h("p", { class: "actions pages" }, pages),
   ];
 }
