@@ -226,7 +226,9 @@ class _BundleReplay(Replay):
         for part in self._unchecked:
             message = f"the bundle discloses a {part} and has no receipt for it"
             self._faults.append(DISCLOSURE_MATCHES.failure(Code.PAYLOAD_HASH_MISMATCH, call.id, message))
-        verdict = verdict_on(state, stored, self._faults, [*self._gaps, *self._left_open(call, sighting)])
+        behind = [each for each, _, _ in state.artifacts.calls_behind(stored) if isinstance(each, Boundary)]
+        left_open = [*self._gaps, *self._left_open(call, behind, sighting)]
+        verdict = verdict_on(state, stored, self._faults, left_open)
         unmet = run([QUORUM_IS_MET], checkpoint, CHECKPOINT)
         links = [link.artifact for link in with_result(state, stored) if not self._faults]
         return BundleVerdict(
@@ -246,15 +248,20 @@ class _BundleReplay(Replay):
             },
         )
 
-    def _left_open(self, call: Boundary, sighting: Sighting | None) -> Iterator[Gap]:
+    def _left_open(
+        self, call: Boundary, behind: Sequence[Boundary], sighting: Sighting | None
+    ) -> Iterator[Gap]:
         if self.state.people:
             yield from (gaps.UNSEEN_CONSENTS, *people_gaps(self.state))
         if sighting is None:
             yield gaps.UNWITNESSED
-        if call.allowed and (sighting is None or authority_ends(self.state, call) < sighting.latest):
+        # A retry or later leg names no approval or proof, and this one checkpoint must date the call that does.
+        ends = min(authority_ends(self.state, each) for each in (call, *behind))
+        if call.allowed and (sighting is None or ends < sighting.latest):
             yield gaps.OWN_CLOCK
         yield from withheld(call, self._bundle.disclosed)
-        if leg_number(call) > 2:  # A bundle has room for one input, and the leg before this had its own.
+        # A bundle has room only for the input of its own call.
+        if leg_number(call) > 2 or any(leg_number(each) > 1 for each in behind):
             yield gaps.UNDISCLOSED_INPUT
         if (outcome := outcome_of(self.state, call)) is not None and isinstance(outcome.artifact, Result):
             yield from withheld(outcome.artifact, self._bundle.disclosed)

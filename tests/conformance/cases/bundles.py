@@ -14,7 +14,7 @@ from pfc.tlog.merkle import prove_inclusion
 from tests.conformance.builder import HOUR, READ, WRITE, Story, edited
 from tests.conformance.case import BundleCase, Cases
 from tests.conformance.cases.conditions import watchful_token
-from tests.conformance.cases.consent import approved_call
+from tests.conformance.cases.consent import approved, approved_call
 from tests.conformance.cases.private import Private
 from tests.conformance.cases.renewals import successor
 from tests.conformance.cases.terms import token_with
@@ -156,6 +156,40 @@ def honest_third_leg_disclosed(story: Story) -> JsonObject:
     """All of the third leg is disclosed, and the input of the second is not."""
     third = story.next_leg(story.next_leg(story.call()))
     return bundle_of(story, _ran(story, third), disclose=(*_CALL_AND_RESULT, "input"))
+
+
+@CASES.passes(gaps=["undisclosed-input"])
+def honest_retry_of_a_later_leg(story: Story) -> JsonObject:
+    """A retry has no input of its own, and the leg that it repeats had one."""
+    token = story.token()
+    story.result(first := story.call(token), unfinished=True)
+    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
+    second = _ran(story, story.call(token, idempotency_key="k", extensions={"continues": link}))
+    return bundle_of(story, story.retry(second))
+
+
+def _approved_with_a_key(story: Story) -> JsonObject:
+    token, approval = approved(story)
+    return story.call(token, idempotency_key="k", extensions={"approvals": [approval]})
+
+
+@CASES.passes(without=["unwitnessed", "own-clock"])
+def retry_witnessed_before_the_approval_expires(story: Story) -> JsonObject:
+    """A witness cosigns a retry in the last second of the approval of the call that it repeats."""
+    return bundle_of(story, story.retry(_ran(story, _approved_with_a_key(story))), story.cosigned(59))
+
+
+@CASES.passes(without=["unwitnessed"])
+def retry_witnessed_as_the_approval_expires(story: Story) -> JsonObject:
+    """A retry names no approval, and only the gateway says that the call which it repeats had its own in time."""
+    return bundle_of(story, story.retry(_ran(story, _approved_with_a_key(story))), story.cosigned(60))
+
+
+@CASES.passes(gaps=["undisclosed-input", "unapproved-leg"], without=["unwitnessed"])
+def third_leg_witnessed_as_the_approval_expires(story: Story) -> JsonObject:
+    """Only the gateway says that the first leg had its approval in time."""
+    third = story.next_leg(story.next_leg(approved_call(story)))
+    return bundle_of(story, _ran(story, third), story.cosigned(60))
 
 
 @CASES.passes()
