@@ -17,7 +17,8 @@ from pfc.format.terms.paths import DRIVE, decoded, path_parts
 from pfc.limits import MAX_CHECKED_TEXT
 
 # A variable, a pattern, or the short name that Windows gives a file, such as GIT~1.
-_STANDS_FOR_ANOTHER = re.compile(r"[$\[{]|~[0-9]")
+# Decoding leaves U+FFFD of a variable that starts like an escape, such as %DATE%.
+_STANDS_FOR_ANOTHER = re.compile(r"[$\[{\ufffd]|~[0-9]|%[A-Z_]")
 _MAY_BE_ANOTHER = "has a name that may stand for another"
 # A URL parser takes a host whose last label is a number for an IPv4 address.
 _ADDRESS = re.compile(r"\[.*|(?:.*\.)?(?:[0-9]+|0x[0-9a-f]*)")

@@ -72,6 +72,24 @@ def k3_not_under_a_short_name(story: Story) -> JsonObject:
 
 
 @CASES.violates(_OUTSIDE, args=DISCLOSED)
+def k3_not_under_a_windows_variable(story: Story) -> JsonObject:
+    """A server on Windows may put the excluded name in the place of %USERNAME%."""
+    return _call(story, ["path not under C:/Users/bob/.ssh"], path="C:/Users/%username%/.ssh/id")
+
+
+@CASES.violates(_OUTSIDE, args=DISCLOSED)
+def k3_not_glob_a_variable_that_starts_as_an_escape(story: Story) -> JsonObject:
+    """Decoding takes the start of %BASE% for a byte that is not UTF-8."""
+    return _call(story, ["path not glob **/.env"], path="/repo/%BASE%")
+
+
+@CASES.passes(args=DISCLOSED)
+def k3_not_glob_a_percentage(story: Story) -> JsonObject:
+    """Neither a percentage nor an escape is a variable."""
+    return _call(story, ["path not glob **/.env"], path="/repo/50% off/caf%C3%A9%20a/100%.txt")
+
+
+@CASES.violates(_OUTSIDE, args=DISCLOSED)
 def k3_not_glob_in_another_spelling(story: Story) -> JsonObject:
     """The name matches once it is trimmed and in one case."""
     return _call(story, ["path not glob **/.env"], path="/repo/.ENV:stream")
