@@ -89,7 +89,7 @@ class Credential(ClosedModel):
 
     @property
     def id(self) -> str:
-        return f"cred_{sha256_hex(self.key.point)[:32]}"
+        return credential_id_of(self.key.point)
 
     @property
     def label(self) -> str:
@@ -104,6 +104,10 @@ class Credential(ClosedModel):
             return self.origin
         blob = decode_base64(self.public_key.partition(" ")[2], "the key")
         return f"SHA256:{encode_base64(hashlib.sha256(blob).digest()).rstrip('=')}"
+
+
+def credential_id_of(point: bytes) -> str:
+    return f"cred_{sha256_hex(point)[:32]}"
 
 
 def _ssh_key(line: str) -> PublicKey:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pfc.format.acts import Act, Answer, Erasure, Genesis, KeyRegistration, KeyRevocation, Revocation
 from pfc.format.codes import Code
+from pfc.format.credentials import credential_id_of
 from pfc.format.entries import Malformed
 from pfc.format.grants import Root, Token
 from pfc.format.keys import GOVERNANCE, Key
@@ -145,6 +146,8 @@ def subject_fits(case: ActCase) -> Findings:
         return fails(
             Code.CHAIN_INTEGRITY_VIOLATION, "that public key is already registered, under another id"
         )
+    if isinstance(act, KeyRegistration) and state.people.positions(credential_id_of(act.key.public)):
+        return fails(Code.CHAIN_INTEGRITY_VIOLATION, "that public key is already a person's credential")
     if isinstance(act, KeyRevocation) and not state.keys.get(act.key_id):
         return fails(Code.UNKNOWN_KEY, f"the key {quoted(act.key_id)} is not registered")
     if isinstance(act, Answer):

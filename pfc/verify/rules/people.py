@@ -152,7 +152,7 @@ def person_is_entitled(case: ActCase) -> Findings:
 
 
 def change_of_people_fits(case: ActCase) -> Findings:
-    """No credential changes hands or returns, an admin always remains, and a person is required only once."""
+    """No credential is a registered key, changes hands or returns; an admin remains; a person is required once."""
     act, state, people = case.act, case.state, case.state.people
     if isinstance(act, Requirement):
         return _invalid(_requirement_fault(state, act))
@@ -160,7 +160,10 @@ def change_of_people_fits(case: ActCase) -> Findings:
         return HOLDS
     credential_id = act.credential.id if isinstance(act, Enrolment) else act.credential_id
     earlier = people.get(credential_id)
-    if earlier is None:
+    if isinstance(act, Enrolment) and act.credential.key.point.hex() in state.keys.first_registered:
+        # Otherwise one signer could count as two approvers, or the gateway's key approve as a person.
+        fault: str | None = "is a key that the ledger registers"
+    elif earlier is None:
         fault = None if isinstance(act, Enrolment) else "is not enrolled"
     elif credential_id in people.removals:
         fault = "has ended, and cannot be used again"

@@ -350,6 +350,25 @@ def n4_listed_root_issues_anew(story: Story) -> JsonObject:
     return story.token(root)
 
 
+def _register_their_key(story: Story, person: FixedPerson) -> None:
+    key = documents.key_record("key_twin", APPROVER, person.credential.key.point, story.now, story.now + HOUR)
+    story.act("KEY_REGISTERED", "key_twin", {"key": key})
+
+
+@CASES.violates("N8 INVALID_CONSENT")
+def n8_credential_is_a_registered_key(story: Story) -> None:
+    """An approver's key is enrolled as a person's credential, so that one signer would fill two seats."""
+    _register_their_key(story, COLLEAGUE)
+    _enrol(story, COLLEAGUE)
+
+
+@CASES.violates("L6 CHAIN_INTEGRITY_VIOLATION", gaps=["unpinned-people"])
+def l6_key_is_a_credential(story: Story) -> None:
+    """A person's credential is registered as an approver's key."""
+    _enrol(story, COLLEAGUE)
+    _register_their_key(story, COLLEAGUE)
+
+
 @CASES.violates("B11 ROOT_RECEIPT_REVOKED", **_PINNED)
 def n8_root_not_listed(story: Story) -> JsonObject:
     """The agent signed a root beforehand, and the admin did not list it to survive."""
