@@ -21,6 +21,8 @@ _VANISHING = re.compile(r"""\$[A-Za-z0-9_]+|\$[@!]|%[A-Za-z0-9_]+%|[{}'"]|^[@+]"
 _BEFORE_THE_FIRST_NAME = re.compile(rf"""(?:[{WHITE_SPACE}'"]|\./+)*""")
 # Windows makes a '-' or a ':' of these, for a program that takes its arguments in a code page.
 _SIGN_LOOK_ALIKES = tuple("\xad\u2010\u2212\uff0d\uff1a")
+# And a slash or a backslash of these.
+_TO_SLASHES = dict.fromkeys(map(ord, "\xa5\u2044\u20a9\u2215\u2216"), "/")
 # Most paths are of this kind, in which none of the checks can find anything.
 _ORDINARY_PATH = re.compile(r"/?\.?\w[\w.-]*+(?:/\.?\w[\w.-]*+)*+", re.ASCII)
 
@@ -40,7 +42,7 @@ def one_name(text: str) -> str:
         raise DoubtError("may be read as starting with '-' or ':'")
     if _ODD_ESCAPE.search(text) or decoded(plain) != plain:
         raise DoubtError("is percent-encoded in a way that servers read differently")
-    bare = _bare(text)
+    bare = _bare(text).translate(_TO_SLASHES)
     if climbs(bare) or ("[" in bare and any(map(_may_match_two_dots, re.split(r"[/\\]", bare)))):
         raise DoubtError("may be read as having a '..' segment")
     return text

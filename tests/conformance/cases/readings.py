@@ -74,6 +74,24 @@ def k3_glob_and_a_soft_hyphen(story: Story) -> JsonObject:
 
 
 @breaks
+def k3_under_and_a_parent_between_yen_signs(story: Story) -> JsonObject:
+    """In a Japanese code page, Windows turns U+00A5 into a backslash."""
+    return _call(story, _constraint("under", "app", 2), "app/a\xa5..\xa5..\xa5x")
+
+
+@breaks
+def k3_glob_and_a_parent_before_a_division_slash(story: Story) -> JsonObject:
+    """Windows may turn U+2215 into a slash."""
+    return _call(story, _constraint("glob", "*.md", 2), "..\u2215x.md")
+
+
+@passes
+def k3_under_and_ordinary_look_alikes_of_a_slash(story: Story) -> JsonObject:
+    """They count only where they would set off a parent."""
+    return _call(story, _constraint("under", "app", 2), "app/\xa5500.txt", "app/1\u20442.txt")
+
+
+@breaks
 def k3_glob_and_no_name(story: Story) -> JsonObject:
     """An empty path is the whole folder."""
     return _call(story, _constraint("glob", "*", 2), "")
