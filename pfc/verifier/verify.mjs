@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: ffdf71954c6725be3c4abc80c9eec9b74efecd207be6688897cd1cf7b51de646
+Digest of the sources: cbca17dd454eda66bf7f9f73682d678231a3ff0c9d821511a28484e656660bec
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -2844,12 +2844,19 @@ function passkeyKey(text2) {
   const point = spkiPoint(der, P256_SPKI_PREFIX, 65);
   return point && fitsCurve({ curve: "p256", point }) ? { curve: "p256", point } : null;
 }
-function credentialId({ kind, publicKey, rpId, origin, handle }) {
+function pointOf({ kind, publicKey, rpId, origin, handle }) {
   const stated = [rpId, origin, handle].filter((field) => field !== void 0).length;
   let key = null;
   if (kind === "ssh" && stated === 0) key = sshKey(publicKey);
   if (kind === "passkey" && stated === 3) key = passkeyKey(publicKey);
-  return key && `cred_${sha256Hex(key.point).slice(0, 32)}`;
+  return key?.point ?? null;
+}
+function credentialId(credential2) {
+  const point = pointOf(credential2);
+  return point && idOfPoint(point);
+}
+function idOfPoint(point) {
+  return `cred_${sha256Hex(point).slice(0, 32)}`;
 }
 
 // src/format/time.ts
@@ -3170,6 +3177,7 @@ var LOOK_ALIKES = Object.entries({
   "~": "FF5E",
   " ": "A0 2000-200A 202F 205F 3000"
 }).map(([plain, list2]) => ({ plain, pattern: new RegExp(`[${codePoints(list2)}]`, "gu") }));
+var SLASH_LOOK_ALIKES = new RegExp(`[${codePoints("A5 2044 20A9 2215 2216")}]`, "gu");
 var lenientUtf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 function percentDecode(text2) {
   return text2.replace(/(?:%[0-9a-f]{2})+/gi, (run) => {
@@ -3206,7 +3214,7 @@ function mayMatchParent(part2) {
 function isRefusedByVersion2(text2) {
   const decoded2 = decode(text2);
   const visible2 = withoutInvisible(decoded2);
-  const bare = bareForm(text2);
+  const bare = bareForm(text2).replace(SLASH_LOOK_ALIKES, "/");
   return /[*?`]|[@+!$]\(|\$[{']/.test(visible2) || hasAlternatives(visible2) || /^[\u00ad\u2010\u2212\uff0d\uff1a]/.test(afterLead(decoded2)) || /%u[0-9a-f]{4}|%c[01]%|%[ef]0%8/i.test(text2) || decode(decoded2) !== decoded2 || climbs(bare) || bare.split(SEPARATOR).some(mayMatchParent);
 }
 
@@ -3346,7 +3354,7 @@ function trimmed({ root: root2, names }) {
   const trimName = (name2) => trimEnd(trimStart(name2.split(/[:;]/, 1).join("")), (char) => char === "." || hasWhiteSpace(char));
   return { root: root2, names: names.map(trimName).filter((name2) => name2 !== "") };
 }
-var isUncertain = (text2) => /[$[{]|~[0-9]/.test(text2);
+var isUncertain = (text2) => /[$[{\ufffd]|~[0-9]|%[A-Za-z_]/.test(text2);
 var comparable = (a, b) => a.root === b.root || DRIVE.test(a.root) && DRIVE.test(b.root);
 var writeOut = ({ root: root2, names }) => root2 + (root2 === "" || root2.endsWith("/") ? "" : "/") + names.join("/");
 function isExcludedValue(operand) {
@@ -5940,8 +5948,8 @@ var Keys = class {
   all() {
     return this.byId.values();
   }
-  hasPublicKey(key) {
-    return this.publicKeys.has(toHex(key.publicKey));
+  hasPublicKey(publicKey) {
+    return this.publicKeys.has(toHex(publicKey));
   }
   register(key) {
     this.byId.set(key.id, key);
@@ -7619,7 +7627,7 @@ function consenterHasRight({ state, act: act2 }) {
   }
   return !hasRight && invalid(`'${person}' has no right to consent to this`);
 }
-function peopleStaySound({ state: { people }, act: act2 }) {
+function peopleStaySound({ state: { people, keys }, act: act2 }) {
   if (act2.kind === "PERSON_REQUIRED") {
     if (people.required) return invalid("a person is required already");
     const consenting = people.credentials.get(act2.consent.credentialId);
@@ -7629,6 +7637,8 @@ function peopleStaySound({ state: { people }, act: act2 }) {
   const id = idOfAct(act2);
   const known = people.credentials.get(id);
   const isAdded = act2.kind === "CREDENTIAL_ADDED";
+  const point = isAdded && pointOf(act2.credential);
+  if (point && keys.hasPublicKey(point)) return invalid(`'${id}' is a registered key`);
   if (known === void 0) return !isAdded && invalid(`'${id}' is not enrolled`);
   if (known.hasEnded) return invalid(`'${id}' has ended`);
   if (isAdded && (known.person !== act2.person || canonical(known.credential) !== canonical(act2.credential))) {
@@ -7770,7 +7780,9 @@ function fitsEarlierEntries({ state, act: act2 }) {
   const notFound = (id) => fault("TOKEN_NOT_FOUND", `'${id}' is no earlier, readable grant`);
   if (act2.kind === "KEY_REGISTERED") {
     const key = keyOf(act2.key);
-    return (state.keys.get(key.id) || state.keys.hasPublicKey(key)) && broken("its key, or its key's id, is not new");
+    if (state.keys.get(key.id) || state.keys.hasPublicKey(key.publicKey))
+      return broken("its key, or its key's id, is not new");
+    return state.people.credentials.has(idOfPoint(key.publicKey)) && broken("its key is a person's credential");
   }
   if (act2.kind === "KEY_REVOKED") return state.keys.registered(act2.keyId);
   if (act2.kind === "REVOCATION") {
@@ -9804,18 +9816,21 @@ function judgeCheckpoint(state, { checkpoint, entries, heads, proof }) {
 }
 function gapsOfBundle(state, { entries, disclosed: disclosed2 }, call2, sighting) {
   const hasPeople = state.people.credentials.size > 0;
-  const content = entries.find(({ position }) => position === call2.position)?.content;
-  const ends = content?.type === "call" ? endOfAuthority(state, content.document) : void 0;
-  const wasSeenInTime = sighting && ends !== void 0 && sighting.seenBy <= ends;
+  const wasSeenInTime = (each) => {
+    const content = entries.find(({ position }) => position === each.position)?.content;
+    const ends = content?.type === "call" ? endOfAuthority(state, content.document) : void 0;
+    return sighting && ends !== void 0 && sighting.seenBy <= ends;
+  };
+  const followsLaterLeg = call2.leg > 2 || (call2.restsOn?.leg ?? 1) > 1;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,
     "unseen-consents": hasPeople,
     "unpinned-people": hasPeople && !state.settings.trust?.personRequired,
     unwitnessed: !sighting,
-    "own-clock": call2.isAllowed && !wasSeenInTime,
+    "own-clock": call2.isAllowed && !callsFrom(call2).every(wasSeenInTime),
     "undisclosed-arguments": disclosed2.payload === void 0,
-    "undisclosed-input": call2.leg > 2 || call2.leg === 2 && disclosed2.input === void 0,
+    "undisclosed-input": followsLaterLeg || call2.leg === 2 && disclosed2.input === void 0,
     "undisclosed-result": outcomeOf(call2) !== void 0 && disclosed2.result === void 0
   });
 }

@@ -58,11 +58,21 @@ export function passkeyKey(text: string): PersonKey | null {
   return point && fitsCurve({ curve: "p256", point }) ? { curve: "p256", point } : null;
 }
 
-/** A credential's id, or null if the credential is malformed. */
-export function credentialId({ kind, publicKey, rpId, origin, handle }: Credential): string | null {
+/** A credential's point, or null if the credential is malformed. */
+export function pointOf({ kind, publicKey, rpId, origin, handle }: Credential): Uint8Array | null {
   const stated = [rpId, origin, handle].filter((field) => field !== undefined).length;
   let key: PersonKey | null = null;
   if (kind === "ssh" && stated === 0) key = sshKey(publicKey);
   if (kind === "passkey" && stated === 3) key = passkeyKey(publicKey);
-  return key && `cred_${sha256Hex(key.point).slice(0, 32)}`;
+  return key?.point ?? null;
+}
+
+/** A credential's id, or null if the credential is malformed. */
+export function credentialId(credential: Credential): string | null {
+  const point = pointOf(credential);
+  return point && idOfPoint(point);
+}
+
+export function idOfPoint(point: Uint8Array): string {
+  return `cred_${sha256Hex(point).slice(0, 32)}`;
 }

@@ -62,8 +62,8 @@ export class Keys {
     return this.byId.values();
   }
 
-  hasPublicKey(key: Key): boolean {
-    return this.publicKeys.has(toHex(key.publicKey));
+  hasPublicKey(publicKey: Uint8Array): boolean {
+    return this.publicKeys.has(toHex(publicKey));
   }
 
   register(key: Key): void {

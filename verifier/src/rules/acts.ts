@@ -1,5 +1,6 @@
 // The rules for each act.
 
+import { idOfPoint } from "../crypto/credentials.ts";
 import { type Act, consentOf, isAnswer } from "../format/acts.ts";
 import { broken } from "../format/entries.ts";
 import { fault } from "../format/faults.ts";
@@ -74,9 +75,10 @@ function fitsEarlierEntries({ state, act }: ActFacts): Finding {
   const notFound = (id: string) => fault("TOKEN_NOT_FOUND", `'${id}' is no earlier, readable grant`);
   if (act.kind === "KEY_REGISTERED") {
     const key = keyOf(act.key);
+    if (state.keys.get(key.id) || state.keys.hasPublicKey(key.publicKey))
+      return broken("its key, or its key's id, is not new");
     return (
-      (state.keys.get(key.id) || state.keys.hasPublicKey(key)) &&
-      broken("its key, or its key's id, is not new")
+      state.people.credentials.has(idOfPoint(key.publicKey)) && broken("its key is a person's credential")
     );
   }
   if (act.kind === "KEY_REVOKED") return state.keys.registered(act.keyId);

@@ -2,6 +2,7 @@
 
 import { utf8 } from "../crypto/bytes.ts";
 import { consentSignatureHolds } from "../crypto/consents.ts";
+import { pointOf } from "../crypto/credentials.ts";
 import { consentOf, idOfAct, isAnswer } from "../format/acts.ts";
 import { fault } from "../format/faults.ts";
 import { isSameSubject } from "../format/grants.ts";
@@ -102,7 +103,7 @@ export function consenterHasRight({ state, act }: ActFacts): Finding {
   return !hasRight && invalid(`'${person}' has no right to consent to this`);
 }
 
-export function peopleStaySound({ state: { people }, act }: ActFacts): Finding {
+export function peopleStaySound({ state: { people, keys }, act }: ActFacts): Finding {
   if (act.kind === "PERSON_REQUIRED") {
     if (people.required) return invalid("a person is required already");
     const consenting = people.credentials.get(act.consent.credentialId);
@@ -115,6 +116,8 @@ export function peopleStaySound({ state: { people }, act }: ActFacts): Finding {
   const id = idOfAct(act);
   const known = people.credentials.get(id);
   const isAdded = act.kind === "CREDENTIAL_ADDED";
+  const point = isAdded && pointOf(act.credential);
+  if (point && keys.hasPublicKey(point)) return invalid(`'${id}' is a registered key`);
   if (known === undefined) return !isAdded && invalid(`'${id}' is not enrolled`);
   if (known.hasEnded) return invalid(`'${id}' has ended`);
   if (isAdded && (known.person !== act.person || canonical(known.credential) !== canonical(act.credential))) {

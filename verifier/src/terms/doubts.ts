@@ -19,6 +19,8 @@ const LOOK_ALIKES = Object.entries({
   "~": "FF5E",
   " ": "A0 2000-200A 202F 205F 3000",
 }).map(([plain, list]) => ({ plain, pattern: new RegExp(`[${codePoints(list)}]`, "gu") }));
+/** Windows may turn these into separators. */
+const SLASH_LOOK_ALIKES = new RegExp(`[${codePoints("A5 2044 20A9 2215 2216")}]`, "gu");
 
 const lenientUtf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -65,7 +67,7 @@ function mayMatchParent(part: string): boolean {
 export function isRefusedByVersion2(text: string): boolean {
   const decoded = decode(text);
   const visible = withoutInvisible(decoded);
-  const bare = bareForm(text);
+  const bare = bareForm(text).replace(SLASH_LOOK_ALIKES, "/");
   return (
     /[*?`]|[@+!$]\(|\$[{']/.test(visible) ||
     hasAlternatives(visible) ||

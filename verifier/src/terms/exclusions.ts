@@ -40,7 +40,7 @@ function trimmed({ root, names }: Path): Path {
   return { root, names: names.map(trimName).filter((name) => name !== "") };
 }
 
-const isUncertain = (text: string) => /[$[{]|~[0-9]/.test(text);
+const isUncertain = (text: string) => /[$[{\ufffd]|~[0-9]|%[A-Za-z_]/.test(text);
 const comparable = (a: Path, b: Path) => a.root === b.root || (DRIVE.test(a.root) && DRIVE.test(b.root));
 const writeOut = ({ root, names }: Path) =>
   root + (root === "" || root.endsWith("/") ? "" : "/") + names.join("/");

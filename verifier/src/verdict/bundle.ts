@@ -9,7 +9,7 @@ import type { Instant } from "../format/time.ts";
 import type { Json } from "../json/value.ts";
 import { endOfAuthority } from "../replay/authority.ts";
 import { Disclosures } from "../replay/disclosures.ts";
-import { type ArtifactRecord, type CallRecord, outcomeOf } from "../replay/records.ts";
+import { type ArtifactRecord, type CallRecord, callsFrom, outcomeOf } from "../replay/records.ts";
 import { replayEntry, skipTo } from "../replay/replay.ts";
 import { type Settings, State } from "../replay/state.ts";
 import { CHECKPOINT_RULES, checkpointFacts } from "../rules/checkpoints.ts";
@@ -141,18 +141,21 @@ function gapsOfBundle(
   sighting: Sighting | undefined,
 ) {
   const hasPeople = state.people.credentials.size > 0;
-  const content = entries.find(({ position }) => position === call.position)?.content;
-  const ends = content?.type === "call" ? endOfAuthority(state, content.document) : undefined;
-  const wasSeenInTime = sighting && ends !== undefined && sighting.seenBy <= ends;
+  const wasSeenInTime = (each: CallRecord) => {
+    const content = entries.find(({ position }) => position === each.position)?.content;
+    const ends = content?.type === "call" ? endOfAuthority(state, content.document) : undefined;
+    return sighting && ends !== undefined && sighting.seenBy <= ends;
+  };
+  const followsLaterLeg = call.leg > 2 || (call.restsOn?.leg ?? 1) > 1;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,
     "unseen-consents": hasPeople,
     "unpinned-people": hasPeople && !state.settings.trust?.personRequired,
     unwitnessed: !sighting,
-    "own-clock": call.isAllowed && !wasSeenInTime,
+    "own-clock": call.isAllowed && !callsFrom(call).every(wasSeenInTime),
     "undisclosed-arguments": disclosed.payload === undefined,
-    "undisclosed-input": call.leg > 2 || (call.leg === 2 && disclosed.input === undefined),
+    "undisclosed-input": followsLaterLeg || (call.leg === 2 && disclosed.input === undefined),
     "undisclosed-result": outcomeOf(call) !== undefined && disclosed.result === undefined,
   });
 }
