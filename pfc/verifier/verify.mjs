@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: cbca17dd454eda66bf7f9f73682d678231a3ff0c9d821511a28484e656660bec
+Digest of the sources: cf6f2f2cd20e5d47124eec3ee992a219f6b09d4b3a2d773f2f3b74f9e2c67e13
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -9821,7 +9821,7 @@ function gapsOfBundle(state, { entries, disclosed: disclosed2 }, call2, sighting
     const ends = content?.type === "call" ? endOfAuthority(state, content.document) : void 0;
     return sighting && ends !== void 0 && sighting.seenBy <= ends;
   };
-  const followsLaterLeg = call2.leg > 2 || (call2.restsOn?.leg ?? 1) > 1;
+  const followsLaterLeg = call2.leg > 2 || call2.isAllowed && (call2.restsOn?.leg ?? 1) > 1;
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,

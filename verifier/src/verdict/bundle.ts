@@ -146,7 +146,7 @@ function gapsOfBundle(
     const ends = content?.type === "call" ? endOfAuthority(state, content.document) : undefined;
     return sighting && ends !== undefined && sighting.seenBy <= ends;
   };
-  const followsLaterLeg = call.leg > 2 || (call.restsOn?.leg ?? 1) > 1;
+  const followsLaterLeg = call.leg > 2 || (call.isAllowed && (call.restsOn?.leg ?? 1) > 1);
   return gapsWhere({
     "unseen-revocations": true,
     "unseen-entries": true,
