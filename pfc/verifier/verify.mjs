@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: cf6f2f2cd20e5d47124eec3ee992a219f6b09d4b3a2d773f2f3b74f9e2c67e13
+Digest of the sources: a49ba1bec517878169fb95fc193760c85b786bfae777effa65a150605a4421dc
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -6117,6 +6117,8 @@ var State = class {
   head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
   /** Each as its number and its hash, since a broken ledger may use a number twice. */
   passedEntries = /* @__PURE__ */ new Set();
+  /** How many lines have been passed, be they entries or not. */
+  passedLines = 0;
   keys = new Keys();
   people = new People();
   answers = new Answers();
@@ -8817,6 +8819,8 @@ function replayEntry(state, entry) {
   if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
   state.passEntry(entry.position, entry.entryHash);
+  if (state.evidence !== "bundle") state.passEntry(state.passedLines, entry.entryHash);
+  state.passedLines += 1;
   return { faults: judgement.failures, artifact };
 }
 function replayUnreadableLine(state, why) {
@@ -8824,6 +8828,7 @@ function replayUnreadableLine(state, why) {
   judgement.add("A7", [malformed(why), broken("the line is not an entry")]);
   judgement.add("L0", isPinned(state, void 0));
   state.head.position += 1;
+  state.passedLines += 1;
   return { faults: judgement.failures };
 }
 function skipTo(state, { position, prevHash, recordedAt }) {

@@ -39,6 +39,8 @@ export function replayEntry(state: State, entry: Entry): Step {
   if (content?.type === "reference revocation") revokeGrant(scene, content.artifactId);
   state.head = { position: entry.position, hash: entry.entryHash, recordedAt: entry.recordedAt };
   state.passEntry(entry.position, entry.entryHash);
+  if (state.evidence !== "bundle") state.passEntry(state.passedLines, entry.entryHash);
+  state.passedLines += 1;
   return { faults: judgement.failures, artifact };
 }
 
@@ -47,6 +49,7 @@ export function replayUnreadableLine(state: State, why: string): Step {
   judgement.add("A7", [malformed(why), broken("the line is not an entry")]);
   judgement.add("L0", isPinned(state, undefined));
   state.head.position += 1;
+  state.passedLines += 1;
   return { faults: judgement.failures };
 }
 

@@ -40,6 +40,8 @@ export class State {
   head = { position: -1, hash: "0".repeat(64), recordedAt: 0n };
   /** Each as its number and its hash, since a broken ledger may use a number twice. */
   readonly passedEntries = new Set<string>();
+  /** How many lines have been passed, be they entries or not. */
+  passedLines = 0;
 
   readonly keys = new Keys();
   readonly people = new People();
