@@ -168,6 +168,19 @@ def honest_retry_of_a_later_leg(story: Story) -> JsonObject:
     return bundle_of(story, story.retry(second))
 
 
+@CASES.invalid("recorded FRESHNESS_VIOLATION", without=_REFUSED)
+def honest_refused_retry_beside_the_leg_that_it_names(story: Story) -> JsonObject:
+    """A refusal rests on no call, so neither the input nor the result of that leg is missing from its bundle."""
+    token = story.token()
+    story.result(first := story.call(token), unfinished=True)
+    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
+    second = _ran(story, story.call(token, idempotency_key="k", extensions={"continues": link}))
+    named = {"retryOf": second["receiptId"]}
+    return bundle_of(
+        story, story.call(token, idempotency_key="k", extensions=named, refused=["FRESHNESS_VIOLATION"])
+    )
+
+
 def _approved_with_a_key(story: Story) -> JsonObject:
     token, approval = approved(story)
     return story.call(token, idempotency_key="k", extensions={"approvals": [approval]})
