@@ -1,7 +1,7 @@
 /*
 pfc's second verifier. `make verifier` builds this file from the folder verifier/ of pfc's source.
 
-Digest of the sources: a49ba1bec517878169fb95fc193760c85b786bfae777effa65a150605a4421dc
+Digest of the sources: 6bed69a498c2002e588b5478a89107ee62f9b3e1f3759062628fa046d9767d40
 
 It includes @noble/curves 2.5.0.
 The MIT License (MIT)
@@ -6091,7 +6091,7 @@ function callsFrom(call2) {
   return calls;
 }
 function outcomeOf(call2) {
-  const ran = call2.isRetry ? call2.restsOn ?? call2 : call2;
+  const ran = call2.isAllowed && call2.isRetry ? call2.restsOn ?? call2 : call2;
   return ran.results[0];
 }
 function hasKnownOutcome(call2) {

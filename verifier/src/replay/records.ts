@@ -119,9 +119,9 @@ export function callsFrom(call: CallRecord): CallRecord[] {
   return calls;
 }
 
-/** A retry does not run, so its outcome is that of the call that it repeats. */
+/** An allowed retry does not run, so its outcome is that of the call that it repeats. A refusal takes no such result. */
 export function outcomeOf(call: CallRecord): ResultRecord | undefined {
-  const ran = call.isRetry ? (call.restsOn ?? call) : call;
+  const ran = call.isAllowed && call.isRetry ? (call.restsOn ?? call) : call;
   return ran.results[0];
 }
 
