@@ -6,15 +6,18 @@ The index keeps only hashes of ids, so a home's file is searched. What it finds 
 import mmap
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from pfc.errors import InputError
-from pfc.ledger.ledger import Ledger
+
+if TYPE_CHECKING:  # The audit uses this module too, and never loads a writer.
+    from pfc.ledger.ledger import Ledger
 
 # Its kind and at least four digits, so that no grant's name is taken for one by accident.
 _PREFIX = re.compile(r"[a-z]{3}_[0-9a-f]{4}[0-9a-f-]{0,31}")
 
 
-def whole_id(ledger: Ledger, text: str) -> str:
+def whole_id(ledger: "Ledger", text: str) -> str:
     """The one id that starts so, or else the text as it is. Raises InputError if there are several."""
     if not _PREFIX.fullmatch(text):
         return text
