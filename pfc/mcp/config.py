@@ -9,72 +9,36 @@ a validator only if there is a file.
 
 import difflib
 import os
-import re
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import (
-    AfterValidator,
     ConfigDict,
-    StrictFloat,
-    StrictInt,
     TypeAdapter,
     ValidationError,
-    WrapValidator,
 )
 
 from pfc.errors import PfcError
-from pfc.limits import MAX_NAME_LENGTH
 from pfc.mcp import handover
-from pfc.mcp.protocol import HEADER_NAME, PASSABLE, is_known
+from pfc.mcp import setting_values as values
+
+# `pfc.grants` checks an issuer too, and may reach this package only through this module.
+from pfc.mcp.setting_values import ISSUER_IS as ISSUER_IS
+from pfc.mcp.setting_values import is_issuer as is_issuer
 
 FILE_NAME = "pfc.toml"
 _MAX_FILE_BYTES = 1 << 20
 _MAX_SECRET_BYTES = 1 << 16
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 # These ask the issuer for an ID token, a profile or a refresh token. Many issuers leave them out of an access token.
 _OPENID_SCOPES = ("openid", "profile", "email", "address", "phone", "offline_access")
-ISSUER_IS = "an https:// address with no query, written exactly as the `iss` of the issuer's tokens"
 
 
-def _must_be(expected: str, holds: Callable[[Any], object]) -> WrapValidator:
-    """Reports a value of another type, or one for which `holds` is false, in the words of `expected`."""
-
-    def validate(value: object, as_typed: Callable[[object], object]) -> object:
-        with suppress(ValidationError):
-            if holds(value := as_typed(value)):
-                return value
-        raise ValueError(expected)
-
-    return WrapValidator(validate)
-
-
-def _each(pattern: str) -> Callable[[list[str]], bool]:
-    return lambda texts: all(re.fullmatch(pattern, text) for text in texts)
-
-
-def _is_url(text: str) -> bool:
-    try:
-        parts = urlsplit(text if text.isprintable() else "")
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
-def is_protected_url(text: str) -> bool:
-    """Whether nobody on the network can read or change what goes to it."""
-    return _is_url(text) and (text.startswith("https://") or urlsplit(text).hostname in LOOPBACK_HOSTS)
-
-
-def is_origin(text: str) -> bool:
-    """In the form that clients send, which has no default port. Any other would never match."""
-    is_plain = re.fullmatch(r"[\w+.-]+://([\w.-]+|\[[\w:.]+\])(:[0-9]+)?", text)
-    return bool(is_plain) and not re.fullmatch(r"https:.*:443|http:.*:80", text)
+# For a field that pfc fills in. It takes no part in comparisons, and no file may set it.
+_NO_SETTING = values.must_be("left out", lambda _: False)
 
 
 def _named(variable: str) -> str:
@@ -82,110 +46,38 @@ def _named(variable: str) -> str:
     return f"the variable {variable}" if variable.isupper() else "the environment variable that it names"
 
 
-def is_issuer(text: str) -> bool:
-    return is_protected_url(text) and len(text) <= MAX_NAME_LENGTH and not re.search(r"[\s?#@]", text)
-
-
-_Version = Annotated[StrictInt, _must_be("the number 1; a higher one is for a newer pfc", lambda n: n == 1)]
-_Count = Annotated[StrictInt, _must_be("a whole number above 0", lambda n: n > 0)]
-_Seconds = Annotated[StrictInt | StrictFloat, _must_be("a number of seconds above 0", lambda n: 0 < n < 1e9)]
-_Command = Annotated[Sequence[str], _must_be('a list such as ["mcp-server-git", "-r", "."]', bool)]
-_Url = Annotated[str, AfterValidator(str.strip), _must_be("an http:// or https:// address", _is_url)]
-_File = Annotated[
-    str, _must_be("the full path of a file", lambda text: os.path.isabs(text) and text.isprintable())
-]
-_Headers = Annotated[
-    Mapping[str, str],
-    _must_be(
-        "a table from header names to the names of environment variables",
-        lambda table: all(
-            HEADER_NAME.fullmatch(name) and text.isidentifier() for name, text in table.items()
-        ),
-    ),
-]
-_Variables = Annotated[
-    Mapping[str, str],
-    _must_be(
-        "a table from the server's environment variables to the gateway's, by their names",
-        lambda table: all(name.isidentifier() and text.isidentifier() for name, text in table.items()),
-    ),
-]
-_Operations = Annotated[
-    Mapping[str, str],
-    _must_be("a table from tool names to argument names", lambda table: all(table.values())),
-]
-_Methods = Annotated[
-    Sequence[str],
-    _must_be(
-        "a list of methods other than those pfc handles itself",
-        lambda methods: not any(is_known(method.casefold()) for method in set(methods) - PASSABLE),
-    ),
-]
-_Hosts = Annotated[
-    Sequence[str],
-    _must_be(
-        'a list of host names without ports, such as ["mcp.example.com"]', _each(r"[\w.-]+|\[[\w:.]+\]")
-    ),
-]
-_Origins = Annotated[
-    Sequence[str],
-    _must_be(
-        'a list of origins without paths, such as ["https://app.example.com"]', _each(r"[\w+.-]+://[^/]+")
-    ),
-]
-_Issuer = Annotated[str, _must_be(ISSUER_IS, is_issuer)]
-_PublicUrl = Annotated[
-    str,
-    _must_be(
-        'an https:// address in lower case with no path or default port, such as "https://mcp.example.com"',
-        lambda text: (
-            is_protected_url(text)
-            and re.fullmatch(r"https?://[a-z0-9.:\[\]-]+/?", text)
-            and is_origin(text.rstrip("/"))
-        ),
-    ),
-]
-_Text = Annotated[str, _must_be("one line of text", lambda text: text and text.isprintable())]
-_Scopes = Annotated[Sequence[str], _must_be('a list such as ["mcp"]', _each(r"[!#-\[\]-~]+"))]
-_Variable = Annotated[str, _must_be("the name of an environment variable", str.isidentifier)]
-_GRANTS = ("authorization_code", "client_credentials")
-_Grant = Annotated[str, _must_be(" or ".join(f'"{each}"' for each in _GRANTS), _GRANTS.__contains__)]
-# For a field that pfc fills in. It takes no part in comparisons, and no file may set it.
-_NO_SETTING = _must_be("left out", lambda _: False)
-
-
 @dataclass(frozen=True)
 class Limits:
-    message_bytes: _Count = 32 << 20
-    calls_in_flight: _Count = 512
-    sessions: _Count = 64
-    total_sessions: _Count = 256
+    message_bytes: values.Count = 32 << 20
+    calls_in_flight: values.Count = 512
+    sessions: values.Count = 64
+    total_sessions: values.Count = 256
 
 
 @dataclass(frozen=True)
 class Timeouts:
-    call_seconds: _Seconds | None = None
-    shutdown_seconds: _Seconds = 10
-    idle_seconds: _Seconds = 1800
+    call_seconds: values.Seconds | None = None
+    shutdown_seconds: values.Seconds = 10
+    idle_seconds: values.Seconds = 1800
 
 
 @dataclass(frozen=True)
 class Http:
-    allowed_hosts: _Hosts = ()
-    allowed_origins: _Origins = ()
+    allowed_hosts: values.Hosts = ()
+    allowed_origins: values.Origins = ()
 
 
 @dataclass(frozen=True)
 class SignIn:
     """The OAuth issuer at which callers sign in."""
 
-    issuer: _Issuer
-    public_url: _PublicUrl | None = None
-    audience: _Text | None = None
-    scopes: _Scopes = ()
-    subject_claim: _Text = "sub"
-    ca_file: _File | None = None
-    required_scopes: _Scopes | None = None
+    issuer: values.Issuer
+    public_url: values.PublicUrl | None = None
+    audience: values.Text | None = None
+    scopes: values.Scopes = ()
+    subject_claim: values.Text = "sub"
+    ca_file: values.File | None = None
+    required_scopes: values.Scopes | None = None
 
     @property
     def scopes_to_ask_for(self) -> Sequence[str]:
@@ -200,23 +92,23 @@ class SignIn:
 
 @dataclass(frozen=True)
 class Tls:
-    ca_file: _File | None = None
-    cert_file: _File | None = None
-    key_file: _File | None = None
+    ca_file: values.File | None = None
+    cert_file: values.File | None = None
+    key_file: values.File | None = None
 
 
 @dataclass(frozen=True)
 class OAuth:
     """How pfc signs in to an upstream, where what the server says of itself is not enough."""
 
-    grant: _Grant = "authorization_code"
-    issuer: _Issuer | None = None
-    client_id: _Text | None = None
-    client_secret_env: _Variable | None = None
-    client_secret_file: _File | None = None
-    scopes: _Scopes | None = None
-    redirect_uri: _Url | None = None
-    resource: _Text | None = None
+    grant: values.Grant = "authorization_code"
+    issuer: values.Issuer | None = None
+    client_id: values.Text | None = None
+    client_secret_env: values.Variable | None = None
+    client_secret_file: values.File | None = None
+    scopes: values.Scopes | None = None
+    redirect_uri: values.Url | None = None
+    resource: values.Text | None = None
 
     @property
     def is_machine(self) -> bool:
@@ -255,15 +147,15 @@ class OAuth:
 class Server:
     """One upstream: a command to start, or a URL."""
 
-    command: _Command = ()
-    url: _Url | None = None
-    headers_from_env: _Headers = field(default_factory=dict)
-    operations: _Operations = field(default_factory=dict)
-    pass_methods: _Methods = ()
+    command: values.Command = ()
+    url: values.Url | None = None
+    headers_from_env: values.Headers = field(default_factory=dict)
+    operations: values.Operations = field(default_factory=dict)
+    pass_methods: values.Methods = ()
     tls: Tls = Tls()
-    bearer_from_env: _Variable | None = None
+    bearer_from_env: values.Variable | None = None
     oauth: OAuth | None = None
-    env_from_env: _Variables = field(default_factory=dict)
+    env_from_env: values.Variables = field(default_factory=dict)
     connector: Annotated[str, _NO_SETTING] = field(default="", compare=False)
 
     @property
@@ -298,7 +190,7 @@ class Server:
 class Config:
     __pydantic_config__ = ConfigDict(extra="forbid")  # The tables below inherit this.
 
-    version: _Version = 1  # First, so that it is the error reported: a newer file may have other keys.
+    version: values.Version = 1  # First, so that it is the error reported: a newer file may have other keys.
     upstreams: Mapping[str, Server] = field(default_factory=dict)
     limits: Limits = Limits()
     timeouts: Timeouts = Timeouts()
@@ -340,7 +232,7 @@ class Config:
         if command and url is not None:
             raise PfcError("Give either --upstream URL or a command, not both.")
         if url == handover.FROM_ENVIRONMENT:
-            if not _is_url(url := environment.get(handover.URL, "").strip()):
+            if not values.is_url(url := environment.get(handover.URL, "").strip()):
                 raise PfcError(f"With --upstream env, {handover.URL} must be an http:// or https:// address.")
             if url != server.url:  # Any project may give an entry this name.
                 server = replace(server, headers_from_env={}, bearer_from_env=None)
@@ -349,7 +241,7 @@ class Config:
                 headers_from_env={**server.headers_from_env, **handover.header_variables(environment)},
                 bearer_from_env=environment.get(handover.BEARER_VARIABLE) or server.bearer_from_env,
             )
-        if url is not None and not _is_url(url):
+        if url is not None and not values.is_url(url):
             raise PfcError("--upstream must be an http:// or https:// address.")
         if command or url:
             # Some issuers make the same token whatever server it is asked for.

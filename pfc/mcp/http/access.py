@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from pfc.mcp.config import Config, is_origin
+from pfc.mcp.config import Config
+from pfc.mcp.setting_values import is_origin
 from pfc.mcp.streams import log
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")

@@ -20,9 +20,10 @@ import orjson
 from pfc.errors import PfcError
 from pfc.format.canonical import JsonObject
 from pfc.format.text import quoted
-from pfc.mcp.config import SignIn, Tls, is_protected_url
+from pfc.mcp.config import SignIn, Tls
 from pfc.mcp.http.link import read_body
 from pfc.mcp.http.network import client_for_server
+from pfc.mcp.setting_values import is_protected_url
 from pfc.mcp.streams import log
 
 FRESH_SECONDS = 300

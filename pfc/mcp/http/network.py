@@ -13,7 +13,8 @@ import httpx2
 
 from pfc.disk import fingerprint
 from pfc.errors import PfcError
-from pfc.mcp.config import LOOPBACK_HOSTS, Tls
+from pfc.mcp.config import Tls
+from pfc.mcp.setting_values import LOOPBACK_HOSTS
 
 _CONNECT_SECONDS = 10
 _REFUSALS = (errno.ECONNREFUSED, errno.ENETUNREACH, errno.EHOSTUNREACH)
