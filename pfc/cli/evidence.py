@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pfc.home import Home
     from pfc.signing.keyring import Revocation
 
-_OWN_FILES = ("ledger.*", "trust.json", "payloads.jsonl*", "pfc.toml", "approvals.toml", "witness.db")
+_OWN_FILES = ("ledger.*", "pfc.toml", "approvals.toml", "witness.db")
 _OWN_FOLDERS = ("keys", "grants", "definitions", "logins", "backups", "ledger.*")
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
@@ -110,7 +110,8 @@ def write_output(
     from pfc import disk
 
     if path.exists():
-        patterns = (*_OWN_FILES, *(f"{folder}/**/*" for folder in _OWN_FOLDERS))
+        in_folders = (f"{folder}/**/*" for folder in _OWN_FOLDERS)
+        patterns = (*_OWN_FILES, home.trust_path.name, f"{home.payloads_path.name}*", *in_folders)
         own = (file for pattern in patterns for file in home.path.glob(pattern))
         if any(file.exists() and path.samefile(file) for file in own):
             raise InputError(f"{path} is one of the home folder's own files. Choose another name.")

@@ -158,24 +158,23 @@ def honest_third_leg_disclosed(story: Story) -> JsonObject:
     return bundle_of(story, _ran(story, third), disclose=(*_CALL_AND_RESULT, "input"))
 
 
+def _second_leg_with_a_key(story: Story, token: JsonObject) -> JsonObject:
+    story.result(first := story.call(token), unfinished=True)
+    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
+    return _ran(story, story.call(token, idempotency_key="k", extensions={"continues": link}))
+
+
 @CASES.passes(gaps=["undisclosed-input"])
 def honest_retry_of_a_later_leg(story: Story) -> JsonObject:
     """A retry has no input of its own, and the leg that it repeats had one."""
-    token = story.token()
-    story.result(first := story.call(token), unfinished=True)
-    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
-    second = _ran(story, story.call(token, idempotency_key="k", extensions={"continues": link}))
-    return bundle_of(story, story.retry(second))
+    return bundle_of(story, story.retry(_second_leg_with_a_key(story, story.token())))
 
 
 @CASES.invalid("recorded FRESHNESS_VIOLATION", without=_REFUSED)
 def honest_refused_retry_beside_the_leg_that_it_names(story: Story) -> JsonObject:
     """A refusal rests on no call, so neither the input nor the result of that leg is missing from its bundle."""
     token = story.token()
-    story.result(first := story.call(token), unfinished=True)
-    link = {"receiptId": first["receiptId"], "leg": 2, "inputHash": ZERO_HASH}
-    second = _ran(story, story.call(token, idempotency_key="k", extensions={"continues": link}))
-    named = {"retryOf": second["receiptId"]}
+    named = {"retryOf": _second_leg_with_a_key(story, token)["receiptId"]}
     return bundle_of(
         story, story.call(token, idempotency_key="k", extensions=named, refused=["FRESHNESS_VIOLATION"])
     )
